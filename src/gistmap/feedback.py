@@ -1,0 +1,48 @@
+"""How the library speaks while it works: guesses, warnings and progress bars."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+log = logging.getLogger("gistmap")
+show_progress: ContextVar[bool] = ContextVar("show_progress", default=True)
+
+
+class GistmapWarning(UserWarning):
+    """Something was skipped or changed, or the result deserves less trust than usual."""
+
+
+def inform(message: str) -> None:
+    """Announce a guess or a choice in one line. `--quiet` hides these."""
+    log.info(message)
+
+
+def warn(message: str) -> None:
+    """Say that something was skipped or changed. `--quiet` doesn't hide these."""
+    warnings.warn(message, GistmapWarning, stacklevel=3)
+
+
+@contextmanager
+def stage(name: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+    """Run one step of a job, and yield a function that counts finished work.
+
+    A bar appears in terminals and notebooks once the step has taken a second. The step's time is
+    logged at debug level, where the speed benchmark reads it.
+    """
+    from tqdm.auto import tqdm
+
+    start = time.perf_counter()
+    shown = total is not None and show_progress.get()
+    with tqdm(
+        desc=name, total=total, delay=1, leave=False, unit="", disable=None if shown else True
+    ) as bar:
+        yield bar.update
+    log.debug("%s took %.3f s", name, time.perf_counter() - start)
+
+
+def count_of(number: int, noun: str) -> str:
+    """Write "1 text" or "1,200 texts"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,113 @@
+"""Array helpers whose results don't depend on the thread count or the batch."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gistmap.errors import check_count
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def kernel(function: T) -> T:
+    """Compile a function with Numba on first use, keep it on disk, and let it release the GIL."""
+    import numba
+
+    return cast(T, numba.njit(cache=True, nogil=True)(function))
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean every core that this process may use."""
+    if n_jobs is None or n_jobs == -1:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    return check_count("n_jobs", n_jobs)
+
+
+@cache
+def _thread_pools() -> Any:
+    # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread, since its rounding changes with the way it splits the work."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
+
+
+def map_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Apply `work` on several threads, and yield the results in order."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        # Without cancelling, Ctrl-C would wait for all the queued work.
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def steady_product(rows: Floats, matrix: Floats, block: int = 64) -> Floats:
+    """Compute `rows @ matrix` so that each row's result is the same in any batch.
+
+    BLAS picks its kernel, and so its rounding, by the operands' shapes. Padding every block to
+    one height removes that choice. Call this under `serial_blas`.
+    """
+    product = np.empty((len(rows), matrix.shape[1]), dtype=matrix.dtype)
+    padded = np.zeros((block, rows.shape[1]), dtype=matrix.dtype)
+    for part in blocks(len(rows), block):
+        height = part.stop - part.start
+        padded[:height] = rows[part]
+        product[part] = (padded @ matrix)[:height]
+    return product
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Scale each row to length 1. A zero row stays zero."""
+    lengths = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
+    return cast(Floats, rows / np.where(lengths > 0, lengths, 1))
+
+
+def softmax(scores: Floats) -> Floats:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return cast(Floats, weights)
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """Positions of the `count` largest values, best first; the earlier position wins a tie."""
+    if count < len(values):
+        candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    else:
+        candidates = np.arange(len(values))
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def main_directions(matrix: Any, rank: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """Truncated SVD of a sparse or dense matrix: V (columns × rank), and the singular values."""
+    from sklearn.utils.extmath import randomized_svd
+
+    rank = min(rank, *matrix.shape)
+    if rank == 0:
+        return np.zeros((matrix.shape[1], 0), np.float32), np.zeros(0, np.float32)
+    _, strengths, directions = randomized_svd(matrix, rank, n_iter=3, random_state=seed)
+    return np.ascontiguousarray(directions.T, np.float32), strengths.astype(np.float32)

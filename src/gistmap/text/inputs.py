@@ -1,0 +1,55 @@
+"""Turn whatever a caller passes as texts into a list of strings."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gistmap.errors import InputError
+
+Texts = str | Iterable[Any]
+
+
+def as_texts(texts: Texts, name: str = "texts") -> list[str]:
+    """Read texts by position. A missing value becomes "", and a number becomes its digits."""
+    if isinstance(texts, str):
+        return [_as_text(texts)]
+    if hasattr(texts, "columns"):
+        example = next(iter(texts.columns), "text")
+        raise InputError(
+            f"{name} is a whole table. Pick its text column, as in table[{example!r}]."
+        )
+    if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
+        texts = texts[:, 0]
+    if (
+        isinstance(texts, bytes | Mapping)
+        or not isinstance(texts, Iterable)
+        or len(getattr(texts, "shape", [0])) != 1
+    ):
+        raise InputError(
+            f"{name} must be a list, a one-dimensional array or a column of strings, "
+            f"not this {type(texts).__name__}."
+        )
+    return [_as_text(value) for value in texts]
+
+
+def series_index(texts: object) -> Any:
+    """The index of a pandas Series, or None for any other kind of texts."""
+    return getattr(texts, "index", None) if hasattr(texts, "iloc") else None
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        if value.isascii():
+            return str(value)
+        # A lone surrogate can't be written as UTF-8, so the encoder and every writer refuse it.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, bytes | list | tuple | dict | set | np.ndarray):
+        raise InputError(
+            f"Each text must be one string, but one is a {type(value).__name__}: "
+            f"{value!r:.60}. Decode bytes, and join lists of words."
+        )
+    # Comparing pandas' missing value gives no truth value, so it is known by its type.
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return ""
+    return str(value)

@@ -1,0 +1,28 @@
+"""Find sentences, as offsets into the text."""
+
+import re
+
+Span = tuple[int, int]
+
+_END = re.compile(r"[.!?…؟।]+[\"'”’)\]]*(?=\s)|[。！？；]+[”’」』）]*|[\n\r\u2029]")
+_ABBREVIATION = re.compile(
+    r"(?:^|[\s(.])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|vs|cf|al|Fig|No|approx|bzw|ca|Nr|Sra?)\.$"
+)
+
+
+def sentences(text: str) -> list[Span]:
+    """Each sentence's start and end, without the space around it. A line break ends a sentence."""
+    ends = [
+        match.end()
+        for match in _END.finditer(text)
+        if match[0] != "." or not _ABBREVIATION.search(text, max(0, match.end() - 8), match.end())
+    ]
+    spans = (trimmed(text, *span) for span in zip([0, *ends], [*ends, len(text)], strict=True))
+    return [(start, end) for start, end in spans if start < end]
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    """The span without white space at either end."""
+    piece = text[start:end].lstrip()
+    start = end - len(piece)
+    return start, start + len(piece.rstrip())

@@ -1,0 +1,134 @@
+"""Split text into words, and reduce words to terms: stems without stop words."""
+
+import re
+import threading
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+import regex
+import Stemmer
+
+from gistmap.text.stopwords import stop_words
+
+# Addresses and entities are matched first and not captured, so that their pieces aren't words.
+_NOISE = r"(?:[Hh]ttps?://|www\.)\S+|&#?\w{2,8};|[\w.+-]{1,64}@[\w-]+\.[\w.]+"
+_WORD = r"{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
+_ASCII_WORDS = re.compile(rf"{_NOISE}|({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
+# Most text holds no address or entity, and looking for them at every word doubles the time.
+_PLAIN_ASCII_WORDS = re.compile(f"({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
+_MAYBE_NOISE = ("@", "://", "www.", "&")
+_ANY_WORDS = regex.compile(
+    _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
+    + "|("
+    + _WORD.format(r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}_\u200c\xad]")
+    + r"|\p{Emoji_Presentation}|\p{Extended_Pictographic}(?=\ufe0f))"
+)
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_ELIDED = regex.compile(r"^(?:\p{L}|qu|dell|all|nell|dall|sull|un)'(?=\p{L})")
+_REMEMBERED_WORDS = 500_000
+
+
+class Token(NamedTuple):
+    """A word as written, which is `text[start:end]`."""
+
+    word: str
+    start: int
+    end: int
+
+
+def tokens(text: str) -> list[Token]:
+    """Every word of the text, stop words included, with its offsets."""
+    found = [Token(match[1], *match.span()) for match in _pattern(text).finditer(text) if match[1]]
+    if is_unspaced(text):
+        return [piece for token in found for piece in _segment(token)]
+    return found
+
+
+def words(text: str) -> list[str]:
+    """The words of `tokens`, several times faster for want of offsets."""
+    if is_unspaced(text):
+        return [token.word for token in tokens(text)]
+    return list(filter(None, _pattern(text).findall(text)))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text holds a script that puts no spaces between words."""
+    return not text.isascii() and _UNSPACED.search(text) is not None
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    if not text.isascii():
+        return _ANY_WORDS  # type: ignore[no-any-return]
+    return _ASCII_WORDS if any(mark in text for mark in _MAYBE_NOISE) else _PLAIN_ASCII_WORDS
+
+
+def _segment(token: Token) -> list[Token]:
+    if not is_unspaced(token.word):
+        return [token]
+    from icu4py.breakers import WordBreaker
+
+    pieces, start = [], token.start
+    # ICU picks its dictionary by script, whatever the locale.
+    for piece in WordBreaker(token.word, "zh"):
+        if any(map(str.isalnum, piece)):
+            pieces.append(Token(piece, start, start + len(piece)))
+        start += len(piece)
+    return pieces
+
+
+class Analyzer:
+    """The stop words and stemmer of one language. Get one from `analyzer`."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        # English words turn up in texts of every language, but "die" and "war" only in some.
+        self.stop_words = stop_words(language) | stop_words("en")
+        try:
+            self._stemmer = Stemmer.Stemmer(language, 0)
+        except KeyError:
+            self._stemmer = None
+        self._stemming = threading.Lock()
+        self._terms: dict[str, str] = {}
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return analyzer, (self.language,)
+
+    def fold(self, word: str) -> str:
+        """The word in lower case and in one Unicode spelling."""
+        if word.isascii() and self.language not in ("tr", "az"):
+            return word.lower()
+        word = unicodedata.normalize("NFKC", word).replace("’", "'").replace("\xad", "")
+        if self.language in ("tr", "az"):
+            word = word.replace("I", "ı")
+        word = word.replace("İ", "i").lower()
+        return word
+
+    def term(self, word: str) -> str:
+        """The word's stem, or "" for a stop word."""
+        term = self._terms.get(word)
+        if term is None:
+            if len(self._terms) > _REMEMBERED_WORDS:
+                self._terms.clear()
+            term = self._terms[word] = self._find_term(word)
+        return term
+
+    def terms(self, text: str) -> list[str]:
+        return list(filter(None, map(self.term, words(text))))
+
+    def _find_term(self, word: str) -> str:
+        word = self.fold(word)
+        if self.language in ("fr", "it", "ca"):
+            word = _ELIDED.sub("", word)
+        word = word.removesuffix("'s")
+        if word in self.stop_words or (len(word) == 1 and word.isascii()):
+            return ""
+        if self._stemmer is None:
+            return word
+        with self._stemming:
+            return str(self._stemmer.stemWord(word)) or word
+
+
+@cache
+def analyzer(language: str) -> Analyzer:
+    return Analyzer(language)

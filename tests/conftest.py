@@ -1,0 +1,44 @@
+import csv
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_vector_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GISTMAP_CACHE", str(tmp_path_factory.mktemp("vectors")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skip a test whose extra or program is missing, except in CI, where that is a failure."""
+
+    def check(name, present=None):
+        if present is None:
+            present = importlib.util.find_spec(name) is not None
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return EXAMPLES
+
+
+@pytest.fixture(scope="session")
+def messages():
+    """The example messages, as rows with `id`, `created`, `plan`, `text` and `theme`."""
+    with (EXAMPLES / "messages.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
