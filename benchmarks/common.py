@@ -1,0 +1,92 @@
+"""What every benchmark needs: its arguments, the data, saved results and timed processes."""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+RESULTS = Path(__file__).parent / "results"
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder that holds topics/ and match/")
+    arguments.add_argument(
+        "--peers", default=".venv-peers/bin/python", help="the Python that `make peers` sets up"
+    )
+    arguments.add_argument(
+        "--minutes", type=float, help="start nothing new after this long; the next run resumes"
+    )
+    return arguments
+
+
+class Cells:
+    """Results by name, each saved as it finishes, so that a stopped run resumes."""
+
+    def __init__(self, benchmark: str, minutes: float | None = None) -> None:
+        RESULTS.mkdir(exist_ok=True)
+        self._path = RESULTS / f"{benchmark}.jsonl"
+        self._deadline = time.monotonic() + 60 * (minutes or float("inf"))
+        lines = self._path.read_text().splitlines() if self._path.exists() else []
+        self.done: dict[str, Any] = dict(map(json.loads, lines))
+
+    def get(self, name: str, compute: Callable[..., Any], *arguments: Any) -> Any:
+        if name not in self.done:
+            if time.monotonic() > self._deadline:
+                print("Out of time. Run the same command to go on.", file=sys.stderr)
+                sys.exit(3)
+            line = json.dumps([name, compute(*arguments)], default=lambda array: array.tolist())
+            with self._path.open("a") as file:
+                print(line, file=file)
+            print(line[:200], file=sys.stderr)
+            self.done[name] = json.loads(line)[1]
+        return self.done[name]
+
+
+def read_columns(data: Path, name: str) -> dict[str, list[str]]:
+    """A short-text corpus, by column: `text`, and mostly `label`."""
+    with (data / "topics" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    return {column: [row[position] for row in rows] for position, column in enumerate(header)}
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    output: str
+
+
+def run_process(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Run:
+    """Run a whole process, and measure its time and peak memory."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdout=output,
+            stderr=errors,
+            env={**os.environ, **(environment or {})},
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(f"{command} failed:\n{errors.read()[-3000:]}")
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Run(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, ready for the docs."""
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |")
+    print()
