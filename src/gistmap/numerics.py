@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -100,6 +101,33 @@ def largest(values: Floats, count: int) -> Ints:
     else:
         candidates = np.arange(len(values))
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
+    """Add up the rows, dense or sparse, of each group. Rows of a negative group are left out."""
+    from scipy import sparse
+
+    kept = np.flatnonzero(groups >= 0)
+    shape = (groups.max(initial=-1) + 1 if count is None else count, len(groups))
+    return sparse.csr_array((np.ones(len(kept), rows.dtype), (groups[kept], kept)), shape) @ rows
+
+
+def group_means(rows: Floats, groups: Ints, count: int | None = None) -> Floats:
+    sums = group_sums(rows, groups, count)
+    sizes = np.bincount(groups[groups >= 0], minlength=len(sums))
+    return cast(Floats, sums / np.maximum(sizes, 1)[:, None].astype(rows.dtype))
+
+
+def group_members(groups: Ints, count: int) -> list[Ints]:
+    """The positions of each group's members, in order."""
+    order = np.argsort(groups, kind="stable")
+    bounds = np.searchsorted(groups[order], np.arange(count + 1))
+    return [order[start:end] for start, end in pairwise(bounds)]
+
+
+def renumbered(groups: Ints) -> Ints:
+    """The same groups, numbered from 0 without holes."""
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def main_directions(matrix: Any, rank: int, seed: int = 0) -> tuple[Floats, Floats]:

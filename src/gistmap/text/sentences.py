@@ -1,6 +1,7 @@
 """Find sentences, as offsets into the text."""
 
 import re
+from collections.abc import Iterator
 
 Span = tuple[int, int]
 
@@ -12,13 +13,16 @@ _ABBREVIATION = re.compile(
 
 def sentences(text: str) -> list[Span]:
     """Each sentence's start and end, without the space around it. A line break ends a sentence."""
-    ends = [
-        match.end()
-        for match in _END.finditer(text)
-        if match[0] != "." or not _ABBREVIATION.search(text, max(0, match.end() - 8), match.end())
-    ]
+    ends = list(sentence_ends(text))
     spans = (trimmed(text, *span) for span in zip([0, *ends], [*ends, len(text)], strict=True))
     return [(start, end) for start, end in spans if start < end]
+
+
+def sentence_ends(text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+    """The offset just after each sentence that ends within `text[start:end]`."""
+    for match in _END.finditer(text, start, len(text) if end is None else end):
+        if match[0] != "." or not _ABBREVIATION.search(text, max(0, match.end() - 8), match.end()):
+            yield match.end()
 
 
 def trimmed(text: str, start: int, end: int) -> Span:
