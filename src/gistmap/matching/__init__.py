@@ -1,0 +1,1 @@
+"""Score short texts against long documents, and say why."""

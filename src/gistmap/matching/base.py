@@ -1,0 +1,229 @@
+"""What `Matcher` and `CGNet` share: ranking, explaining and saving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gistmap.errors import InputError
+from gistmap.feedback import stage
+from gistmap.files.store import Saved, write_saved
+from gistmap.matching.comparison import Comparison, Pair
+from gistmap.matching.explanation import Explanation
+from gistmap.matching.shelf import Shelf, as_ids
+from gistmap.numerics import Floats, Ints, blocks, largest
+from gistmap.results import Table
+from gistmap.text.inputs import Texts, as_texts, series_index
+
+R = TypeVar("R")
+Wording = Callable[[list[Pair]], list[str]]
+
+_TEXTS_A_CHUNK = 2048
+_EVIDENCE = 8
+_RANKS_WITH_REASONS = 5
+_COLUMNS = pl.Schema(
+    {
+        "text_id": pl.String,
+        "doc_id": pl.String,
+        "rank": pl.Int64,
+        "score": pl.Float64,
+        "verdict": pl.String,
+        "evidence": pl.List(pl.String),
+        "passage": pl.String,
+        "location": pl.String,
+    }
+)
+
+
+class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
+    """A subclass fits `_shelf`, and says how one text compares with the documents on it."""
+
+    _shelf: Shelf
+
+    @property
+    def doc_ids_(self) -> list[str]:
+        """The documents' ids, in the order of `score`'s columns."""
+        return self._shelf.ids
+
+    @property
+    def titles_(self) -> list[str | None]:
+        return [title or None for title in self._shelf.titles]
+
+    @property
+    def documents_(self) -> Sequence[str]:
+        """The documents' texts, each read from the index when it is asked for."""
+        return self._shelf
+
+    def match(
+        self, texts: Texts, top: int | Literal["all"] = 5, ids: Iterable[Any] | None = None
+    ) -> Table:
+        """Each text's `top` best documents, with a verdict, the evidence and the best passage.
+
+        Rows go by text, then by rank. With `top="all"` every pair gets a row, and the first five
+        ranks get evidence. `ids` names the texts: by default a Series' index, or 1, 2, 3…
+        """
+        return self._ranked(texts, top, ids, plain_wording)
+
+    def score(self, texts: Texts, y: object = None) -> Floats:
+        """A texts × documents array of scores, which compare across texts. None is below 0."""
+        given = self._checked(texts)
+        scores = np.empty((len(given), len(self._shelf)))
+        for row, found in enumerate(self._each(given, lambda _, compared: compared.scores)):
+            scores[row] = found
+        return scores
+
+    def transform(self, texts: Texts) -> Floats:
+        """The same as `score`."""
+        return self.score(texts)
+
+    def predict(self, texts: Texts) -> NDArray[np.object_]:
+        """The id of each text's best document."""
+        best = self._each(self._checked(texts), lambda _, compared: compared.scores.argmax())
+        return np.array([self._shelf.ids[each] for each in best], dtype=object)
+
+    def explain(self, text: str, doc_id: object) -> Explanation:
+        """The parts of one score, the word pairs that earned it, and the best passage."""
+        given = self._checked(text)
+        if len(given) != 1:
+            raise InputError(f"explain takes one text, not {len(given):,}.")
+        document = self._shelf.position(doc_id)
+        [compared] = self._each(given, lambda _, compared: compared)
+        [(pairs, passage)] = compared.reasons(np.array([document]), None)
+        schema = dict(zip(Pair._fields, (pl.String, pl.String, pl.Float64), strict=True))
+        return Explanation(
+            given[0],
+            self._shelf.ids[document],
+            float(compared.scores[document]),
+            compared.verdicts(np.array([document]))[0],
+            {name: float(values[document]) for name, values in compared.parts.items()},
+            Table(pl.DataFrame(pairs, schema, orient="row"), chart="earned"),
+            *self._quote(passage),
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write a folder that `gistmap.load` opens. It holds the documents' whole text."""
+        check_is_fitted(self)
+        write_saved(path, self._saved())
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array(self._shelf.ids, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_shelf")
+
+    @abstractmethod
+    def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
+        """Apply `work` to each text's position and comparison, and let the comparison go."""
+
+    @abstractmethod
+    def _saved(self) -> Saved: ...
+
+    @abstractmethod
+    def _check_language(self, texts: list[str]) -> None:
+        """Warn if the model can't serve the texts' language."""
+
+    def _match_pairs(
+        self, texts: Texts, documents: Sequence[Sequence[int]], ids: Iterable[Any] | None = None
+    ) -> Table:
+        """The rows of `match` for each text and its given documents (positions), best first."""
+
+        def choose(position: int, compared: Comparison) -> tuple[Ints, int]:
+            chosen = np.sort(np.array(documents[position], np.int64))
+            return chosen[largest(compared.scores[chosen], len(chosen))], len(chosen)
+
+        return self._table(texts, ids, choose, plain_wording)
+
+    def _ranked(
+        self, texts: Texts, top: int | str, ids: Iterable[Any] | None, wording: Wording
+    ) -> Table:
+        check_is_fitted(self)
+        if top == "all":
+            count, explained = len(self._shelf), _RANKS_WITH_REASONS
+        elif isinstance(top, int | np.integer) and not isinstance(top, bool) and top > 0:
+            count = explained = int(top)
+        else:
+            raise InputError(f"top must be a whole number of 1 or more, or 'all', not {top!r}.")
+        return self._table(
+            texts, ids, lambda _, compared: (largest(compared.scores, count), explained), wording
+        )
+
+    def _table(
+        self,
+        texts: Texts,
+        ids: Iterable[Any] | None,
+        choose: Callable[[int, Comparison], tuple[Ints, int]],
+        wording: Wording,
+    ) -> Table:
+        """`choose` picks a text's documents, and says how many of them get their reasons."""
+        given = self._checked(texts)
+        names = as_ids(series_index(texts) if ids is None else ids, len(given), "text")
+
+        def columns(position: int, compared: Comparison) -> tuple[Iterable[Any], ...]:
+            documents, explained = choose(position, compared)
+            reasons = compared.reasons(documents[:explained], _EVIDENCE)
+            quotes = [self._quote(reason.passage) for reason in reasons]
+            blanks = [None] * (len(documents) - len(reasons))
+            return (
+                [names[position]] * len(documents),
+                [self._shelf.ids[each] for each in documents.tolist()],
+                range(1, len(documents) + 1),
+                compared.scores[documents].tolist(),
+                compared.verdicts(documents),
+                [*(wording(reason.pairs) for reason in reasons), *blanks],
+                [*(passage for passage, _ in quotes), *blanks],
+                [*(location for _, location in quotes), *blanks],
+            )
+
+        frames = [_frame(chunk) for chunk in self._chunks(given, columns)]
+        return Table(pl.concat(frames or [_COLUMNS.to_frame()]), chart="score")
+
+    def _checked(self, texts: Texts) -> list[str]:
+        check_is_fitted(self)
+        given = as_texts(texts)
+        self._check_language(given)
+        return given
+
+    def _each(self, texts: list[str], work: Callable[[int, Comparison], R]) -> Iterator[R]:
+        return (result for chunk in self._chunks(texts, work) for result in chunk)
+
+    def _chunks(self, texts: list[str], work: Callable[[int, Comparison], R]) -> Iterator[list[R]]:
+        def compare(part: slice) -> list[R]:
+            return self._compare(texts[part], lambda at, found: work(part.start + at, found))
+
+        # A chunk's results may each be as long as the shelf.
+        size = int(np.clip(2**23 // len(self._shelf), 64, _TEXTS_A_CHUNK))
+        with stage("Matching", len(texts)) as advance:
+            for part in blocks(len(texts), size):
+                yield compare(part)
+                advance(part.stop - part.start)
+
+    def _quote(self, passage: int | None) -> tuple[str | None, str | None]:
+        return (None, None) if passage is None else self._shelf.quote(passage)
+
+
+def plain_wording(pairs: list[Pair]) -> list[str]:
+    """Each pair as the text's word, or as "text word → document word"."""
+    return [ours if ours == theirs else f"{ours} → {theirs}" for ours, theirs, _ in pairs]
+
+
+def _frame(texts: list[tuple[Iterable[Any], ...]]) -> pl.DataFrame:
+    columns = {
+        name: [cell for text in texts for cell in text[position]]
+        for position, name in enumerate(_COLUMNS)
+    }
+    # Polars builds a column of lists one Series a cell, but splits joined strings at once.
+    joined = [None if cell is None else "\n".join(["", *cell]) for cell in columns["evidence"]]
+    frame = pl.DataFrame(columns | {"evidence": joined}, {**_COLUMNS, "evidence": pl.String})
+    return frame.with_columns(pl.col("evidence").str.split("\n").list.slice(1))

@@ -1,0 +1,200 @@
+"""The default matcher."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.encoding import Encoder, EncoderIdentity, Resources, choose_encoder, restore_encoder
+from gistmap.errors import check_count
+from gistmap.feedback import stage, warn
+from gistmap.files.store import Saved
+from gistmap.matching.base import BaseMatcher, R
+from gistmap.matching.comparison import Comparison
+from gistmap.matching.index import WordIndex
+from gistmap.matching.query import prepare
+from gistmap.matching.scoring import DefaultComparison, Library
+from gistmap.matching.shelf import Documents, Shelf, as_documents
+from gistmap.numerics import (
+    Floats,
+    Ints,
+    blocks,
+    largest,
+    map_threads,
+    serial_blas,
+    steady_product,
+    thread_count,
+)
+from gistmap.text.inputs import Texts, as_texts
+from gistmap.text.languages import choose_language, detect_language, language_name
+from gistmap.text.words import analyzer
+
+_TEXTS_A_BLOCK = 16
+
+
+class Best(NamedTuple):
+    """Each text's best documents, as arrays of texts × ranks."""
+
+    documents: Ints
+    scores: Floats
+    relevance: Floats
+    parts: dict[str, Floats]
+
+
+class Matcher(BaseMatcher):
+    """Finds the documents that answer a short text, and says why.
+
+    Parameters
+    ----------
+    encoder : "auto", "none", a model's name or folder, or a function from texts to vectors.
+    language : "auto", or the ISO 639 code of the documents' language.
+    random_state : seeds the SVD behind related words and themes.
+    n_jobs : the number of threads. None means one a core.
+    cache : whether to keep the encoder's vectors on disk, so that fitting again encodes only
+        the passages that changed.
+    device : "cpu" or "cuda", for the encoder.
+
+    Examples
+    --------
+    >>> shelf = {"refunds": "Refunds take five days.", "login": "Reset your password by e-mail."}
+    >>> Matcher(encoder="none").fit(shelf).predict(["forgot my password"]).tolist()
+    ['login']
+    """
+
+    def __init__(
+        self,
+        *,
+        encoder: Any = "auto",
+        language: str = "auto",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        cache: bool = True,
+        device: str = "cpu",
+    ) -> None:
+        self.encoder = encoder
+        self.language = language
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.device = device
+
+    def fit(
+        self,
+        documents: Documents,
+        y: object = None,
+        ids: Iterable[Any] | None = None,
+        texts: Texts | None = None,
+    ) -> Self:
+        """Index the documents: strings, or a mapping from id to text.
+
+        `texts` are those that will be matched. Only their language is used: if a fair share of
+        either side isn't English, `encoder="auto"` takes the multilingual encoder.
+        """
+        seed = check_count("random_state", self.random_state, 0)
+        threads = thread_count(self.n_jobs)
+        given = as_documents(documents, ids)
+        language = choose_language(self.language, [each.text for each in given], "documents")
+        multilingual = language.multilingual or (
+            texts is not None and detect_language(as_texts(texts)).multilingual
+        )
+        encoder = choose_encoder(self.encoder, multilingual, self._resources())
+        with stage("Indexing"), serial_blas():
+            shelf = Shelf.build(given)
+            index = WordIndex.build(shelf, analyzer(language.code), seed, threads)
+        self._vectors = encoder and _encode(encoder, list(shelf.passages), "passages")
+        self._encoder, self._index, self._shelf = encoder, index, shelf
+        self.language_ = language.code
+        return self
+
+    def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
+        library = Library(self._shelf, self._index, analyzer(self.language_))
+        vectors = self._encoder and _encode(self._encoder, texts, "texts")
+
+        def compare_block(part: slice) -> list[R]:
+            queries = [prepare(text, self._index, library.analyzer) for text in texts[part]]
+            themes = _cosines(np.array([query.theme for query in queries]), self._index.themes)
+            cosines: Iterable[Floats | None] = [None] * len(queries)
+            if vectors is not None and self._vectors is not None:
+                cosines = _cosines(vectors[part], self._vectors)
+            return [
+                work(position, DefaultComparison(library, *found))
+                for position, found in enumerate(
+                    zip(queries, themes, cosines, strict=True), part.start
+                )
+            ]
+
+        with serial_blas():
+            parts = blocks(len(texts), _TEXTS_A_BLOCK)
+            done = map_threads(compare_block, parts, min(len(parts), thread_count(self.n_jobs)))
+            return [result for block in done for result in block]
+
+    def _best(self, texts: Texts, top: int = 1) -> Best:
+        """Each text's `top` documents without their reasons, which are most of `match`'s cost."""
+        count = min(top, len(self._shelf))
+
+        def best(_: int, compared: Comparison) -> list[Any]:
+            chosen = largest(compared.scores, count)
+            parts = {name: values[chosen] for name, values in compared.parts.items()}
+            return [chosen, compared.scores[chosen], compared.relevance(chosen), parts]
+
+        documents, scores, relevance, parts = zip(
+            *self._each(self._checked(texts), best), strict=True
+        )
+        stacked = {name: np.array([each[name] for each in parts]) for name in parts[0]}
+        return Best(np.array(documents), np.array(scores), np.array(relevance), stacked)
+
+    def _has_terms(self) -> tuple[sparse.csr_array, dict[str, int]]:
+        """Documents × terms, with a term's capacity where a document has it; and their numbers."""
+        starts, units, capacities = self._index.documents
+        shape = (len(self._shelf), len(starts) - 1)
+        return sparse.csc_array((capacities, units, starts), shape).tocsr(), self._index.numbers
+
+    def _check_language(self, texts: list[str]) -> None:
+        if self._encoder and self._encoder.multilingual:
+            return
+        found = detect_language(texts[:: 1 + len(texts) // 50])
+        if found.multilingual and (self._encoder or found.code != self.language_):
+            lack = "the encoder knows one language only" if self._encoder else "there is no encoder"
+            which = "aren't English" if found.code == "en" else f"are {language_name(found.code)}"
+            warn(
+                f"Many texts {which}, and {lack}. To match across languages, index the documents "
+                "again with --encoder multilingual; in Python, Matcher(encoder='multilingual')."
+            )
+
+    def _resources(self) -> Resources:
+        return Resources(self.n_jobs, self.cache, self.device)
+
+    def _saved(self) -> Saved:
+        data = {
+            "language": self.language_,
+            "random_state": int(self.random_state),
+            "encoder": self._encoder and self._encoder.identity._asdict(),
+        }
+        vectors = {} if self._vectors is None else {"vectors": self._vectors}
+        return Saved("Matcher", data, {**self._shelf.arrays, **self._index.arrays, **vectors})
+
+    @classmethod
+    def _restore(cls, saved: Saved, **settings: Any) -> Self:
+        data = saved.data
+        matcher = cls(language=data["language"], random_state=data["random_state"], **settings)
+        matcher._encoder = matcher._vectors = None
+        if data["encoder"]:
+            identity = EncoderIdentity(**data["encoder"])
+            matcher._encoder = restore_encoder(identity, matcher.encoder, matcher._resources())
+            matcher._vectors = saved.arrays["vectors"]
+        matcher._index, matcher._shelf = WordIndex(saved.arrays), Shelf(saved.arrays)
+        matcher.language_ = data["language"]
+        return matcher
+
+
+def _encode(encoder: Encoder, texts: list[str], what: str) -> Floats:
+    """Vectors of the texts. A blank one gets zeros, so that it is close to nothing."""
+    stripped = [text.strip() for text in texts]
+    vectors = encoder.encode(stripped, what)
+    vectors[[not text for text in stripped]] = 0
+    return vectors
+
+
+def _cosines(rows: Floats, others: Floats) -> Floats:
+    return steady_product(rows, others.T, _TEXTS_A_BLOCK)
