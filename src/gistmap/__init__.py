@@ -1,0 +1,74 @@
+"""Find the topics of short texts, match them to documents, and see what no document answers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `gistmap --help` doesn't wait for NumPy and scikit-learn.
+_HOMES = {
+    "CGNet": "matching.cgnet",
+    "GistmapWarning": "feedback",
+    "InputError": "errors",
+    "Matcher": "matching.matcher",
+    "TSCTM": "topics.tsctm",
+    "TopicModel": "topics.model",
+    "assign": "matching.assignment",
+    "edit": "topics.editing",
+    "find_gaps": "gaps",
+    "load": "loading",
+    "name_topics": "topics.llm",
+    "read_documents": "files",
+    "read_texts": "files",
+    "shares_by_group": "topics.shares",
+    "shares_over_time": "topics.shares",
+    "update": "topics.updating",
+}
+
+__all__ = [
+    "TSCTM",
+    "CGNet",
+    "GistmapWarning",
+    "InputError",
+    "Matcher",
+    "TopicModel",
+    "assign",
+    "edit",
+    "find_gaps",
+    "load",
+    "metrics",
+    "name_topics",
+    "read_documents",
+    "read_texts",
+    "shares_by_group",
+    "shares_over_time",
+    "update",
+]
+
+if TYPE_CHECKING:
+    from gistmap import metrics
+    from gistmap.errors import InputError
+    from gistmap.feedback import GistmapWarning
+    from gistmap.files import read_documents, read_texts
+    from gistmap.gaps import find_gaps
+    from gistmap.loading import load
+    from gistmap.matching.assignment import assign
+    from gistmap.matching.cgnet import CGNet
+    from gistmap.matching.matcher import Matcher
+    from gistmap.topics.editing import edit
+    from gistmap.topics.llm import name_topics
+    from gistmap.topics.model import TopicModel
+    from gistmap.topics.shares import shares_by_group, shares_over_time
+    from gistmap.topics.tsctm import TSCTM
+    from gistmap.topics.updating import update
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "metrics":
+            return import_module("gistmap.metrics")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gistmap' has no attribute {name!r}")
+        return getattr(import_module(f"gistmap.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

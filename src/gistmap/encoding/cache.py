@@ -16,6 +16,7 @@ from gistmap.feedback import warn
 from gistmap.numerics import Floats, blocks
 
 _DEFAULT_MEGABYTES = 2000
+_VECTORS_IN_MEMORY = 50_000
 _KEYS_A_QUERY = 900
 _SCHEMA = """
     PRAGMA page_size = 16384;
@@ -28,6 +29,24 @@ _SCHEMA = """
 
 def cache_folder() -> Path:
     return Path(os.environ.get("GISTMAP_CACHE") or user_cache_path("gistmap"))
+
+
+class MemoryCache:
+    """Stands in for the disk cache, so that one job doesn't encode a text at each of its steps."""
+
+    def __init__(self) -> None:
+        self._vectors: dict[str, Floats] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return MemoryCache, ()
+
+    def get(self, texts: Sequence[str]) -> dict[int, Floats]:
+        held = self._vectors
+        return {position: held[text] for position, text in enumerate(texts) if text in held}
+
+    def put(self, texts: Sequence[str], vectors: Floats) -> None:
+        if len(self._vectors) < _VECTORS_IN_MEMORY:
+            self._vectors.update(zip(texts, vectors, strict=True))
 
 
 class VectorCache:

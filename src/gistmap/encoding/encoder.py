@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gistmap.encoding.cache import VectorCache
+from gistmap.encoding.cache import MemoryCache, VectorCache
 from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.numerics import Floats, blocks, unit_rows
@@ -38,7 +38,7 @@ class Encoder:
         self.identity = identity
         self.multilingual = multilingual
         self._compute = compute
-        self._cache = cache
+        self._cache = cache or MemoryCache()
 
     def encode(self, texts: Sequence[str], what: str = "texts") -> Floats:
         """One float32 row of length 1 for each text. Copies of a text are encoded once."""
@@ -56,7 +56,7 @@ class Encoder:
         return vectors if len(rows) == len(distinct) else vectors[rows]
 
     def _encode_distinct(self, texts: list[str], advance: Callable[[int], object]) -> Floats:
-        found = self._cache.get(texts) if self._cache else {}
+        found = self._cache.get(texts)
         advance(len(found))
         missing = np.array([each for each in range(len(texts)) if each not in found], int)
         steps = np.cumsum([len(texts[each]) for each in missing]) // _CHARACTERS_A_STEP
@@ -64,8 +64,7 @@ class Encoder:
             positions = missing[steps == step].tolist()
             batch = [texts[each] for each in positions]
             vectors = as_vectors(self._compute(batch), len(batch), "The encoder's output")
-            if self._cache:
-                self._cache.put(batch, vectors)
+            self._cache.put(batch, vectors)
             found.update(zip(positions, vectors, strict=True))
             advance(len(batch))
         return np.array([found[each] for each in range(len(texts))])

@@ -62,9 +62,13 @@ def term_sequences(
 
 
 def inverse_frequency(counts: sparse.csr_array) -> Floats:
-    """BM25's idf for each column: ln(1 + (N − df + .5) / (df + .5))."""
-    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.log1p((counts.shape[0] - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
+    """The idf of each column."""
+    return idf_of(np.bincount(counts.indices, minlength=counts.shape[1]), counts.shape[0])
+
+
+def idf_of(frequency: Ints, total: int) -> Floats:
+    """BM25's idf, from document frequencies: ln(1 + (N − df + .5) / (df + .5))."""
+    return np.log1p((total - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
 
 
 def tf_idf(counts: sparse.csr_array, idf: Floats) -> sparse.csr_array:

@@ -1,0 +1,1 @@
+"""Topic models, and all that can be done with a fitted one."""

@@ -1,0 +1,129 @@
+"""Find the request in a message, under its greeting, signature, footer and quoted replies."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from gistmap.text.sentences import sentences
+
+_TAG = re.compile(
+    r"</?(?:(p|br|div|li|tr|h\d)|a|b|i|u|em|strong|span|font|ul|ol|td|table|img|html|body)"
+    r"(?:\s[^<>]{0,500})?/?>",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_NAME = r"(?:[^\W\d_][\w.'-]{0,30} ?){0,4}"
+_GREETING = re.compile(
+    r"(?i:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|to whom it may concern"
+    r"|hallo|guten (?:tag|morgen|abend)|sehr geehrte[rs]?|liebe[rs]?|bonjour|bonsoir|hola"
+    r"|buen[oa]s (?:días|tardes|noches)|estimad[oa]s?|buongiorno|gentile|olá|prezad[oa]s?|beste)\b"
+    # Without a line break, only a capitalised name or a form of address can follow: in
+    # "Hi my card broke, help" the comma ends the request, not the greeting.
+    rf"(?: {_NAME}[,!:] *\n|(?: (?:[A-Z][\w.]+|there|team|all|support|guys|folks)){{0,4}} ?[,!:.\n])"
+    r"|(?:您好|你好)[，,！!：:]"
+)
+_PLEASANTRY = re.compile(
+    r"\s*(?:i )?(?:hope|trust) (?:you|this|all)[^.!\n]{0,40}(?:well|good day)[.!,]", re.IGNORECASE
+)
+_FAREWELL = (
+    r"(?:(?:with )?(?:best|kind|kindest|warm|warmest|many) )?(?:regards|wishes|thanks)"
+    r"|thank you|thanks (?:and|&) regards|cheers|best|sincerely|yours (?:sincerely|faithfully|truly)"
+    r"|all the best|(?:mit )?(?:freundlichen?|vielen?|besten?|lieben?) (?:grüßen?|grüssen?|dank)"
+    r"|mfg|(?:bien )?cordialement|merci|saludos(?: cordiales)?|un saludo|atentamente|gracias"
+    r"|cordiali saluti|atenciosamente|met vriendelijke groet(?:en)?"
+)
+_COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
+_SIGN_OFF = re.compile(
+    rf"(?:\n|(?<=[.!?] )) *(?i:(?:{_FAREWELL}){_COURTESY})"
+    r"(?:[,.!]* *(?:\n|$)|[,.!]+ (?:[A-Z][\w.'-]* ?){1,4}(?:[\n,|]|$))"
+)
+_TAIL = re.compile(
+    r"\n *(?:-- *\n|-{2,} ?(?:original message|ursprüngliche nachricht)|_{10,}"
+    r"|(?:on|am|le|el) [^\n]{5,200}\s(?:wrote|schrieb[^\n]{0,100}|a écrit ?|escribió):"
+    r"|(?:from|von|de): [^\n]{1,200}\n(?:sent|date|to|gesendet|envoyé|enviado))"
+    r"|(?:\n|(?<=[.!?] )) *(?:(?:sent from my|get outlook for|von meinem) [^\n.]{1,40}\.? *(?:\n|$)"
+    r"|(?:confidentiality notice|disclaimer):|please consider the environment before"
+    r"|(?:this|the information (?:contained )?in this) (?:e-?mail|message|communication)\b"
+    r"[^\n]{0,120}(?:confidential|privileged|intended (?:only|solely)))",
+    re.IGNORECASE,
+)
+_QUOTED_LINE = re.compile(r"\n *>[^\n]*")
+_POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
+_FEWEST_CHARACTERS = 12
+_SIGNATURE_LINE_WORDS = 12
+_STOCK_SHARE = 0.15
+_STOCK_SAMPLE = 2000
+
+
+def request_of(text: str, stock: Collection[str] = ()) -> str:
+    """The part of a text worth analysing. A cut that would leave almost nothing isn't made.
+
+    `stock` holds the collection's own boilerplate, from `stock_sentences`.
+    """
+    if "<" in text:
+        text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    for opening in (_GREETING, _PLEASANTRY):
+        if found := opening.match(text):
+            text = _or_whole(text[found.end() :], text)
+    if "\n" in text or ". " in text or "? " in text or "! " in text:
+        text = _without_ending(text)
+    if stock:
+        spans = [span for span in sentences(text) if text[slice(*span)] not in stock]
+        text = _or_whole("\n".join(text[start:end] for start, end in spans), text)
+    return text
+
+
+def stock_sentences(requests: Sequence[str]) -> frozenset[str]:
+    """Sentences that a form or a mail system adds to a large share of distinct texts.
+
+    A popular request can repeat too. So a stock sentence must be long, and the texts that hold
+    it must go on to differ by whole sentences, not by a name or an order number.
+    """
+    sample = requests[:: 1 + len(requests) // _STOCK_SAMPLE]
+    split = [{text[start:end] for start, end in sentences(text)} for text in sample]
+    counts = Counter(sentence for each in split if len(each) > 1 for sentence in each)
+    common = {
+        sentence
+        for sentence, count in counts.items()
+        if count >= max(10, _STOCK_SHARE * len(sample)) and len(sentence) >= 30
+    }
+
+    def has_varied_company(sentence: str) -> bool:
+        rests = {
+            re.sub(r"\d+", "", " ".join(sorted(each - common)))
+            for each in split
+            if sentence in each
+        }
+        return sum(len(rest) >= 20 for rest in rests) >= counts[sentence] / 2
+
+    return frozenset(filter(has_varied_company, common))
+
+
+def _without_ending(text: str) -> str:
+    if tail := _TAIL.search(text):
+        text = _or_whole(text[: tail.start()], text)
+    text = _or_whole(_QUOTED_LINE.sub("", text), text)
+    for sign_off in _SIGN_OFF.finditer(text):
+        after = text[sign_off.end() : sign_off.end() + 2000]
+        # "Thanks!" can be followed by more of the message, whose lines are longer than a
+        # signature's, or ask something.
+        lines = _POSTSCRIPT.sub("", "\n" + after).splitlines()
+        if len(after) < 2000 and not any(map(_is_prose, lines)):
+            postscripts = "".join(_POSTSCRIPT.findall("\n" + after))
+            return _or_whole(text[: sign_off.start()].rstrip() + postscripts, text)
+    return text
+
+
+def _is_prose(line: str) -> bool:
+    words = line.split()
+    lower = sum(word.isalpha() and word.islower() for word in words)
+    return line.endswith("?") or len(words) > _SIGNATURE_LINE_WORDS or lower >= 4
+
+
+def _or_whole(part: str, whole: str) -> str:
+    part = part.strip()
+    return part if len(part) >= _FEWEST_CHARACTERS else whole

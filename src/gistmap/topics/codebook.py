@@ -1,0 +1,114 @@
+"""Topics that the user defines, by a name and optionally a description and examples."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.errors import InputError, listing
+from gistmap.feedback import warn
+from gistmap.numerics import Floats, Ints, group_means, unit_rows
+from gistmap.text.inputs import as_texts
+from gistmap.topics.clustering import Grouping, find_topics, fine_clusters, nest
+from gistmap.topics.graph import smooth
+from gistmap.topics.sample import Sample
+from gistmap.topics.space import Space
+
+
+class Entry(NamedTuple):
+    name: str
+    description: str
+    examples: list[str]
+
+
+def read_codebook(codebook: Any) -> list[Entry]:
+    """Take names, a mapping of names to descriptions, a data frame, or a mapping for each row."""
+    if codebook is None:
+        return []
+    if isinstance(codebook, str) or not isinstance(codebook, Iterable):
+        raise InputError(
+            "codebook must be a list of names, a mapping of names to descriptions, or a table "
+            f"with a `name` column, not {codebook!r:.60}."
+        )
+    rows: list[Any] = list(codebook)
+    if hasattr(codebook, "columns"):
+        columns = {str(name).strip().lower(): list(codebook[name]) for name in codebook.columns}  # type: ignore[index]
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    elif isinstance(codebook, Mapping):
+        rows = [{"name": name, "description": value} for name, value in codebook.items()]
+    entries = [_entry(row if isinstance(row, Mapping) else {"name": row}) for row in rows]
+    for number, entry in enumerate(entries, 1):
+        if not entry.name.strip():
+            raise InputError(f"Topic {number} of the codebook has no `name`. Give each one a name.")
+    counts = Counter(entry.name.strip().casefold() for entry in entries)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"The codebook repeats {listing(repeated)}. Give each topic one row.")
+    if not entries:
+        raise InputError("The codebook is empty. List your topics' names, or leave it out.")
+    return entries
+
+
+def _entry(row: Mapping[str, Any]) -> Entry:
+    name, description = as_texts([row.get("name"), row.get("description")])
+    examples = row.get("examples")
+    if isinstance(examples, str) or not isinstance(examples, Iterable):
+        examples = re.split(r"[;|\n]", as_texts([examples])[0])
+    return Entry(name, description, [each.strip() for each in as_texts(examples) if each.strip()])
+
+
+def group_by_codebook(
+    codebook: list[Entry], space: Space, sample: Sample, asked: int | None, seed: int
+) -> tuple[Sample, Grouping]:
+    """Give the codebook's topics the texts that fit them, and find topics among the rest.
+
+    The codebook's topics come first. One that fits no text is added to the sample as a row of its
+    own, so that it has a cluster for later texts to land in.
+    """
+    anchors = _anchors(codebook, space)
+    topics = _claimed(anchors, space, sample, all_texts=asked == len(codebook), seed=seed)
+    rest = np.flatnonzero(topics < 0)
+    if len(rest):
+        count = None if asked is None else asked - len(codebook)
+        found = find_topics(sample.vectors[rest], sample.smoothed[rest], count, seed)
+        topics[rest] = len(codebook) + found.topics[found.clusters]
+    fine = fine_clusters(sample.smoothed, seed, at_least=3 * int(topics.max()))
+    unused = np.setdiff1d(np.arange(len(codebook)), topics)
+    if len(unused):
+        warn(
+            f"Few or no texts fit the codebook's {listing(codebook[each].name for each in unused)}. "
+            "A description or some examples would help."
+        )
+        vectors = space.vectors((), anchors[unused])
+        sample = sample._replace(
+            vectors=np.vstack([sample.vectors, vectors]),
+            smoothed=np.vstack([sample.smoothed, vectors @ sample.directions]),
+            walk=sparse.block_diag([sample.walk, sparse.eye_array(len(unused))], format="csr"),
+        )
+        fine = np.r_[fine, fine.max() + 1 + np.arange(len(unused))]
+    return sample, nest(sample.smoothed, fine, np.r_[topics, unused])
+
+
+def _anchors(codebook: list[Entry], space: Space) -> Floats:
+    """One raw unit vector a topic: the mean of its name, its description and its examples."""
+    parts = [
+        (number, text)
+        for number, entry in enumerate(codebook)
+        for name in [entry.name.replace("_", " ")]
+        for text in [
+            name,
+            *[f"{name}: {entry.description}"] * bool(entry.description),
+            *entry.examples,
+        ]
+    ]
+    vectors = space.source.encode([text for _, text in parts])
+    return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
+
+
+def _claimed(anchors: Floats, space: Space, sample: Sample, *, all_texts: bool, seed: int) -> Ints:
+    """Each text's codebook topic, or -1."""
+    cosines = smooth(sample.vectors @ space.vectors((), anchors).T, sample.walk, 4)
+    best = cosines.argmax(axis=1)
+    return best if all_texts else np.where(cosines.max(axis=1) > 0.4, best, -1)

@@ -1,0 +1,82 @@
+"""The graph that joins each text to its nearest neighbours."""
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.feedback import stage
+from gistmap.numerics import Floats, Ints, blocks, kernel, map_threads
+
+_BLOCK = 256
+
+
+def nearest_neighbours(
+    vectors: Floats, words: sparse.csr_array, word_share: float, count: int, threads: int
+) -> Ints:
+    """Each row's `count` nearest other rows, nearest first, by a blend of two cosines.
+
+    `vectors` and `words` (TF-IDF) have unit rows. The search is exact.
+    """
+    postings = sparse.csr_array(words.T * np.float32(word_share / (1 - word_share)))
+    neighbours = np.empty((len(vectors), count), np.int32)
+
+    def search(part: slice) -> int:
+        _keep_nearest(
+            vectors[part] @ vectors.T,
+            part.start,
+            (words.indptr, words.indices, words.data),
+            (postings.indptr, postings.indices, postings.data),
+            neighbours[part],
+        )
+        return int(part.stop - part.start)
+
+    with stage("Finding neighbours", len(vectors)) as advance:
+        for done in map_threads(search, blocks(len(vectors), _BLOCK), threads):
+            advance(done)
+    return neighbours
+
+
+@kernel
+def _keep_nearest(
+    cosines: Floats,
+    first: int,
+    words: tuple[Ints, Ints, Floats],
+    postings: tuple[Ints, Ints, Floats],
+    nearest: Ints,
+) -> None:
+    starts, terms, weights = words
+    posting_starts, holders, posting_weights = postings
+    count = nearest.shape[1]
+    for row in range(len(cosines)):
+        scores = cosines[row]
+        for entry in range(starts[first + row], starts[first + row + 1]):
+            for other in range(posting_starts[terms[entry]], posting_starts[terms[entry] + 1]):
+                scores[holders[other]] += weights[entry] * posting_weights[other]
+        scores[first + row] = -np.inf
+        best = np.full(count, -np.inf, np.float32)
+        floor = best[-1]
+        for other in range(len(scores)):
+            if scores[other] > floor:
+                place = count - 1
+                while place > 0 and best[place - 1] < scores[other]:
+                    best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
+                    place -= 1
+                best[place], nearest[row, place] = scores[other], other
+                floor = best[-1]
+
+
+def random_walk(neighbours: Ints) -> sparse.csr_array:
+    """The symmetrised graph, with rank r weighted 1/log₂(r + 1), as rows that sum to 1."""
+    size, count = neighbours.shape
+    weights = np.tile(1 / np.log2(np.arange(2, count + 2, dtype=np.float32)), size)
+    graph = sparse.csr_array(
+        (weights, neighbours.ravel(), np.arange(size + 1) * count), shape=(size, size)
+    )
+    graph = graph + graph.T
+    return sparse.csr_array(sparse.diags_array(1 / graph.sum(axis=1)) @ graph)
+
+
+def smooth(values: Floats, walk: sparse.csr_array, rounds: int) -> Floats:
+    """Replace each row by the mean of its neighbours' rows, `rounds` times."""
+    for _ in range(rounds):
+        values = walk @ values
+    return values

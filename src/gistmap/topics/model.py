@@ -1,0 +1,193 @@
+"""The default topic model."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none
+from gistmap.errors import InputError, check_count
+from gistmap.feedback import count_of, stage, warn
+from gistmap.files.store import Saved
+from gistmap.numerics import Floats, group_means, serial_blas, thread_count, unit_rows
+from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.text.languages import Language, choose_language
+from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
+from gistmap.topics.clustering import find_topics
+from gistmap.topics.codebook import Entry, group_by_codebook, read_codebook
+from gistmap.topics.describing import described, summarise_clusters
+from gistmap.topics.labelling import label_requests
+from gistmap.topics.requests import Reading
+from gistmap.topics.sample import Sample, choose_rows, study, term_counts
+from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
+from gistmap.topics.space import Pretrained, Space, WordStatistics
+from gistmap.topics.state import State, Topic
+
+_FEW_TEXTS = 20
+
+
+class TopicModel(BaseTopicModel):
+    """Find the topics of short texts.
+
+    Parameters
+    ----------
+    n_topics : int or "auto"
+        How many topics to make, those of the codebook included.
+    codebook : list of names, mapping of names to descriptions, or table, optional
+        Your own topics. A table has `name`, and optionally `description` and `examples`. Texts
+        that fit none of them form further topics.
+    encoder : "auto", "none", hub name, folder, function or object with `encode`
+        "auto" takes an English or a multilingual model, and "none" needs no model.
+    language : "auto" or an ISO 639 code
+    keep_non_answers : bool
+        Treat "n/a" and the like as texts, instead of setting them aside.
+    random_state : int
+    n_jobs : int, optional
+        Threads; every core by default. They change no result.
+    cache : bool
+        Keep vectors on disk between runs.
+    device : "cpu" or "cuda"
+
+    Examples
+    --------
+    >>> model = TopicModel().fit(tickets)
+    >>> model.topics_["name"], model.labels_, model.predict(["My parcel never came"])
+    """
+
+    _recorded = (*BaseTopicModel._recorded, "keep_non_answers")
+
+    def __init__(
+        self,
+        n_topics: int | str = "auto",
+        *,
+        codebook: Any = None,
+        encoder: Any = "auto",
+        language: str = "auto",
+        keep_non_answers: bool = False,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        cache: bool = True,
+        device: str = "cpu",
+    ) -> None:
+        self.n_topics = n_topics
+        self.codebook = codebook
+        self.encoder = encoder
+        self.language = language
+        self.keep_non_answers = keep_non_answers
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.device = device
+
+    def fit(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Self:
+        """Find the topics. `vectors`, one row a text, replace the encoder's; `y` is ignored."""
+        asked, codebook = self._asked_topics()
+        seed = check_count("random_state", self.random_state, 0) % 2**32
+        threads = thread_count(self.n_jobs)
+        rows = as_texts(texts)
+        language = choose_language(self.language, rows)
+        reading, requests = Reading(language.code, bool(self.keep_non_answers)).fitted(rows)
+        given = request_vectors(vectors, requests)
+        chosen = choose_rows(len(requests.texts), seed)
+        chosen_texts = [requests.texts[each] for each in chosen]
+        with serial_blas():
+            counts, terms = term_counts(chosen_texts, language.code)
+            if is_none(self.encoder) and given is None:
+                source: Any = WordStatistics.fit(counts, terms, language.code, seed)
+            else:
+                source = self._pretrained(language, has_vectors=given is not None)
+            raw = source.encode(chosen_texts) if given is None else given[chosen]
+            space = Space.around(source, raw)
+            sample = study(chosen_texts, space.vectors((), raw), counts, source.word_share, threads)
+            state = _fit_state(reading, space, sample, asked, codebook, seed)
+        labels = label_requests(state, requests.texts, given)
+        state = _numbered_by_size(with_sizes(state, requests, labels), codebook, labels.others)
+        _warn_of_few(len(requests.texts), asked, len(state.topics))
+        return self._adopt(state, (requests, labels), series_index(texts))
+
+    def fit_transform(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Floats:
+        rows = as_texts(texts) if series_index(texts) is None else texts
+        return self.fit(rows, vectors=vectors).transform(rows, vectors=vectors)
+
+    def _asked_topics(self) -> tuple[int | None, list[Entry]]:
+        codebook = read_codebook(self.codebook)
+        if isinstance(self.n_topics, str) and self.n_topics == "auto":
+            return None, codebook
+        try:
+            asked = check_count("n_topics", self.n_topics)
+        except InputError as error:
+            raise InputError(f"{error} 'auto' lets gistmap choose.") from None
+        if asked < len(codebook):
+            raise InputError(
+                f"{count_of(asked, 'topic')} can't hold the codebook's {len(codebook)}. "
+                f"Ask for {len(codebook)} or more, or for 'auto'."
+            )
+        return asked, codebook
+
+    def _pretrained(self, language: Language, *, has_vectors: bool) -> Pretrained:
+        resources = self._resources()
+        if has_vectors and (is_none(self.encoder) or self.encoder == "auto"):
+            return Pretrained(OWN_ENCODER, "auto", resources)
+        encoder = choose_encoder(self.encoder, language.multilingual, resources)
+        assert encoder is not None
+        return Pretrained(encoder.identity, self.encoder, resources, encoder)
+
+    def _resources(self) -> Resources:
+        return Resources(self.n_jobs, self.cache, self.device)
+
+    def _restore_scorer(self, saved: Saved) -> NetworkScorer:
+        data, language = saved.data["scorer"], saved.data["reading"]["language"]
+        space = Space.unpack(data, saved.arrays, language, self.encoder, self._resources())
+        return NetworkScorer.unpack(data, saved.arrays, space)
+
+
+def _fit_state(
+    reading: Reading,
+    space: Space,
+    sample: Sample,
+    asked: int | None,
+    codebook: list[Entry],
+    seed: int,
+) -> State:
+    """Cluster the sample, and train the network that takes over from the clustering."""
+    texts = len(sample.texts)
+    if codebook:
+        sample, grouping = group_by_codebook(codebook, space, sample, asked, seed)
+    else:
+        grouping = find_topics(sample.vectors, sample.smoothed, asked, seed)
+    centroids = unit_rows(group_means(sample.vectors, grouping.clusters))
+    network = network_from(centroids)
+    with stage("Training"):
+        train(network, sample.vectors, grouping.clusters, grouping.topics, sample.walk, seed)
+    usual = usual_closeness(sample.vectors, grouping.clusters)
+    clusters = summarise_clusters(
+        sample.texts[:texts],
+        network.infer(sample.vectors[:texts]).argmax(axis=1),
+        grouping.topics,
+        sample.vectors[:texts],
+        group_means(sample.smoothed, grouping.clusters) @ sample.directions.T,
+        reading.language,
+    )
+    topics = tuple(Topic(number) for number in range(grouping.topics.max() + 1))
+    return State(reading, NetworkScorer(space, network, centroids, usual), clusters, topics, 0)
+
+
+def _numbered_by_size(state: State, codebook: list[Entry], others: dict[int, list[int]]) -> State:
+    """Number the topics, the codebook's first and then from the largest down, and name them."""
+    order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
+    ids = np.argsort(np.r_[np.arange(len(codebook)), order])
+    for row, topics in others.items():
+        others[row] = ids[topics].tolist()
+    state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
+    named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(codebook)]
+    return described(state, [*named, *state.topics[len(codebook) :]])
+
+
+def _warn_of_few(texts: int, asked: int | None, made: int) -> None:
+    if asked is not None and made < asked:
+        warn(
+            f"Made {count_of(made, 'topic')}, not {asked}: "
+            f"{count_of(texts, 'distinct text')} can't be told apart any further."
+        )
+    elif texts < _FEW_TEXTS:
+        warn(f"With only {count_of(texts, 'distinct text')}, the topics are rough.")

@@ -1,0 +1,122 @@
+"""The default model's scorer: TSCTM's network on sentence vectors, one output a fine cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.files.store import Arrays
+from gistmap.numerics import Floats, Ints, group_sums, steady_product, unit_rows
+from gistmap.topics.network import Adam, Network, contrastive_loss, label_loss
+from gistmap.topics.space import Space
+from gistmap.topics.state import Scores
+
+_SHARPNESS = 20
+_STEPS = 120
+_BATCH = 128
+_RATE = 0.1
+_CONTRAST = 3
+MIXED = 0.25
+
+
+@dataclass(frozen=True)
+class NetworkScorer:
+    """`centroids` are the clusters' unit centroids, and `usual` is how close a text usually is."""
+
+    space: Space
+    network: Network
+    centroids: Floats
+    usual: float
+
+    def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
+        return self.score_vectors(self.space.vectors(texts, vectors))
+
+    def score_vectors(self, vectors: Floats) -> Scores:
+        logits = self.network.infer(vectors)
+        nearest = self.centroids[logits.argmax(axis=1)]
+        closeness = (vectors * nearest).sum(axis=1)
+        fit = np.clip((closeness / self.usual - 0.35) / 0.5, 0, 1)
+        # What the text's own cluster leaves unexplained points at another if it has two subjects.
+        rest = steady_product(vectors - closeness[:, None] * nearest, self.centroids.T)
+        return Scores(logits, fit, rest.max(axis=1) > MIXED * self.usual)
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        return self.space.vectors(texts)
+
+    def words(self, clusters: Ints) -> None:
+        return None
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        data, arrays = self.space.pack()
+        weights = {f"network.{name}": array for name, array in self.network.weights.items()}
+        return data | {"usual": self.usual}, {**arrays, **weights, "centroids": self.centroids}
+
+    @classmethod
+    def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
+        weights = {
+            name.removeprefix("network."): np.array(arrays[name])
+            for name in arrays
+            if name.startswith("network.")
+        }
+        return cls(space, Network(weights), np.array(arrays["centroids"]), float(data["usual"]))
+
+
+def network_from(centroids: Floats, old: Network | None = None) -> Network:
+    """A network that picks the nearest centroid, after the outputs of `old`.
+
+    It has one layer: a hidden one labels no better, and takes three times as long to train.
+    """
+    matrix, bias = _SHARPNESS * centroids.T, np.zeros(len(centroids), np.float32)
+    if old is not None:
+        matrix = np.hstack([old.weights["matrix0"], matrix])
+        bias = np.hstack([old.weights["bias0"], bias])
+    return Network({"matrix0": np.ascontiguousarray(matrix), "bias0": bias})
+
+
+def train(
+    network: Network,
+    vectors: Floats,
+    clusters: Ints,
+    topics: Ints,
+    walk: sparse.csr_array,
+    seed: int,
+    frozen: int = 0,
+) -> None:
+    """Fit the clusters, with Eq. 8 pulling each text toward a view two steps away on the graph.
+
+    `topics` gives each cluster's code for Eq. 8. The first `frozen` outputs don't change.
+    """
+    random = np.random.default_rng(seed)
+    optimiser = Adam(network.weights, _RATE)
+    for step in range(_STEPS):
+        batch = random.integers(len(vectors), size=min(_BATCH, 4 * len(vectors)))
+        rows = np.r_[batch, _step(walk, _step(walk, batch, random), random)]
+        h, trace = network.forward(vectors[rows])
+        _, gradient = label_loss(h, clusters[rows])
+        _, contrast = contrastive_loss(
+            h, topics[clusters[batch]], temperature=0.5, original_weight=0.3
+        )
+        gradient += _CONTRAST * contrast
+        gradient[:, :frozen] = 0
+        optimiser.rate = _RATE * (1 - step / _STEPS)
+        optimiser.step(network.backward(trace, gradient))
+
+
+def _step(walk: sparse.csr_array, rows: Ints, random: np.random.Generator) -> Ints:
+    return walk.indices[random.integers(walk.indptr[rows], walk.indptr[rows + 1])]  # type: ignore[no-any-return]
+
+
+def closeness_to_the_rest(vectors: Floats, clusters: Ints) -> Floats:
+    """Each row's cosine with the centroid of its cluster's other rows; 0 if it is alone.
+
+    Leaving the row out matters: in a small cluster, any row is close to a centroid it helped make.
+    """
+    rest = group_sums(vectors, clusters)[clusters] - vectors
+    return (vectors * unit_rows(rest)).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def usual_closeness(vectors: Floats, clusters: Ints) -> float:
+    closeness = closeness_to_the_rest(vectors, clusters)[np.bincount(clusters)[clusters] > 1]
+    return max(0.3, float(np.median(closeness))) if len(closeness) else 0.5

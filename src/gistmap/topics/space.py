@@ -1,0 +1,121 @@
+"""Turn texts into the centred unit vectors that topics are found in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.encoding import Encoder, EncoderIdentity, Resources, restore_encoder
+from gistmap.errors import InputError
+from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.numerics import Floats, largest, main_directions, unit_rows
+from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
+from gistmap.text.words import analyzer
+
+_RANK = 200
+_MOST_TERMS = 30_000
+
+
+class Pretrained:
+    """A sentence encoder. After loading it starts on first use, so that edits need no encoder."""
+
+    word_share = 0.3
+
+    def __init__(
+        self,
+        identity: EncoderIdentity,
+        setting: Any,
+        resources: Resources,
+        encoder: Encoder | None = None,
+    ) -> None:
+        self.identity = identity
+        self._setting = setting
+        self._resources = resources
+        self._encoder = encoder
+
+    @property
+    def encoder(self) -> Encoder:
+        if self._encoder is None:
+            self._encoder = restore_encoder(self.identity, self._setting, self._resources)
+        return self._encoder
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return self.encoder.encode(texts)
+
+
+@dataclass(frozen=True)
+class WordStatistics:
+    """Vectors without a model: a truncated SVD of the collection's TF-IDF."""
+
+    language: str
+    terms: Sequence[str]
+    idf: Floats
+    directions: Floats
+
+    word_share = 0.7
+
+    @classmethod
+    def fit(cls, counts: sparse.csr_array, terms: list[str], language: str, seed: int) -> Self:
+        frequency = np.bincount(counts.indices, minlength=len(terms))
+        # A term seen once links no two texts, but among few texts it is all that tells them apart.
+        count = len(terms) if counts.shape[0] <= _RANK else int((frequency > 1).sum())
+        kept = np.sort(largest(frequency.astype(float), min(count or len(terms), _MOST_TERMS)))
+        counts = counts[:, kept]
+        idf = inverse_frequency(counts)
+        directions, _ = main_directions(tf_idf(counts, idf), _RANK, seed)
+        if not directions.size:
+            directions = np.zeros((len(kept), 1), np.float32)
+        return cls(language, [terms[each] for each in kept], idf, directions)
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        counts = term_sequences(texts, analyzer(self.language), self._numbers).counts()
+        return unit_rows(tf_idf(counts, self.idf) @ self.directions)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {term: number for number, term in enumerate(self.terms)}
+
+
+@dataclass(frozen=True)
+class Space:
+    source: Pretrained | WordStatistics
+    centre: Floats
+
+    @classmethod
+    def around(cls, source: Pretrained | WordStatistics, raw: Floats) -> Self:
+        # A few texts' exact mean would push them to opposite sides, however alike they are.
+        return cls(source, (raw.sum(axis=0, dtype=float) / (len(raw) + 5)).astype(np.float32))
+
+    def vectors(self, texts: Sequence[str], given: Floats | None = None) -> Floats:
+        """The texts' vectors; `given` are the caller's own. A text of unknown words gets zeros."""
+        raw = self.source.encode(texts) if given is None else given
+        if raw.shape[1] != len(self.centre):
+            raise InputError(
+                f"This model was fitted on vectors of {len(self.centre)} numbers, but these have "
+                f"{raw.shape[1]}. Use the encoder that it was fitted with."
+            )
+        return unit_rows((raw - self.centre) * raw.any(axis=1, keepdims=True))
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        source, arrays = self.source, {"space.centre": self.centre}
+        if isinstance(source, Pretrained):
+            return {"encoder": source.identity._asdict()}, arrays
+        arrays |= {"space.idf": source.idf, "space.directions": source.directions}
+        return {"encoder": None}, arrays | pack_strings("space.terms", source.terms)
+
+    @classmethod
+    def unpack(
+        cls, data: dict[str, Any], arrays: Arrays, language: str, encoder: Any, resources: Resources
+    ) -> Self:
+        source: Pretrained | WordStatistics
+        if data["encoder"] is None:
+            terms = list(PackedStrings("space.terms", arrays))
+            source = WordStatistics(
+                language, terms, arrays["space.idf"], arrays["space.directions"]
+            )
+        else:
+            source = Pretrained(EncoderIdentity(**data["encoder"]), encoder, resources)
+        return cls(source, arrays["space.centre"])

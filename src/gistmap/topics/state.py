@@ -1,0 +1,139 @@
+"""All that a fitted topic model knows, and how it is saved.
+
+One rule assigns a topic: a person's move, found by the text's hash, or else the scorer picks a
+fine cluster; then `Clusters.topic` maps it to a topic. Merging, splitting and recutting change
+only that map.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from hashlib import blake2b
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from gistmap.files.store import Arrays
+from gistmap.numerics import Bools, Floats, Ints
+from gistmap.topics.requests import Reading
+from gistmap.topics.wording import Wording
+
+
+class Scores(NamedTuple):
+    """What a scorer says of some texts.
+
+    logits: texts × clusters. The largest in a row is the text's cluster.
+    fit: from 0 to 1, how much the text resembles that cluster at all. NaN sets the text aside.
+    mixed: whether the text may hold a second topic, so that its clauses are worth labelling.
+    """
+
+    logits: Floats
+    fit: Floats
+    mixed: Bools
+
+
+class Scorer(Protocol):
+    def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
+        """Score requests. A row must not depend on the other rows."""
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """Unit vectors in which similar texts are near, for the map."""
+
+    def words(self, clusters: Ints) -> list[str] | None:
+        """The method's own words for a topic made of these clusters, if it has any."""
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]: ...
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The fine clusters, with enough of each that edits and updates don't need the texts.
+
+    topic: the id of the topic that each belongs to.
+    dropped: its own topic was dropped, so it belongs to the nearest one, and doesn't describe it.
+    size: its rows, copies included.
+    distinct: the distinct texts behind `wording` and `positions`.
+    positions: the mean of those texts' smoothed vectors, from which the tree is built.
+    examples: a few texts, the most typical first.
+    """
+
+    topic: Ints
+    dropped: Bools
+    size: Ints
+    distinct: Ints
+    positions: Floats
+    examples: list[list[str]]
+    wording: Wording
+
+    def of(self, topic: int) -> Ints:
+        """The clusters that describe a topic."""
+        return np.flatnonzero((self.topic == topic) & ~self.dropped)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """`own_name` and `own_theme` mark a person's choices, which nothing but an edit changes."""
+
+    id: int
+    name: str = ""
+    words: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)
+    theme: str = ""
+    own_name: bool = False
+    own_theme: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    """`topics` is ordered by id, and `moves` maps a request's hash to a cluster."""
+
+    reading: Reading
+    scorer: Scorer
+    clusters: Clusters
+    topics: tuple[Topic, ...]
+    next_id: int
+    moves: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def ids(self) -> Ints:
+        return np.array([topic.id for topic in self.topics])
+
+    @property
+    def cluster_columns(self) -> Ints:
+        """Each cluster's topic, as a position in `topics`."""
+        return np.searchsorted(self.ids, self.clusters.topic)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.cluster_columns, self.clusters.size, len(self.topics)).astype(int)
+
+
+def text_hash(request: str) -> str:
+    return blake2b(" ".join(request.split()).encode(), digest_size=16).hexdigest()
+
+
+_CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
+
+
+def pack_state(state: State) -> tuple[dict[str, Any], Arrays]:
+    scorer_data, scorer_arrays = state.scorer.pack()
+    data = {
+        "reading": asdict(state.reading) | {"stock": sorted(state.reading.stock)},
+        "scorer": scorer_data,
+        "topics": [asdict(topic) for topic in state.topics],
+        "next_id": state.next_id,
+        "moves": dict(state.moves),
+        "examples": state.clusters.examples,
+    }
+    arrays = {f"clusters.{name}": getattr(state.clusters, name) for name in _CLUSTER_ARRAYS}
+    return data, {**arrays, **state.clusters.wording.pack(), **scorer_arrays}
+
+
+def unpack_state(data: dict[str, Any], arrays: Arrays, scorer: Scorer) -> State:
+    reading = data["reading"] | {"stock": frozenset(data["reading"]["stock"])}
+    clusters = Clusters(
+        **{name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS},
+        examples=data["examples"],
+        wording=Wording.unpack(arrays),
+    )
+    topics = tuple(Topic(**topic) for topic in data["topics"])
+    return State(Reading(**reading), scorer, clusters, topics, data["next_id"], data["moves"])
