@@ -1,0 +1,91 @@
+// Build elements and format numbers. Strings always become text nodes, never markup.
+
+const find = (selector) => document.querySelector(selector);
+const present = (children) => children.flat(2).filter((child) => child || child === 0);
+
+function dress(node, selector, children) {
+  node.classList.add(...selector.split(".").slice(1));
+  const hasOptions = children[0]?.constructor === Object;
+  for (const [name, value] of Object.entries(hasOptions ? children.shift() : {})) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    // The content policy forbids the style attribute, but not the style object.
+    else if (name === "style") Object.assign(node.style, value);
+    else node.setAttribute(name, value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+/** html("p.note", {options}, ...children). The options may be left out. */
+function html(selector, ...children) {
+  return dress(document.createElement(selector.split(".")[0]), selector, children);
+}
+
+function svg(selector, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", selector.split(".")[0]);
+  return dress(node, selector, children);
+}
+
+function fill(node, ...children) {
+  node.replaceChildren(...present(children));
+  return node;
+}
+
+/** A user's words, which may run right to left. */
+const written = (selector, ...children) => html(selector, { dir: "auto" }, ...children);
+
+const number = (value) => value.toLocaleString("en");
+const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const along = (fraction) => `${(100 * fraction).toFixed(2)}%`;
+const greatest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
+
+function percent(fraction) {
+  if (fraction > 0 && fraction < 0.0005) return "<0.1%";
+  return `${(100 * fraction).toFixed(fraction > 0 && fraction < 0.0995 ? 1 : 0)}%`;
+}
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+/** Draw the first items into `list`, and return it with a button that draws more. */
+function paged(list, items, first, draw, step = 200) {
+  let shown = 0;
+  const more = html("button.more", {
+    onclick() {
+      const next = list.children.length;
+      show(step);
+      list.children[next].querySelector("button, summary")?.focus({ preventScroll: true });
+    },
+  });
+  function show(count) {
+    list.append(...items.slice(shown, shown + count).map(draw));
+    shown += count;
+    const left = items.length - shown;
+    more.hidden = left <= 0;
+    fill(more, html("span", "Show "), `${number(Math.min(left, step))} more`,
+      left > step && ` of ${number(left)}`);
+  }
+  // A button that hides two rows takes as much room as they do.
+  show(items.length <= first + 2 && step > first ? items.length : first);
+  return [list, more];
+}
+
+const BADGES = {
+  gap: "Gap", partial: "Partial", covered: "Covered",
+  strong: "Strong match", weak: "Weak match", none: "No match",
+  rising: "▲ Rising", falling: "▼ Falling",
+  new: "New", grew: "▲ Grew", shrank: "▼ Shrank",
+  unsure: "Unsure", empty: "Empty", "non-answer": "Non-answer",
+};
+
+const badge = (word) => word in BADGES && html(`span.badge.${word}`, BADGES[word]);
+const chips = (words) => html("ul.chips", words.map((word) => written("li", word)));
+const quotes = (lines) => html("ul.quotes", lines.map((line) => written("li", line)));
+const legendKey = (tone, label) => html("span", html(`i.${tone}`), label);

@@ -1,0 +1,77 @@
+"""Put the data, scripts and styles into one HTML file."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from pathlib import Path
+
+from gistmap.feedback import stage
+from gistmap.report.content import page_data
+from gistmap.report.findings import Findings
+from gistmap.report.sample import LONGEST_TEXT, RANKS, draw_sample
+from gistmap.report.summary import summarise
+
+# The scripts share one scope, and each may use those before it.
+_SCRIPTS = (
+    "elements",
+    "data",
+    "charts",
+    "shares",
+    "texts",
+    "edits",
+    "sheet",
+    "map-labels",
+    "map",
+    "map-controls",
+    "sections",
+)
+_STYLES = ("page", "charts", "map", "texts", "sheet", "print")
+
+
+def write_report(path: Path, findings: Findings) -> None:
+    """Write the page. The same findings give the same bytes."""
+    with stage("Writing the report"):
+        Path(path).write_bytes(_render(findings).encode("utf-8", "replace"))
+
+
+def _render(findings: Findings) -> str:
+    import jinja2
+
+    sample = draw_sample(findings)
+    data = page_data(findings, sample)
+    script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
+    style = "\n".join(_asset(f"styles/{name}.css") for name in _STYLES)
+    template = jinja2.Template(
+        _asset("page.html"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    packed = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    page: str = template.render(
+        findings=findings,
+        summary=summarise(findings),
+        data=data,
+        held=sample.texts.height,
+        longest_text=LONGEST_TEXT,
+        ranks=RANKS,
+        # With no "<" left, no text can close the element that holds it.
+        packed=packed.replace("<", "\\u003c"),
+        script=script,
+        style=style,
+        policy=(
+            f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+            "img-src data:; base-uri 'none'; form-action 'none'"
+        ),
+    )
+    return page
+
+
+def _asset(name: str) -> str:
+    return (files("gistmap.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
