@@ -1,0 +1,41 @@
+"""Bounds on what is read, set well above real use, so that a runaway file is refused quickly."""
+
+from gistmap.errors import InputError
+
+CELL_CHARACTERS = 10_000_000
+DOCUMENT_CHARACTERS = 100_000_000
+COLUMNS = 50_000
+SHEET_CELLS = 50_000_000
+NESTING = 100
+# Real tables shrink to a third or a tenth. A small file may shrink by any factor.
+UNPACKED_BYTES = 250_000_000
+UNPACKED_RATIO = 100
+# A workbook or a Word file is held in memory whole.
+OFFICE_BYTES = 2_000_000_000
+
+
+def check_unpacked(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+        raise InputError(
+            f"{name} is past the limit on unpacked size: more than {UNPACKED_BYTES // 10**6:,} MB "
+            f"and more than {UNPACKED_RATIO} times its own size. If it is sound, save it as a "
+            "plain CSV or text file."
+        )
+
+
+def cell_too_long(place: str) -> InputError:
+    return InputError(
+        f"{place} is past the limit on cell size, {CELL_CHARACTERS:,} characters. "
+        "Look there for a quote that is never closed, or split the text."
+    )
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(f"{place} is past the limit on nesting, {NESTING} levels. Flatten it.")
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > COLUMNS:
+        raise InputError(
+            f"{name} is past the limit of {COLUMNS:,} columns. Give each text a row of its own."
+        )

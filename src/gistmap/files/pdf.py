@@ -1,0 +1,91 @@
+"""The text of a PDF, with its page numbers, and headings from its bookmarks."""
+
+import os
+import re
+import unicodedata
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from gistmap.errors import listing
+from gistmap.feedback import warn
+from gistmap.files.document import Document
+from gistmap.files.prose import Prose, Unreadable, unwrapped
+from gistmap.files.source import first_bytes
+
+_TAIL_BYTES = 4096
+
+
+def read_pdf(name: str, path: Path) -> Document:
+    import pypdfium2 as pdfium
+
+    _check_whole(path)
+    prose, pictures = Prose(name), []
+    try:
+        with path.open("rb") as file, closing(pdfium.PdfDocument(file)) as pdf:
+            prose.title = _title(pdf)
+            bookmarks = _bookmarks(pdf)
+            for number in range(1, len(pdf) + 1):
+                with closing(pdf[number - 1]) as page:
+                    text = _cleaned(page.get_textpage().get_text_range())
+                    images = page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
+                    if len(text.strip()) < 10 and next(images, None):
+                        pictures.append(number)
+                        continue
+                prose.page = number
+                _add_page(prose, text, bookmarks.get(number, []))
+    except pdfium.PdfiumError as error:
+        locked = "password" in str(error).lower() or "security" in str(error).lower()
+        raise Unreadable("encrypted" if locked else "damaged") from error
+    document = prose.document()
+    if not document.text:
+        raise Unreadable("no text, as in a scan, which needs OCR first")
+    if pictures:
+        warn(
+            f"{name}: these pages are pictures without text, and need OCR: {listing(pictures, 20)}."
+        )
+    return document
+
+
+def _check_whole(path: Path) -> None:
+    """The parser would read what it can of a file that is cut off, and say nothing."""
+    if b"%PDF-" not in first_bytes(path, 1024):
+        raise Unreadable("not a PDF")
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 16 * _TAIL_BYTES, 0))
+        if b"%%EOF" not in file.read().rstrip(b"\0 \r\n")[-_TAIL_BYTES:]:
+            raise Unreadable("cut off")
+
+
+def _title(pdf: Any) -> str | None:
+    """The title in the file's properties, unless a program put its own words or a file's name."""
+    title = _cleaned(pdf.get_metadata_value("Title")).strip()
+    return None if re.search(r"(?i)^(untitled|microsoft \w+ - |$)|\.\w{3,4}$", title) else title
+
+
+def _bookmarks(pdf: Any) -> dict[int, list[str]]:
+    headings: dict[int, list[str]] = {}
+    for bookmark in pdf.get_toc():
+        target = bookmark.get_dest()
+        if target and (index := target.get_index()) is not None:
+            headings.setdefault(index + 1, []).append(_cleaned(bookmark.get_title()).strip())
+    return headings
+
+
+def _add_page(prose: Prose, text: str, headings: list[str]) -> None:
+    """Start each heading at its line, or where the last one ended if the page doesn't show it."""
+    for heading in filter(None, headings):
+        words = r"\s+".join(map(re.escape, heading.split()))
+        if line := re.search(rf"(?im)^[\d. ]*{words}[ \r]*$", text):
+            prose.add(unwrapped(text[: line.start()]))
+            prose.add(line[0], is_heading=True)
+            text = text[line.end() :]
+        else:
+            prose.heading = heading
+    prose.add(unwrapped(text))
+
+
+def _cleaned(text: str) -> str:
+    """Undo typesetting: hyphens that break a word over two lines, and ligatures such as ﬁ."""
+    text = re.sub(r"[\x02\xad\ufffe](\r?\n)?|[\0\ud800-\udfff]", "", text)
+    return re.sub("[ﬀ-ﬆ]", lambda match: unicodedata.normalize("NFKC", match[0]), text)

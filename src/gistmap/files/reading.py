@@ -1,0 +1,208 @@
+"""Read a table in any of the formats, whole or in parts."""
+
+import re
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from gistmap.errors import InputError
+from gistmap.feedback import inform, warn
+from gistmap.files import formulas, limits
+from gistmap.files.cells import Row, filled, names_text
+from gistmap.files.charsets import Decoder, display_name
+from gistmap.files.delimited import BodyReader, Dialect, rejoined, split_records
+from gistmap.files.grids import HeaderOption, Options, check_cells, choose_header, tables
+from gistmap.files.headers import HEAD_ROWS, Header
+from gistmap.files.records import json_layout, read_json, read_json_lines
+from gistmap.files.separators import SEPARATORS, given_separator, guess_separator, is_padded
+from gistmap.files.source import Source, first_bytes, open_source
+from gistmap.files.table import TableFile, stacked
+from gistmap.files.workbooks import read_workbook
+
+_HEAD_BYTES = 1 << 17
+
+
+def read_table(
+    source: str | Path,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: HeaderOption = "auto",
+    columns: Sequence[str] = (),
+) -> TableFile:
+    """Read delimited text, a workbook, Parquet, JSON, JSON Lines or plain lines, packed or not.
+
+    Parameters
+    ----------
+    source : a path, or "-" for standard input.
+    sheet : a workbook's sheet, by name or by position from 1.
+    encoding, separator : as in the file; the separator "none" means one column.
+    header : the number of the header's line, or "none".
+    columns : names to expect. They help to find the header, and name the columns of a file
+        that has no header and just as many.
+
+    Whatever isn't given is guessed, and the guess is announced.
+    """
+    options = Options(sheet, encoding, separator, header, tuple(columns))
+    table = stacked(list(read_parts(source, options)))
+    unnamed = [f"column_{number + 1}" for number in range(len(columns))]
+    if columns and table.frame.columns == unnamed:
+        return replace(table, frame=table.frame.rename(dict(zip(unnamed, columns, strict=True))))
+    return table
+
+
+def read_parts(source: str | Path, options: Options) -> Generator[TableFile, None, None]:
+    """A table as one or more parts with the same columns, each small enough to hold."""
+    with open_source(source) as opened:
+        if options.sheet is not None and opened.kind != "workbook":
+            warn(f"{opened.name} isn't a workbook, so --sheet has no effect on it.")
+        read = {"workbook": read_workbook, "parquet": _read_parquet, "text": _read_text}
+        parts = map(check_cells, read[opened.kind](opened, options))
+        nothing = pl.DataFrame(schema={"text": pl.String})
+        yield next(parts, TableFile(opened.name, nothing, pl.Series(dtype=pl.Int64)))
+        yield from parts
+
+
+def _read_parquet(source: Source, options: Options) -> Iterator[TableFile]:
+    packed, unpacked, start = source.path.stat().st_size, 0, 1
+    try:
+        scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+        for frame in chain([scan.clear().collect()], scan.collect_batches(chunk_size=50_000)):
+            unpacked += int(frame.estimated_size())
+            limits.check_unpacked(source.name, unpacked, packed)
+            lines = pl.int_range(start, start + frame.height, eager=True)
+            yield TableFile(source.name, frame, lines, "row")
+            start += frame.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(
+            f"{source.name} is a Parquet file that is cut off or damaged "
+            f"({str(error).splitlines()[0]}). Export it again."
+        ) from error
+
+
+def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
+    decoder = Decoder(source.name, options.encoding)
+
+    def blocks() -> Iterator[bytes]:
+        with source.path.open("rb") as file:
+            yield from decoder.blocks(file)
+
+    if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*[\[{]", first_bytes(source.path, 200)):
+        decoder.longest_line = 8 * limits.CELL_CHARACTERS
+    rest = blocks()
+    first = next(rest, b"")
+    if decoder.guess:
+        _announce_encoding(decoder)
+    announced = decoder.guess
+    layout = None if options.separator else json_layout(_start(first, _HEAD_BYTES), source.suffix)
+    if layout == "lines":
+        yield from read_json_lines(source.name, blocks)
+    elif layout == "whole":
+        yield from read_json(source.name, b"".join([first, *rest]).decode(), options)
+    else:
+        yield from _read_delimited(source, options, first, rest)
+    if decoder.guess != announced:
+        _announce_encoding(decoder)
+    if decoder.lost:
+        warn(f"Some bytes of {source.name} are no text and became �. Try another --encoding.")
+
+
+def _announce_encoding(decoder: Decoder) -> None:
+    name = display_name(decoder.guess or "")
+    inform(f"{decoder.name} isn't all UTF-8, so it is read as {name} (--encoding overrides this).")
+
+
+def _read_delimited(
+    source: Source, options: Options, first: bytes, rest: Iterator[bytes]
+) -> Iterator[TableFile]:
+    # A first block can be short: the last line is a block of its own if no line end follows it.
+    while len(first) < _HEAD_BYTES and (more := next(rest, b"")):
+        first += more
+    hint = re.match(rb'"?sep=([^\r\n"])"?[,;\t ]*(\r{0,2}\n|\r)', first, re.IGNORECASE)
+    if hint and hint[1].isascii():
+        first = first[hint.end() :]
+        options = replace(options, separator=options.separator or hint[1].decode())
+    line = 2 if hint and hint[1].isascii() else 1
+    text = _head_text(first)
+    dialect, plain = _choose_dialect(source, options, text)
+    count = HEAD_ROWS + (int(options.header or 0) if str(options.header).isdecimal() else 0)
+    records = list(islice(split_records(text, dialect, line), count))
+    head = [record.cells for record in records]
+    limits.check_width(source.name, max(map(len, head), default=0))
+    lines = [record.line for record in records]
+    header = choose_header(source.name, head, lines, options, "line", plain)
+    if header.end:
+        last = records[header.end - 1]
+        first, line = first[len(text[: last.end].encode()) :], last.next_line
+    ours = formulas.is_our_table(header.names)
+    if ours:
+        header = header._replace(names=formulas.unescape(pl.Series(header.names)).to_list())
+    reader = BodyReader(source.name, dialect, _width(header, head, dialect), line)
+    for table in tables(source.name, header, head, reader.grids(chain([first], rest)), "line"):
+        if ours:
+            table = replace(table, frame=pl.DataFrame(list(map(formulas.unescape, table.frame))))
+        yield table
+
+
+def _start(block: bytes, size: int) -> str:
+    return block[:size].decode(errors="ignore")
+
+
+def _head_text(block: bytes) -> str:
+    """The block's first lines: enough to hold some rows, even if their cells are very long."""
+    size = _HEAD_BYTES
+    while size < len(block):
+        text = _start(block, size)
+        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+        enough = [
+            list(islice(split_records(text, Dialect(separator), whole=False), HEAD_ROWS * 2))
+            for separator in ",;\t"
+        ]
+        if min(map(len, enough)) >= 20:
+            return text[: min(each[-1].end for each in enough)]
+        size *= 8
+    return block.decode()
+
+
+def _choose_dialect(source: Source, options: Options, text: str) -> tuple[Dialect, bool]:
+    """How the cells are written, and whether the file is plain lines rather than a table."""
+    presumed = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(source.suffix)
+    if options.separator is not None:
+        separator = given_separator(options.separator)
+    else:
+        separator = guess_separator(text, options.wanted, plain=source.suffix in (".txt", ".md"))
+        words = {character: word for word, character in SEPARATORS.items()}
+        if separator and separator != presumed:
+            inform(
+                f"{source.name}: cells are {words[separator]}-separated (--separator overrides this)."
+            )
+        elif separator is None and (presumed or "\t") in text:
+            inform(f"{source.name}: reading one text a line (--separator splits it into columns).")
+    plain = separator is None and presumed is None
+    # In plain lines a quote is the writer's own, but a spreadsheet's column has a header.
+    first_line = re.split(r"[\r\n]", text[:50])[0]
+    quoted = not plain or names_text(first_line.strip('"')) or source.name == "standard input"
+    return Dialect(separator, is_padded(text, separator), quoted), plain
+
+
+def _width(header: Header, head: list[Row], dialect: Dialect) -> int:
+    """The header's width, or more where rows regularly have further cells."""
+    rows = [row for row in head[header.end :] if filled(row)]
+    if not dialect.padded and header.names:
+        rows = [
+            rejoined(row, dialect.separator or "") if len(row) > len(header.names) else row
+            for row in rows
+        ]
+    widths = Counter(map(len, rows))
+    usual = widths.most_common(1)[0][0] if widths else 1
+    if not header.names:
+        return max(widths, default=1) if dialect.separator == "\t" else usual
+    if usual > len(header.names) and any(filled(row[len(header.names) :]) for row in rows):
+        # More cells than names may be unnamed columns, but only if every row has them.
+        return usual if len(widths) == 1 else len(header.names)
+    return max(usual, len(header.names))

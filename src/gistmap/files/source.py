@@ -1,0 +1,187 @@
+"""Open a file or standard input, unpack it, and tell its format from its content."""
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from difflib import get_close_matches
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Literal, NamedTuple
+
+from gistmap.errors import InputError, listing
+from gistmap.files import limits
+
+Kind = Literal["workbook", "parquet", "text"]
+
+ZIP = b"PK\x03\x04"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_PACKERS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *_WORKBOOK_SUFFIXES}
+_MOST_WRAPPERS = 3
+
+
+class Source(NamedTuple):
+    """An unpacked file on disk. `name` is for messages, and `suffix` only a hint of the format."""
+
+    name: str
+    path: Path
+    suffix: str
+    kind: Kind
+
+
+@contextmanager
+def open_source(source: str | Path) -> Iterator[Source]:
+    """Yield the table at `source`, where "-" is standard input."""
+    with ExitStack() as stack:
+
+        def scratch() -> Path:
+            folder = tempfile.TemporaryDirectory(prefix="gistmap-", ignore_cleanup_errors=True)
+            return Path(stack.enter_context(folder)) / "table"
+
+        name = "standard input" if source == "-" else printable(Path(source).name)
+        try:
+            path = _on_disk(source, scratch)
+            found = _unpacked(name, path, Path(source).name, scratch)
+        except OSError as error:
+            raise InputError(f"{name} can't be read: {error.strerror or error}.") from error
+        yield found
+
+
+def printable(name: str) -> str:
+    """A file's name without the bytes that the system couldn't decode."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def not_found(path: Path) -> InputError:
+    try:
+        near = get_close_matches(path.name, [each.name for each in path.parent.iterdir()], 1, 0.75)
+    except OSError:
+        near = []
+    hint = f"Did you mean {path.with_name(near[0])}?" if near else "Check the path."
+    return InputError(printable(f"{path} doesn't exist. {hint}"))
+
+
+def first_bytes(path: Path, count: int = 16) -> bytes:
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def check_office_size(name: str, archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook or a Word file whose XML is too large to hold. Pictures aren't read."""
+    parts = [part for part in archive.infolist() if "media/" not in part.filename]
+    size = sum(part.file_size for part in parts)
+    limits.check_unpacked(name, size, sum(part.compress_size for part in parts))
+    if size > limits.OFFICE_BYTES:
+        raise InputError(
+            f"{name} is past the limit on unpacked size, {limits.OFFICE_BYTES // 10**9} GB for an "
+            "office file. Save it as CSV or text."
+        )
+
+
+def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:
+    """The file itself, or a copy of a stream, since a table is read more than once."""
+    path = Path(source).expanduser()
+    with ExitStack() as stack:
+        if source == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise InputError(
+                    "Nothing is piped to standard input. Pipe a table, or name a file."
+                )
+            stream = sys.stdin.buffer
+        elif path.is_file():
+            return path
+        elif path.is_dir():
+            raise InputError(f"{path} is a folder. Name a table, or a file with one text a line.")
+        elif not path.exists():
+            raise not_found(path)
+        else:
+            stream = stack.enter_context(path.open("rb"))
+        copy = scratch()
+        shutil.copyfileobj(stream, stack.enter_context(copy.open("wb")))
+    return copy
+
+
+def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path]) -> Source:
+    packed = path.stat().st_size
+    for _ in range(_MOST_WRAPPERS + 1):
+        start, inner = first_bytes(path), PurePosixPath(inner_name.lower())
+        opener = next((it for magic, it in _PACKERS.items() if re.match(magic, start)), None)
+        if opener is None and not start.startswith(ZIP):
+            return Source(name, path, inner.suffix, _kind(name, path, start))
+        try:
+            if opener:
+                with opener(path) as stream:
+                    path, inner_name = _copy(name, stream, scratch(), packed), inner.stem
+                continue
+            with zipfile.ZipFile(path) as archive:
+                if _WORKBOOK_PARTS & set(archive.namelist()):
+                    return Source(name, path, inner.suffix, "workbook")
+                member = _only_table(name, archive)
+                limits.check_unpacked(name, member.file_size, packed)
+                with archive.open(member) as stream:
+                    path, inner_name = _copy(name, stream, scratch(), packed), member.filename
+        except InputError:
+            raise
+        except (*UNPACKING_ERRORS, ValueError) as error:
+            raise InputError(
+                f"{name} can't be unpacked: it is cut off, damaged or encrypted ({error}). "
+                "Export or download it again."
+            ) from error
+    raise InputError(
+        f"{name} is past the limit on nesting, {_MOST_WRAPPERS} archives in one another. Unpack it."
+    )
+
+
+def _copy(name: str, stream: IO[bytes], target: Path, packed: int) -> Path:
+    with target.open("wb") as file:
+        while piece := stream.read(1 << 20):
+            file.write(piece)
+            limits.check_unpacked(name, file.tell(), packed)
+    return target
+
+
+def _only_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    if "word/document.xml" in archive.namelist():
+        raise _not_a_table(name, "a Word document")
+    files = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not re.search(r"(^|/)(\.[^/]|__MACOSX/)", member.filename)
+    ]
+    tables = [it for it in files if PurePosixPath(it.filename.lower()).suffix in _TABLE_SUFFIXES]
+    if len(found := tables or files) != 1:
+        held = listing(member.filename for member in found) or "no file"
+        raise InputError(f"{name} holds {held}. Unpack it, and name the one table or the folder.")
+    return found[0]
+
+
+def _kind(name: str, path: Path, start: bytes) -> Kind:
+    if start.startswith(OLD_OFFICE):
+        return "workbook"
+    if start.startswith(b"PAR1") and not start[4:5].isalnum():
+        return "parquet"
+    if start.startswith(b"%PDF-"):
+        raise _not_a_table(name, "a PDF")
+    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|\?xml)", first_bytes(path, 200)):
+        raise _not_a_table(name, "a web page or XML")
+    return "text"
+
+
+def _not_a_table(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name} is {what}, not a table. Save the texts as CSV, as xlsx, or one to a line."
+    )

@@ -1,0 +1,129 @@
+"""Read a sheet of an xlsx, xls or ods workbook."""
+
+import datetime as dt
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from gistmap.errors import InputError, listing
+from gistmap.feedback import inform
+from gistmap.files import limits
+from gistmap.files.cells import Row, filled
+from gistmap.files.delimited import grid
+from gistmap.files.grids import Options, choose_header, tables
+from gistmap.files.headers import HEAD_ROWS
+from gistmap.files.names import matching, squeezed
+from gistmap.files.source import ZIP, Source, check_office_size, first_bytes
+from gistmap.files.table import TableFile
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
+
+
+def read_workbook(source: Source, options: Options) -> Iterator[TableFile]:
+    from python_calamine import CalamineWorkbook, PasswordError
+
+    try:
+        if first_bytes(source.path).startswith(ZIP):
+            _check_size(source)
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet = _choose_sheet(source.name, book, options)
+            rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
+            first = sheet.start[0] + 1 if rows else 1
+    except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except PasswordError as error:
+        raise InputError(f"{source.name} has a password. Save a copy without it.") from error
+    # On some damaged files the parser panics, which Python doesn't see as an Exception.
+    except BaseException as error:
+        raise InputError(
+            f"{source.name} isn't a workbook that can be read ({error}). "
+            "Open it in a spreadsheet, and save it as xlsx or CSV."
+        ) from error
+    return tables_of_rows(source.name, rows, first, options)
+
+
+def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> Iterator[TableFile]:
+    """A table from rows that are all in memory, and numbered from `first`."""
+    lines = list(range(first, first + len(rows)))
+    width = max(map(len, rows), default=1)
+    limits.check_width(name, width)
+    head = rows[: HEAD_ROWS if options.header == "auto" else None]
+    header = choose_header(name, head, lines[: len(head)], options, "row")
+    body = [row if any(row) else [] for row in rows[header.end :]]
+    return tables(name, header, head, [grid(body, lines[header.end :], width)], "row")
+
+
+def _choose_sheet(name: str, book: Any, options: Options) -> Any:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    names = [each.name for each in listed]
+    if options.sheet is not None:
+        given = str(options.sheet)
+        by_number = names[int(given) - 1 : int(given)] if given.isdecimal() else []
+        if not (found := matching(given, names, {}) or by_number):
+            raise InputError(f"{name} has no sheet {given!r}. --sheet takes {listing(names, 20)}.")
+        return book.get_sheet_by_name(found[0])
+    visible = [each.name for each in listed if each.visible == SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(each) for each in visible or names]
+    if len(names) == 1:
+        return sheets[0]
+    # A cover or a page of notes is small beside the data, and lacks the columns that are sought.
+    sought = options.wanted or {"text"}
+    tops = [_top_rows(sheet) for sheet in sheets]
+    hits = [
+        len(sought & {squeezed(cell[:500]) for row in top[:30] for cell in row}) for top in tops
+    ]
+    sizes = [sum(len(filled(row)) for row in top) for top in tops]
+    fitting = [at for at in range(len(sheets)) if hits[at] == max(hits)]
+    largest = max(sizes[at] for at in fitting)
+    chosen = next(sheets[at] for at in fitting if sizes[at] >= largest / 3)
+    others = listing(each for each in names if each != chosen.name)
+    inform(f"{name}: reading the sheet {chosen.name!r} (--sheet picks another: {others}).")
+    return chosen
+
+
+def _top_rows(sheet: Any) -> list[Row]:
+    return [list(map(_cell_text, row)) for row in sheet.to_python(nrows=60)] if sheet.height else []
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
+        return str(int(value))
+    if isinstance(value, dt.datetime):
+        return value.isoformat(" ", "milliseconds").removesuffix(".000")
+    return str(value)
+
+
+def _check_size(source: Source) -> None:
+    """The parser fills the whole rectangle around a sheet's cells, however few they are."""
+    with zipfile.ZipFile(source.path) as archive:
+        check_office_size(source.name, archive)
+        for part in archive.namelist():
+            if "media/" in part:
+                continue
+            height = width = 0
+            # Reading to the end also shows whether a part is larger than the archive claims.
+            with archive.open(part) as file:
+                rest = b""
+                while piece := file.read(1 << 22):
+                    if cells := _FILLED_CELL.findall(rest + piece):
+                        letters, numbers = zip(*cells, strict=True)
+                        width = max(width, *map(_column_number, set(letters)))
+                        height = max(height, *map(int, set(numbers)))
+                    rest = piece[-200:]
+            if height * width > limits.SHEET_CELLS:
+                raise InputError(
+                    f"{source.name} is past the limit of {limits.SHEET_CELLS:,} cells in a sheet: "
+                    f"one spans {height:,} rows and {width:,} columns. Delete stray cells far "
+                    "from the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))
