@@ -123,7 +123,7 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
         for stale in ("labels_", "texts_", "changes_", "_labelled"):
             vars(self).pop(stale, None)
         if labelled is not None:
-            self._labelled = labelled, index
+            self._labelled = labelled
             self.labels_ = row_topics(state, *labelled)
             self.texts_ = text_table(state, *labelled, index)
         return self

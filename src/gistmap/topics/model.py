@@ -1,23 +1,23 @@
 """The default topic model."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
-from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none
+from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none, warn_if_unfit
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Saved
 from gistmap.numerics import Floats, group_means, serial_blas, thread_count, unit_rows
 from gistmap.text.inputs import Texts, as_texts, series_index
-from gistmap.text.languages import Language, choose_language
+from gistmap.text.languages import Language, choose_language, detect_language
 from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
 from gistmap.topics.clustering import find_topics
 from gistmap.topics.codebook import Entry, group_by_codebook, read_codebook
 from gistmap.topics.describing import described, summarise_clusters
 from gistmap.topics.labelling import label_requests
-from gistmap.topics.requests import Reading
+from gistmap.topics.requests import Reading, Requests
 from gistmap.topics.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
@@ -131,6 +131,14 @@ class TopicModel(BaseTopicModel):
         encoder = choose_encoder(self.encoder, language.multilingual, resources)
         assert encoder is not None
         return Pretrained(encoder.identity, self.encoder, resources, encoder)
+
+    def _read(self, texts: Texts, vectors: Any) -> tuple[Requests, Floats | None]:
+        requests, given = super()._read(texts, vectors)
+        source = cast(NetworkScorer, self._state.scorer).space.source
+        if given is None and isinstance(source, Pretrained) and not source.encoder.multilingual:
+            sample = requests.texts[:: 1 + len(requests.texts) // 100]
+            warn_if_unfit(source.encoder, detect_language(sample).multilingual)
+        return requests, given
 
     def _resources(self) -> Resources:
         return Resources(self.n_jobs, self.cache, self.device)

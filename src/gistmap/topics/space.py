@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.encoding import Encoder, EncoderIdentity, Resources, restore_encoder
+from gistmap.encoding import Encoder, EncoderIdentity, Resources, is_none, restore_encoder
 from gistmap.errors import InputError
+from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, largest, main_directions, unit_rows
 from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
@@ -112,6 +113,8 @@ class Space:
     ) -> Self:
         source: Pretrained | WordStatistics
         if data["encoder"] is None:
+            if not is_none(encoder) and encoder != "auto":
+                warn("This model was fitted with no encoder, so the one given isn't used.")
             terms = list(PackedStrings("space.terms", arrays))
             source = WordStatistics(
                 language, terms, arrays["space.idf"], arrays["space.directions"]

@@ -41,15 +41,15 @@ class Wording:
     is_word: Bools
     counts: sparse.csr_array
 
-    def joined(self, other: Self, rows: Ints, count: int) -> Self:
-        """Add `other`'s counts to the given rows, of `count` in all."""
+    def plus(self, other: Self) -> Self:
+        """The sum of both counts. `other` has the same clusters, and maybe more after them."""
         numbers = {entry: number for number, entry in enumerate(self.entries)}
         columns = np.array([numbers.setdefault(each, len(numbers)) for each in other.entries], int)
         is_word = np.zeros(len(numbers), bool)
         is_word[columns], is_word[: len(self.entries)] = other.is_word, self.is_word
         old, new = self.counts.tocoo(), other.counts.tocoo()
-        cells = np.r_[old.row, rows[new.row]], np.r_[old.col, columns[new.col]]
-        counts = sparse.csr_array((np.r_[old.data, new.data], cells), (count, len(numbers)))
+        cells = np.r_[old.row, new.row], np.r_[old.col, columns[new.col]]
+        counts = sparse.csr_array((np.r_[old.data, new.data], cells), (new.shape[0], len(numbers)))
         return type(self)(list(numbers), is_word, counts)
 
     def pack(self) -> Arrays:
