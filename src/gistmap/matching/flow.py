@@ -15,55 +15,64 @@ from gistmap.numerics import Floats, Ints, kernel
 
 
 class Edges(NamedTuple):
-    """The pairs (i, j) that are worth vᵢⱼ > 0, in the order to fill them. A source's are adjacent."""
+    """The pairs (i, j) that are worth vᵢⱼ > 0, in the order to fill them.
+
+    A source's edges are adjacent. `leaders` holds, for each edge, the first into the same target.
+    """
 
     sources: Ints
     targets: Ints
     values: Floats
+    leaders: Ints
 
 
+# The kernels of this package keep to plain loops: each NumPy routine that Numba has to compile
+# adds a second or more to a user's first run.
 @kernel
 def greedy_flow(edges: Edges, postings: Postings, first: int, last: int) -> tuple[Floats, Floats]:
     """Fill each edge in turn as far as it goes, in units `first` to `last` − 1. Supplies are 1.
 
     Returns what each unit earns, and what each edge earns over all of those units.
     """
-    sources, targets, values = edges
+    sources, targets, values, leaders = edges
     starts, units, capacities = postings
-    by_unit, by_edge = np.zeros(last - first), np.zeros(len(targets))
-    begins, ends = starts[targets], starts[targets + 1]
-    for edge in range(len(targets)):
-        holders = units[begins[edge] : ends[edge]]
-        if len(holders) and holders[-1] >= last:
-            ends[edge] = begins[edge] + np.searchsorted(holders, last)
-        if len(holders) and holders[0] < first:
-            begins[edge] += np.searchsorted(holders, first)
-
     # Edges into one target draw on the same capacities, so they share a stretch of `taken`.
-    stretches, size, previous = np.empty(len(targets), np.int64), 0, -1
-    for edge in np.argsort(targets):
-        if previous >= 0 and targets[edge] == targets[previous]:
-            stretches[edge] = stretches[previous]
-        else:
+    begins, stretches, size = np.zeros(len(targets), np.int64), np.zeros(len(targets), np.int64), 0
+    for edge in range(len(targets)):
+        if leaders[edge] == edge:
+            begin, end = starts[targets[edge]], starts[targets[edge] + 1]
+            begins[edge] = _first_from(units, begin, end, first) if first else begin
             stretches[edge] = size
-            size += ends[edge] - begins[edge]
-        previous = edge
-    taken = np.zeros(size, np.float32)
+            size += min(end - begins[edge], last - first)
 
-    sent, sender = np.zeros(last - first, np.float32), np.full(last - first, -1, np.int32)
+    by_unit, by_edge, taken = np.zeros(last - first), np.zeros(len(targets)), np.zeros(size)
+    sent, sender = np.zeros(last - first), np.zeros(last - first, np.int64)
     for edge in range(len(targets)):
         source, value, earned = sources[edge], values[edge], 0.0
-        shift = stretches[edge] - begins[edge]
-        for entry in range(begins[edge], ends[edge]):
-            unit = units[entry] - first
-            before = sent[unit] if sender[unit] == source else np.float32(0)
-            amount = min(np.float32(1) - before, capacities[entry] - taken[entry + shift])
+        begin, stretch = begins[leaders[edge]], stretches[leaders[edge]]
+        for step in range(starts[targets[edge] + 1] - begin):
+            unit = units[begin + step] - first
+            if unit >= last - first:
+                break
+            before = sent[unit] * (sender[unit] == source)
+            amount = min(1 - before, capacities[begin + step] - taken[stretch + step])
             sender[unit], sent[unit] = source, before + amount
-            taken[entry + shift] += amount
+            taken[stretch + step] += amount
             by_unit[unit] += value * amount
             earned += value * amount
         by_edge[edge] = earned
     return by_unit, by_edge
+
+
+@kernel
+def _first_from(units: Ints, begin: int, end: int, unit: int) -> int:
+    while begin < end:
+        middle = (begin + end) // 2
+        if units[middle] < unit:
+            begin = middle + 1
+        else:
+            end = middle
+    return begin
 
 
 def exact_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:

@@ -15,8 +15,6 @@ from gistmap.text.terms import term_sequences, tf_idf
 from gistmap.text.words import Analyzer
 
 _THEME_RANK = 100
-# With few windows for the rank, any two words of one window get the same vector.
-_WINDOWS_FOR_RELATED = 2 * related.RANK
 
 
 class WordIndex:
@@ -50,9 +48,9 @@ class WordIndex:
         in_windows = count_terms(terms, begins, ends, n_terms)
         idf = rarity(np.diff(in_documents.indptr), len(shelf))
 
-        common = related.common_terms(terms, n_terms)
+        common = related.common_terms(in_windows)
         directions, strengths = related.term_directions(in_windows[:, common], idf[common], seed)
-        linked = slice(None if len(begins) >= _WINDOWS_FOR_RELATED else 0)
+        linked = slice(None if len(begins) >= related.WINDOWS_FOR_RELATED else 0)
         basis = np.ascontiguousarray(directions[:, :_THEME_RANK])
         theme_rows = np.full(n_terms, -1, np.int32)
         theme_rows[common] = np.arange(len(common))
@@ -103,7 +101,8 @@ def pair_keys(terms: Ints, n_terms: int) -> Ints:
 
 
 def _count_pairs(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, sparse.csc_array]:
-    keys, numbers = np.unique(pair_keys(terms, n_terms), return_inverse=True)
+    # The last key is above every real one, so that a search always lands on a key.
+    keys, numbers = np.unique(np.append(pair_keys(terms, n_terms), n_terms**2), return_inverse=True)
     # A document's last term pairs with nothing.
     ends = np.maximum(starts[:-1], starts[1:] - 1)
     return keys, count_terms(numbers.astype(np.int32), starts[:-1], ends, len(keys))

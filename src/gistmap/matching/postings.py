@@ -21,7 +21,10 @@ class Postings(NamedTuple):
 
 def count_terms(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> sparse.csc_array:
     """A units × terms matrix of counts, where unit `u` is `terms[begins[u]:ends[u]]`."""
-    return sparse.csc_array(_count(terms, begins, ends, n_terms), shape=(len(begins), n_terms))
+    starts = np.concatenate([[0], _frequencies(terms, begins, ends, n_terms).cumsum()])
+    counts, units = np.zeros(starts[-1], np.float32), np.full(starts[-1], -1, np.int32)
+    _fill(terms, begins, ends, starts[:-1].copy(), units, counts)
+    return sparse.csc_array((counts, units, starts), shape=(len(begins), n_terms))
 
 
 def as_postings(counts: sparse.csc_array) -> Postings:
@@ -40,21 +43,23 @@ def rarity(frequency: Ints, total: int) -> Floats:
 
 
 @kernel
-def _count(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> tuple[Floats, Ints, Ints]:
-    starts = np.zeros(n_terms + 1, np.int64)
-    latest = np.full(n_terms, -1, np.int32)
+def _frequencies(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> Ints:
+    frequencies, seen_until = np.zeros(n_terms, np.int64), np.zeros(n_terms, np.int64)
     for unit in range(len(begins)):
-        for term in terms[begins[unit] : ends[unit]]:
-            starts[term + 1] += latest[term] != unit
-            latest[term] = unit
-    starts = np.cumsum(starts)
+        for position in range(begins[unit], ends[unit]):
+            frequencies[terms[position]] += seen_until[terms[position]] <= unit
+            seen_until[terms[position]] = unit + 1
+    return frequencies
 
-    counts, units = np.zeros(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-    entries = starts[:-1] - 1
-    latest[:] = -1
+
+@kernel
+def _fill(
+    terms: Ints, begins: Ints, ends: Ints, entries: Ints, units: Ints, counts: Floats
+) -> None:
+    """`entries` starts at each term's first entry, and moves on as new units come."""
     for unit in range(len(begins)):
-        for term in terms[begins[unit] : ends[unit]]:
-            entries[term] += latest[term] != unit
-            latest[term] = units[entries[term]] = unit
+        for position in range(begins[unit], ends[unit]):
+            term = terms[position]
+            entries[term] += 0 <= units[entries[term]] < unit
+            units[entries[term]] = unit
             counts[entries[term]] += 1
-    return counts, units, starts

@@ -44,7 +44,7 @@ def prepare(text: str, index: WordIndex, analyzer: Analyzer) -> Query:
         [first_written[stem] for stem in counts],
         terms,
         weights,
-        Edges(*_edges(terms, weights, index.related)),
+        _edges(terms, weights, index.related),
         _pair_edges(sequence, index, known),
         known * _theme(terms, (1 + np.log(frequencies)) * idf, index),
     )
@@ -59,10 +59,13 @@ def _pair_edges(sequence: Ints, index: WordIndex, total: float) -> Edges:
     """Adjacent pairs that some document has, with weights ∝ tf·idf that sum to `total`."""
     known = sequence >= 0
     keys = pair_keys(sequence, len(index.idf))[known[:-1] & known[1:]]
-    numbers, counts = _look_up(keys, index.pair_keys)
-    weights = counts * rarity(_frequency(index.pairs.starts, numbers), len(index.themes))
-    weights *= total / (weights.sum() or 1)
-    return Edges(np.arange(len(numbers), dtype=np.int32), numbers, weights)
+    keys, counts = np.unique(keys, return_counts=True)
+    numbers = index.pair_keys.searchsorted(keys)
+    found = index.pair_keys[numbers] == keys
+    numbers = numbers[found]
+    weights = counts[found] * rarity(_frequency(index.pairs.starts, numbers), len(index.themes))
+    each = np.arange(len(numbers))
+    return Edges(each, numbers, weights * (total / (weights.sum() or 1)), each)
 
 
 def _theme(terms: Ints, weights: Floats, index: WordIndex) -> Floats:
@@ -70,38 +73,41 @@ def _theme(terms: Ints, weights: Floats, index: WordIndex) -> Floats:
     return unit_rows(weights[terms >= 0][rows >= 0] @ index.theme_basis[rows[rows >= 0]])
 
 
-@kernel
-def _look_up(keys: Ints, known: Ints) -> tuple[Ints, Floats]:
-    """The positions in `known` of the distinct keys that it has, and how often each key occurs."""
-    numbers, counts, size = np.empty(len(keys), np.int32), np.zeros(len(keys), np.float32), 0
-    for key in np.sort(keys):
-        number = np.searchsorted(known, key)
-        if number < len(known) and known[number] == key:
-            size += size == 0 or numbers[size - 1] != number
-            numbers[size - 1] = number
-            counts[size - 1] += 1
-    return numbers[:size], counts[:size]
+def _edges(terms: Ints, weights: Floats, related: Related) -> Edges:
+    order = np.argsort(-weights, kind="stable")
+    order = order[terms[order] >= 0]
+    most = len(order) + (related.starts[terms[order] + 1] - related.starts[terms[order]]).sum()
+    edges = Edges(*(np.empty(most, kind) for kind in (np.int64, np.int64, np.float64, np.int64)))
+    size = _link(order, terms, weights, related, edges)
+    return Edges(*(array[:size] for array in edges))
 
 
 @kernel
-def _edges(terms: Ints, weights: Floats, related: Related) -> tuple[Ints, Ints, Floats]:
-    """The heaviest term first: to itself, then to its related terms, the best first.
+def _link(order: Ints, terms: Ints, weights: Floats, related: Related, edges: Edges) -> int:
+    """Write the edges of each source in `order`: to itself, then to its related terms.
 
     Capacities are below 1, so a term's match with itself takes all there is. Edges from other
-    terms into it would carry nothing, and are left out.
+    terms into it would carry nothing, and are left out. Returns the number written.
     """
-    own = set(terms)
-    found = []
-    for source in np.argsort(-weights, kind="mergesort"):
+    sources, targets, values, leaders = edges
+    # For each term: −1 if the text has it, else 1 + the first edge into it, or 0.
+    marks, size = np.zeros(len(related.starts), np.int64), 0
+    for source in order:
+        marks[terms[source]] = -1
+    for source in order:
         term = terms[source]
-        if term >= 0:
-            found.append((source, term, weights[source]))
-            for link in range(related.starts[term], related.starts[term + 1]):
-                if related.terms[link] not in own:
-                    value = weights[source] * related.gains[link]
-                    found.append((source, related.terms[link], value))
-    return (
-        np.array([edge[0] for edge in found], np.int32),
-        np.array([edge[1] for edge in found], np.int32),
-        np.array([edge[2] for edge in found], np.float32),
-    )
+        sources[size], targets[size], values[size], leaders[size] = (
+            source,
+            term,
+            weights[source],
+            size,
+        )
+        size += 1
+        for link in range(related.starts[term], related.starts[term + 1]):
+            target = related.terms[link]
+            if marks[target] >= 0:
+                marks[target] = marks[target] or size + 1
+                sources[size], targets[size], leaders[size] = source, target, marks[target] - 1
+                values[size] = weights[source] * related.gains[link]
+                size += 1
+    return size

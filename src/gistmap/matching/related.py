@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gistmap.numerics import Floats, Ints, blocks, kernel, main_directions, map_threads, unit_rows
+from gistmap.numerics import Floats, Ints, blocks, main_directions, map_threads, unit_rows
 from gistmap.text.terms import tf_idf
 
 WINDOW = 200
 STRIDE = 100
 RANK = 200
-_LEAST_SEEN = 3
+# With few windows for the rank, any two words of one window get the same vector.
+WINDOWS_FOR_RELATED = 2 * RANK
 _MOST_TERMS = 30_000
 _LEAST_COSINE = 0.6
-_MOST_RELATED = 30
+_LEAST_GAIN = 0.25
+_MOST_RELATED = 4
 
 
 class Related(NamedTuple):
@@ -38,11 +40,13 @@ def windows(starts: Ints) -> tuple[Ints, Ints, Ints]:
     return firsts, begins, np.minimum(begins + WINDOW, starts[owners + 1])
 
 
-def common_terms(sequence: Ints, n_terms: int) -> Ints:
-    """The terms seen often enough to get a vector, in ascending order."""
-    seen = np.bincount(sequence, minlength=n_terms)
-    commonest = np.argsort(-seen, kind="stable")[:_MOST_TERMS]
-    return np.sort(commonest[seen[commonest] >= _LEAST_SEEN])
+def common_terms(in_windows: sparse.csc_array) -> Ints:
+    """The terms seen widely enough to get a vector, in ascending order."""
+    spread = np.diff(in_windows.indptr)
+    count = in_windows.shape[0]
+    least = np.clip(count // 500, 4, 10) if count >= WINDOWS_FOR_RELATED else 1
+    commonest = np.argsort(-spread, kind="stable")[:_MOST_TERMS]
+    return np.sort(commonest[spread[commonest] >= least])
 
 
 def term_directions(counts: sparse.sparray, idf: Floats, seed: int) -> tuple[Floats, Floats]:
@@ -53,45 +57,25 @@ def term_directions(counts: sparse.sparray, idf: Floats, seed: int) -> tuple[Flo
 def find_related(vectors: Floats, terms: Ints, idf: Floats, threads: int) -> Related:
     """Link the `terms` whose `vectors` are close: gain = (cos − .6) / .4 · min(1, idfⱼ / idfᵢ)."""
     vectors = unit_rows(vectors)
+    useful = _LEAST_COSINE + _LEAST_GAIN * (1 - _LEAST_COSINE)
 
     def close_pairs(part: slice) -> tuple[Ints, Ints, Floats]:
         # Cosines are symmetric, so each block looks only at itself and what follows.
-        rows, columns, cosines = _above(vectors[part] @ vectors[part.start :].T, _LEAST_COSINE)
-        return rows + part.start, columns + part.start, cosines
+        cosines = vectors[part] @ vectors[part.start :].T
+        rows, columns = np.divmod(np.flatnonzero(cosines > useful), cosines.shape[1] or 1)
+        rows, columns = rows[rows < columns], columns[rows < columns]
+        return rows + part.start, columns + part.start, cosines[rows, columns]
 
     found = list(map_threads(close_pairs, blocks(len(terms), 256) or [slice(0, 0)], threads))
     rows, columns, cosines = (np.concatenate(each) for each in zip(*found, strict=True))
     sources, targets = terms[np.append(rows, columns)], terms[np.append(columns, rows)]
     gains = np.minimum(1, (np.tile(cosines, 2) - _LEAST_COSINE) / (1 - _LEAST_COSINE))
     gains *= np.minimum(1, idf[targets] / idf[sources])
-    links = sparse.csr_array((gains, (sources, targets)), shape=(len(idf), len(idf)))
-    return Related(*_best_of_rows(links.indptr, links.indices, links.data, _MOST_RELATED))
 
-
-@kernel
-def _above(cosines: Floats, least: float) -> tuple[Ints, Ints, Floats]:
-    """The entries to the right of the diagonal that exceed `least`."""
-    found = [
-        (row, column)
-        for row in range(cosines.shape[0])
-        for column in range(row + 1, cosines.shape[1])
-        if cosines[row, column] > least
-    ]
-    return (
-        np.array([row for row, _ in found], np.int32),
-        np.array([column for _, column in found], np.int32),
-        np.array([cosines[row, column] for row, column in found], np.float32),
-    )
-
-
-@kernel
-def _best_of_rows(
-    starts: Ints, columns: Ints, values: Floats, most: int
-) -> tuple[Ints, Ints, Floats]:
-    kept_starts = np.zeros(len(starts), np.int64)
-    kept_starts[1:] = np.cumsum(np.minimum(starts[1:] - starts[:-1], most))
-    kept = np.empty(kept_starts[-1], np.int64)
-    for row in range(len(starts) - 1):
-        order = np.argsort(-values[starts[row] : starts[row + 1]], kind="mergesort")
-        kept[kept_starts[row] : kept_starts[row + 1]] = starts[row] + order[:most]
-    return kept_starts, columns[kept].astype(np.int32), values[kept].astype(np.float32)
+    # Gains lie in (0, 1], so this one key sorts by source, then by descending gain.
+    order = np.argsort(2.0 * sources - gains.astype(np.float64), kind="stable")
+    counts = np.bincount(sources, minlength=len(idf))
+    ranks = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
+    kept = order[(ranks < _MOST_RELATED) & (gains[order] > _LEAST_GAIN)]
+    starts = np.concatenate([[0], np.bincount(sources[kept], minlength=len(idf)).cumsum()])
+    return Related(starts, targets[kept].astype(np.int32), gains[kept])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gistmap.files.document import Document, Part
-from gistmap.text.sentences import Span, sentences
+from gistmap.text.sentences import Span, sentence_ends
 
 # About 140 word pieces. UTF-8 spends more bytes on the scripts that say more with a character,
 # so one size in bytes suits English and Chinese alike, and needs no tokeniser.
@@ -13,7 +13,6 @@ PASSAGE_BYTES = 640
 _MARKDOWN_HEADING = re.compile(r"\n#{1,6} ")
 _SPACE = re.compile(r"\s")
 _NOT_SPACE = re.compile(r"\S")
-_ABBREVIATION_LENGTH = 9
 _LONGEST_HEADING = 120
 
 
@@ -72,9 +71,8 @@ def _passage_starts(text: str, start: int, end: int) -> Iterator[int]:
 
 def _cut(text: str, earliest: int, latest: int) -> int:
     """The first end of a sentence in the range; failing that the first space, or its start."""
-    offset = earliest - _ABBREVIATION_LENGTH
-    for _, end in sentences(text[offset:latest])[:-1]:
-        if offset + end >= earliest:
-            return offset + end
+    end = next(sentence_ends(text, earliest - 1, latest), None)
+    if end is not None:
+        return end
     space = _SPACE.search(text, earliest, latest)
     return space.start() if space else earliest
