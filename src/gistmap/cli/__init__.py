@@ -1,0 +1,40 @@
+"""The command line. Each command is a module here, imported only when it runs."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from gistmap.cli.arguments import build_parser
+from gistmap.cli.console import say, speaking
+from gistmap.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 when done, 2 for the user's input, and 1 for our fault."""
+    try:
+        options = build_parser().parse_args(arguments)
+        with speaking(quiet=options.quiet):
+            import_module(f"gistmap.cli.{options.command}").run(options)
+    except InputError as error:
+        say(f"Error: {error}")
+        return 2
+    except BrokenPipeError:
+        # The reader of a pipe, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(f"Error: {where}{error.strerror or error}. Check the path, its rights and free space.")
+        return 2
+    except KeyboardInterrupt:
+        say("Stopped. No partial output was left.")
+        return 130
+    return 0
+
+
+def start() -> None:
+    """The program's entry point."""
+    # A polite kill cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())

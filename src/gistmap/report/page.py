@@ -6,7 +6,6 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
-from gistmap.feedback import stage
 from gistmap.report.content import page_data
 from gistmap.report.findings import Findings
 from gistmap.report.sample import LONGEST_TEXT, RANKS, draw_sample
@@ -31,8 +30,7 @@ _STYLES = ("page", "charts", "map", "texts", "sheet", "print")
 
 def write_report(path: Path, findings: Findings) -> None:
     """Write the page. The same findings give the same bytes."""
-    with stage("Writing the report"):
-        Path(path).write_bytes(_render(findings).encode("utf-8", "replace"))
+    Path(path).write_bytes(_render(findings).encode("utf-8", "replace"))
 
 
 def _render(findings: Findings) -> str:

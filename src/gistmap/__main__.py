@@ -1,0 +1,4 @@
+from gistmap.cli import start
+
+if __name__ == "__main__":
+    start()

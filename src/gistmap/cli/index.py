@@ -1,0 +1,20 @@
+"""gistmap index"""
+
+from argparse import Namespace
+
+from gistmap.cli.console import show_result
+from gistmap.cli.inputs import matcher_from
+from gistmap.feedback import count_of
+from gistmap.files import check_output_folder
+from gistmap.files.store import SAVED_FILES
+
+
+def run(options: Namespace) -> None:
+    check_output_folder(options.out, SAVED_FILES, inputs=[options.docs])
+    matcher = matcher_from(options, None)
+    matcher.save(options.out)
+    if not options.quiet:
+        show_result(
+            f"Indexed {count_of(len(matcher.doc_ids_), 'document')}. "
+            f"Give {options.out} as DOCS to match, assign or gaps."
+        )
