@@ -20,8 +20,8 @@ class Findings:
     language: str
     seed: int
     threads: int
-    text_ids: Sequence[str] | None = None
-    """Never written to the page, since ids may be e-mail addresses. It numbers the texts."""
+    total: int | None = None
+    """The number of all texts, if `texts` and `matches` hold only an evenly spread sample."""
     labels: pl.DataFrame | None = None
     """One row a text: topic, confidence, status, other_topics. `gaps` adds coverage."""
     topics: pl.DataFrame | None = None
