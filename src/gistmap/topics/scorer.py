@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from gistmap.adam import Adam
 from gistmap.files.store import Arrays
 from gistmap.numerics import Floats, Ints, group_sums, steady_product, unit_rows
-from gistmap.topics.network import Adam, Network, contrastive_loss, label_loss
+from gistmap.topics.network import Network, contrastive_loss, label_loss
 from gistmap.topics.space import Space
 from gistmap.topics.state import Scores
 

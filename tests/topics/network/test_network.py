@@ -1,12 +1,9 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 from gistmap.numerics import serial_blas
-from gistmap.topics.network import Adam, Network, label_loss
+from gistmap.topics.network import Network, label_loss
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -45,24 +42,3 @@ def test_huge_inputs_stay_finite(random):
     inputs = np.array([[1e4, 0], [2e4, 0]], np.float32)
     h = network.infer(inputs)
     np.testing.assert_allclose(h[1], 2 * h[0], rtol=1e-4)
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-def test_adam_follows_the_textbook(compiled, random):
-    weights = {"w": random.normal(size=(3, 4)).astype(np.float32)}
-    expected, mean, square = weights["w"].astype(float), 0, 0
-    adam = Adam(weights, 0.01, compiled=compiled)
-    for step in range(1, 30):
-        gradient = (random.normal(size=(3, 4)) * [1, 1e-3, 1e-8, 0]).astype(np.float32)
-        adam.step({"w": gradient})
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
-        expected -= 0.01 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
-    np.testing.assert_allclose(weights["w"], expected, atol=1e-5)
-
-
-def test_dense_training_leaves_numba_unloaded():
-    code = (
-        "import sys, numpy as np; from gistmap.topics.network import Adam;"
-        "Adam({'w': np.ones(2)}, 0.1).step({'w': np.ones(2)}); sys.exit('numba' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,10 +5,9 @@ dtype of its weights, and each gradient is tested against finite differences. Ca
 `serial_blas`, so that the thread count can't change a result.
 """
 
-from gistmap.topics.network.adam import Adam
 from gistmap.topics.network.decoder import WordDecoder
 from gistmap.topics.network.encoder import Network
 from gistmap.topics.network.losses import contrastive_loss, label_loss
 from gistmap.topics.network.quantiser import Quantiser
 
-__all__ = ["Adam", "Network", "Quantiser", "WordDecoder", "contrastive_loss", "label_loss"]
+__all__ = ["Network", "Quantiser", "WordDecoder", "contrastive_loss", "label_loss"]
