@@ -20,7 +20,7 @@ def passages(document: Document) -> list[Span]:
     """Spans that follow one another and cover every character. An empty text has one, empty.
 
     No passage runs on into another file, page or section. Sections are cut into near-equal
-    pieces, at the ends of sentences wherever there is one in reach.
+    pieces, at the end of a paragraph, a line or a sentence wherever there is one in reach.
     """
     text = document.text
     starts = [
@@ -61,7 +61,7 @@ def _passage_starts(text: str, start: int, end: int) -> Iterator[int]:
     end = start + len(section)
     while (count := round((end - start) / size)) > 1:
         aim = start + (end - start) // count
-        cut = _cut(text, aim - size // 8, aim + size // 2)
+        cut = _cut(text, aim, size // 2)
         following = _NOT_SPACE.search(text, cut, end)
         if following is None:
             return
@@ -69,10 +69,14 @@ def _passage_starts(text: str, start: int, end: int) -> Iterator[int]:
         yield start
 
 
-def _cut(text: str, earliest: int, latest: int) -> int:
-    """The first end of a sentence in the range; failing that the first space, or its start."""
-    end = next(sentence_ends(text, earliest - 1, latest), None)
+def _cut(text: str, aim: int, reach: int) -> int:
+    """The strongest break within reach of `aim`. In a run of letters, that is `aim` itself."""
+    for mark in ("\n\n", "\n"):
+        before, after = text.rfind(mark, aim - reach, aim), text.find(mark, aim - 1, aim + reach)
+        if max(before, after) >= 0:
+            return after if before < 0 or 0 <= after < 2 * aim - before else before
+    end = next(sentence_ends(text, aim - reach // 4, aim + reach), None)
     if end is not None:
         return end
-    space = _SPACE.search(text, earliest, latest)
-    return space.start() if space else earliest
+    space = _SPACE.search(text, aim, aim + reach)
+    return space.start() if space else aim
