@@ -9,6 +9,10 @@ class InputError(ValueError):
     """The caller's data or options can't be used. The message names the cause and the fix."""
 
 
+class NoRows(InputError):
+    """A table is empty, which is no fault in one part among many."""
+
+
 def check_count(name: str, value: object, minimum: int = 1) -> int:
     """Return `value` as an int, or refuse anything but a whole number of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 log = logging.getLogger("gistmap")
 show_progress: ContextVar[bool] = ContextVar("show_progress", default=True)
+_held_warnings: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
 
 
 class GistmapWarning(UserWarning):
@@ -22,7 +23,21 @@ def inform(message: str) -> None:
 
 def warn(message: str) -> None:
     """Say that something was skipped or changed. `--quiet` doesn't hide these."""
-    warnings.warn(message, GistmapWarning, stacklevel=3)
+    if (held := _held_warnings.get()) is not None:
+        held.append(message)
+    else:
+        warnings.warn(message, GistmapWarning, stacklevel=3)
+
+
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings instead of showing them, for a worker to send back."""
+    held: list[str] = []
+    token = _held_warnings.set(held)
+    try:
+        yield held
+    finally:
+        _held_warnings.reset(token)
 
 
 @contextmanager

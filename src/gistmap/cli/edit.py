@@ -1,6 +1,7 @@
 """gistmap edit"""
 
 from argparse import Namespace
+from collections import Counter
 
 from gistmap.cli.inputs import model_from, refuse
 from gistmap.cli.outputs import Output
@@ -17,19 +18,19 @@ def run(options: Namespace) -> None:
     model = model_from(options)
     edits = read_edits(options.edits, model.topics_["topic"]) if options.edits else {}
     model = edit(model, **edits, n_topics=options.topics)
-    labels = None
+    statuses = []
     if options.texts:
         job = TopicJob(options)
         model = named(model, options)
         labels = model.label(job.file.texts)
-        topics = job.write(model, labels)
+        topics, statuses = job.write(model, labels), labels["status"]
     else:
         refuse(options, ["time", "by"], "needs --texts")
-        output = Output(options, ["topics"], model=True, report=False)
+        output = Output(options, ["topics"], folders=["model"], report=False)
         model = named(model, options)
         topics = model.topics_.to_polars()
         with output.folder() as folder:
             output.write_tables(folder, {"topics": topics})
             model.save(folder / "model")
     if not options.quiet:
-        show_topics(topics, labels)
+        show_topics(topics, Counter(statuses))

@@ -1,7 +1,7 @@
 """Turn the shared options into texts, models and matchers."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,15 @@ def model_from(options: Namespace) -> Any:
     return model
 
 
-def matcher_from(options: Namespace, texts: Sequence[str] | None) -> Any:
-    """Open the saved index, or fit one. The texts' language helps to choose the encoder."""
+def matcher_from(
+    options: Namespace,
+    texts: Sequence[str] | None,
+    check_ids: Callable[[list[str]], object] = len,
+) -> Any:
+    """Open the saved index, or fit one. The texts' language helps to choose the encoder.
+
+    `check_ids` may refuse the documents' ids before they are encoded.
+    """
     method = getattr(options, "method", "default")
     if is_saved(options.docs):
         matcher = gistmap.load(options.docs, **run_settings(options))
@@ -86,6 +93,7 @@ def matcher_from(options: Namespace, texts: Sequence[str] | None) -> Any:
                 f"{options.docs} is an index for the default method. Give the documents themselves."
             )
         _note_fixed(options, matcher.language_, matcher.random_state, "index")
+        check_ids(matcher.doc_ids_)
         return matcher
     # The options for reading a table belong to TEXTS, when a command has both.
     shared = {} if hasattr(options, "texts") else table_options(options)
@@ -94,6 +102,7 @@ def matcher_from(options: Namespace, texts: Sequence[str] | None) -> Any:
     documents = read_documents(
         Path(options.docs), column=column, id=id_column, by_folder=options.by_folder, **shared
     )
+    check_ids([document.id for document in documents])
     kind = gistmap.CGNet if method == "cgnet" else gistmap.Matcher
     return kind(**fit_settings(options)).fit(documents, texts=texts)
 

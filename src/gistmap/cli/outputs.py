@@ -18,7 +18,12 @@ class Output:
     """Made before the long work, so that a folder that can't be written is refused at once."""
 
     def __init__(
-        self, options: Namespace, tables: Sequence[str], *, model: bool = False, report: bool = True
+        self,
+        options: Namespace,
+        tables: Sequence[str],
+        *,
+        folders: Sequence[str] = (),
+        report: bool = True,
     ) -> None:
         self.format: str = options.format or "csv"
         self.has_report = report and not options.no_report
@@ -26,7 +31,7 @@ class Output:
         self._names = [
             *["report.html"] * self.has_report,
             *table_names(tables, self.format),
-            *["model"] * model,
+            *folders,
         ]
         check_output_folder(options.out, self._names, inputs=input_paths(options))
 

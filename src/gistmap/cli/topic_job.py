@@ -1,6 +1,7 @@
 """The steps that `topics`, `edit`, `update` and `gaps` share."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ class TopicJob:
         check_naming(options)
         tables = ["topics", "texts", *extra_tables]
         tables += ["trends"] * bool(options.time) + ["groups"] * bool(options.by)
-        self._output = Output(options, tables, model=True)
+        self._output = Output(options, tables, folders=["model"])
         self.file = texts_from(options)
         check_fits(self.file.frame, self._output.format)
         self._dates = self._groups = None
@@ -96,12 +97,10 @@ def named(model: Any, options: Namespace) -> Any:
     return name_topics(model, options.llm_url, options.llm_model)
 
 
-def show_topics(topics: pl.DataFrame, labels: Table | None = None) -> None:
+def show_topics(topics: pl.DataFrame, statuses: Counter[str]) -> None:
     headline = f"{count_of(len(topics), 'topic')} in {count_of(int(topics['size'].sum()), 'text')}."
-    if labels is not None:
-        statuses = labels.to_polars()["status"]
-        counts = [(status, int((statuses == status).sum())) for status in _DOUBTFUL]
-        headline += "".join(f" {_DOUBTFUL[name]}: {count:,}." for name, count in counts if count)
+    for status, words in _DOUBTFUL.items():
+        headline += f" {words}: {statuses[status]:,}." if statuses[status] else ""
     rows = topics.sort("size", descending=True, maintain_order=True)
     show_result(headline, rows["topic", "name", "size", "share", "words"].to_dicts(), len(topics))
 

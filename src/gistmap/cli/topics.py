@@ -1,6 +1,7 @@
 """gistmap topics"""
 
 from argparse import Namespace
+from collections import Counter
 from typing import Any
 
 import gistmap
@@ -27,7 +28,7 @@ def run(options: Namespace) -> None:
     model = named(model, options)
     topics = job.write(model, model.texts_)
     if not options.quiet:
-        show_topics(topics, model.texts_)
+        show_topics(topics, Counter(model.texts_["status"]))
 
 
 def _fit_published(options: Namespace, file: TextFile) -> Any:

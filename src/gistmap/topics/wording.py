@@ -25,8 +25,35 @@ _NEGATIONS = ("not", "no", "never", "cannot", "cant", "wont", "nicht", "kein", "
 _PARTICLES = ("up", "in", "out", "off", "down")
 # These join two thoughts, or start a new one, so no name runs across them.
 _CONNECTIVES = frozenset(
-    "and but or if so because when while that which who what why how where i i'm i've i'd we you "
-    "it it's there please then as".split()
+    [
+        "and",
+        "but",
+        "or",
+        "if",
+        "so",
+        "because",
+        "when",
+        "while",
+        "that",
+        "which",
+        "who",
+        "what",
+        "why",
+        "how",
+        "where",
+        "i",
+        "i'm",
+        "i've",
+        "i'd",
+        "we",
+        "you",
+        "it",
+        "it's",
+        "there",
+        "please",
+        "then",
+        "as",
+    ]
 )
 
 

@@ -1,0 +1,77 @@
+"""How well a shelf answers each text, on a scale that doesn't depend on the shelf."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gistmap.feedback import stage
+from gistmap.matching.matcher import Matcher
+from gistmap.numerics import Floats, Ints, blocks, group_means, serial_blas, steady_product
+from gistmap.text.sentences import sentences
+
+ANSWERED = 0.5
+_PASSAGES_READ = 3
+_TEXTS_AT_ONCE = 1024
+_SENTENCE_SHARE = 0.6
+# The support at which coverage is one half, and how fast it rises from there.
+_MIDDLE = 0.45
+_MIDDLE_WITHOUT_ENCODER = 0.35
+_SOFTNESS = 0.05
+
+
+def own_support(matcher: Matcher, texts: Sequence[str]) -> tuple[Ints, Floats]:
+    """Each text's best document, and the evidence that it is answered, with 0 for undecided.
+
+    The matcher's relevance says whether a document is on the text's subject. The closest sentence
+    says whether the shelf speaks to this very question.
+    """
+    best = matcher._best(texts)
+    documents, relevance = best.documents[:, 0], best.relevance[:, 0]
+    if matcher._encoder is None:
+        return documents, relevance - _MIDDLE_WITHOUT_ENCODER
+    closest = np.empty(len(texts))
+    with stage("Reading passages", len(texts)) as advance, serial_blas():
+        for part in blocks(len(texts), _TEXTS_AT_ONCE):
+            closest[part] = _closest_sentences(matcher, texts[part])
+            advance(part.stop - part.start)
+    return documents, _SENTENCE_SHARE * closest + (1 - _SENTENCE_SHARE) * relevance - _MIDDLE
+
+
+def pooled_coverage(support: Floats, clusters: Ints, topics: Ints, confidence: Floats) -> Floats:
+    """From 0 to 1: each text's support, averaged with its fine cluster's and its topic's.
+
+    One wording can miss a document by chance, but a whole topic can't. A text that fits its topic
+    badly leans on it less.
+    """
+    around = sum(group_means(support[:, None], each)[each, 0] for each in (clusters, topics))
+    trust = np.minimum(1, 2 * confidence)
+    pooled = (support + trust * around) / (1 + 2 * trust)
+    return 1 / (1 + np.exp(-pooled / _SOFTNESS))  # type: ignore[no-any-return]
+
+
+def _closest_sentences(matcher: Matcher, texts: Sequence[str]) -> Floats:
+    """Each text's highest cosine with a sentence of its closest passages."""
+    assert matcher._encoder is not None and matcher._vectors is not None
+    vectors = matcher._encoder.encode(texts)
+    count = min(_PASSAGES_READ, len(matcher._vectors))
+    nearest = np.vstack(
+        [
+            np.argpartition(-steady_product(vectors[part], matcher._vectors.T), count - 1)[
+                :, :count
+            ]
+            for part in blocks(len(texts), 64)
+        ]
+    )
+    flat: list[str] = []
+    places = {}
+    for number in np.unique(nearest).tolist():
+        passage, start = matcher._shelf.passages[number], len(flat)
+        flat += [passage[slice(*span)] for span in sentences(passage)]
+        places[number] = range(start, len(flat))
+    found = matcher._encoder.encode(flat, "sentences")
+    return np.array(
+        [
+            (found[[at for number in row for at in places[number]]] @ vector).max(initial=0)
+            for vector, row in zip(vectors, nearest.tolist(), strict=True)
+        ]
+    )
