@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats, blocks, steady_product
+from gistmap.numerics import Floats, Ints, blocks, steady_product
 from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, column_dots, softplus, xavier
 
 # A dense array or a SciPy CSR array, with one row a text.
@@ -108,6 +108,12 @@ class Network:
             values /= np.sqrt(self.weights["variance"] + VARIANCE_FLOOR)
         values += self.weights[f"bias{self._last}"]
         return values
+
+    def with_outputs(self, order: Ints) -> Self:
+        """The same network, with its outputs in another order."""
+        last = {f"matrix{self._last}", f"bias{self._last}", "mean", "variance"} & set(self.weights)
+        moved = {name: np.ascontiguousarray(self.weights[name][..., order]) for name in last}
+        return type(self)(self.weights | moved)
 
     def _last_product(self, inputs: Inputs) -> Floats:
         final = self.weights[f"matrix{self._last}"]

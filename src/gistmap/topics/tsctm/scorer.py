@@ -1,0 +1,62 @@
+"""A fitted TSCTM: its vocabulary, its encoder and its decoder's weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from gistmap.errors import InputError
+from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.numerics import Floats, Ints, largest, unit_rows
+from gistmap.topics.naming import WORD_COUNT
+from gistmap.topics.network import Network
+from gistmap.topics.state import Scores
+from gistmap.topics.tsctm.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class CountScorer:
+    """One cluster for each of the K codes. `topic_words` is β, as codes × words."""
+
+    vocabulary: Vocabulary
+    network: Network
+    topic_words: Floats
+
+    def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
+        if vectors is not None:
+            raise InputError("TSCTM reads words, not vectors. Leave `vectors` out.")
+        counts = self.vocabulary.counts(texts)
+        fit = np.where(np.diff(counts.indptr) > 0, 1, np.nan).astype(np.float32)
+        return Scores(self.network.infer(counts), fit, np.zeros(len(texts), bool))
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        return unit_rows(self.scores(texts).logits)
+
+    def weights(self, clusters: Ints) -> Floats:
+        """A topic's word weights. A merged topic keeps the best words of each of its codes."""
+        return self.topic_words[clusters].max(axis=0)  # type: ignore[no-any-return]
+
+    def words(self, clusters: Ints) -> list[str]:
+        weights = self.weights(clusters)
+        best = largest(weights, WORD_COUNT)
+        # In a tiny vocabulary, the largest weights run on into words that the topic avoids.
+        favoured = best[weights[best] > self.topic_words[:, best].mean(axis=0)]
+        return [self.vocabulary.entries[each] for each in favoured]
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        weights = {f"network.{name}": array for name, array in self.network.weights.items()}
+        words = pack_strings("vocabulary", self.vocabulary.entries)
+        data = {"min_length": self.vocabulary.min_length}
+        return data, {**weights, **words, "topic_words": self.topic_words}
+
+    @classmethod
+    def unpack(cls, data: dict[str, Any], arrays: Arrays, language: str) -> Self:
+        words = list(PackedStrings("vocabulary", arrays))
+        weights = {
+            name.removeprefix("network."): np.array(arrays[name])
+            for name in arrays
+            if name.startswith("network.")
+        }
+        vocabulary = Vocabulary(words, language, data["min_length"])
+        return cls(vocabulary, Network(weights), np.array(arrays["topic_words"]))
