@@ -1,7 +1,9 @@
 """Texts as sequences of term numbers, and as matrices of counts."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +52,23 @@ def term_sequences(
     texts: Iterable[str], analyzer: Analyzer, known: Mapping[str, int] | None = None
 ) -> TermSequences:
     """Number the texts' terms by first appearance, or keep only those that `known` numbers."""
+    # No word spans a space, and splitting at spaces is far quicker than finding words. So words
+    # are found once in each distinct piece.
+    pieces: dict[str, int] = defaultdict(count().__next__)
+    numbers, ends = array("i"), [0]
+    for text in texts:
+        numbers.extend(map(pieces.__getitem__, text.split()))
+        ends.append(len(numbers))
+    ids, starts, vocabulary = _find_terms(pieces, analyzer, known)
+    lengths = np.diff(starts).astype(np.int32)[numbers]
+    bounds = np.concatenate([[0], lengths.cumsum()])
+    positions = np.repeat(starts[numbers] - bounds[:-1], lengths) + np.arange(bounds[-1])
+    return TermSequences(ids[positions], bounds[ends], vocabulary)
+
+
+def _find_terms(
+    texts: Iterable[str], analyzer: Analyzer, known: Mapping[str, int] | None
+) -> TermSequences:
     numbering = _Numbering(analyzer, known)
     numbers, ends = array("i"), [0]
     for text in texts:

@@ -47,6 +47,8 @@ def tokens(text: str) -> list[Token]:
 
 def words(text: str) -> list[str]:
     """The words of `tokens`, several times faster for want of offsets."""
+    if text.isalnum() and text.isascii():
+        return [text]
     if is_unspaced(text):
         return [token.word for token in tokens(text)]
     return list(filter(None, _pattern(text).findall(text)))
