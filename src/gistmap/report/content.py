@@ -3,117 +3,141 @@
 Only the columns named here reach the page, whatever else the tables hold.
 """
 
+import json
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from gistmap.numerics import largest, renumbered
 from gistmap.report.evidence import describe_matches
 from gistmap.report.findings import Findings
-from gistmap.report.layout import lay_out
-from gistmap.report.sample import Sample, clipped
+from gistmap.report.islands import describe_map
+from gistmap.report.sample import LONGEST_NAME, Sample, clipped, draw_sample
 
-MOST_POINTS = 15_000
-MOST_ISLANDS = 300
+MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
-_GRID = 10_000
-_TOPIC_COLUMNS = ("topic", "name", "size", "share", "words", "examples", "theme")
-_GAP_COLUMNS = ("coverage", "verdict", "unanswered", "doc_id", "missing")
-_SHARE_COLUMNS = ("topic", "texts", "total", "share", "low", "high")
 STATUSES = ("ok", "unsure", "empty", "non-answer")
+_LEAST_BYTES_OF_TEXTS = 1_000_000
+_LONGEST_EXAMPLE = 400
+_ANSWERS_A_TOPIC = 5
+_DIRECTIONS = {"rising": 1, "higher": 1, "steady": 0, "none": 0, "falling": -1, "lower": -1}
 
 
-def page_data(findings: Findings, sample: Sample) -> dict[str, Any]:
-    matches = describe_matches(sample.matches, sample.texts, findings.language)
-    documents = _documents(findings, sample)
-    # Ids may be long paths, so each match names its document by position.
-    place = {document["doc_id"]: index for index, document in enumerate(documents)}
-    matches["matches"]["document"] = [place[each] for each in matches["matches"]["document"]]
-    return {
+def page_data(findings: Findings) -> dict[str, Any]:
+    totals = {
         "kind": findings.kind,
-        "total": len(findings.texts),
+        "total": findings.text_count,
         "statuses": STATUSES,
         "topics": _topics(findings),
+        "trends": _shares(findings.trends, "period", "trend"),
+        "groups": _shares(findings.groups, "group", "difference"),
+        "changes": _rows(findings.changes, "topic", "before", "after", "change"),
+    }
+    # The totals are never thinned, so the texts get the room that they leave.
+    room = max(MOST_BYTES - len(packed(totals).encode()), _LEAST_BYTES_OF_TEXTS)
+    sample = draw_sample(findings, room)
+    documents = _documents(findings, sample)
+    # Ids may be long paths, so everything else names a document by its position.
+    places = {document["doc_id"]: index for index, document in enumerate(documents)}
+    return {
+        **totals,
+        **describe_matches(sample, places, findings.language),
         "documents": documents,
-        "answers": _answers(findings, list(place)),
+        "answers": _answers(findings, places),
         "texts": _texts(findings, sample),
-        "map": _map(findings, sample),
-        "trends": _rows(findings.trends, *_SHARE_COLUMNS, "period", "trend"),
-        "groups": _rows(findings.groups, *_SHARE_COLUMNS, "group", "difference"),
-        "changes": _rows(findings.changes, "topic", "name", "before", "after", "change"),
-        **matches,
+        "map": describe_map(findings, sample),
     }
 
 
-def _rows(table: pl.DataFrame | None, *columns: str) -> list[dict[str, Any]]:
+def packed(data: dict[str, Any]) -> str:
+    """JSON for a script element. With no "<" left, no text can close the element."""
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")
+
+
+def _rows(table: pl.DataFrame | None, *columns: str | pl.Expr) -> list[dict[str, Any]]:
     if table is None:
         return []
     fractions = pl.selectors.float().cast(pl.Float64).fill_nan(None).round(5)
     return table.select(columns).with_columns(fractions).to_dicts()
 
 
+def _name(column: str) -> pl.Expr:
+    return clipped(pl.col(column).cast(pl.String), LONGEST_NAME)
+
+
+def _phrases(column: str, most: int = LONGEST_NAME) -> pl.Expr:
+    phrases = pl.col(column).cast(pl.List(pl.String)).fill_null([])
+    return phrases.list.eval(clipped(pl.element(), most))
+
+
 def _topics(findings: Findings) -> list[dict[str, Any]]:
-    """The topics in the chart's order: by unanswered texts for gaps, else by size."""
     if findings.topics is None:
         return []
-    gaps = findings.kind == "gaps"
-    topics = findings.topics.sort(
-        ["unanswered", "size"] if gaps else "size", descending=True, maintain_order=True
+    columns: list[str | pl.Expr] = ["topic", _name("name"), "size", "share", _name("theme")]
+    columns += [_phrases("words"), _phrases("examples", _LONGEST_EXAMPLE)]
+    if findings.kind == "gaps":
+        columns += ["coverage", "verdict", "unanswered", "doc_id", _phrases("missing")]
+    return _rows(findings.ranked_topics, *columns)
+
+
+def _shares(table: pl.DataFrame | None, label: str, verdict: str) -> dict[str, Any] | None:
+    """A list of cells for each topic, since a row for each cell can outweigh all the texts."""
+    if table is None or table.is_empty():
+        return None
+    first = table.filter(pl.col("topic") == pl.col("topic").first())
+    cells = table.group_by("topic", maintain_order=True).agg(
+        "texts",
+        (pl.col("low", "high") * 10_000).round().cast(pl.Int64),
+        direction=pl.col(verdict).replace_strict(_DIRECTIONS),
     )
-    examples = pl.col("examples").cast(pl.List(pl.String)).list.eval(clipped(pl.element(), 400))
-    return _rows(topics.with_columns(examples), *_TOPIC_COLUMNS, *(_GAP_COLUMNS if gaps else ()))
-
-
-def counted_matches(findings: Findings) -> pl.DataFrame:
-    """The pairs that the totals count: all that were assigned, or else each text's best."""
-    assert findings.matches is not None
-    pairs = findings.matches.select("position", "doc_id", "rank", "verdict")
-    return pairs if findings.kind == "assign" else pairs.filter(pl.col("rank") == 1)
+    return {
+        "labels": first.select(_name(label)).to_series().to_list(),
+        "totals": first["total"].to_list(),
+        "topics": cells.to_dicts(),
+    }
 
 
 def _documents(findings: Findings, sample: Sample) -> list[dict[str, Any]]:
     """The busiest documents, the first unused ones, and any other that the page mentions."""
     if findings.documents is None:
         return []
-    documents = findings.documents.sort("texts", descending=True, maintain_order=True)
     mentioned = set(sample.matches["doc_id"].unique())
-    if findings.kind == "gaps" and findings.topics is not None:
-        mentioned.update(findings.topics["doc_id"].drop_nulls())
+    if findings.kind == "gaps":
+        mentioned.update(findings.ranked_topics["doc_id"].drop_nulls())
     leading = pl.int_range(pl.len()).over(pl.col("texts") > 0) < MOST_DOCUMENTS
-    documents = documents.filter(leading | pl.col("doc_id").is_in(list(mentioned)))
-    strong = pl.DataFrame(schema={"doc_id": pl.String, "strong": pl.UInt32})
-    if findings.matches is not None:
-        pairs = counted_matches(findings).filter(pl.col("verdict") == "strong")
-        strong = pairs.group_by("doc_id").len("strong")
+    documents = findings.ranked_documents.filter(leading | pl.col("doc_id").is_in(list(mentioned)))
+    # A sample can't say how many of all a document's matches are strong.
+    if findings.matches is None or findings.is_sample:
+        return _rows(documents, "doc_id", _name("name"), "texts")
+    strong = findings.counted_matches.filter(verdict="strong").group_by("doc_id").len("strong")
     documents = documents.join(strong, on="doc_id", how="left", maintain_order="left")
-    documents = documents.with_columns(
-        clipped(pl.col("title").cast(pl.String), 150),
-        strong=pl.min_horizontal(pl.col("strong").fill_null(0), "texts"),
-    )
-    return _rows(documents, "doc_id", "title", "texts", "strong")
+    at_most_all = pl.min_horizontal(pl.col("strong").fill_null(0), "texts")
+    return _rows(documents, "doc_id", _name("name"), "texts", at_most_all)
 
 
-def _answers(findings: Findings, listed: list[str]) -> list[dict[str, Any]]:
+def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]:
     """For each topic, the documents that most often match its texts best, with the counts."""
     if findings.labels is None or findings.matches is None:
         return []
-    pairs = counted_matches(findings).filter(
-        pl.col("verdict") != "none", pl.col("doc_id").is_in(listed)
-    )
+    pairs = findings.counted_matches.filter(pl.col("verdict") != "none")
     counts = (
-        pairs.with_columns(findings.labels["topic"].gather(pairs["position"]))
-        .drop_nulls("topic")
-        .group_by("topic", "doc_id")
+        pairs.select(
+            findings.labels["topic"].gather(pairs["position"]),
+            document=pl.col("doc_id").replace_strict(places, default=None, return_dtype=pl.Int64),
+        )
+        .drop_nulls()
+        .group_by("topic", "document")
         .len("texts")
-        .sort("texts", "topic", "doc_id", descending=[True, False, False])
+        .sort("texts", "topic", "document", descending=[True, False, False])
     )
-    return counts.filter(pl.int_range(pl.len()).over("topic") < 5).to_dicts()
+    return counts.filter(pl.int_range(pl.len()).over("topic") < _ANSWERS_A_TOPIC).to_dicts()
 
 
 def _texts(findings: Findings, sample: Sample) -> dict[str, list[Any]]:
     """By column, since 100,000 objects would repeat their keys. Fractions are percentages."""
-    texts = sample.texts.select("text", row=pl.col("position") + 1)
+    texts = sample.texts.select("text")
+    if not findings.is_sample:
+        texts = texts.with_columns(row=sample.texts["position"] + 1)
     if findings.labels is not None:
         fractions = ["confidence", *(["coverage"] if findings.kind == "gaps" else [])]
         labels = findings.labels[sample.texts["position"]].select(
@@ -124,34 +148,3 @@ def _texts(findings: Findings, sample: Sample) -> dict[str, list[Any]]:
         )
         texts = texts.hstack(labels)
     return texts.to_dict(as_series=False)
-
-
-def _map(findings: Findings, sample: Sample) -> dict[str, Any] | None:
-    texts = sample.texts.with_row_index("index").filter(pl.col("text").str.strip_chars() != "")
-    if findings.labels is not None:
-        texts = texts.drop_nulls("island")
-    if findings.vectors is None or texts.is_empty():
-        return None
-    texts = texts.sort("draw").head(MOST_POINTS).sort("index")
-    keys = texts["island"].unique(maintain_order=True).to_list()
-    number = {key: index for index, key in enumerate(keys)}
-    islands = np.array([number[key] for key in texts["island"]])
-    # Embedding takes time by the square of the islands, so the smallest share one.
-    own = np.sort(largest(np.bincount(islands).astype(float), MOST_ISLANDS))
-    islands = renumbered(np.where(np.isin(islands, own), islands, len(keys)))
-    vectors = np.asarray(findings.vectors(texts["position"].to_list()), np.float32)
-    layout = lay_out(vectors, islands, findings.seed)
-    points, centres, radii = (np.rint(part * _GRID).astype(int) for part in layout[:3])
-    names = [{"key": keys[index]} for index in own] + [{"pooled": True}] * (len(own) < len(keys))
-    return {
-        "text": texts["index"].to_list(),
-        "island": islands.tolist(),
-        "x": points[:, 0].tolist(),
-        "y": points[:, 1].tolist(),
-        "islands": [
-            {**name, "x": x, "y": y, "radius": radius, "colour": colour}
-            for name, (x, y), radius, colour in zip(
-                names, centres.tolist(), radii.tolist(), layout.colours.tolist(), strict=True
-            )
-        ],
-    }

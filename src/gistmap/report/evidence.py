@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from gistmap.report.sample import Sample
 from gistmap.text.words import analyzer, tokens, words
 
 
@@ -34,8 +35,9 @@ class Evidence:
         return [self._numbers.setdefault(term, len(self._numbers)) for term in terms]
 
 
-def describe_matches(matches: pl.DataFrame, texts: pl.DataFrame, language: str) -> dict[str, Any]:
-    """The page's `matches`, `passages` and `evidence`, and the marks of `texts`."""
+def describe_matches(sample: Sample, places: dict[str, int], language: str) -> dict[str, Any]:
+    """The page's `matches`, `passages` and `evidence`, and the marks of the texts."""
+    texts, matches = sample
     quoted = matches["evidence"].to_list()
     labels = dict.fromkeys(label for cell in quoted for label in cell or ())
     number = {label: index for index, label in enumerate(labels)}
@@ -52,7 +54,7 @@ def describe_matches(matches: pl.DataFrame, texts: pl.DataFrame, language: str) 
     return {
         "matches": {
             "text": texts["position"].search_sorted(rows["position"]).to_list(),
-            "document": rows["doc_id"].to_list(),
+            "document": [places[doc_id] for doc_id in rows["doc_id"]],
             "score": rows["score"].round(3).to_list(),
             "verdict": rows["verdict"].to_list(),
             "passage": rows["quote"].to_list(),

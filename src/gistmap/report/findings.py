@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import polars as pl
@@ -19,7 +20,7 @@ class Findings:
     texts: Sequence[str]
     language: str
     seed: int
-    threads: int
+    threads: int = 1
     total: int | None = None
     """The number of all texts, if `texts` and `matches` hold only an evenly spread sample."""
     labels: pl.DataFrame | None = None
@@ -30,15 +31,45 @@ class Findings:
     `gaps` adds coverage, verdict, unanswered, doc_id (the nearest) and missing (phrases).
     """
     vectors: Callable[[Sequence[int]], Floats] | None = None
-    """Unit vectors for the texts at the given positions. Without it there is no map."""
+    """Unit vectors for the texts at the given positions. Without it the map goes by words."""
     documents: pl.DataFrame | None = None
-    """doc_id, title, texts (how many it answers, or is assigned)."""
+    """doc_id, title, texts (how many of all the texts it answers, or is assigned)."""
     matches: pl.DataFrame | None = None
     """position (of the text), doc_id, rank, score, verdict, evidence, passage, location."""
     trends: pl.DataFrame | None = None
-    """topic, period, texts, total, share, low, high, trend. Rows are in time order."""
+    """topic, period, texts, total, low, high, trend. Every topic has every period, in order."""
     groups: pl.DataFrame | None = None
-    """topic, group, texts, total, share, low, high, difference."""
+    """topic, group, texts, total, low, high, difference. Every topic has every group."""
     group_name: str | None = None
     changes: pl.DataFrame | None = None
-    """topic, name, before, after, change."""
+    """topic, before, after, change."""
+
+    @property
+    def text_count(self) -> int:
+        return self.total or len(self.texts)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.text_count > len(self.texts)
+
+    @cached_property
+    def ranked_topics(self) -> pl.DataFrame:
+        """The topics in the page's order: by unanswered texts for gaps, else by size."""
+        assert self.topics is not None
+        keys = ["unanswered", "size"] if self.kind == "gaps" else ["size"]
+        return self.topics.sort(keys, descending=True, maintain_order=True)
+
+    @cached_property
+    def ranked_documents(self) -> pl.DataFrame:
+        """doc_id, texts and a name for people to read, the busiest document first."""
+        assert self.documents is not None
+        name = pl.coalesce(pl.col("title").cast(pl.String).replace("", None), "doc_id")
+        documents = self.documents.select("doc_id", "texts", name=name)
+        return documents.sort("texts", descending=True, maintain_order=True)
+
+    @cached_property
+    def counted_matches(self) -> pl.DataFrame:
+        """The pairs that the totals count: all that were assigned, or else each text's best."""
+        assert self.matches is not None
+        pairs = self.matches.select("position", "doc_id", "rank", "verdict")
+        return pairs if self.kind == "assign" else pairs.filter(rank=1)

@@ -21,7 +21,8 @@ from gistmap.numerics import (
 COLOURS = 8
 _ASPECT = 1.2
 _PERPLEXITY = 6
-_CHANNEL = 0.22
+_THEME_PULL = 0.6
+_CHANNEL = 0.12
 """The water between islands, as a share of the mean radius."""
 
 
@@ -31,11 +32,13 @@ class Layout(NamedTuple):
     points: Floats
     centres: Floats
     radii: Floats
-    colours: Ints
 
 
-def lay_out(vectors: Floats, islands: Ints, seed: int) -> Layout:
-    """Place each row of `vectors` on its island. Islands are numbered from 0 without holes."""
+def lay_out(vectors: Floats, islands: Ints, themes: Ints, seed: int) -> Layout:
+    """Place each row of `vectors` on its island, and the islands of one theme together.
+
+    Islands and themes are numbered from 0 without holes.
+    """
     random = np.random.default_rng(seed)
     sizes = np.bincount(islands)
     radii = np.sqrt(sizes)
@@ -43,17 +46,17 @@ def lay_out(vectors: Floats, islands: Ints, seed: int) -> Layout:
     with serial_blas():
         centroids = group_means(vectors, islands)
         directions = unit_rows(centroids - centroids.mean(axis=0))
-        centres = _pack(_embed(directions, random), radii, random)
+        kin = np.hstack([directions, _THEME_PULL * np.eye(themes.max() + 1)[themes]])
+        centres = _pack(_embed(unit_rows(kin), random), radii, random)
         for island, members in enumerate(group_members(islands, len(sizes))):
             residuals = vectors[members] - centroids[island]
             local = _main_plane(residuals, random)
             leaning = residuals @ (directions.T @ _bearings(centres, island))
             shape = _spread(_turned(local, leaning), random)
             points[members] = centres[island] + radii[island] * shape
-    corner = np.minimum((centres - radii[:, None]).min(axis=0), points.min(axis=0))
-    span = (np.maximum((centres + radii[:, None]).max(axis=0), points.max(axis=0)) - corner).max()
-    colours = _colour(centres, radii)
-    return Layout((points - corner) / span, (centres - corner) / span, radii / span, colours)
+    corner = (centres - radii[:, None]).min(axis=0)
+    span = (centres + radii[:, None] - corner).max()
+    return Layout((points - corner) / span, (centres - corner) / span, radii / span)
 
 
 def _main_plane(rows: Floats, random: np.random.Generator) -> Floats:
@@ -108,7 +111,10 @@ def _squared_distances(places: Floats) -> Floats:
 
 
 def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
-    """Draw the islands together, as they lie, while pushing apart those that overlap."""
+    """Draw the islands into a frame, as they lie, while pushing apart those that overlap.
+
+    The frame starts too tight, and gives way until they fit.
+    """
     reach = radii + _CHANNEL * radii.mean()
     apart = (reach[:, None] + reach).astype(np.float32)
     np.fill_diagonal(apart, 0)
@@ -116,9 +122,14 @@ def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
     frame = np.array([_ASPECT, 1 / _ASPECT]) ** 0.5
     places *= frame * 0.7 * np.linalg.norm(reach) / np.maximum(places.std(axis=0), 1e-9)
     places = places.astype(np.float32)
-    for step in range(400):
+    walls = frame * np.linalg.norm(reach)
+    for step in range(500):
         if step < 120:
-            places *= 1 - 0.008 / frame**2
+            places *= 0.996
+        else:
+            walls *= 1.002
+        free = np.maximum(walls - reach[:, None], 0.1 * reach[:, None])
+        places -= 0.5 * (places - np.clip(places, -free, free))
         distances = np.sqrt(_squared_distances(places)) + 1e-6
         overlap = np.maximum(apart - distances, 0)
         if step >= 120 and overlap.max() < 0.2 * _CHANNEL * radii.mean():
@@ -143,8 +154,8 @@ def _turned(local: Floats, leaning: Floats) -> Floats:
 def _spread(local: Floats, random: np.random.Generator) -> Floats:
     """Fill the unit disc with the points, keeping their order in angle and in radius.
 
-    The jitter parts copies of one text. Angles are only partly evened out, and the rim is thinned,
-    so that clumps within the topic still show.
+    The jitter parts copies of one text. Angles are only partly evened out, so that clumps within
+    the topic still show.
     """
     count = len(local)
     local = local + (0.15 * local.std() + 1e-6) * random.standard_normal(local.shape)
@@ -157,7 +168,7 @@ def _spread(local: Floats, random: np.random.Generator) -> Floats:
     lengths = np.linalg.norm(local, axis=1)
     for members in group_members(sector_of, sectors):
         lengths[members] = _quantiles(lengths[members])
-    lengths = 0.88 * lengths**0.55 + 0.17 * lengths**8
+    lengths = 0.9 * lengths**0.53
     return lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
@@ -165,12 +176,16 @@ def _quantiles(values: Floats) -> Floats:
     return (np.argsort(np.argsort(values, kind="stable")) + 0.5) / len(values)
 
 
-def _colour(centres: Floats, radii: Floats) -> Ints:
-    """Give each island, largest first, the colour whose nearest use is farthest away."""
-    shores = np.sqrt(_squared_distances(centres)) - radii[:, None] - radii
-    nearest_use = np.full((len(radii), COLOURS), np.inf)
-    colours = np.zeros(len(radii), np.int64)
-    for island in np.argsort(-radii, kind="stable"):
-        colour = colours[island] = nearest_use[island].argmax()
-        nearest_use[:, colour] = np.minimum(nearest_use[:, colour], shores[island])
+def colour_apart(layout: Layout, groups: Ints) -> Ints:
+    """A colour for each island, shared within its group.
+
+    Each group, the largest first, takes the colour whose nearest use is farthest away.
+    """
+    shores = np.sqrt(_squared_distances(layout.centres)) - layout.radii[:, None] - layout.radii
+    nearest_use = np.full((len(groups), COLOURS), np.inf)
+    colours = np.zeros(len(groups), np.int64)
+    for group in np.argsort(-np.bincount(groups, layout.radii**2), kind="stable"):
+        members = groups == group
+        colour = colours[members] = nearest_use[members].min(axis=0).argmax()
+        nearest_use[:, colour] = np.minimum(nearest_use[:, colour], shores[members].min(axis=0))
     return colours

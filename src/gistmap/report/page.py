@@ -2,13 +2,12 @@
 
 import base64
 import hashlib
-import json
 from importlib.resources import files
 from pathlib import Path
 
-from gistmap.report.content import page_data
+from gistmap.report.content import MOST_DOCUMENTS, packed, page_data
 from gistmap.report.findings import Findings
-from gistmap.report.sample import LONGEST_TEXT, RANKS, draw_sample
+from gistmap.report.sample import LONGEST_TEXT
 from gistmap.report.summary import summarise
 
 # The scripts share one scope, and each may use those before it.
@@ -18,6 +17,7 @@ _SCRIPTS = (
     "charts",
     "shares",
     "texts",
+    "search",
     "edits",
     "sheet",
     "map-labels",
@@ -36,8 +36,7 @@ def write_report(path: Path, findings: Findings) -> None:
 def _render(findings: Findings) -> str:
     import jinja2
 
-    sample = draw_sample(findings)
-    data = page_data(findings, sample)
+    data = page_data(findings)
     script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
     style = "\n".join(_asset(f"styles/{name}.css") for name in _STYLES)
     template = jinja2.Template(
@@ -47,16 +46,13 @@ def _render(findings: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    packed = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     page: str = template.render(
         findings=findings,
         summary=summarise(findings),
         data=data,
-        held=sample.texts.height,
         longest_text=LONGEST_TEXT,
-        ranks=RANKS,
-        # With no "<" left, no text can close the element that holds it.
-        packed=packed.replace("<", "\\u003c"),
+        most_documents=MOST_DOCUMENTS,
+        packed=packed(data),
         script=script,
         style=style,
         policy=(

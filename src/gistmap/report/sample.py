@@ -9,8 +9,8 @@ from gistmap.report.findings import Findings
 
 MOST_TEXTS = 100_000
 MOST_MATCHES = 45_000
-MOST_BYTES = 12_000_000
 LONGEST_TEXT = 2_000
+LONGEST_NAME = 150
 RANKS = 3
 _KEPT_OF_EACH = 10
 # What a row's numbers, and a match's evidence, take in the page's JSON.
@@ -37,8 +37,8 @@ class Sample(NamedTuple):
     """The texts' matches, by text and rank."""
 
 
-def draw_sample(findings: Findings) -> Sample:
-    """All the texts if they fit; else a few of each island, so none vanishes, then any."""
+def draw_sample(findings: Findings, room: int) -> Sample:
+    """All the texts if they fit in `room` bytes; else a few of each island, and then any."""
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
     texts = (
@@ -50,7 +50,7 @@ def draw_sample(findings: Findings) -> Sample:
     written = pl.Series("text", [findings.texts[at] for at in texts["position"]], pl.String)
     texts = texts.with_columns(written).with_columns(clipped(pl.col("text")))
     matches = matches.join(texts.select("position", "draw"), on="position").sort("draw", "rank")
-    fits = pl.col("draw") < _how_many_fit(texts, matches)
+    fits = pl.col("draw") < _how_many_fit(texts, matches, room)
     return Sample(
         texts.filter(fits).sort("position"), matches.filter(fits).sort("position", "rank")
     )
@@ -64,6 +64,7 @@ def _listed_matches(findings: Findings) -> pl.DataFrame:
     if findings.matches is None:
         return _NO_MATCHES.to_frame()
     matches = findings.matches.select(_NO_MATCHES.names()).cast(_NO_MATCHES)
+    matches = matches.with_columns(clipped(pl.col("passage")), clipped(pl.col("location")))
     return matches if findings.kind == "assign" else matches.filter(pl.col("rank") <= RANKS)
 
 
@@ -78,7 +79,7 @@ def _islands(findings: Findings, matches: pl.DataFrame) -> pl.Series:
     return everyone.join(best, on="position", how="left", maintain_order="left")["doc_id"]
 
 
-def _how_many_fit(texts: pl.DataFrame, matches: pl.DataFrame) -> int:
+def _how_many_fit(texts: pl.DataFrame, matches: pl.DataFrame, room: int) -> int:
     # Passages and documents are stored once, so the first text to need one pays for it.
     new_passage = pl.struct("passage", "location").is_first_distinct()
     new_document = pl.col("doc_id").is_first_distinct()
@@ -93,7 +94,7 @@ def _how_many_fit(texts: pl.DataFrame, matches: pl.DataFrame) -> int:
     costs = _TEXT_BYTES + text_bytes * (1.7 if matches.height else 1)
     costs = costs + np.bincount(draws, match_bytes.to_numpy(), count)
     pairs = np.bincount(draws, minlength=count)
-    return max(1, int(((costs.cumsum() <= MOST_BYTES) & (pairs.cumsum() <= MOST_MATCHES)).sum()))
+    return max(1, int(((costs.cumsum() <= room) & (pairs.cumsum() <= MOST_MATCHES)).sum()))
 
 
 def _bytes(column: str) -> pl.Expr:

@@ -5,18 +5,19 @@ const { texts, matches } = data;
 const isGaps = data.kind === "gaps";
 const hasTopics = data.topics.length > 0;
 
-const allTexts = texts.text.map((_, text) => text);
+// A topic or document knows its place in the charts, and the address that opens its sheet.
+data.topics.forEach((topic, rank) => Object.assign(topic, { rank, address: `#topic-${topic.topic}` }));
+data.documents.forEach((doc, rank) => Object.assign(doc, { rank, address: `#document-${rank}` }));
+
+const allTexts = [...texts.text.keys()];
 const topicById = new Map(data.topics.map((topic) => [topic.topic, topic]));
 const documentById = new Map(data.documents.map((doc) => [doc.doc_id, doc]));
 const matchesOfText = grouped(matches.text.keys(), (match) => matches.text[match]);
-const trendOfTopic = grouped(data.trends, (row) => row.topic);
-const groupsOfTopic = grouped(data.groups, (row) => row.topic);
-const answersOfTopic = grouped(data.answers, (row) => row.topic);
 
-const titleOf = (doc) => doc.title || doc.doc_id;
+const topicOf = (text) => topicById.get(texts.topic?.[text]);
+const statusOf = (text) => data.statuses[texts.status?.[text]];
 const matchesOf = (text) => matchesOfText.get(text) ?? [];
 const documentOf = (match) => data.documents[matches.document[match]];
-const statusOf = (text) => data.statuses[texts.status?.[text]];
 
 /** The matches that count towards their documents' totals. */
 function countedMatchesOf(text) {
@@ -28,8 +29,8 @@ function countedMatchesOf(text) {
 const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
 const listen = (name, react) => document.addEventListener(name, (event) => react(event.detail));
 
-const opensTopic = (topic) => ({ onclick: () => announce("open-topic", topic) });
-const opensDocument = (doc) => ({ onclick: () => announce("open-document", doc) });
-const topicLink = (topic) => html("button.link", { dir: "auto", ...opensTopic(topic) }, topic.name);
-const documentLink = (doc) =>
-  html("button.link", { dir: "auto", ...opensDocument(doc) }, titleOf(doc));
+/** The name of a topic or document. It follows the reader's edits, wherever it stands. */
+const nameOf = (item) => item.editedName ?? item.name;
+const named = (selector, item, options) =>
+  html(selector, { dir: "auto", "data-name": item.address, ...options }, nameOf(item));
+const linkTo = (item) => named("a", item, { href: item.address });

@@ -1,24 +1,24 @@
-// Renaming and merging. The page only collects new names; `gistmap edit` applies them.
+// Renaming and merging. The page only collects the edits; `gistmap edit` applies them.
 
-const newNames = new Map();
+/** Topic → {name} or {into: another topic}. */
+const edits = new Map();
 let editsSaved = true;
 
-const nameNow = (topic) => newNames.get(topic) ?? topic.name;
-const namesakes = (topic) => data.topics.filter((other) => nameNow(other) === nameNow(topic));
+const ownName = (topic) => edits.get(topic)?.name ?? topic.name;
+const survivor = (topic) => (edits.get(topic)?.into ? survivor(edits.get(topic).into) : topic);
 
-function rename(topics, name) {
-  for (const topic of topics) {
-    if (name === topic.name) newNames.delete(topic);
-    else newNames.set(topic, name);
-  }
-  editsSaved = newNames.size === 0;
+function setEdit(topic, edit) {
+  if (edit) edits.set(topic, edit);
+  else edits.delete(topic);
   announce("edited");
 }
 
-/** What is pending for a topic, in words, or "". */
-function editInWords(topic) {
-  if (!newNames.has(topic)) return "";
-  return `${namesakes(topic).length > 1 ? "Merges into" : "Becomes"} “${nameNow(topic)}”`;
+/** `gistmap edit` merges topics that share a name, so the page says so at once. */
+function rename(topic, name) {
+  const namesake = data.topics.find(
+    (other) => survivor(other) !== topic && ownName(other).toLowerCase() === name.toLowerCase());
+  if (namesake && name !== topic.name) setEdit(topic, { into: survivor(namesake) });
+  else setEdit(topic, name !== topic.name && { name });
 }
 
 /** The same escape as gistmap's own CSV files, so that a spreadsheet runs no name as a formula. */
@@ -29,50 +29,73 @@ function csvCell(name) {
 }
 
 function downloadEdits() {
-  const topics = [...data.topics].sort((a, b) => a.topic - b.topic);
-  const rows = topics.map((topic) => `${topic.topic},${csvCell(nameNow(topic))}\r\n`);
-  const file = new Blob(["\ufefftopic,name\r\n", ...rows], { type: "text/csv" });
+  // With `size` the file counts as one of gistmap's own tables, whose escapes are undone on reading.
+  const rows = [...edits].map(([topic, { name, into }]) =>
+    [topic.topic, name ? csvCell(name) : "", topic.size, into ? `merge ${into.topic}` : ""].join());
+  const lines = ["\ufefftopic,name,size,action", ...rows].map((line) => `${line}\r\n`);
+  const file = new Blob(lines, { type: "text/csv" });
   html("a", { href: URL.createObjectURL(file), download: "edits.csv" }).click();
   editsSaved = true;
 }
 
-function editForm(topic) {
-  const name = html("input", { dir: "auto", onchange: () => rename(namesakes(topic), name.value.trim() || nameNow(topic)) });
-  const target = html("select", { onchange: showMerge });
-  const merge = html("button.plain", { onclick: () => rename(namesakes(topic), target.value) }, "Merge");
-  const undo = html("button.link", { onclick: () => rename([topic], topic.name) }, "Undo");
-  const pending = html("p.pending", { role: "status" });
+function editFields(topic) {
+  const field = (label, input, action, submit) =>
+    html("form.field", { onsubmit: (event) => (event.preventDefault(), submit(input.value.trim())) },
+      html("label", label, input), html("button.plain", action));
+  const others = data.topics
+    .filter((other) => other !== topic && survivor(other) === other)
+    .sort((a, b) => ownName(a).localeCompare(ownName(b)));
+  const option = (other) => html("option", { value: other.topic }, ownName(other));
+  const near = others.filter((other) => topic.theme && other.theme === topic.theme);
+  const far = others.filter((other) => !near.includes(other));
+  const target = html("select", { required: "" }, html("option", { value: "" }, "Choose a topic"),
+    near.length > 0 && html("optgroup", { label: "Same theme" }, near.map(option)),
+    far.length > 0 && html("optgroup", { label: "Other topics" }, far.map(option)));
+  return [
+    field("New name", html("input", { dir: "auto", required: "", value: ownName(topic) }), "Rename",
+      (name) => rename(topic, name || topic.name)),
+    others.length > 0 && field("Merge into", target, "Merge",
+      (id) => setEdit(topic, { into: topicById.get(Number(id)) })),
+  ];
+}
 
-  function showMerge() {
-    merge.disabled = !target.value;
+function pendingNote(topic) {
+  const { into } = edits.get(topic);
+  return html("p.pending",
+    into ? ["Merges into ", linkTo(survivor(into))] : ["Renamed from ", html("bdi", topic.name)],
+    ". ", html("button.link", { onclick: () => setEdit(topic, null) }, "Undo"), " · ",
+    html("button.link", { onclick: downloadEdits }, "Download edits.csv"));
+}
+
+function editForm(topic) {
+  const summary = html("summary", "Rename or merge");
+  const body = html("div", { "aria-live": "polite" });
+  const draw = () => fill(body, survivor(topic) === topic && editFields(topic), edits.has(topic) && pendingNote(topic));
+  function onrefresh() {
+    draw();
+    // The control that had the focus is gone.
+    summary.focus();
   }
-  function refresh() {
-    const others = new Set(data.topics.map(nameNow).filter((other) => other !== nameNow(topic)));
-    name.value = nameNow(topic);
-    fill(target, html("option", { value: "" }, "Choose a topic"),
-      [...others].sort((a, b) => a.localeCompare(b)).map((other) => html("option", { value: other }, other)));
-    fill(pending, newNames.has(topic) && [
-      `${editInWords(topic)} once you apply the edits. `, undo, " · ",
-      html("button.link", { onclick: downloadEdits }, "Download edits.csv")]);
-    showMerge();
-  }
-  refresh();
-  return html("details.edit", { onrefresh: refresh, ...(newNames.size && { open: "" }) },
-    html("summary", "Rename or merge"),
-    html("div.fields", html("label", "Name", name),
-      data.topics.length > 1 && [html("label", "Merge into", target), merge]),
-    pending);
+  draw();
+  return html("details.edit", { onrefresh, ...(edits.size && { open: "" }) }, summary, body);
 }
 
 listen("edited", () => {
-  find("#edits").hidden = newNames.size === 0;
-  fill(find("#edits b"), `${countOf(newNames.size, "topic")} edited.`);
+  editsSaved = edits.size === 0;
+  for (const topic of data.topics) {
+    const kept = survivor(topic);
+    const name = kept === topic ? ownName(topic) : `${topic.name} → ${ownName(kept)}`;
+    if (name === nameOf(topic)) continue;
+    topic.editedName = name;
+    for (const node of findAll(`[data-name="${topic.address}"]`)) fill(node, name);
+  }
+  find("#edits").hidden = edits.size === 0;
+  fill(find("#edits b"), `${countOf(edits.size, "topic")} edited.`);
   find("details.edit")?.dispatchEvent(new Event("refresh"));
 });
 find("#edits [data-action=download]").addEventListener("click", downloadEdits);
 find("#edits [data-action=discard]").addEventListener("click", () => {
-  newNames.clear();
-  editsSaved = true;
+  edits.clear();
   announce("edited");
 });
 addEventListener("beforeunload", (event) => editsSaved || event.preventDefault());

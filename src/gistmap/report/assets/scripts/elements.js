@@ -1,7 +1,8 @@
 // Build elements and format numbers. Strings always become text nodes, never markup.
 
 const find = (selector) => document.querySelector(selector);
-const present = (children) => children.flat(2).filter((child) => child || child === 0);
+const findAll = (selector) => document.querySelectorAll(selector);
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 function dress(node, selector, children) {
   node.classList.add(...selector.split(".").slice(1));
@@ -37,10 +38,12 @@ const written = (selector, ...children) => html(selector, { dir: "auto" }, ...ch
 const number = (value) => value.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const along = (fraction) => `${(100 * fraction).toFixed(2)}%`;
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const greatest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
 function percent(fraction) {
   if (fraction > 0 && fraction < 0.0005) return "<0.1%";
+  if (fraction >= 0.995 && fraction < 1) return ">99%";
   return `${(100 * fraction).toFixed(fraction > 0 && fraction < 0.0995 ? 1 : 0)}%`;
 }
 
@@ -61,19 +64,19 @@ function paged(list, items, first, draw, step = 200) {
     onclick() {
       const next = list.children.length;
       show(step);
-      list.children[next].querySelector("button, summary")?.focus({ preventScroll: true });
+      list.children[next].querySelector("a, summary")?.focus({ preventScroll: true });
     },
   });
   function show(count) {
-    list.append(...items.slice(shown, shown + count).map(draw));
+    list.append(...items.slice(shown, shown + count).map((item) => draw(item)));
     shown += count;
     const left = items.length - shown;
     more.hidden = left <= 0;
-    fill(more, html("span", "Show "), `${number(Math.min(left, step))} more`,
+    fill(more, html("span.hint", "Show "), `${number(Math.min(left, step))} more`,
       left > step && ` of ${number(left)}`);
   }
   // A button that hides two rows takes as much room as they do.
-  show(items.length <= first + 2 && step > first ? items.length : first);
+  show(items.length <= first + 2 ? items.length : first);
   return [list, more];
 }
 

@@ -7,18 +7,18 @@ function placeIn(map, event) {
 
 function showTooltip(map, place) {
   const tooltip = map.frame.querySelector(".tooltip");
-  const text = place && map.textAt(...place);
-  tooltip.hidden = text === undefined;
-  map.canvas.classList.toggle("on-dot", !tooltip.hidden);
+  const { island, text } = place ? map.at(...place) : {};
+  tooltip.hidden = text === undefined && !island?.item;
+  map.canvas.classList.toggle("on-land", !tooltip.hidden);
   if (tooltip.hidden) return;
-  fill(tooltip, written("p", texts.text[text]), written("small", topicById.get(texts.topic?.[text])?.name));
+  fill(tooltip, text !== undefined && written("p", texts.text[text]), island.item && named("small", island.item));
   const [left, top] = place;
   const above = top > map.view.height / 2;
-  tooltip.style.left = `${Math.max(4, Math.min(left - 30, map.view.width - tooltip.offsetWidth - 4))}px`;
+  tooltip.style.left = `${clamp(left - 30, 4, map.view.width - tooltip.offsetWidth - 4)}px`;
   tooltip.style.top = `${above ? top - tooltip.offsetHeight - 12 : top + 18}px`;
 }
 
-/** Dragging pans, two fingers zoom, and a press that stays put opens the text under it. */
+/** Dragging pans, two fingers zoom, and a press that stays put opens what is under it. */
 function followPointers(map) {
   const { canvas, view } = map;
   const pressed = new Map();
@@ -46,8 +46,8 @@ function followPointers(map) {
   }
   canvas.addEventListener("pointerleave", () => showTooltip(map));
   canvas.addEventListener("click", (event) => {
-    const text = travelled < 5 ? map.textAt(...placeIn(map, event)) : undefined;
-    if (text !== undefined) announce("open-text", text);
+    const { island, text } = travelled < 5 ? map.at(...placeIn(map, event)) : {};
+    openSheet(text === undefined ? island?.item?.address : `#text-${text}`);
   });
 }
 
@@ -71,24 +71,40 @@ function followWheelAndKeys(map) {
   // The wheel scrolls the page until the reader has chosen to zoom. A trackpad's pinch sets ctrlKey.
   map.frame.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !event.metaKey && view.zoom === 1) return;
-    const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 150);
+    const factor = Math.exp(-clamp(event.deltaY, -40, 40) / 150);
     perform(event, () => view.zoomBy(factor, ...placeIn(map, event)));
   }, { passive: false });
-  for (const button of map.frame.querySelectorAll("[data-zoom]")) {
+  for (const button of findAll("[data-zoom]")) {
     button.addEventListener("click", (event) => perform(event, zooms[button.dataset.zoom]));
   }
 }
 
+/** The legend explains the coverage scale, or else which texts a search has lit. */
+function showLegend({ mode, found }) {
+  const clear = html("button.link", { onclick: () => announce("clear-search") }, "Show all");
+  const swatches = COVERAGE_COLOURS.map((background) => html("i", { style: { background } }));
+  fill(find("#map-legend"), found
+    ? html("span", `${countOf(found.size, "text")} found`, clear)
+    : mode === "coverage" && html("span", "Unanswered", html("span.scale", swatches), "Answered"));
+}
+
 function startMap() {
-  const map = new TextMap(find(".map-frame"));
+  const map = new TextMap(find(".map-view"));
   followPointers(map);
   followWheelAndKeys(map);
-  const modes = document.querySelectorAll("[data-colour]");
-  for (const button of modes) {
-    button.addEventListener("click", () => {
-      for (const other of modes) other.setAttribute("aria-pressed", other === button);
-      map.colourBy(button.dataset.colour);
-    });
+  const switches = findAll("[data-colour]");
+  function change(state) {
+    map.update(state);
+    showLegend(map);
+    for (const button of switches) button.setAttribute("aria-pressed", button.dataset.colour === map.mode);
   }
+  for (const button of switches) {
+    button.addEventListener("click", () => change({ mode: button.dataset.colour }));
+  }
+  listen("found", (found) => change({ found: found ? new Set(found) : null }));
+  // Many topics in eight colours are confetti, while their themes form regions.
+  const byTheme = map.islands.length > 40 && find("[data-colour=theme]");
+  change({ mode: isGaps ? "coverage" : byTheme ? "theme" : "island" });
+  map.resize();
   matchMedia("print").addEventListener("change", () => map.resize());
 }

@@ -18,7 +18,7 @@ class View {
   }
 
   get scale() {
-    return this.zoom * Math.min((this.width - 28) / this.spanX, (this.height - 28) / this.spanY);
+    return this.zoom * Math.min((this.width - 20) / this.spanX, (this.height - 20) / this.spanY);
   }
 
   toScreen(x, y) {
@@ -27,54 +27,33 @@ class View {
   }
 
   pan(right, down) {
-    this.x = Math.max(0, Math.min(this.spanX, this.x - right / this.scale));
-    this.y = Math.max(0, Math.min(this.spanY, this.y - down / this.scale));
+    this.x = clamp(this.x - right / this.scale, 0, this.spanX);
+    this.y = clamp(this.y - down / this.scale, 0, this.spanY);
   }
 
   /** Zoom while the point at (left, top) on the screen stays where it is. */
   zoomBy(factor, left = this.width / 2, top = this.height / 2) {
-    const change = Math.max(1, Math.min(MOST_ZOOM, this.zoom * factor)) / this.zoom;
+    const change = clamp(this.zoom * factor, 1, MOST_ZOOM) / this.zoom;
     this.zoom *= change;
     this.pan((left - this.width / 2) * (1 - change), (top - this.height / 2) * (1 - change));
     if (this.zoom < 1.001) this.reset();
   }
 }
 
-/** An island with its name, its place in the chart's order, and the way to its sheet. */
-function describeIsland(island) {
-  const topic = topicById.get(island.key);
-  const doc = documentById.get(island.key);
-  if (topic) {
-    const rank = data.topics.indexOf(topic);
-    return { ...island, name: topic.name, rank, isGap: topic.verdict === "gap", open: opensTopic(topic).onclick };
-  }
-  if (doc) return { ...island, name: titleOf(doc), rank: data.documents.indexOf(doc), open: opensDocument(doc).onclick };
-  return { ...island, name: island.pooled ? "All smaller ones" : "No match", rank: -1 };
-}
+const coverageColour = (percentage) => COVERAGE_COLOURS[Math.min(4, Math.floor(percentage / 20))];
 
 class TextMap {
   constructor(frame) {
     this.frame = frame;
     this.canvas = frame.querySelector("canvas");
-    this.islands = data.map.islands.map(describeIsland);
+    const points = grouped(data.map.x.keys(), (point) => data.map.island[point]);
+    this.islands = data.map.islands.map((island, at) => (
+      { ...island, points: points.get(at), item: (hasTopics ? topicById : documentById).get(island.key) }));
     this.view = new View(this.islands);
-    this.labels = new MapLabels(frame.querySelector(".map-labels"), [...this.islands].sort((a, b) => a.rank - b.rank));
-    this.colourBy(isGaps ? "coverage" : "island");
+    this.labels = new MapLabels(frame.querySelector(".map-labels"), this.islands);
     new ResizeObserver(() => this.resize()).observe(frame);
-    this.resize();
-    listen("point", (key) => this.update({ pointed: key == null ? null : this.islands.find((island) => island.key === key) }));
-    listen("found", (found) => this.update({ found: found && new Set(found) }));
-  }
-
-  colourBy(mode) {
-    const ofIsland = (point) => {
-      const island = this.islands[data.map.island[point]];
-      return island.open ? ISLAND_COLOURS[island.colour] : NEUTRAL;
-    };
-    const ofCoverage = (point) => COVERAGE_COLOURS[Math.min(4, Math.floor(texts.coverage[data.map.text[point]] / 20))];
-    this.update({ layers: grouped(data.map.x.keys(), mode === "coverage" ? ofCoverage : ofIsland) });
-    fill(find("#map-legend"), mode === "coverage" && html("span", "Unanswered",
-      html("span.scale", COVERAGE_COLOURS.map((background) => html("i", { style: { background } }))), "Answered"));
+    listen("edited", () => this.resize());
+    listen("point", (item) => this.update({ pointed: item && this.islands.find((island) => island.item === item) }));
   }
 
   resize() {
@@ -87,51 +66,65 @@ class TextMap {
     this.draw();
   }
 
-  /** Change some of the state, and draw once in the next frame. */
+  /** Change `mode` (of colouring), `pointed` (an island) or `found` (texts), and draw once soon. */
   update(changes) {
     Object.assign(this, changes);
     cancelAnimationFrame(this.nextFrame);
     this.nextFrame = requestAnimationFrame(() => this.draw());
   }
 
+  /** Every island is equally crowded, so any one of them gives the spacing. */
   get dotRadius() {
-    const spacing = (this.islands[0].radius * this.view.scale) / Math.sqrt(this.firstIslandSize ??= data.map.island.filter((island) => island === 0).length);
-    return Math.max(0.9, Math.min(5.5, 0.5 * spacing));
+    const [{ radius, points }] = this.islands;
+    return clamp((0.46 * radius * this.view.scale) / Math.sqrt(points.length), 0.8, 4);
+  }
+
+  islandColour({ item, colour, themeColour }) {
+    if (!item) return NEUTRAL;
+    if (this.mode === "coverage") return coverageColour(100 * item.coverage);
+    return ISLAND_COLOURS[this.mode === "theme" ? themeColour : colour];
   }
 
   draw() {
     const { view, pointed, found, dotRadius } = this;
     const pen = this.canvas.getContext("2d");
-    const disc = (x, y, radius) => {
+    const disc = (x, y, radius, colour, opacity) => {
       const [left, top] = view.toScreen(x, y);
-      if (left < -radius || top < -radius || left > view.width + radius || top > view.height + radius) return;
-      pen.beginPath();
+      if (radius <= 0 || left < -radius || top < -radius || left > view.width + radius || top > view.height + radius) return;
+      Object.assign(pen, { fillStyle: colour, globalAlpha: opacity }).beginPath();
       pen.arc(left, top, radius, 0, 2 * Math.PI);
       pen.fill();
     };
     pen.setTransform(this.density, 0, 0, this.density, 0, 0);
     pen.clearRect(0, 0, view.width, view.height);
-    for (const [colour, points] of this.layers) {
-      pen.fillStyle = colour;
-      for (const point of points) {
-        const isLit = pointed ? this.islands[data.map.island[point]] === pointed : found?.has(data.map.text[point]) ?? true;
-        pen.globalAlpha = isLit ? 0.8 : 0.14;
-        disc(data.map.x[point], data.map.y[point], isLit && found ? Math.max(dotRadius, 2) : dotRadius);
+    for (const island of this.islands) {
+      const colour = this.islandColour(island);
+      const isDimmed = pointed && pointed !== island;
+      disc(island.x, island.y, island.radius * view.scale, colour, isDimmed || found ? 0.06 : 0.14);
+      for (const point of island.points) {
+        const text = data.map.text[point];
+        const isFound = found?.has(text);
+        disc(data.map.x[point], data.map.y[point], isFound ? Math.max(dotRadius, 2) : dotRadius,
+          this.mode === "coverage" ? coverageColour(texts.coverage[text]) : colour,
+          isDimmed || isFound === false ? 0.13 : 0.8);
       }
     }
-    const zoom = this.frame.querySelector(".zoom");
-    this.labels.place(view, [{ left: zoom.offsetLeft, top: zoom.offsetTop, right: view.width, bottom: view.height }].slice(0, zoom.offsetWidth ? 1 : 0), pointed);
+    this.labels.place(view, pointed);
     this.frame.classList.toggle("zoomed", view.zoom > 1);
   }
 
-  /** The text whose dot is nearest to a place on the screen, if one is within reach. */
-  textAt(left, top) {
-    let [nearest, reach] = [undefined, this.dotRadius + 6];
-    data.map.text.forEach((text, point) => {
-      const [x, y] = this.view.toScreen(data.map.x[point], data.map.y[point]);
-      const distance = Math.hypot(x - left, y - top);
-      if (distance < reach) [nearest, reach] = [text, distance];
-    });
-    return nearest;
+  /** The island at a place on the screen, and the text whose dot is there. Either may be missing. */
+  at(left, top) {
+    const distance = (x, y) => {
+      const [across, down] = this.view.toScreen(x, y);
+      return Math.hypot(across - left, down - top);
+    };
+    const island = this.islands.find(({ x, y, radius }) => distance(x, y) < radius * this.view.scale + 2);
+    let [text, reach] = [undefined, this.dotRadius + 4];
+    for (const point of island?.points ?? []) {
+      const away = distance(data.map.x[point], data.map.y[point]);
+      if (away < reach) [text, reach] = [data.map.text[point], away];
+    }
+    return { island, text };
   }
 }

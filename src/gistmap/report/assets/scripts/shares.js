@@ -1,80 +1,117 @@
 // Topics' shares over time and by group, with their intervals.
 
-const shareInWords = (label, row) =>
-  `${label}: ${percent(row.share)} (${percent(row.low)} to ${percent(row.high)}), ` +
-  `${number(row.texts)} of ${countOf(row.total, "text")}`;
+const sharesByTopic = (shares) => new Map(shares?.topics.map((row) => [topicById.get(row.topic), row]));
+const trendOf = sharesByTopic(data.trends);
+const groupsOf = sharesByTopic(data.groups);
+
+const trendWord = (topic) => ["falling", "steady", "rising"][trendOf.get(topic)?.direction[0] + 1];
+
+/** One topic's cells, which the page stores by column and in hundredths of a percent. */
+function cellsOf({ labels, totals }, row) {
+  return labels.map((label, at) => ({
+    label,
+    texts: row.texts[at],
+    total: totals[at],
+    share: row.texts[at] / totals[at],
+    low: row.low[at] / 10000,
+    high: row.high[at] / 10000,
+    direction: row.direction[at],
+  }));
+}
+
+const shareInWords = (cell) =>
+  `${percent(cell.share)} (${percent(cell.low)} to ${percent(cell.high)}), ` +
+  `${number(cell.texts)} of ${countOf(cell.total, "text")}`;
 
 /** A round top for an axis. The wide interval of a tiny period or group may run off it. */
-function ceiling(rows) {
-  const top = greatest(rows.map((row) => Math.min(row.high, 1.6 * row.share))) || 0.01;
+function ceiling(cells) {
+  const top = greatest(cells.map((cell) => Math.min(cell.high, 2 * cell.share))) || 0.01;
   const unit = 10 ** Math.floor(Math.log10(top));
   return Math.min(1, unit * [1, 1.5, 2, 3, 4, 5, 6, 8, 10].find((step) => step * unit >= top));
 }
 
-function trendChart(periods) {
-  const rows = periods.filter((row) => row.total > 0);
-  const top = ceiling(rows);
-  const step = 100 / Math.max(periods.length - 1, 1);
-  const x = (row) => step * periods.indexOf(row);
-  const y = (share) => 100 - (100 * share) / top;
+/** "2026-03" as "Mar 2026". Days, weeks, quarters and years are clear as they stand. */
+function periodInWords(period) {
+  if (!/^\d{4}-\d\d$/.test(period)) return period;
+  return new Date(period).toLocaleDateString("en", { month: "short", year: "numeric", timeZone: "UTC" });
+}
+
+/** A line in its band. The pointer or the arrow keys choose the period whose figures show. */
+function trendChart(topic) {
+  const cells = cellsOf(data.trends, trendOf.get(topic));
+  const last = cells.length - 1;
+  const top = ceiling(cells);
+  const x = (at) => (last ? at / last : 0.5);
+  const y = (share) => 1 - share / top;
   // A lone period is drawn across the whole width, since one point makes no line.
-  const points = (field) => rows.length === 1
-    ? [0, 100].map((edge) => `${edge},${y(rows[0][field])}`)
-    : rows.map((row) => `${x(row)},${y(row[field])}`);
-  const ends = [rows[0], rows.at(-1)].filter(Boolean).map((row) => shareInWords(row.period, row));
-  return html(`div.trend.${periods[0].trend}`,
-    html("small.top", percent(top).replace(".0", "")),
-    svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": ends.join("; ") },
+  const points = (field) => last
+    ? cells.map((cell, at) => `${x(at)},${y(cell[field])}`)
+    : [0, 1].map((edge) => `${edge},${y(cells[0][field])}`);
+  const dot = html("i.dot");
+  const reading = html("small.reading", { "aria-live": "polite" });
+  let chosen;
+
+  function choose(at) {
+    chosen = clamp(at, 0, last);
+    const cell = cells[chosen];
+    Object.assign(dot.style, { left: along(x(chosen)), top: along(y(cell.share)) });
+    fill(reading, `${periodInWords(cell.label)}: `, html("b", percent(cell.share)),
+      `, ${number(cell.texts)} of ${countOf(cell.total, "text")}`);
+    plot.title = shareInWords(cell);
+  }
+  const plot = html("div.plot", {
+    tabindex: 0,
+    role: "img",
+    "aria-label": `Share of ${topic.name} over time. Arrow keys choose a period.`,
+    onpointermove: ({ clientX }) => {
+      const { left, width } = plot.getBoundingClientRect();
+      choose(Math.round((last * (clientX - left)) / width));
+    },
+    onpointerleave: ({ pointerType }) => pointerType === "mouse" && choose(last),
+    onkeydown: ({ key }) => choose(chosen + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)),
+  },
+    svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
       svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-      svg("polyline", { points: points("share").join(" ") }),
-      rows.map((row) => svg("rect", { x: x(row) - step / 2, width: step, height: 100 },
-        svg("title", shareInWords(row.period, row))))),
-    html("div.axis", html("small", periods[0].period), html("small", periods.at(-1).period)));
+      svg("polyline", { points: points("share").join(" ") })),
+    html("small.top", percent(top).replace(".0", "")), dot);
+  choose(last);
+  const ends = [...new Set([0, last])].map((at) => html("small", periodInWords(cells[at].label)));
+  return html(`div.trend.${trendWord(topic)}`, reading, plot, html("div.axis", ends));
 }
 
-/** The topics that `rowsOfTopic` covers, with those that have a notable row first. */
-function notableFirst(rowsOfTopic, isNotable) {
-  const topics = data.topics.filter((topic) => rowsOfTopic.has(topic.topic));
-  const notable = topics.filter((topic) => rowsOfTopic.get(topic.topic).some(isNotable));
-  return [[...new Set([...notable, ...topics])], notable.length];
-}
-
-/** How many small charts to show at first: all the notable ones, in full rows of four. */
-const firstCharts = (notable) => Math.min(12, Math.max(4, 4 * Math.ceil(notable / 4)));
-
-function trendCharts() {
-  const [topics, notable] = notableFirst(trendOfTopic, (row) => row.trend !== "steady");
-  return [
-    !notable && html("p.empty-note", "No topic clearly rises or falls."),
-    paged(html("ul.multiples"), topics, firstCharts(notable), (topic) => {
-      const rows = trendOfTopic.get(topic.topic);
-      return html("li", html("h3", topicLink(topic), badge(rows[0].trend)), trendChart(rows));
-    }, 48),
-  ];
-}
-
-function groupChart(groups, most) {
-  const differing = groups.filter((row) => row.difference !== "none");
-  const shown = new Set([...new Set([...differing, ...groups])].slice(0, most));
-  const rows = groups.filter((row) => shown.has(row));
-  const top = ceiling(rows);
+/** The `most` groups that matter: those that differ, and then the largest. */
+function groupChart(topic, most) {
+  const all = cellsOf(data.groups, groupsOf.get(topic));
+  const byWeight = [...all].sort((a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total);
+  const cells = all.filter((cell) => byWeight.indexOf(cell) < most);
+  const top = ceiling(cells);
   const at = (share) => Math.min(share / top, 1);
-  const arrows = { higher: "▲ ", lower: "▼ ", none: "" };
-  return html("div.by-group",
-    rows.map((row) => html(`div.${row.difference}`, { title: shareInWords(row.group, row) },
-      written("span.name", row.group),
+  function draw(cell) {
+    const [tone, arrow] = [["lower", "▼ "], ["level", ""], ["higher", "▲ "]][cell.direction + 1];
+    return html(`div.${tone}`, { title: `${cell.label}: ${shareInWords(cell)}` },
+      written("span.name", cell.label),
       html("span.range",
-        html("i.line", { style: { left: along(at(row.low)), width: along(at(row.high) - at(row.low)) } }),
-        html("i.dot", { style: { left: along(at(row.share)) } })),
-      html("span.value", arrows[row.difference] + percent(row.share)))),
-    groups.length > most && html("small", `and ${number(groups.length - most)} more`));
+        html("i.line", { style: { left: along(at(cell.low)), width: along(at(cell.high) - at(cell.low)) } }),
+        html("i.dot", { style: { left: along(at(cell.share)) } })),
+      html("span.value", arrow + percent(cell.share)));
+  }
+  return html("div.by-group", cells.map(draw),
+    all.length > most && html("small", `and ${number(all.length - most)} more`));
 }
 
-function groupCharts() {
-  const [topics, notable] = notableFirst(groupsOfTopic, (row) => row.difference !== "none");
+/** A small chart for each topic. Those that stand out come first, in full rows of four. */
+function smallCharts(rowOf, noneStandsOut, draw) {
+  const topics = data.topics.filter((topic) => rowOf.has(topic));
+  const notable = topics.filter((topic) => rowOf.get(topic).direction.some(Boolean));
+  const first = clamp(4 * Math.ceil(notable.length / 4), 4, 12);
   return [
-    !notable && html("p.empty-note", "No group clearly differs from the others."),
-    paged(html("ul.multiples"), topics, firstCharts(notable), (topic) =>
-      html("li", html("h3", topicLink(topic)), groupChart(groupsOfTopic.get(topic.topic), 8)), 48),
+    !notable.length && html("p.empty-note", noneStandsOut),
+    paged(html("ul.multiples"), [...new Set([...notable, ...topics])], first, draw, 48),
   ];
 }
+
+const trendCharts = () => smallCharts(trendOf, "No topic clearly rises or falls.", (topic) =>
+  html("li", html("h3", linkTo(topic), badge(trendWord(topic))), trendChart(topic)));
+
+const groupCharts = () => smallCharts(groupsOf, "No group clearly differs from the others.", (topic) =>
+  html("li", html("h3", linkTo(topic)), groupChart(topic, 8)));
