@@ -61,7 +61,9 @@ def main() -> None:
     for method in METHODS:
         found = {n: cells.get(f"{method} {n}", measure, method, options.data, n) for n in NAMES}
         rows.append([method, *found.values(), five_set_mean(found)])
-    print_table(["Method", *(f"{n} (loss)" if n == "reviewers" else n for n in NAMES), "Mean"], rows)
+    print_table(
+        ["Method", *(f"{n} (loss)" if n == "reviewers" else n for n in NAMES), "Mean"], rows
+    )
 
 
 if __name__ == "__main__":

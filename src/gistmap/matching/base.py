@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.files.store import Saved, write_saved
-from gistmap.matching.comparison import Comparison, Pair
+from gistmap.matching.comparison import Comparison, Pair, Reason
 from gistmap.matching.explanation import Explanation
 from gistmap.matching.shelf import Shelf, as_ids
 from gistmap.numerics import Floats, Ints, blocks, largest
@@ -74,8 +74,10 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
         """A texts × documents array of scores, which compare across texts. None is below 0."""
         given = self._checked(texts)
         scores = np.empty((len(given), len(self._shelf)))
-        for row, found in enumerate(self._each(given, lambda _, compared: compared.scores)):
-            scores[row] = found
+        done = 0
+        for block in self._each(given, lambda _, compared: compared.scores):
+            scores[done : done + len(block)] = block
+            done += len(block)
         return scores
 
     def transform(self, texts: Texts) -> Floats:
@@ -84,8 +86,8 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
 
     def predict(self, texts: Texts) -> NDArray[np.object_]:
         """The id of each text's best document."""
-        best = self._each(self._checked(texts), lambda _, compared: compared.scores.argmax())
-        return np.array([self._shelf.ids[each] for each in best], dtype=object)
+        best = self._each(self._checked(texts), lambda _, compared: compared.best(1)[:, 0])
+        return np.array([self._shelf.ids[each] for block in best for each in block], dtype=object)
 
     def explain(self, text: str, doc_id: object) -> Explanation:
         """The parts of one score, the word pairs that earned it, and the best passage."""
@@ -94,14 +96,15 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
             raise InputError(f"explain takes one text, not {len(given):,}.")
         document = self._shelf.position(doc_id)
         [compared] = self._each(given, lambda _, compared: compared)
-        [(pairs, passage)] = compared.reasons(np.array([document]), None)
+        match = np.array([0]), np.array([document])
+        [(pairs, passage)] = compared.reasons(*match, None)
         schema = dict(zip(Pair._fields, (pl.String, pl.String, pl.Float64), strict=True))
         return Explanation(
             given[0],
             self._shelf.ids[document],
-            float(compared.scores[document]),
-            compared.verdicts(np.array([document]))[0],
-            {name: float(values[document]) for name, values in compared.parts.items()},
+            float(compared.scores[0, document]),
+            compared.verdicts(*match)[0],
+            {name: float(values[0, document]) for name, values in compared.parts.items()},
             Table(pl.DataFrame(pairs, schema, orient="row"), chart="earned"),
             *self._quote(passage),
         )
@@ -125,7 +128,7 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
-        """Apply `work` to each text's position and comparison, and let the comparison go."""
+        """Compare the texts in blocks, and hand `work` each block's start and its comparison."""
 
     @abstractmethod
     def _saved(self) -> Saved: ...
@@ -139,11 +142,17 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
     ) -> Table:
         """The rows of `match` for each text and its given documents (positions), best first."""
 
-        def choose(position: int, compared: Comparison) -> tuple[Ints, int]:
-            chosen = np.sort(np.array(documents[position], np.int64))
-            return chosen[largest(compared.scores[chosen], len(chosen))], len(chosen)
+        def choose(start: int, compared: Comparison) -> list[Ints]:
+            lists = (
+                np.sort(np.array(each, np.int64))
+                for each in documents[start : start + len(compared.scores)]
+            )
+            return [
+                chosen[largest(scores[chosen], len(chosen))]
+                for chosen, scores in zip(lists, compared.scores, strict=True)
+            ]
 
-        return self._table(texts, ids, choose, plain_wording)
+        return self._table(texts, ids, choose, len(self._shelf), plain_wording)
 
     def _ranked(
         self, texts: Texts, top: int | str, ids: Iterable[Any] | None, wording: Wording
@@ -155,39 +164,50 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
             count = explained = int(top)
         else:
             raise InputError(f"top must be a whole number of 1 or more, or 'all', not {top!r}.")
-        return self._table(
-            texts, ids, lambda _, compared: (largest(compared.scores, count), explained), wording
-        )
+        return self._table(texts, ids, lambda _, found: list(found.best(count)), explained, wording)
 
     def _table(
         self,
         texts: Texts,
         ids: Iterable[Any] | None,
-        choose: Callable[[int, Comparison], tuple[Ints, int]],
+        choose: Callable[[int, Comparison], list[Ints]],
+        explained: int,
         wording: Wording,
     ) -> Table:
-        """`choose` picks a text's documents, and says how many of them get their reasons."""
+        """`choose` ranks each text's documents, and the first `explained` get their reasons."""
         given = self._checked(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(given), "text")
 
-        def columns(position: int, compared: Comparison) -> tuple[Iterable[Any], ...]:
-            documents, explained = choose(position, compared)
-            reasons = compared.reasons(documents[:explained], _EVIDENCE)
-            quotes = [self._quote(reason.passage) for reason in reasons]
-            blanks = [None] * (len(documents) - len(reasons))
-            return (
-                [names[position]] * len(documents),
-                [self._shelf.ids[each] for each in documents.tolist()],
-                range(1, len(documents) + 1),
-                compared.scores[documents].tolist(),
-                compared.verdicts(documents),
-                [*(wording(reason.pairs) for reason in reasons), *blanks],
-                [*(passage for passage, _ in quotes), *blanks],
-                [*(location for _, location in quotes), *blanks],
-            )
+        def rows(start: int, compared: Comparison) -> pl.DataFrame:
+            chosen = choose(start, compared)
+            owners = np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
+            documents = np.concatenate(chosen)
+            ranks = np.arange(1, len(owners) + 1) - owners.searchsorted(owners)
+            told = ranks <= explained
+            reasons = compared.reasons(owners[told], documents[told], _EVIDENCE)
+            matches = {
+                "text_id": pl.Series(names[start : start + len(chosen)]).gather(owners),
+                "doc_id": self._shelf.id_column.gather(documents),
+                "rank": ranks,
+                "score": compared.scores[owners, documents],
+                "verdict": pl.Series(compared.verdicts(owners, documents), dtype=pl.String),
+            }
+            # The matches without a reason take the row of blanks at the end.
+            places = np.where(told, told.cumsum() - 1, len(reasons))
+            return pl.DataFrame(matches).hstack(self._told(reasons, wording)[places])
 
-        frames = [_frame(chunk) for chunk in self._chunks(given, columns)]
-        return Table(pl.concat(frames or [_COLUMNS.to_frame()]), chart="score")
+        return Table(pl.concat([_COLUMNS.to_frame(), *self._each(given, rows)]), chart="score")
+
+    def _told(self, reasons: list[Reason], wording: Wording) -> pl.DataFrame:
+        """The evidence, passage and location of each reason, and then a row of blanks."""
+        passages = [*(reason.passage for reason in reasons), None]
+        numbers = {passage: number for number, passage in enumerate(dict.fromkeys(passages))}
+        schema = dict.fromkeys(["passage", "location"], pl.String)
+        quotes = pl.DataFrame(list(map(self._quote, numbers)), schema, orient="row")
+        # Polars builds a column of lists one Series a cell, but splits joined strings at once.
+        joined = [*("\n".join(["", *wording(reason.pairs)]) for reason in reasons), None]
+        evidence = pl.Series("evidence", joined, pl.String).str.split("\n").list.slice(1)
+        return evidence.to_frame().hstack(quotes[np.array([numbers[each] for each in passages])])
 
     def _checked(self, texts: Texts) -> list[str]:
         check_is_fitted(self)
@@ -196,17 +216,16 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
         return given
 
     def _each(self, texts: list[str], work: Callable[[int, Comparison], R]) -> Iterator[R]:
-        return (result for chunk in self._chunks(texts, work) for result in chunk)
+        """`_compare`, a chunk of texts at a time so that memory stays bounded."""
 
-    def _chunks(self, texts: list[str], work: Callable[[int, Comparison], R]) -> Iterator[list[R]]:
         def compare(part: slice) -> list[R]:
             return self._compare(texts[part], lambda at, found: work(part.start + at, found))
 
-        # A chunk's results may each be as long as the shelf.
+        # A text's result may be as long as the shelf.
         size = int(np.clip(2**23 // len(self._shelf), 64, _TEXTS_A_CHUNK))
         with stage("Matching", len(texts)) as advance:
             for part in blocks(len(texts), size):
-                yield compare(part)
+                yield from compare(part)
                 advance(part.stop - part.start)
 
     def _quote(self, passage: int | None) -> tuple[str | None, str | None]:
@@ -216,14 +235,3 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
 def plain_wording(pairs: list[Pair]) -> list[str]:
     """Each pair as the text's word, or as "text word → document word"."""
     return [ours if ours == theirs else f"{ours} → {theirs}" for ours, theirs, _ in pairs]
-
-
-def _frame(texts: list[tuple[Iterable[Any], ...]]) -> pl.DataFrame:
-    columns = {
-        name: [cell for text in texts for cell in text[position]]
-        for position, name in enumerate(_COLUMNS)
-    }
-    # Polars builds a column of lists one Series a cell, but splits joined strings at once.
-    joined = [None if cell is None else "\n".join(["", *cell]) for cell in columns["evidence"]]
-    frame = pl.DataFrame(columns | {"evidence": joined}, {**_COLUMNS, "evidence": pl.String})
-    return frame.with_columns(pl.col("evidence").str.split("\n").list.slice(1))

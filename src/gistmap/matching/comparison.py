@@ -1,20 +1,21 @@
-"""What either matcher knows once it has held one text against every document."""
+"""What either matcher knows once it has held some texts against every document."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints
+from gistmap.numerics import Floats, Ints, largest
 
 # Relevance runs from 0 to 1, and means the same for every text and every shelf.
 WEAK = 0.35
 STRONG = 0.6
-_VERDICTS = np.array(["none", "weak", "strong"])
+_VERDICTS = ("none", "weak", "strong")
+_QUICKER_SORTED_WHOLE = 100
 
 
 class Pair(NamedTuple):
-    """A word of the text, the document's word that it flowed into, and its part of the score."""
+    """Words of the text, the document's words that they met, and their part of the score."""
 
     text_word: str
     document_word: str
@@ -29,24 +30,33 @@ class Reason(NamedTuple):
 
 
 class Comparison(ABC):
-    """`parts` holds one array for each part of the score, with one value for each document."""
+    """`parts` holds a texts × documents array for each part of the score.
+
+    The methods take a list of matches as two arrays: match `m` is `texts[m]` with `documents[m]`.
+    """
 
     def __init__(self, parts: dict[str, Floats]) -> None:
-        self.parts = parts
-        self.scores: Floats = sum(parts.values())  # type: ignore[assignment]
+        self.parts = {name: np.atleast_2d(part) for name, part in parts.items()}
+        self.scores: Floats = sum(self.parts.values())  # type: ignore[assignment]
 
     @abstractmethod
-    def relevance(self, documents: Ints) -> Floats:
-        """How surely each of these documents is about the text at all."""
+    def relevance(self, texts: Ints, documents: Ints) -> Floats:
+        """How surely each document is about its text at all."""
 
     @abstractmethod
-    def reasons(self, documents: Ints, most: int | None) -> list[Reason]:
-        """A reason for each of these documents.
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
+        """A reason for each match.
 
         With `most`, only so many pairs, and a word that met itself may keep the text's spelling
         on both sides. That spares reading the document.
         """
 
-    def verdicts(self, documents: Ints) -> list[str]:
-        levels = np.searchsorted([WEAK, STRONG], self.relevance(documents), side="right")
-        return _VERDICTS[levels].tolist()  # type: ignore[no-any-return]
+    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
+        levels = np.searchsorted([WEAK, STRONG], self.relevance(texts, documents), side="right")
+        return [_VERDICTS[level] for level in levels.tolist()]
+
+    def best(self, count: int) -> Ints:
+        """Texts × ranks: each text's `count` best documents. The earlier document wins a tie."""
+        if self.scores.shape[1] <= _QUICKER_SORTED_WHOLE:
+            return np.argsort(-self.scores, kind="stable")[:, :count]
+        return np.array([largest(row, count) for row in self.scores])

@@ -1,17 +1,17 @@
 """The word index: everything that the default score knows without an encoder."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.matching import related
-from gistmap.matching.postings import Postings, as_postings, count_terms, rarity
+from gistmap.matching.postings import Postings, as_postings, count_terms
 from gistmap.matching.shelf import Shelf
 from gistmap.numerics import Floats, Ints, unit_rows
-from gistmap.text.terms import term_sequences, tf_idf
+from gistmap.text.terms import idf_of, term_sequences, tf_idf
 from gistmap.text.words import Analyzer
 
 _THEME_RANK = 100
@@ -46,7 +46,7 @@ class WordIndex:
         first_windows, begins, ends = related.windows(starts)
         in_documents = count_terms(terms, starts[:-1], starts[1:], n_terms)
         in_windows = count_terms(terms, begins, ends, n_terms)
-        idf = rarity(np.diff(in_documents.indptr), len(shelf))
+        idf = idf_of(np.diff(in_documents.indptr), len(shelf))
 
         common = related.common_terms(in_windows)
         directions, strengths = related.term_directions(in_windows[:, common], idf[common], seed)
@@ -93,6 +93,14 @@ class WordIndex:
 
     def _read_all(self, name: str, group: Any) -> Any:
         return group._make(self._read(f"{name}.{field}") for field in group._fields)
+
+
+class Library(NamedTuple):
+    """The documents, their index, and the analyzer that made its terms."""
+
+    shelf: Shelf
+    index: WordIndex
+    analyzer: Analyzer
 
 
 def pair_keys(terms: Ints, n_terms: int) -> Ints:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from gistmap.encoding import Encoder, EncoderIdentity, Resources, choose_encoder, restore_encoder
 from gistmap.errors import check_count
@@ -12,25 +11,27 @@ from gistmap.feedback import stage, warn
 from gistmap.files.store import Saved
 from gistmap.matching.base import BaseMatcher, R
 from gistmap.matching.comparison import Comparison
-from gistmap.matching.index import WordIndex
+from gistmap.matching.index import Library, WordIndex
 from gistmap.matching.query import prepare
-from gistmap.matching.scoring import DefaultComparison, Library
+from gistmap.matching.scoring import ROWS_A_PRODUCT, DefaultComparison
 from gistmap.matching.shelf import Documents, Shelf, as_documents
 from gistmap.numerics import (
     Floats,
     Ints,
     blocks,
-    largest,
     map_threads,
     serial_blas,
     steady_product,
     thread_count,
 )
+from gistmap.text.boilerplate import request_of
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.languages import choose_language, detect_language, language_name
 from gistmap.text.words import analyzer
 
-_TEXTS_A_BLOCK = 16
+# Texts are compared a block at a time, and a block holds several arrays of texts × passages.
+_TEXTS_A_BLOCK = 512
+_CELLS_A_BLOCK = 2**19
 
 
 class Best(NamedTuple):
@@ -39,7 +40,6 @@ class Best(NamedTuple):
     documents: Ints
     scores: Floats
     relevance: Floats
-    parts: dict[str, Floats]
 
 
 class Matcher(BaseMatcher):
@@ -109,46 +109,31 @@ class Matcher(BaseMatcher):
 
     def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
         library = Library(self._shelf, self._index, analyzer(self.language_))
-        vectors = self._encoder and _encode(self._encoder, texts, "texts")
+        requests = list(map(request_of, texts))
+        vectors = self._encoder and _encode(self._encoder, requests, "texts")
 
-        def compare_block(part: slice) -> list[R]:
-            queries = [prepare(text, self._index, library.analyzer) for text in texts[part]]
-            themes = _cosines(np.array([query.theme for query in queries]), self._index.themes)
-            cosines: Iterable[Floats | None] = [None] * len(queries)
+        def compare(part: slice) -> R:
+            queries = prepare(requests[part], self._index, library.analyzer)
+            cosines = None
             if vectors is not None and self._vectors is not None:
-                cosines = _cosines(vectors[part], self._vectors)
-            return [
-                work(position, DefaultComparison(library, *found))
-                for position, found in enumerate(
-                    zip(queries, themes, cosines, strict=True), part.start
-                )
-            ]
+                cosines = steady_product(vectors[part], self._vectors.T, ROWS_A_PRODUCT)
+            return work(part.start, DefaultComparison(library, queries, cosines))
 
+        products = _CELLS_A_BLOCK // ROWS_A_PRODUCT // len(self._shelf.passages)
+        parts = blocks(len(texts), min(max(1, products) * ROWS_A_PRODUCT, _TEXTS_A_BLOCK))
         with serial_blas():
-            parts = blocks(len(texts), _TEXTS_A_BLOCK)
-            done = map_threads(compare_block, parts, min(len(parts), thread_count(self.n_jobs)))
-            return [result for block in done for result in block]
+            return list(map_threads(compare, parts, min(len(parts), thread_count(self.n_jobs))))
 
     def _best(self, texts: Texts, top: int = 1) -> Best:
         """Each text's `top` documents without their reasons, which are most of `match`'s cost."""
-        count = min(top, len(self._shelf))
 
-        def best(_: int, compared: Comparison) -> list[Any]:
-            chosen = largest(compared.scores, count)
-            parts = {name: values[chosen] for name, values in compared.parts.items()}
-            return [chosen, compared.scores[chosen], compared.relevance(chosen), parts]
+        def best(_: int, compared: Comparison) -> Best:
+            chosen = compared.best(top)
+            rows = np.indices(chosen.shape)[0]
+            return Best(chosen, compared.scores[rows, chosen], compared.relevance(rows, chosen))
 
-        documents, scores, relevance, parts = zip(
-            *self._each(self._checked(texts), best), strict=True
-        )
-        stacked = {name: np.array([each[name] for each in parts]) for name in parts[0]}
-        return Best(np.array(documents), np.array(scores), np.array(relevance), stacked)
-
-    def _has_terms(self) -> tuple[sparse.csr_array, dict[str, int]]:
-        """Documents × terms, with a term's capacity where a document has it; and their numbers."""
-        starts, units, capacities = self._index.documents
-        shape = (len(self._shelf), len(starts) - 1)
-        return sparse.csc_array((capacities, units, starts), shape).tocsr(), self._index.numbers
+        found = self._each(self._checked(texts), best)
+        return Best(*map(np.concatenate, zip(*found, strict=True)))
 
     def _check_language(self, texts: list[str]) -> None:
         if self._encoder and self._encoder.multilingual:
@@ -194,7 +179,3 @@ def _encode(encoder: Encoder, texts: list[str], what: str) -> Floats:
     vectors = encoder.encode(stripped, what)
     vectors[[not text for text in stripped]] = 0
     return vectors
-
-
-def _cosines(rows: Floats, others: Floats) -> Floats:
-    return steady_product(rows, others.T, _TEXTS_A_BLOCK)

@@ -38,10 +38,6 @@ def as_postings(counts: sparse.csc_array) -> Postings:
     )
 
 
-def rarity(frequency: Ints, total: int) -> Floats:
-    return np.log1p((total - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
-
-
 @kernel
 def _frequencies(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> Ints:
     frequencies, seen_until = np.zeros(n_terms, np.int64), np.zeros(n_terms, np.int64)

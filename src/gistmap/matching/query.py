@@ -1,113 +1,139 @@
-"""A text, prepared to be scored against a word index."""
+"""Texts, prepared to be scored against a word index."""
 
-from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from gistmap.matching.flow import Edges
+from gistmap.matching.flow import Edges, as_edges, starts_of
 from gistmap.matching.index import WordIndex, pair_keys
-from gistmap.matching.postings import rarity
-from gistmap.matching.related import Related
-from gistmap.numerics import Floats, Ints, kernel, unit_rows
+from gistmap.numerics import Floats, Ints, unit_rows
+from gistmap.text.terms import idf_of
 from gistmap.text.words import Analyzer, words
 
 
-class Query(NamedTuple):
-    """Source `i` of the edges is the text's i-th distinct term, first written as `written[i]`."""
+class Queries(NamedTuple):
+    """The texts' terms in one sequence: step `s` is the term `terms[s]`, written `words[places[s]]`.
 
-    written: list[str]
+    An edge's source is the step at which its text first has that term, or that pair of terms.
+    `first_steps` leads from any step to that one. `lengths` counts each text's distinct terms.
+    """
+
+    words: list[str]
+    places: Ints
     terms: Ints
-    weights: Floats
+    first_steps: Ints
+    lengths: Ints
     edges: Edges
     pairs: Edges
-    theme: Floats
+    themes: Floats
 
 
-def prepare(text: str, index: WordIndex, analyzer: Analyzer) -> Query:
-    """Weigh the text's terms by √tf·idf. Those that no document has keep their share, unmatched."""
-    every_word = words(text)
-    stems = list(map(analyzer.term, every_word))
-    counts = Counter(stems)
-    counts.pop("", None)
-    first_written = dict(zip(reversed(stems), reversed(every_word), strict=True))
-    numbers = {stem: index.numbers.get(stem, -1) for stem in counts}
-    terms = np.array(list(numbers.values()), np.int32)
-    sequence = np.array([numbers[stem] for stem in stems if stem], np.int32)
-    frequencies = np.array(list(counts.values()), np.float32)
+class _Bags(NamedTuple):
+    """Each text's distinct terms, by text and then by falling weight."""
 
-    idf = rarity(_frequency(index.documents.starts, terms), len(index.themes))
-    weights = np.sqrt(frequencies) * idf
-    weights /= weights.sum()
-    known = weights[terms >= 0].sum()
-    return Query(
-        [first_written[stem] for stem in counts],
+    texts: Ints
+    steps: Ints
+    terms: Ints
+    counts: Ints
+    weights: Floats
+
+
+def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
+    """Weigh each text's terms by √tf·idf. Those that no document has keep their share, unmatched."""
+    split = list(map(words, texts))
+    every_word = list(chain.from_iterable(split))
+    numbers = _numbers(every_word, index, analyzer)
+    places = np.flatnonzero(numbers >= 0)
+    terms = numbers[places]
+    owners = np.repeat(np.arange(len(texts)), list(map(len, split)))[places]
+
+    bags, first_steps = _bags(terms, owners, index)
+    known = _Bags(*(column[bags.terms < len(index.idf)] for column in bags))
+    known_shares = np.bincount(known.texts, known.weights, len(texts))
+    return Queries(
+        every_word,
+        places,
         terms,
-        weights,
-        _edges(terms, weights, index.related),
-        _pair_edges(sequence, index, known),
-        known * _theme(terms, (1 + np.log(frequencies)) * idf, index),
+        first_steps,
+        np.bincount(bags.texts, minlength=len(texts)),
+        _edges(known, index, len(texts)),
+        _pair_edges(terms, owners, index, known_shares),
+        _themes(known, index, known_shares),
     )
 
 
-def _frequency(starts: Ints, numbers: Ints) -> Ints:
-    """In how many documents each is. An unseen one (−1) counts as rare as the rarest."""
-    return np.where(numbers >= 0, starts[numbers + 1] - starts[numbers], 1)
+def _numbers(written: list[str], index: WordIndex, analyzer: Analyzer) -> Ints:
+    """Each word's term: −1 for a stop word, and a number past the index's for an unknown one."""
+    stems = {word: analyzer.term(word) for word in dict.fromkeys(written)}
+    by_stem = {
+        stem: index.numbers.get(stem, unknown) if stem else -1
+        for unknown, stem in enumerate(stems.values(), len(index.idf))
+    }
+    by_word = {word: by_stem[stem] for word, stem in stems.items()}
+    return np.fromiter(map(by_word.__getitem__, written), np.int64, len(written))
 
 
-def _pair_edges(sequence: Ints, index: WordIndex, total: float) -> Edges:
-    """Adjacent pairs that some document has, with weights ∝ tf·idf that sum to `total`."""
-    known = sequence >= 0
-    keys = pair_keys(sequence, len(index.idf))[known[:-1] & known[1:]]
-    keys, counts = np.unique(keys, return_counts=True)
-    numbers = index.pair_keys.searchsorted(keys)
-    found = index.pair_keys[numbers] == keys
-    numbers = numbers[found]
-    weights = counts[found] * rarity(_frequency(index.pairs.starts, numbers), len(index.themes))
-    each = np.arange(len(numbers))
-    return Edges(each, numbers, weights * (total / (weights.sum() or 1)), each)
+def _bags(terms: Ints, owners: Ints, index: WordIndex) -> tuple[_Bags, Ints]:
+    keys = owners * (terms.max(initial=0) + 1) + terms
+    _, steps, copies, counts = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    # An unknown term counts as rare as the rarest.
+    idf = np.full(len(steps), idf_of(np.array(1), len(index.themes)))
+    known = terms[steps] < len(index.idf)
+    idf[known] = index.idf[terms[steps[known]]]
+    weights = np.sqrt(counts) * idf
+    order = np.lexsort((steps, -weights, owners[steps]))
+    texts, weights = owners[steps[order]], weights[order]
+    weights /= np.bincount(texts, weights)[texts]
+    return _Bags(texts, steps[order], terms[steps[order]], counts[order], weights), steps[copies]
 
 
-def _theme(terms: Ints, weights: Floats, index: WordIndex) -> Floats:
-    rows = index.theme_rows[terms[terms >= 0]]
-    return unit_rows(weights[terms >= 0][rows >= 0] @ index.theme_basis[rows[rows >= 0]])
+def _edges(bags: _Bags, index: WordIndex, n_texts: int) -> Edges:
+    """From each term to itself, and then to its related terms."""
+    starts, targets, gains = index.related
+    counts = starts[bags.terms + 1] - starts[bags.terms]
+    rows = np.repeat(np.arange(len(counts)), counts)
+    links = (starts[bags.terms] - starts_of(counts)[:-1])[rows] + np.arange(len(rows))
+    # Capacities are below 1, so a term's match with itself takes all there is. Edges from the
+    # text's other terms into it would carry nothing.
+    keys = bags.texts * len(starts)
+    free = ~np.isin(keys[rows] + targets[links], keys + bags.terms, kind="sort")
+    rows, links = np.append(np.arange(len(counts)), rows[free]), links[free]
+    order = np.argsort(rows, kind="stable")
+    return as_edges(
+        bags.texts[rows[order]],
+        bags.steps[rows[order]],
+        np.append(bags.terms, targets[links])[order],
+        (bags.weights[rows] * np.append(np.ones(len(counts)), gains[links]))[order],
+        n_texts,
+    )
 
 
-def _edges(terms: Ints, weights: Floats, related: Related) -> Edges:
-    order = np.argsort(-weights, kind="stable")
-    order = order[terms[order] >= 0]
-    most = len(order) + (related.starts[terms[order] + 1] - related.starts[terms[order]]).sum()
-    edges = Edges(*(np.empty(most, kind) for kind in (np.int64, np.int64, np.float64, np.int64)))
-    size = _link(order, terms, weights, related, edges)
-    return Edges(*(array[:size] for array in edges))
+def _pair_edges(terms: Ints, owners: Ints, index: WordIndex, totals: Floats) -> Edges:
+    """Adjacent pairs that some document has, in reading order. Their tf·idf sums to `totals`."""
+    known, keys = terms < len(index.idf), pair_keys(terms, len(index.idf))
+    steps = np.flatnonzero(known[:-1] & known[1:] & (owners[:-1] == owners[1:]))
+    numbers = index.pair_keys.searchsorted(keys[steps])
+    found = index.pair_keys[numbers] == keys[steps]
+    steps, numbers = steps[found], numbers[found]
+    _, firsts, counts = np.unique(
+        owners[steps] * len(index.pair_keys) + numbers, return_index=True, return_counts=True
+    )
+    order = firsts.argsort()
+    steps, numbers, counts = steps[firsts[order]], numbers[firsts[order]], counts[order]
+    texts, starts = owners[steps], index.pairs.starts
+    weights = counts * idf_of(starts[numbers + 1] - starts[numbers], len(index.themes))
+    weights *= totals[texts] / np.bincount(texts, weights)[texts]
+    return as_edges(texts, steps, numbers, weights, len(totals))
 
 
-@kernel
-def _link(order: Ints, terms: Ints, weights: Floats, related: Related, edges: Edges) -> int:
-    """Write the edges of each source in `order`: to itself, then to its related terms.
-
-    Capacities are below 1, so a term's match with itself takes all there is. Edges from other
-    terms into it would carry nothing, and are left out. Returns the number written.
-    """
-    sources, targets, values, leaders = edges
-    # For each term: −1 if the text has it, else 1 + the first edge into it, or 0.
-    marks, size = np.zeros(len(related.starts), np.int64), 0
-    for source in order:
-        marks[terms[source]] = -1
-    for source in order:
-        term = terms[source]
-        sources[size], targets[size], values[size], leaders[size] = (
-            source,
-            term,
-            weights[source],
-            size,
-        )
-        size += 1
-        for link in range(related.starts[term], related.starts[term + 1]):
-            target = related.terms[link]
-            if marks[target] >= 0:
-                marks[target] = marks[target] or size + 1
-                sources[size], targets[size], leaders[size] = source, target, marks[target] - 1
-                values[size] = weights[source] * related.gains[link]
-                size += 1
-    return size
+def _themes(bags: _Bags, index: WordIndex, lengths: Floats) -> Floats:
+    rows = index.theme_rows[bags.terms]
+    weights = ((1 + np.log(bags.counts)) * index.idf[bags.terms]).astype(np.float32)
+    firsts = bags.texts[rows >= 0].searchsorted(np.arange(len(lengths) + 1))
+    shape = (len(lengths), len(index.theme_basis))
+    matrix = sparse.csr_array((weights[rows >= 0], rows[rows >= 0], firsts), shape)
+    return unit_rows(matrix @ index.theme_basis) * lengths[:, None].astype(np.float32)

@@ -1,133 +1,122 @@
-"""The default score of one text against every document, and the reasons for it."""
-
-from typing import NamedTuple
+"""The default score of texts against every document, and the reasons for it."""
 
 import numpy as np
 
-from gistmap.matching.comparison import Comparison, Pair, Reason
-from gistmap.matching.flow import greedy_flow
-from gistmap.matching.index import WordIndex
-from gistmap.matching.query import Query
-from gistmap.matching.shelf import Shelf
+from gistmap.matching.comparison import Comparison, Reason
+from gistmap.matching.evidence import Evidence, earning_edges
+from gistmap.matching.flow import Edges, greedy_flow
+from gistmap.matching.index import Library
+from gistmap.matching.postings import Postings
+from gistmap.matching.query import Queries
 from gistmap.matching.verdict import relevance
-from gistmap.numerics import Floats, Ints, kernel
-from gistmap.text.words import Analyzer, words
+from gistmap.numerics import Floats, Ints, kernel, steady_product
 
 _FLOW = 0.5
 _PAIRS = 0.6
 _THEME = 0.25
 _PASSAGES = 0.6
-
-
-class Library(NamedTuple):
-    shelf: Shelf
-    index: WordIndex
-    analyzer: Analyzer
+ROWS_A_PRODUCT = 16
 
 
 class DefaultComparison(Comparison):
     """.5·Flow(document) + .5·Flow(best window) + .6·Pairs + .25·Theme + .6·Passages.
 
-    `themes` holds the text's theme cosine with each document, and `cosines` its encoder cosine
-    with each passage, or is None without an encoder.
+    `cosines` is texts × passages, or None without an encoder. Build this under `serial_blas`.
     """
 
-    def __init__(
-        self, library: Library, query: Query, themes: Floats, cosines: Floats | None
-    ) -> None:
-        self._library, self.query = library, query
-        self._cosines = cosines
-        index, count = library.index, len(library.shelf)
-        in_windows = greedy_flow(query.edges, index.windows, 0, index.first_windows[-1])[0]
-        self._best_windows = _best_of_groups(in_windows, index.first_windows)
+    def __init__(self, library: Library, queries: Queries, cosines: Floats | None) -> None:
+        self._library, self._queries, self._cosines = library, queries, cosines
+        shelf, index, _ = library
+        in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
+        self._windows = _best_of_groups(in_windows, index.first_windows)
+        themes = steady_product(queries.themes, index.themes.T, ROWS_A_PRODUCT)
         parts = {
-            "words": _FLOW * greedy_flow(query.edges, index.documents, 0, count)[0],
-            "window": _FLOW * in_windows[self._best_windows],
-            "pairs": _PAIRS * greedy_flow(query.pairs, index.pairs, 0, count)[0],
+            "words": _FLOW * _flow(queries.edges, index.documents, len(shelf)),
+            "window": _FLOW * np.take_along_axis(in_windows, self._windows, axis=1),
+            "pairs": _PAIRS * _flow(queries.pairs, index.pairs, len(shelf)),
             "theme": _THEME * np.maximum(themes, 0, dtype=np.float64),
         }
-        self.closest: Floats | None = None
+        self._closest: Floats | None = None
         if cosines is not None:
-            self.closest, mean = _best_cosines(cosines, library.shelf.firsts)
+            self._closest, mean = _best_cosines(cosines, shelf.firsts)
             parts["passages"] = _PASSAGES * mean
         super().__init__(parts)
 
-    def relevance(self, documents: Ints) -> Floats:
-        closest = None if self.closest is None else self.closest[documents]
-        flow = self.parts["words"][documents] + self.parts["window"][documents]
-        return relevance(flow, closest, len(self.query.terms))
+    def relevance(self, texts: Ints, documents: Ints) -> Floats:
+        closest = None if self._closest is None else self._closest[texts, documents]
+        flow = self.parts["words"][texts, documents] + self.parts["window"][texts, documents]
+        return relevance(flow, closest, self._queries.lengths[texts])
 
-    def reasons(self, documents: Ints, most: int | None) -> list[Reason]:
-        shelf, index, _ = self._library
-        edges = self.query.edges
-        earned = np.zeros((len(documents), len(edges.values)))
-        passages = np.full(len(documents), -1)
-        for row, document in enumerate(documents.tolist()):
-            window, (first, last) = (
-                self._best_windows[document],
-                shelf.firsts[document : document + 2],
-            )
-            earned[row] = greedy_flow(edges, index.documents, document, document + 1)[1]
-            earned[row] += greedy_flow(edges, index.windows, window, window + 1)[1]
-            fit = greedy_flow(edges, index.passages, first, last)[0]
-            if self._cosines is not None:
-                fit += self._cosines[first:last]
-            best = fit.argmax()
-            if fit[best] > 0:
-                passages[row] = first + best
-        orders = np.argsort(-earned, kind="stable")[:, :most]
-        earned = np.take_along_axis(earned, orders, axis=1)
-        sources, targets = edges.sources[orders], edges.targets[orders]
-        as_is = (self.query.terms[sources] == targets) & (most is not None)
-        columns = (each.tolist() for each in (sources, targets, _FLOW * earned, as_is))
-        written, reasons = self.query.written, []
-        for document, passage, *found in zip(documents, passages.tolist(), *columns, strict=True):
-            pairs = [
-                Pair(
-                    written[source],
-                    written[source] if same else self._spelling(target, document, passage),
-                    value,
-                )
-                for source, target, value, same in zip(*found, strict=True)
-                if value > 0
-            ]
-            reasons.append(Reason(pairs, passage if passage >= 0 else None))
-        return reasons
-
-    def _spelling(self, term: int, document: int, passage: int) -> str:
-        """The term as the document writes it: in the given passage, or else where it first does."""
-        shelf, index, analyzer = self._library
-        holders = index.passages.units[
-            index.passages.starts[term] : index.passages.starts[term + 1]
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
+        index, queries, windows = (
+            self._library.index,
+            self._queries,
+            self._windows[texts, documents],
+        )
+        whole = greedy_flow(queries.edges, index.documents, texts, documents, documents + 1)
+        window = greedy_flow(queries.edges, index.windows, texts, windows, windows + 1)
+        pairs = greedy_flow(queries.pairs, index.pairs, texts, documents, documents + 1)
+        earned = _FLOW * (whole.by_edge + window.by_edge)
+        matches = zip(
+            earning_edges(queries.edges, texts, earned, whole.edge_firsts),
+            earning_edges(queries.pairs, texts, _PAIRS * pairs.by_edge, pairs.edge_firsts),
+            documents.tolist(),
+            self._best_passages(texts, documents).tolist(),
+            strict=True,
+        )
+        evidence = Evidence(self._library, queries, most)
+        return [
+            Reason(evidence.pairs(*found, passage), passage if passage >= 0 else None)
+            for *found, passage in matches
         ]
-        if passage not in holders:
-            passage = holders[holders.searchsorted(shelf.firsts[document])]
-        stem = index.vocabulary[term]
-        return next(word for word in words(shelf.passages[passage]) if analyzer.term(word) == stem)
+
+    def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
+        """The passage with the greatest flow plus cosine in each match, or −1 if none has any."""
+        shelf, index, _ = self._library
+        begins, ends = shelf.firsts[documents], shelf.firsts[documents + 1]
+        fits, firsts, _, _ = greedy_flow(self._queries.edges, index.passages, texts, begins, ends)
+        passages = np.repeat(begins - firsts[:-1], ends - begins) + np.arange(len(fits))
+        if self._cosines is not None:
+            fits += self._cosines[np.repeat(texts, ends - begins), passages]
+        firsts.flags.writeable = False
+        [best] = _best_of_groups(fits[None], firsts)
+        return np.where(fits[best] > 0, passages[best], -1)
+
+
+def _flow(edges: Edges, postings: Postings, n_units: int) -> Floats:
+    """Texts × units."""
+    texts = np.arange(len(edges.firsts) - 1)
+    earnings = greedy_flow(edges, postings, texts, 0 * texts, np.full(len(texts), n_units))
+    return earnings.by_unit.reshape(len(texts), n_units)
 
 
 @kernel
 def _best_of_groups(values: Floats, firsts: Ints) -> Ints:
-    best = np.zeros(len(firsts) - 1, np.int64)
-    for group in range(len(best)):
-        leader = firsts[group]
-        for member in range(firsts[group] + 1, firsts[group + 1]):
-            if values[member] > values[leader]:
-                leader = member
-        best[group] = leader
+    """Rows × groups: the column of the greatest value, where groups of columns start at `firsts`."""
+    best = np.zeros((len(values), len(firsts) - 1), np.int64)
+    for row in range(len(values)):
+        for group in range(len(firsts) - 1):
+            leader = firsts[group]
+            for member in range(firsts[group] + 1, firsts[group + 1]):
+                if values[row, member] > values[row, leader]:
+                    leader = member
+            best[row, group] = leader
     return best
 
 
 @kernel
 def _best_cosines(cosines: Floats, firsts: Ints) -> tuple[Floats, Floats]:
     """Each document's highest cosine, and the mean of its three highest. None is below 0."""
-    highest, mean = np.zeros(len(firsts) - 1), np.zeros(len(firsts) - 1)
-    for document in range(len(mean)):
-        best = second = third = 0.0
-        for passage in range(firsts[document], firsts[document + 1]):
-            third = max(third, min(second, cosines[passage]))
-            second = max(second, min(best, cosines[passage]))
-            best = max(best, cosines[passage])
-        highest[document] = best
-        mean[document] = (best + second + third) / min(3, firsts[document + 1] - firsts[document])
+    shape = (len(cosines), len(firsts) - 1)
+    highest, mean = np.zeros(shape), np.zeros(shape)
+    for text in range(len(cosines)):
+        for document in range(len(firsts) - 1):
+            best = second = third = 0.0
+            for cosine in cosines[text, firsts[document] : firsts[document + 1]]:
+                third = max(third, min(second, cosine))
+                second = max(second, min(best, cosine))
+                best = max(best, cosine)
+            highest[text, document] = best
+            count = min(3, firsts[document + 1] - firsts[document])
+            mean[text, document] = (best + second + third) / count
     return highest, mean
