@@ -1,0 +1,299 @@
+"""CGNet as published, with each repair as a parameter."""
+
+import os
+from collections.abc import Callable, Iterable
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+from gistmap.encoding import Resources, choose_encoder
+from gistmap.errors import InputError
+from gistmap.feedback import count_of, stage, warn
+from gistmap.files.store import Arrays, Saved, pack_strings
+from gistmap.matching.base import BaseMatcher, R
+from gistmap.matching.cgnet.concepts import Concepts, Training, learn_concepts, prepared
+from gistmap.matching.cgnet.losses import WITNESSES
+from gistmap.matching.cgnet.phrases import PhraseFinder
+from gistmap.matching.cgnet.scoring import FlowComparison, Library
+from gistmap.matching.cgnet.settings import checked_settings
+from gistmap.matching.cgnet.space import Space, Weighting, earnings, pack_bags, unpack_bags
+from gistmap.matching.cgnet.vectors import corpus_vectors, file_vectors
+from gistmap.matching.cgnet.vocabulary import phrase_sequences, within_limits
+from gistmap.matching.comparison import Comparison
+from gistmap.matching.shelf import Documents, Shelf, as_documents
+from gistmap.numerics import Floats, largest, map_threads, serial_blas, thread_count, unit_rows
+from gistmap.results import Table
+from gistmap.text.inputs import Texts, as_texts
+from gistmap.text.languages import choose_language, detect_language, language_name
+from gistmap.text.terms import TermSequences, inverse_frequency
+
+_DEFAULT = Training()
+_LISTED_PHRASES = 20
+
+
+class CGNet(BaseMatcher):
+    """Matches texts of unequal length through concepts learned from the corpus.
+
+    This is the Concept Generation Network, for research and comparison. `Matcher` ranks better,
+    and is far faster. docs/cgnet.md has the measurements behind each repair.
+
+    Parameters
+    ----------
+    n_concepts : κ. With 0, every phrase stands for itself.
+    phrases : "words", "ngrams" or "noun_phrases" (English; needs the `nouns` extra).
+    ngram_range : the fewest and the most words of an n-gram.
+    min_count : how often a phrase must occur. "auto" is the paper's 10, or less, with a warning,
+        where that leaves under five phrases a concept.
+    max_df : the largest share of the texts that a phrase may occur in.
+    vectors : a word2vec, GloVe or fastText file. Without one, the encoder gives the phrases'
+        vectors, or with `encoder="none"` the corpus does.
+    threshold : γ, the probability from which a phrase belongs to a concept.
+    epochs : passes over the corpus, in batches of 8 texts.
+
+    Repairs
+    -------
+    sharpness : the exponent of Eq. 1. Under the paper's 1, no unit vector reaches γ.
+    removed_components : vectors are centred, lose this many principal components and are
+        normalised, since an encoder's words crowd in one corner. None leaves them as they come.
+    normalize_capacities : make each text's capacities sum to 1. Without, as in the paper, the
+        longest documents win.
+    max_steps : stop after this many batches, as the loss has settled. None runs every epoch.
+    exact_evidence : search all phrases for Eq. 5 at every step, as in the paper, and not only once
+        an epoch. An epoch's time then grows faster than the corpus.
+
+    What the paper leaves open
+    --------------------------
+    divergence_weight, evidence_weight : λd and λe in Lr + λd·Ld/κ + λe·Le. 0 is the ablation.
+    reconstruction : "sinkhorn", or the ablation "mse".
+    capacities : "tfidf", or the ablation "ones".
+    sinkhorn_epsilon : the weight of the entropy in Eq. 3.
+    init_scale : centroids start at this fraction of random phrases' vectors.
+    learning_rate : Adam's.
+
+    `encoder`, `language`, `random_state`, `n_jobs`, `cache` and `device` are as in `Matcher`.
+
+    Attributes
+    ----------
+    concepts_ : a table of the concepts that hold a phrase: `concept`, `size`, and `phrases`, the
+        20 likeliest.
+    phrases_ : the vocabulary.
+    loss_curve_ : the loss at each step.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_concepts: int = _DEFAULT.n_concepts,
+        phrases: str = "words",
+        ngram_range: tuple[int, int] = (1, 2),
+        min_count: int | str = "auto",
+        max_df: float = 0.5,
+        vectors: str | os.PathLike[str] | None = None,
+        threshold: float = _DEFAULT.threshold,
+        epochs: int = _DEFAULT.epochs,
+        sharpness: float = _DEFAULT.sharpness,
+        removed_components: int | None = 3,
+        normalize_capacities: bool = True,
+        max_steps: int | None = _DEFAULT.max_steps,
+        exact_evidence: bool = _DEFAULT.exact_evidence,
+        divergence_weight: float = _DEFAULT.divergence_weight,
+        evidence_weight: float = _DEFAULT.evidence_weight,
+        reconstruction: str = _DEFAULT.reconstruction,
+        capacities: str = "tfidf",
+        sinkhorn_epsilon: float = _DEFAULT.sinkhorn_epsilon,
+        init_scale: float = _DEFAULT.init_scale,
+        learning_rate: float = _DEFAULT.learning_rate,
+        encoder: Any = "auto",
+        language: str = "auto",
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        cache: bool = True,
+        device: str = "cpu",
+    ) -> None:
+        self.n_concepts = n_concepts
+        self.phrases = phrases
+        self.ngram_range = ngram_range
+        self.min_count = min_count
+        self.max_df = max_df
+        self.vectors = vectors
+        self.threshold = threshold
+        self.epochs = epochs
+        self.sharpness = sharpness
+        self.removed_components = removed_components
+        self.normalize_capacities = normalize_capacities
+        self.max_steps = max_steps
+        self.exact_evidence = exact_evidence
+        self.divergence_weight = divergence_weight
+        self.evidence_weight = evidence_weight
+        self.reconstruction = reconstruction
+        self.capacities = capacities
+        self.sinkhorn_epsilon = sinkhorn_epsilon
+        self.init_scale = init_scale
+        self.learning_rate = learning_rate
+        self.encoder = encoder
+        self.language = language
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.device = device
+
+    def fit(
+        self,
+        documents: Documents,
+        y: object = None,
+        ids: Iterable[Any] | None = None,
+        texts: Texts | None = None,
+    ) -> Self:
+        """Learn phrases and concepts from the documents and, as the paper does, from the `texts`
+        that will be matched to them."""
+        settings = checked_settings(self.get_params(deep=False))
+        thread_count(self.n_jobs)
+        given = as_documents(documents, ids)
+        long = [each.text for each in given]
+        short = [] if texts is None else [text for text in as_texts(texts) if text.strip()]
+        language = choose_language(self.language, long, "documents")
+        languages = [language, *([detect_language(short)] if short else [])]
+        if self.phrases == "noun_phrases" and language.code != "en":
+            raise InputError(
+                f"Noun phrases are found in English only, not in {language_name(language.code)}. "
+                "Use phrases='ngrams'."
+            )
+        finder = _finder(settings, language.code)
+        with stage("Finding phrases"):
+            corpus = within_limits(
+                phrase_sequences(chain(long, short), finder),
+                None if self.min_count == "auto" else settings["min_count"],
+                settings["max_df"],
+                WITNESSES * max(1, settings["n_concepts"]),
+            )
+        corpus, vectors = self._embed(corpus, any(each.multilingual for each in languages))
+        counts = corpus.counts()
+        with serial_blas():
+            if self.removed_components is not None:
+                vectors = prepared(vectors, self.removed_components)
+            concepts = _concepts(vectors, counts, settings)
+        arrays = {
+            **pack_strings("space.phrases", corpus.vocabulary),
+            "space.idf": inverse_frequency(counts),
+            "space.directions": unit_rows(np.concatenate([concepts.centroids, vectors])),
+            "space.probabilities": concepts.probabilities,
+            "losses": concepts.losses,
+        }
+        space = Space(arrays, finder, _weighting(settings))
+        bags = [
+            space.bag(counts.indices[start:end], counts.data[start:end])
+            for start, end in pairwise(counts.indptr[: len(given) + 1])
+        ]
+        self._keep(
+            {"settings": settings, "languages": [each.code for each in languages]},
+            {**arrays, **pack_bags(bags), **Shelf.build(given).arrays},
+        )
+        return self
+
+    def similarity(self, a: str, b: str) -> float:
+        """Eq. 7 for any two texts, seen in training or not. Only the learned phrases count."""
+        check_is_fitted(self)
+        texts = as_texts(a, "a") + as_texts(b, "b")
+        if len(texts) != 2:
+            raise InputError("similarity takes two texts. For many, use score.")
+        space = self._library.space
+        ours, theirs = map(space.read, texts)
+        with serial_blas():
+            return float(earnings(space.cosines(ours, theirs), ours, theirs).sum())
+
+    @property
+    def concepts_(self) -> Table:
+        check_is_fitted(self)
+        space = self._library.space
+        sizes = space.members.sum(axis=0)
+        rows = [
+            (
+                concept,
+                sizes[concept],
+                [
+                    space.phrases[each]
+                    for each in largest(
+                        space.probabilities[:, concept], min(sizes[concept], _LISTED_PHRASES)
+                    )
+                ],
+            )
+            for concept in largest(sizes, int(np.count_nonzero(sizes))).tolist()
+        ]
+        schema = pl.Schema({"concept": pl.Int64, "size": pl.Int64, "phrases": pl.List(pl.String)})
+        return Table(pl.DataFrame(rows, schema, orient="row"), chart="size")
+
+    def _embed(self, corpus: TermSequences, multilingual: bool) -> tuple[TermSequences, Floats]:
+        if self.vectors is not None:
+            return file_vectors(corpus, os.fspath(self.vectors))
+        resources = Resources(self.n_jobs, self.cache, self.device)
+        if encoder := choose_encoder(self.encoder, multilingual, resources):
+            return corpus, encoder.encode(corpus.vocabulary, "phrases")
+        with serial_blas():
+            return corpus, corpus_vectors(corpus, self.random_state)
+
+    def _keep(self, data: dict[str, Any], arrays: Arrays) -> None:
+        """Take on a fitted state, which is the same when fresh and when loaded."""
+        self._data, self._arrays = data, arrays
+        self.language_ = data["languages"][0]
+        settings = data["settings"]
+        space = Space(arrays, _finder(settings, self.language_), _weighting(settings))
+        self._shelf = Shelf(arrays)
+        self._library = Library(self._shelf, space, unpack_bags(arrays))
+        self.phrases_, self.loss_curve_ = space.phrases, arrays["losses"]
+
+    def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
+        def compare(position: int) -> R:
+            return work(position, FlowComparison(self._library, texts[position]))
+
+        with serial_blas():
+            return list(map_threads(compare, range(len(texts)), thread_count(self.n_jobs)))
+
+    def _check_language(self, texts: list[str]) -> None:
+        found = detect_language(texts[:: 1 + len(texts) // 50])
+        if found.multilingual and found.code not in self._data["languages"]:
+            warn(
+                "Many texts are in a language that CGNet wasn't fitted on, and it knows only the "
+                "phrases that it has seen. Fit it with these texts too: fit(documents, texts=...)."
+            )
+
+    def _saved(self) -> Saved:
+        return Saved("CGNet", self._data, self._arrays)
+
+    @classmethod
+    def _restore(cls, saved: Saved, **settings: Any) -> Self:
+        """The phrases' vectors were saved, so no encoder or file of vectors is opened."""
+        fitted = saved.data["settings"]
+        model = cls(**fitted | {"ngram_range": tuple(fitted["ngram_range"])}, **settings)
+        model._keep(saved.data, saved.arrays)
+        return model
+
+
+def _finder(settings: dict[str, Any], language: str) -> PhraseFinder:
+    return PhraseFinder(settings["phrases"], tuple(settings["ngram_range"]), language)
+
+
+def _weighting(settings: dict[str, Any]) -> Weighting:
+    return Weighting._make(settings[name] for name in Weighting._fields)
+
+
+def _concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:
+    training = Training._make(settings[name] for name in Training._fields)
+    if training.n_concepts > (room := len(vectors) // WITNESSES):
+        warn(
+            f"Learning {count_of(room, 'concept')} instead of {training.n_concepts:,}: each needs "
+            f"{WITNESSES} phrases, and the texts hold {len(vectors):,}."
+        )
+        training = training._replace(n_concepts=room)
+    if training.n_concepts == 0:
+        return Concepts(vectors[:0], vectors[:, :0], np.zeros(0))
+    concepts = learn_concepts(vectors, counts, training, settings["random_state"])
+    if (highest := concepts.probabilities.max()) < training.threshold:
+        raise InputError(
+            f"No phrase belongs to a concept: the highest probability is {highest:.3f}, below the "
+            f"threshold of {training.threshold:g}. Raise sharpness (now {training.sharpness:g}), "
+            "lower threshold, or ask for fewer concepts."
+        )
+    return concepts

@@ -1,0 +1,72 @@
+"""CGNet's score of one text against every document, and the reasons for it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gistmap.matching.cgnet.space import Bag, Space, earnings
+from gistmap.matching.comparison import Comparison, Pair, Reason
+from gistmap.matching.shelf import Shelf
+from gistmap.numerics import Floats, Ints, largest
+
+
+class Library:
+    """The documents, as bags. A passage's items are found when it is first a candidate to quote."""
+
+    def __init__(self, shelf: Shelf, space: Space, bags: Sequence[Bag]) -> None:
+        self.shelf, self.space, self.bags = shelf, space, bags
+        self._passage_items: dict[int, Ints] = {}
+
+    def best_passage(self, document: int, earned: Floats) -> int | None:
+        """The passage whose items earned the most, given what each of the document's earned."""
+        by_item = np.zeros(len(self.space.directions))
+        by_item[self.bags[document].items] = earned
+        passages = range(*self.shelf.firsts[document : document + 2])
+        totals = np.array([by_item[self._items(each)].sum() for each in passages])
+        return passages[totals.argmax()] if totals.any() else None
+
+    def _items(self, passage: int) -> Ints:
+        if passage not in self._passage_items:
+            self._passage_items[passage] = self.space.read(self.shelf.passages[passage]).items
+        return self._passage_items[passage]
+
+
+class FlowComparison(Comparison):
+    """Eq. 7 with each document, in two parts: what the text's concepts earn, and its other phrases."""
+
+    def __init__(self, library: Library, text: str) -> None:
+        self._library, self._text = library, text
+        self._bag = library.space.read(text)
+        self._cosines = library.space.directions[self._bag.items] @ library.space.directions.T
+        earned = np.array([self._earnings(bag).sum(axis=1) for bag in library.bags])
+        is_concept = self._bag.items < library.space.members.shape[1]
+        super().__init__(
+            {
+                "concepts": earned[:, is_concept].sum(axis=1),
+                "phrases": earned[:, ~is_concept].sum(axis=1),
+            }
+        )
+
+    def relevance(self, documents: Ints) -> Floats:
+        return self.scores[documents]
+
+    def reasons(self, documents: Ints, most: int | None) -> list[Reason]:
+        return [self._reason(document, most) for document in documents.tolist()]
+
+    def _reason(self, document: int, most: int | None) -> Reason:
+        theirs, phrases = self._library.bags[document], self._library.space.phrases
+        earned = self._earnings(theirs)
+        rows, columns = np.nonzero(earned)
+        values = earned[rows, columns]
+        pairs = [
+            Pair(
+                phrases[self._bag.phrases[rows[each]]],
+                phrases[theirs.phrases[columns[each]]],
+                float(values[each]),
+            )
+            for each in largest(values, most or len(values))
+        ]
+        return Reason(pairs, self._library.best_passage(document, earned.sum(axis=0)))
+
+    def _earnings(self, theirs: Bag) -> Floats:
+        return earnings(self._cosines[:, theirs.items], self._bag, theirs)
