@@ -4,6 +4,7 @@ Only the columns named here reach the page, whatever else the tables hold.
 """
 
 import json
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -17,6 +18,7 @@ MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
 STATUSES = ("ok", "unsure", "empty", "non-answer")
 _LEAST_BYTES_OF_TEXTS = 1_000_000
+_EXAMPLES = 5
 _LONGEST_EXAMPLE = 400
 _ANSWERS_A_TOPIC = 5
 _DIRECTIONS = {"rising": 1, "higher": 1, "steady": 0, "none": 0, "falling": -1, "lower": -1}
@@ -77,7 +79,32 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
     columns += [_phrases("words"), _phrases("examples", _LONGEST_EXAMPLE)]
     if findings.kind == "gaps":
         columns += ["coverage", "verdict", "unanswered", "doc_id", _phrases("missing")]
-    return _rows(findings.ranked_topics, *columns)
+    return _rows(findings.ranked_topics.with_columns(_own_examples(findings)), *columns)
+
+
+def _own_examples(findings: Findings) -> pl.Series:
+    """The topics' examples, or for want of any from these texts, the surest of these texts.
+
+    A saved model's examples come from an earlier file, which this page must not quote.
+    """
+    assert findings.labels is not None
+    topics = findings.ranked_topics
+    given = [examples or [] for examples in topics["examples"].to_list()]
+    present = set(chain(*given)).intersection(map(str.strip, findings.texts))
+    surest = (
+        findings.labels.select("topic", "confidence")
+        .with_row_index("position")
+        .sort("confidence", descending=True, maintain_order=True)
+        .group_by("topic")
+        .agg(pl.col("position").head(_EXAMPLES))
+    )
+    positions = dict(surest.rows())
+    own = [
+        [text for text in examples if text in present]
+        or list(dict.fromkeys(findings.texts[at] for at in positions.get(topic, ())))
+        for topic, examples in zip(topics["topic"], given, strict=True)
+    ]
+    return pl.Series("examples", own, pl.List(pl.String))
 
 
 def _shares(table: pl.DataFrame | None, label: str, verdict: str) -> dict[str, Any] | None:
@@ -109,17 +136,17 @@ def _documents(findings: Findings, sample: Sample) -> list[dict[str, Any]]:
     # A sample can't say how many of all a document's matches are strong.
     if findings.matches is None or findings.is_sample:
         return _rows(documents, "doc_id", _name("name"), "texts")
-    strong = findings.counted_matches.filter(verdict="strong").group_by("doc_id").len("strong")
-    documents = documents.join(strong, on="doc_id", how="left", maintain_order="left")
-    at_most_all = pl.min_horizontal(pl.col("strong").fill_null(0), "texts")
-    return _rows(documents, "doc_id", _name("name"), "texts", at_most_all)
+    counts = {verdict: (pl.col("verdict") == verdict).sum() for verdict in ("strong", "none")}
+    verdicts = findings.counted_matches.group_by("doc_id").agg(**counts)
+    documents = documents.join(verdicts, on="doc_id", how="left", maintain_order="left")
+    return _rows(documents, "doc_id", _name("name"), "texts", pl.col(*counts).fill_null(0))
 
 
 def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]:
     """For each topic, the documents that most often match its texts best, with the counts."""
     if findings.labels is None or findings.matches is None:
         return []
-    pairs = findings.counted_matches.filter(pl.col("verdict") != "none")
+    pairs = findings.counted_matches
     counts = (
         pairs.select(
             findings.labels["topic"].gather(pairs["position"]),
@@ -147,4 +174,6 @@ def _texts(findings: Findings, sample: Sample) -> dict[str, list[Any]]:
             (pl.col(fractions).cast(pl.Float64).fill_nan(None) * 100).round().cast(pl.Int64),
         )
         texts = texts.hstack(labels)
+    if findings.kind == "gaps":
+        texts = texts.hstack([findings.answered.gather(sample.texts["position"]).cast(pl.Int8)])
     return texts.to_dict(as_series=False)

@@ -56,20 +56,37 @@ class Findings:
     def ranked_topics(self) -> pl.DataFrame:
         """The topics in the page's order: by unanswered texts for gaps, else by size."""
         assert self.topics is not None
-        keys = ["unanswered", "size"] if self.kind == "gaps" else ["size"]
-        return self.topics.sort(keys, descending=True, maintain_order=True)
+        if self.kind != "gaps":
+            return self.topics.sort("size", descending=True, maintain_order=True)
+        topics = self.topics.with_columns(pl.col("unanswered").fill_null(0))
+        return topics.sort("unanswered", "size", descending=True, maintain_order=True)
 
     @cached_property
     def ranked_documents(self) -> pl.DataFrame:
         """doc_id, texts and a name for people to read, the busiest document first."""
         assert self.documents is not None
-        name = pl.coalesce(pl.col("title").cast(pl.String).replace("", None), "doc_id")
+        # A bare number would be mistaken for a count.
+        untitled = pl.col("doc_id").str.replace(r"^\d+$", "Document $0")
+        name = pl.coalesce(pl.col("title").cast(pl.String).replace("", None), untitled)
         documents = self.documents.select("doc_id", "texts", name=name)
         return documents.sort("texts", descending=True, maintain_order=True)
 
     @cached_property
+    def answered(self) -> pl.Series:
+        """For gaps: whether each text is answered. Null where it was set aside."""
+        from gistmap.gaps.coverage import ANSWERED
+
+        assert self.labels is not None
+        return (self.labels["coverage"].fill_nan(None) >= ANSWERED).alias("answered")
+
+    @cached_property
     def counted_matches(self) -> pl.DataFrame:
-        """The pairs that the totals count: all that were assigned, or else each text's best."""
+        """The pairs that documents' totals count: those assigned, or each answered text's best."""
         assert self.matches is not None
         pairs = self.matches.select("position", "doc_id", "rank", "verdict")
-        return pairs if self.kind == "assign" else pairs.filter(rank=1)
+        if self.kind == "assign":
+            return pairs
+        best = pairs.filter(rank=1)
+        if self.kind == "gaps":
+            return best.filter(self.answered.gather(best["position"]))
+        return best.filter(pl.col("verdict") != "none")

@@ -12,6 +12,7 @@ from gistmap.report.sample import Sample
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer
 
+FEWEST_POINTS = 10
 MOST_POINTS = 15_000
 MOST_ISLANDS = 300
 _GRID = 10_000
@@ -22,7 +23,7 @@ def describe_map(findings: Findings, sample: Sample) -> dict[str, Any] | None:
     texts = sample.texts.with_row_index("index").filter(pl.col("text").str.strip_chars() != "")
     if findings.labels is not None:
         texts = texts.drop_nulls("island")
-    if texts.height < 2:
+    if texts.height < FEWEST_POINTS:
         return None
     shown = texts.sort("draw").head(MOST_POINTS).sort("index")
     islands, names = _islands(shown["island"])

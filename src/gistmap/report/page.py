@@ -5,7 +5,7 @@ import hashlib
 from importlib.resources import files
 from pathlib import Path
 
-from gistmap.report.content import MOST_DOCUMENTS, packed, page_data
+from gistmap.report.content import packed, page_data
 from gistmap.report.findings import Findings
 from gistmap.report.sample import LONGEST_TEXT
 from gistmap.report.summary import summarise
@@ -51,7 +51,6 @@ def _render(findings: Findings) -> str:
         summary=summarise(findings),
         data=data,
         longest_text=LONGEST_TEXT,
-        most_documents=MOST_DOCUMENTS,
         packed=packed(data),
         script=script,
         style=style,

@@ -42,7 +42,7 @@ def draw_sample(findings: Findings, room: int) -> Sample:
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
     texts = (
-        pl.DataFrame({"position": order, "island": _islands(findings, matches).gather(order)})
+        pl.DataFrame({"position": order, "island": _islands(findings).gather(order)})
         .sort(pl.int_range(pl.len()).over("island") >= _KEPT_OF_EACH, maintain_order=True)
         .head(MOST_TEXTS)
         .with_row_index("draw")
@@ -68,13 +68,11 @@ def _listed_matches(findings: Findings) -> pl.DataFrame:
     return matches if findings.kind == "assign" else matches.filter(pl.col("rank") <= RANKS)
 
 
-def _islands(findings: Findings, matches: pl.DataFrame) -> pl.Series:
+def _islands(findings: Findings) -> pl.Series:
     """Each text's topic or, without topics, its best document. Null where it has none."""
     if findings.labels is not None:
         return findings.labels["topic"].cast(pl.Int64)
-    best = matches.filter(pl.col("rank") == 1)
-    if findings.kind != "assign":
-        best = best.filter(pl.col("verdict") != "none")
+    best = findings.counted_matches.filter(rank=1).cast({"position": pl.Int64})
     everyone = pl.DataFrame({"position": np.arange(len(findings.texts))})
     return everyone.join(best, on="position", how="left", maintain_order="left")["doc_id"]
 

@@ -90,7 +90,9 @@ def _gaps(findings: Findings) -> Summary:
     topics = findings.ranked_topics.filter(pl.col("size") > 0)
     gaps, partial = topics.filter(verdict="gap"), topics.filter(verdict="partial")
     among = f"of {count_of(topics.height, 'topic')}"
-    if gaps.height:
+    if gaps.height == topics.height:
+        headline = "The documents answer none of the topics"
+    elif gaps.height:
         have = _agree(gaps.height, "has", "have")
         headline = f"{gaps.height:,} {among} {have} no answer in the documents"
     elif partial.height:
@@ -114,19 +116,19 @@ def _gaps(findings: Findings) -> Summary:
 
 
 def _match(findings: Findings) -> Summary:
-    verdicts, total = findings.counted_matches["verdict"], findings.text_count
+    total = findings.text_count
     busiest = findings.ranked_documents.filter(pl.col("texts") > 0)
     found = int(busiest["texts"].sum())
-    leading = busiest.head(_MOST_NAMED if busiest.height > _MOST_NAMED else 1)
-    strong = _percent(int((verdicts == "strong").sum()), len(verdicts))
+    leading = busiest.head(_MOST_NAMED).filter(pl.col("texts") > 1)
+    strong = _percent(findings.counted_matches.filter(verdict="strong").height, len(findings.texts))
     named = _named(_document_links(leading), _counts(leading["texts"]))
-    have = _agree(found, "has", "have")
+    some = "" if found == total else f"{found:,} of "
     return Summary(
-        f"{found:,} of {count_of(total, 'text')} {have} a matching document",
+        f"{some}{count_of(total, 'text')} {_agree(found, 'has', 'have')} a matching document",
         [_sentence(f"The most needed {_agree(leading.height, 'is', 'are')} ", named)],
         [
             Figure(strong, f"{'of a sample ' * findings.is_sample}match strongly"),
-            Figure(_percent(total - found, total), "match nothing"),
+            *[Figure(_percent(total - found, total), "match nothing")] * (found < total),
             _shelf(findings),
         ],
     )

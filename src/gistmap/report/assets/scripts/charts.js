@@ -15,29 +15,39 @@ function barRow(item, { mark, parts, longest, value, aside, example }) {
 
 function topicChart() {
   const longest = greatest(data.topics.map((topic) => topic.size));
-  const plain = ({ size, share }) => (
-    { parts: [["main", size]], value: number(size), aside: percent(share) });
+  const newIds = data.changes.filter((row) => row.change === "new").map((row) => row.topic);
+  const plain = ({ topic, size, share }) => (
+    { mark: newIds.includes(topic) && badge("new"), parts: [["main", size]], value: number(size), aside: percent(share) });
   const split = ({ size, unanswered, verdict }) => ({
     mark: verdict !== "covered" && badge(verdict),
-    parts: [["lacking", unanswered], ["rest", size - unanswered]],
+    parts: [["lacking", unanswered], ["faint", size - unanswered]],
     value: number(unanswered),
     aside: `of ${number(size)}`,
   });
-  return paged(html("ol.bars"), data.topics, 11, (topic) =>
+  return paged(html("ol.bars"), data.topics.filter((topic) => topic.size > 0), 11, (topic) =>
     barRow(topic, { longest, example: topic.examples[0], ...(isGaps ? split : plain)(topic) }));
 }
 
 function documentChart(first) {
   const used = data.documents.filter((doc) => doc.texts > 0);
   if (!used.length) return [html("p.empty-note", "No document matches any text.")];
-  const weaker = data.kind === "assign" ? "Weak or no match" : "Weak match";
+  // Of a sample's documents only the totals are known.
+  const isSplit = "strong" in used[0];
+  const showsNone = data.kind === "assign" && used.some((doc) => doc.none);
+  function draw(doc) {
+    const { texts: count, strong = count } = doc;
+    const none = showsNone ? doc.none : 0;
+    return barRow(doc, {
+      longest: used[0].texts,
+      parts: [["main", strong], ["faint", count - strong - none], ["lacking", none]],
+      value: number(count),
+      example: !hasTopics && texts.text[textsOf(doc)[0]],
+    });
+  }
   return [
-    "strong" in used[0] && html("div.legend", legendKey("main", "Strong match"), legendKey("faint", weaker)),
-    paged(html("ol.bars"), used, first, (doc) => {
-      const { texts: count, strong = count } = doc;
-      const parts = [["main", strong], ["faint", count - strong]];
-      return barRow(doc, { longest: used[0].texts, parts, value: number(count) });
-    }),
+    isSplit && html("div.legend", legendKey("main", BADGES.strong), legendKey("faint", BADGES.weak),
+      showsNone && legendKey("lacking", BADGES.none)),
+    paged(html("ol.bars"), used, first, draw),
   ];
 }
 

@@ -14,6 +14,7 @@ const topicById = new Map(data.topics.map((topic) => [topic.topic, topic]));
 const documentById = new Map(data.documents.map((doc) => [doc.doc_id, doc]));
 const matchesOfText = grouped(matches.text.keys(), (match) => matches.text[match]);
 
+const isLacking = (topic) => ["gap", "partial"].includes(topic.verdict);
 const topicOf = (text) => topicById.get(texts.topic?.[text]);
 const statusOf = (text) => data.statuses[texts.status?.[text]];
 const matchesOf = (text) => matchesOfText.get(text) ?? [];
@@ -22,8 +23,21 @@ const documentOf = (match) => data.documents[matches.document[match]];
 /** The matches that count towards their documents' totals. */
 function countedMatchesOf(text) {
   if (data.kind === "assign") return matchesOf(text);
-  return matchesOf(text).slice(0, 1).filter((match) => matches.verdict[match] !== "none");
+  const counts = (match) => (isGaps ? texts.answered[text] : matches.verdict[match] !== "none");
+  return matchesOf(text).slice(0, 1).filter(counts);
 }
+
+/** How well a text is served: by coverage for gaps, else by its best or its assigned matches. */
+function verdictsOf(text) {
+  if (isGaps) return [["unanswered", "answered"][texts.answered[text]]];
+  const judged = data.kind === "assign" ? matchesOf(text) : matchesOf(text).slice(0, 1);
+  return judged.map((match) => matches.verdict[match]);
+}
+
+/** Each document's counted matches, best first. */
+const matchesOfDocument = grouped(
+  allTexts.flatMap(countedMatchesOf).sort((a, b) => matches.score[b] - matches.score[a]), documentOf);
+const textsOf = (doc) => (matchesOfDocument.get(doc) ?? []).map((match) => matches.text[match]);
 
 /** Parts of the page talk through these events, so that none needs to know the others. */
 const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
@@ -32,5 +46,5 @@ const listen = (name, react) => document.addEventListener(name, (event) => react
 /** The name of a topic or document. It follows the reader's edits, wherever it stands. */
 const nameOf = (item) => item.editedName ?? item.name;
 const named = (selector, item, options) =>
-  html(selector, { dir: "auto", "data-name": item.address, ...options }, nameOf(item));
+  html(selector, { ...theirWords, "data-name": item.address, ...options }, nameOf(item));
 const linkTo = (item) => named("a", item, { href: item.address });

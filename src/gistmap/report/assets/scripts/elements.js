@@ -32,8 +32,9 @@ function fill(node, ...children) {
   return node;
 }
 
-/** A user's words, which may run right to left. */
-const written = (selector, ...children) => html(selector, { dir: "auto" }, ...children);
+/** A user's words. They may run right to left, and their language picks the font and the voice. */
+const theirWords = { dir: "auto", lang: document.body.dataset.language };
+const written = (selector, ...children) => html(selector, theirWords, ...children);
 
 const number = (value) => value.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -81,7 +82,7 @@ function paged(list, items, first, draw, step = 200) {
 }
 
 const BADGES = {
-  gap: "Gap", partial: "Partial", covered: "Covered",
+  gap: "Gap", partial: "Partial", covered: "Covered", unanswered: "Unanswered", answered: "Answered",
   strong: "Strong match", weak: "Weak match", none: "No match",
   rising: "▲ Rising", falling: "▼ Falling",
   new: "New", grew: "▲ Grew", shrank: "▼ Shrank",
@@ -91,4 +92,4 @@ const BADGES = {
 const badge = (word) => word in BADGES && html(`span.badge.${word}`, BADGES[word]);
 const chips = (words) => html("ul.chips", words.map((word) => written("li", word)));
 const quotes = (lines) => html("ul.quotes", lines.map((line) => written("li", line)));
-const legendKey = (tone, label) => html("span", html(`i.${tone}`), label);
+const legendKey = (tone, label) => html("span", html(`i.key.${tone}`), label);

@@ -102,8 +102,10 @@ function startMap() {
     button.addEventListener("click", () => change({ mode: button.dataset.colour }));
   }
   listen("found", (found) => change({ found: found ? new Set(found) : null }));
-  // Many topics in eight colours are confetti, while their themes form regions.
-  const byTheme = map.islands.length > 40 && find("[data-colour=theme]");
+  // Many topics in eight colours are confetti, while themes of a fair size form regions.
+  const themes = [...grouped(data.topics, (topic) => topic.theme).values()];
+  const byTheme = data.topics.length > 40 && find("[data-colour=theme]") &&
+    themes.every((topics) => topics.length < data.topics.length / 3);
   change({ mode: isGaps ? "coverage" : byTheme ? "theme" : "island" });
   map.resize();
   matchMedia("print").addEventListener("change", () => map.resize());

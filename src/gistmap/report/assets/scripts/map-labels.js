@@ -2,6 +2,7 @@
 
 // Names may cover only so much of the map, or they would hide what they name.
 const SHARE_FOR_NAMES = 0.22;
+const MOST_NAMES = 50;
 
 const overlaps = (a, b) =>
   a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -33,7 +34,7 @@ class MapLabels {
     const taken = [];
     let room = SHARE_FOR_NAMES * view.width * view.height;
     for (const label of labels) {
-      const box = room > 0 && this.spots(label, view).find((spot) => !taken.some((other) => overlaps(spot, other)));
+      const box = room > 0 && taken.length < MOST_NAMES && this.spots(label, view).find((spot) => !taken.some((other) => overlaps(spot, other)));
       label.node.style.visibility = box ? "visible" : "hidden";
       if (!box) continue;
       taken.push({ left: box.left - 2, right: box.right + 2, top: box.top - 2, bottom: box.bottom + 2 });

@@ -20,13 +20,10 @@ function hitsIn(text, words) {
 }
 
 function textFilters(among) {
-  const judged = data.kind === "assign" ? matchesOf : (text) => matchesOf(text).slice(0, 1);
-  const hasVerdict = (verdict) => (text) => judged(text).some((match) => matches.verdict[match] === verdict);
+  const verdicts = isGaps ? ["unanswered", "answered"] : hasTopics ? [] : ["strong", "weak", "none"];
   const filters = [
     ["All texts", () => true],
-    ["Strong match", hasVerdict("strong")],
-    ["Weak match", hasVerdict("weak")],
-    ["No match", hasVerdict("none")],
+    ...verdicts.map((verdict) => [BADGES[verdict], (text) => verdictsOf(text).includes(verdict)]),
     ["Unsure of topic", (text) => statusOf(text) === "unsure"],
     ["Several topics", (text) => texts.other_topics?.[text]?.length],
     ["Set aside", (text) => texts.topic?.[text] === null],

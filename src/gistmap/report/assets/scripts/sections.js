@@ -1,7 +1,7 @@
 // Fill each section that the page has.
 
 function lackingCards() {
-  const topics = data.topics.filter((topic) => topic.verdict !== "covered");
+  const topics = data.topics.filter(isLacking);
   const gaps = topics.filter((topic) => topic.verdict === "gap");
   return paged(html("ol.cards"), [...new Set([...gaps, ...topics])], gaps.length > 3 ? 6 : 3, (topic) => html("li",
     html("h3", linkTo(topic), badge(topic.verdict)),
@@ -39,7 +39,7 @@ function themeTree() {
 }
 
 const SECTIONS = {
-  ranking: () => (hasTopics ? topicChart() : documentChart(15)),
+  ranking: () => (hasTopics ? topicChart() : documentChart(10)),
   lacking: lackingCards,
   changes: changeChart,
   trends: trendCharts,

@@ -19,8 +19,7 @@ function lackingParts(topic) {
 
 function topicSheet(topic) {
   const own = allTexts.filter((text) => texts.topic[text] === topic.topic);
-  const isLacking = isGaps && topic.verdict !== "covered";
-  own.sort(isLacking
+  own.sort(isLacking(topic)
     ? (a, b) => texts.coverage[a] - texts.coverage[b]
     : (a, b) => texts.confidence[b] - texts.confidence[a]);
   const answers = data.answers.filter((row) => row.topic === topic.topic);
@@ -36,27 +35,25 @@ function topicSheet(topic) {
       editForm(topic),
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),
-      isLacking && lackingParts(topic),
-      part("Documents that match its texts", tally(answers.map((row) => [data.documents[row.document], row.texts]))),
+      isLacking(topic) && lackingParts(topic),
+      part("Documents that answer its texts", tally(answers.map((row) => [data.documents[row.document], row.texts]))),
       part("Over time", trendOf.has(topic) && trendChart(topic)),
       part(find("#groups-title")?.textContent, groupsOf.has(topic) && groupChart(topic, Infinity)),
-      part(isLacking ? "Texts, least answered first" : "Texts, surest first", own.length > 0 && textBrowser(own)),
+      part(isLacking(topic) ? "Texts, least answered first" : "Texts, surest first", own.length > 0 && textBrowser(own)),
     ],
   };
 }
 
 function documentSheet(doc) {
-  const matchIn = (text) => countedMatchesOf(text).find((match) => documentOf(match) === doc);
-  const own = allTexts.filter((text) => matchIn(text) !== undefined);
-  own.sort((a, b) => matches.score[matchIn(b)] - matches.score[matchIn(a)]);
+  const own = textsOf(doc);
   const answers = data.answers.filter((row) => row.document === doc.rank);
   return {
-    kicker: doc.name === doc.doc_id ? "Document" : html("bdi", doc.doc_id),
+    kicker: doc.name.endsWith(doc.doc_id) ? "Document" : html("bdi", doc.doc_id),
     heading: doc.name,
     neighbours: [data.documents[doc.rank - 1], data.documents[doc.rank + 1]],
     body: [
       html("p.facts",
-        html("span", `${data.kind === "assign" ? "Given" : "Best match for"} ${countOf(doc.texts, "text")}`),
+        html("span", `${data.kind === "assign" ? "Given" : "Answers"} ${countOf(doc.texts, "text")}`),
         doc.strong > 0 && html("span", `${number(doc.strong)} strong`)),
       part("Topics of those texts", tally(answers.map((row) => [topicById.get(row.topic), row.texts]))),
       part("Texts, best match first", own.length > 0 && textBrowser(own)),

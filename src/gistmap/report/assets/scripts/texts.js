@@ -31,7 +31,7 @@ function matchCard(match) {
   return html("article.match",
     html("h4", linkTo(documentOf(match)), badge(matches.verdict[match]),
       html("small", `score ${matches.score[match].toFixed(3)}`)),
-    passage && html("div.sides",
+    passage && html(texts.text[text].length > 300 ? "div.sides.even" : "div.sides",
       html("div", html("small", "Text"), marked(texts.text[text], data.marks[text] ?? []),
         evidence.length > 0 && chips(evidence.map((entry) => entry.label))),
       html("div", html("small", "Passage", passage.location && [" · ", html("bdi", passage.location)]),
@@ -66,13 +66,12 @@ function textDetails(text) {
 /** A line of a list. `spans` are marked in it, and it names the topics or documents `places`. */
 function textRow(text, spans, places) {
   const body = html("div.opened");
-  // An assignment is only as good as its weakest pair.
-  const judged = matchesOf(text).at(data.kind === "assign" ? -1 : 0);
-  const verdict = matches.verdict[judged];
+  // Only doubts are flagged, and an assignment is as good as its weakest pair.
+  const doubt = ["unanswered", "none", "weak"].find((verdict) => verdictsOf(text).includes(verdict));
   return html("li", html("details.text-row", { ontoggle: () => body.firstChild || fill(body, textDetails(text)) },
     html("summary",
       written("span.words", texts.text[text].trim() ? highlighted(texts.text[text], spans) : html("small", "(blank)")),
       html("span.tags", places.map((place) => named("small", place)), badge(statusOf(text)),
-        verdict !== "strong" && badge(verdict))),
+        badge(doubt))),
     body));
 }
