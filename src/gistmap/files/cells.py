@@ -7,17 +7,16 @@ from gistmap.files.names import folded, squeezed
 
 Row = list[str]
 
-TEXT_NAMES = frozenset(
-    """text texts body content comment comments feedback message messages review reviews answer
-    answers response responses question questions query description summary abstract title subject
-    sentence sentences tweet tweets note notes verbatim utterance ticket tickets requirement
-    texte texto testo tekst kommentar antwort nachricht beschreibung commentaire réponse comentario
-    comentarios respuesta mensaje текст комментарий 文本 内容 评论 标题 テキスト 本文 コメント""".split()
-)
-_COLUMN_NAMES = TEXT_NAMES | frozenset(
-    """id key nr name label category topic date time timestamp created status score rating url
-    author user docid textid issuekey responseid respondentid startdate datum fecha""".split()
-)
+_TEXT_NAMES = """text texts body content comment comments feedback message messages review reviews
+    answer answers response responses question questions query description summary abstract
+    title subject sentence sentences tweet tweets note notes verbatim utterance
+    ticket tickets requirement texte texto testo tekst kommentar antwort nachricht beschreibung
+    commentaire réponse comentario comentarios respuesta mensaje текст комментарий
+    文本 内容 评论 标题 テキスト 本文 コメント"""
+TEXT_NAMES = frozenset(_TEXT_NAMES.split())
+_OTHER_NAMES = """id key nr name label category topic date time timestamp created status score
+    rating url author user docid textid issuekey responseid respondentid startdate datum fecha"""
+_COLUMN_NAMES = TEXT_NAMES.union(_OTHER_NAMES.split())
 _VALUE = re.compile(
     r"""(?ix) [-+−(]? [$€£¥]? \.? \d [\d.,\s]* (e[-+]?\d+)? [%)$€]?      # a number
     | \d{1,4} [-/.\s]+ (\d{1,2}|[a-z]{3,9}) [-/.,\s]+ \d{1,4} ([T,\s]+ \d\d?:\d\d .{0,20})?

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO
 
-import polars as pl
-
 from gistmap.errors import InputError
+from gistmap.feedback import inform, warn
 from gistmap.files import limits
 
 BLOCK_BYTES = 1 << 23
@@ -38,18 +37,15 @@ _JOINERS = "’´–—…\u00a0\u00ad"
 
 
 class Decoder:
-    """Reads one file.
-
-    Afterwards `guess` names the encoding if it had to be guessed, and `lost` tells whether some
-    bytes meant nothing in it.
-    """
+    """Reads one file. Afterwards `guess` names the encoding, if it had to be guessed."""
 
     def __init__(self, name: str, encoding: str | None = None) -> None:
         self.name = name
         self.longest_line = float("inf")
         self.guess: str | None = None
-        self.lost = False
+        self._lost = False
         self._given = encoding
+        self._announced: str | None = None
         if encoding is not None:
             try:
                 b" ".decode(encoding, "ignore")
@@ -84,6 +80,19 @@ class Decoder:
     def text(self, file: IO[bytes]) -> str:
         return b"".join(self.blocks(file)).decode()
 
+    def announce(self) -> None:
+        """Name the guessed encoding, once."""
+        if self.guess and self.guess != self._announced:
+            self._announced = self.guess
+            inform(
+                f"{self.name} isn't all UTF-8, so it is read as {display_name(self.guess)} "
+                "(--encoding overrides this)."
+            )
+
+    def warn_of_loss(self) -> None:
+        if self._lost:
+            warn(f"Some bytes of {self.name} are no text and became �. Try another --encoding.")
+
     def _recoded(self, pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
         try:
             for number, text in enumerate(codecs.iterdecode(pieces, encoding)):
@@ -105,7 +114,8 @@ class Decoder:
             rest += piece[end:]
             if len(rest) > self.longest_line:
                 raise limits.cell_too_long(f"A line of {self.name}")
-        if rest:
+        # Old programs end a file with Ctrl-Z.
+        if rest := rest.removesuffix(b"\x1a"):
             yield rest
 
     def _as_utf8(self, block: bytes) -> bytes:
@@ -118,7 +128,7 @@ class Decoder:
             text = "".join(map(_western_line, block.splitlines(keepends=True)))
         else:
             text = block.decode(self.guess, "replace")
-        self.lost |= text.count("\ufffd") > block.count("\ufffd".encode())
+        self._lost |= text.count("\ufffd") > block.count("\ufffd".encode())
         return text.encode()
 
 
@@ -138,8 +148,11 @@ def _wide_encoding(start: bytes) -> str | None:
 
 
 def _is_utf8(block: bytes) -> bool:
-    # Polars checks several times as fast as Python decodes.
-    return not pl.Series([block], dtype=pl.Binary).cast(pl.String, strict=False).has_nulls()
+    try:
+        block.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _mostly_utf8(data: bytes) -> bool:
@@ -175,6 +188,8 @@ def _legacy_encoding(block: bytes) -> str:
 def _misfits(text: str, page: str) -> int:
     """Count the characters that no one language of this code page would put where they stand."""
     odd = len(re.findall(f"(?<=[a-z])[{_SIGNS}](?=[a-z])|(?<=[a-z])[À-ÖØ-ÞŒŠŽŸ]", text))
+    # Polish letters, read as Western ones.
+    odd += len(re.findall("³[a-z]|[a-z]{3}[³¹¿]", text))
     counts = Counter(re.findall(f"[^\0-\x7f{_SIGNS}{_JOINERS}]", text))
     return odd + min(
         sum(count for letter, count in counts.items() if letter.lower() not in alphabet)

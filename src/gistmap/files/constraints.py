@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from gistmap.errors import InputError
-from gistmap.files.reading import read_table
+from gistmap.files.grids import Options
+from gistmap.files.reading import read_whole
 from gistmap.files.table import TableFile
 
 
@@ -31,7 +32,7 @@ def read_capacities(source: str | Path) -> dict[str, int]:
 
 
 def _pairs(source: str | Path, *columns: str) -> tuple[TableFile, list[tuple[str, str]]]:
-    table = read_table(source, columns=columns)
+    table = read_whole(source, Options(columns=columns, required=True))
     if not table.frame.height:
         return table, []
     first, second = ([cell.strip() for cell in table.column(name)] for name in columns)

@@ -22,7 +22,8 @@ _MONTHS = (
 )
 _BLANKS = {"", "na", "n/a", "nan", "nat", "<na>", "null", "none", "-"}
 _CLOCK = re.compile(
-    r"""(?:(?<=\d)t|\b(?:at\ )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?
+    r"""(?:(?<=\d)t|\bat\ |(?P<late>下午|午後)\ ?|(?<![\d:]))
+    (?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?
     \ ?(?:(?P<half>[ap])\.?\ ?m\b\.?)?
     \ ?(?:[a-z]{1,5}(?![a-z]))?
     \ ?(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?\b)?
@@ -94,16 +95,30 @@ def _settled_order(readings: dict[str, _Readings]) -> str:
 def _readings(text: str) -> _Readings:
     if len(text) > 100:
         return _Readings(None, None)
+    if not re.fullmatch(r"[\d.,]+", text) and (moment := _from_iso(text)):
+        return _Readings(moment, moment)
     text = unicodedata.normalize("NFKD", text.lower())
     text = " ".join(re.sub(r"[\u0300-\u036f]", "", text).split())
     if re.fullmatch(r"\d{4,}([.,]\d+)?", text) and not re.fullmatch(r"\d{4}\.\d\d?", text):
         moment = _from_number(float(text.replace(",", ".")))
         return _Readings(moment, moment)
+    # Some countries write 10.30 for half past ten, and a spreadsheet shows a month as Sep-18.
+    text = re.sub(r"(?<=\d )(\d\d?)\.(\d\d)(\.\d\d)?$", lambda it: it[0].replace(".", ":"), text)
+    text = re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", text)
     time = dt.timedelta()
     if clock := _CLOCK.search(text):
         text, time = f"{text[: clock.start()]} {text[clock.end() :]}", _time_of_day(clock)
     both = _day_readings(text)
     return _Readings(*(day and day + time for day in both))
+
+
+def _from_iso(text: str) -> dt.datetime | None:
+    try:
+        moment = dt.datetime.fromisoformat(text)
+        offset = moment.utcoffset() or dt.timedelta()
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=None) - offset if 1000 <= moment.year < 3000 else None
 
 
 def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
@@ -112,6 +127,8 @@ def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
     )
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"] == "p")
+    elif clock["late"]:
+        hour = hour % 12 + 12
     offset = dt.timedelta(hours=hours, minutes=minutes) * (-1 if clock["sign"] == "-" else 1)
     return dt.timedelta(hours=hour, minutes=minute, seconds=second) - offset
 

@@ -44,19 +44,7 @@ def split_records(
     The standard library's reader lets such a quote swallow the rows after it. Unless `text` is
     `whole`, this stops before a row whose quoted cell may go on.
     """
-    separator = re.escape(dialect.separator or "")
-    ending = rf"(?P<more>{separator})|{_LINE_END.pattern}|\Z" if separator else r"\r{0,2}\n|\r|\Z"
-    quoted = (
-        r'\ufeff?"(?P<doubled>(?:[^"]++|"")*+)" *|"(?P<slashed>(?:[^"\\]++|\\.)*+)"|'
-        r'(?P<open>"(?:[^"]++|"")*+\Z)|'
-    )
-    if whole:
-        quoted = quoted.partition("(?P<open>")[0]
-    cell = re.compile(
-        rf"{' *+' * dialect.padded}(?:{quoted * dialect.quoted}(?P<bare>[^{separator}\r\n]*+))"
-        rf"(?:{ending})",
-        re.DOTALL,
-    )
+    cell = _cell_pattern(dialect, whole)
     position = 0
     while position < len(text):
         start, cells, stray, more = position, [], False, True
@@ -70,7 +58,7 @@ def split_records(
                 stray |= dialect.quoted and value.startswith('"') and value.count('"') == 1
             elif (value := parts["doubled"]) is not None:
                 value = value.replace('""', '"')
-            else:
+            elif (value := parts["nested"]) is None:
                 value = re.sub(r'\\(["\\])', r"\1", parts["slashed"])
             cells.append(value)
             position, more = match.end(), bool(parts.get("more"))
@@ -78,6 +66,22 @@ def split_records(
         after = line + len(_LINE_END.findall(text, start, position))
         yield Record([] if blank else cells, line, position, after, stray)
         line = after
+
+
+def _cell_pattern(dialect: Dialect, whole: bool) -> re.Pattern[str]:
+    """A cell, in the first of the ways to write one that fits, and the separator or line end."""
+    separator = re.escape(dialect.separator or "")
+    quoted = [
+        r'\ufeff?"(?P<doubled>(?:[^"]++|"")*+)" *',
+        r'"(?P<slashed>(?:[^"\\]++|\\.)*+)"',
+        r'"(?P<nested>(?:[^"\r\n]++(?<= )"[^"\r\n]++")++[^"\r\n]*+)"',
+    ]
+    if not whole:
+        quoted.append(r'(?P<open>"(?:[^"]++|"")*+\Z)')
+    cells = "|".join([*(quoted if dialect.quoted else []), rf"(?P<bare>[^{separator}\r\n]*+)"])
+    padding = " *+" if dialect.padded else ""
+    more = f"(?P<more>{separator})|" if separator else ""
+    return re.compile(rf"{padding}(?:{cells})(?:{more}{_LINE_END.pattern}|\Z)", re.DOTALL)
 
 
 def grid(rows: Sequence[Row], lines: Sequence[int], width: int) -> pl.DataFrame:
@@ -122,9 +126,7 @@ class BodyReader:
         quoted = self._dialect.quoted and b'"' in block
         quotes = np.flatnonzero(data == _QUOTE) if quoted else np.zeros(0, np.intp)
         feeds = np.flatnonzero(data == _FEED)
-        ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0) if quoted else None
-        if ends is None:
-            ends = np.arange(len(feeds))
+        ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
         if not len(ends) or not _quotes_enclose_cells(data, quotes, ord(separator)):
             return None
         if b"\r" in block and np.count_nonzero(data == _RETURN) != np.count_nonzero(

@@ -10,8 +10,8 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of, inform
 from gistmap.files import limits
 from gistmap.files.cells import Row, filled
-from gistmap.files.delimited import LINE
-from gistmap.files.headers import Header, find_header, header_at
+from gistmap.files.delimited import LINE, grid
+from gistmap.files.headers import HEAD_ROWS, Header, find_header, header_at
 from gistmap.files.names import squeezed, unique_names
 from gistmap.files.table import TableFile
 
@@ -20,13 +20,18 @@ HeaderOption = Literal["auto", "none"] | str | int | None
 
 @dataclass(frozen=True)
 class Options:
-    """What the caller says about a file. `columns` are names that it expects to find there."""
+    """What the caller says about a file.
+
+    `columns` are names that it expects to find there. If they are `required`, a row that has none
+    of them is no header.
+    """
 
     sheet: str | int | None = None
     encoding: str | None = None
     separator: str | None = None
     header: HeaderOption = "auto"
     columns: tuple[str, ...] = ()
+    required: bool = False
 
     @property
     def wanted(self) -> set[str]:
@@ -48,6 +53,8 @@ def choose_header(
             raise InputError(f"--header {choice}: no header starts at that {unit} of {name}.")
         return header_at(rows, lines.index(int(choice)))
     header = find_header(rows, options.wanted, plain)
+    if options.required and options.wanted.isdisjoint(map(squeezed, header.names)):
+        header = Header(header.top, header.top, [])
     if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, plain)):
         inform(f"{name}: {guess} (--header N or --header none overrides this).")
     return header
@@ -75,6 +82,17 @@ def tables(
         yield cleaner.table(frame)
     if cleaner:
         cleaner.report()
+
+
+def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> Iterator[TableFile]:
+    """A table from rows that are all in memory, and numbered from `first`."""
+    lines = list(range(first, first + len(rows)))
+    width = max(map(len, rows), default=1)
+    limits.check_width(name, width)
+    head = rows[: HEAD_ROWS if options.header == "auto" else None]
+    header = choose_header(name, head, lines[: len(head)], options, "row")
+    body = [row if any(row) else [] for row in rows[header.end :]]
+    return tables(name, header, head, [grid(body, lines[header.end :], width)], "row")
 
 
 class _Cleaner:

@@ -21,6 +21,15 @@ from gistmap.files.names import folded, squeezed
 HEAD_ROWS = 200
 _TITLE_ROWS = 30
 _QUALTRICS_ID = re.compile(r"(Q|QID|V)\d+([._#]\w+)*|StartDate|EndDate|ResponseI[dD]")
+# How a survey puts a question. Respondents ask things too, but about themselves or of "you".
+_QUESTION = re.compile(
+    r"""(?ix) (?!.*\b(i|my|me)\b)
+    ( (please\ )? (tell\ us|describe|explain|share|rate) \b
+    | (what|how|which|where)\b .* \b(we|us|our)\b .* [?:]$
+    | (what|how|why|which) \ (do|did|would|likely|satisfied|was) \b .* \b(you|your)\b .* [?:]$
+    | (do\ you\ have\ any|is\ there\ anything|anything\ else)\b .* [?:]$
+    | .* \b(comments?|feedback|suggestions?|reasons?)\b .* [?:]$ )"""
+)
 _SURVEYMONKEY_KINDS = {"response", "open-ended response"}
 
 
@@ -125,6 +134,8 @@ def _column_evidence(cell: str, column: Row, wanted: Collection[str]) -> float:
     if share(map(is_code, column)) > 0.8:
         return 2 if not is_code(cell) else -2 if _shape(cell) in map(_shape, column) else 0
     if column and median(map(word_count, column)) >= 3:
+        if _is_question(cell, column):
+            return 1
         if cell.rstrip().endswith(("?", "？", ":")):
             return 0.5 - share(each.rstrip().endswith(("?", "？")) for each in column) * 2
         return 1 if word_count(cell) <= 2 and not cell.endswith((".", "!")) else -1
@@ -149,17 +160,21 @@ def _one_column_header(
 
 
 def _looks_like_name(cell: str, texts: Row) -> bool:
-    if cell.endswith(("?", "？", ":")):
-        asks_reader = re.search(r"(?i)\b(your?|comments?|feedback|why)\b", cell)
-        about_writer = re.search(r"(?i)\b(i|my|me)\b", cell)
-        return bool(asks_reader and not about_writer and share("?" in it for it in texts) < 0.1)
-    if cell.endswith((".", "!", "。", "！")) or word_count(cell) > 3 or cell in texts:
+    if _is_question(cell, texts):
+        return True
+    if cell.endswith(tuple(".!?。！？")) or word_count(cell) > 3 or cell in texts:
         return False
     words = re.findall(r"[^\W_]+", folded(cell))
     if cell == "0" or (len(words) > 1 and words[-1] in TEXT_NAMES):
         return True
     is_brief = [word_count(each) <= 1 and not is_value(each) for each in [cell, *texts]]
     return is_brief[0] and bool(words and texts) and share(is_brief[1:]) < 0.1 and "/" not in cell
+
+
+def _is_question(cell: str, column: Row) -> bool:
+    """Whether the cell reads as a survey's question, and those under it as answers."""
+    asks = len(cell) < 500 and _QUESTION.match(" ".join(cell.split()))
+    return bool(asks) and share(each.rstrip().endswith("?") for each in column) < 0.3
 
 
 def _is_import_row(row: Row) -> bool:
@@ -171,16 +186,15 @@ def _is_wording(ids: Row, row: Row, below: list[Row]) -> bool:
     marked = [at for at, cell in enumerate(ids) if _QUALTRICS_ID.fullmatch(cell.strip())]
     if not marked or any(map(is_value, row)) or not all(row[at].strip() for at in marked):
         return False
-    columns = [filled([each[at] for each in below if at < len(each)]) for at in marked]
-    repeats_id = (squeezed(row[at]) in (squeezed(ids[at]), "responseid") for at in marked)
-    tops_values = (
-        word_count(row[at]) >= 2 and share(is_value(it) or is_code(it) for it in column) > 0.9
-        for at, column in zip(marked, columns, strict=True)
-    )
-    asks = all(row[at].rstrip().endswith(("?", ":")) for at in marked) and (
-        share(cell.endswith("?") for column in columns for cell in column) < 0.1
-    )
-    return any(repeats_id) or any(tops_values) or asks
+    signs = []
+    for at in marked:
+        cell, column = row[at], filled([each[at] for each in below if at < len(each)])
+        if is_code(cell) and _shape(cell) in map(_shape, column):
+            return False
+        repeats_id = squeezed(cell) in (squeezed(ids[at]), "responseid")
+        tops_values = share(is_value(it) or is_code(it) for it in column) > 0.9
+        signs += [repeats_id, tops_values and word_count(cell) >= 2, _is_question(cell, column)]
+    return any(signs) or (len(marked) > 1 and all(row[at].rstrip()[-1] in "?:" for at in marked))
 
 
 def _is_surveymonkey(names: Row, second: Row) -> bool:

@@ -10,15 +10,18 @@ NESTING = 100
 # Real tables shrink to a third or a tenth. A small file may shrink by any factor.
 UNPACKED_BYTES = 250_000_000
 UNPACKED_RATIO = 100
+# Parquet stores a repeated value once, so ordinary files shrink much further.
+PARQUET_ALLOWANCE = 10
 # A workbook or a Word file is held in memory whole.
 OFFICE_BYTES = 2_000_000_000
 
 
-def check_unpacked(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+def check_unpacked(name: str, unpacked: int, packed: int, allowance: int = 1) -> None:
+    size, ratio = allowance * UNPACKED_BYTES, allowance * UNPACKED_RATIO
+    if unpacked > max(size, ratio * packed):
         raise InputError(
-            f"{name} is past the limit on unpacked size: more than {UNPACKED_BYTES // 10**6:,} MB "
-            f"and more than {UNPACKED_RATIO} times its own size. If it is sound, save it as a "
+            f"{name} is past the limit on unpacked size: more than {size // 10**6:,} MB "
+            f"and more than {ratio:,} times its own size. If it is sound, save it as a "
             "plain CSV or text file."
         )
 

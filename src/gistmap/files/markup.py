@@ -1,6 +1,7 @@
 """The text of HTML and Markdown, with its headings."""
 
 import re
+from collections import Counter
 from functools import cache
 from html.parser import HTMLParser
 from typing import Any
@@ -10,11 +11,10 @@ from gistmap.files.document import Document
 from gistmap.files.prose import Prose, too_deep
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_BLOCKS = _HEADINGS | frozenset(
-    """address article aside blockquote body br caption dd details div dl dt fieldset figcaption
-    figure footer form header hr legend li main nav ol option p pre section summary table title tr
-    ul""".split()
-)
+_BLOCK_TAGS = """address article aside blockquote body br caption dd details div dl dt fieldset
+    figcaption figure footer form header hr legend li main nav ol option p pre section summary table
+    title tr ul"""
+_BLOCKS = _HEADINGS.union(_BLOCK_TAGS.split())
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "nav", "iframe", "select", "xml"}
 _VOID = {"br", "hr", "img", "input", "link", "meta", "source", "wbr"}
 _FRONT_MATTER = re.compile(
@@ -27,13 +27,19 @@ def read_html(name: str, html: str, title: str | None = None) -> Document:
     parser.feed(html)
     parser.close()
     parser.end_paragraph()
-    first = {tag: text for tag, text in reversed(parser.paragraphs) if text.strip()}
+    paragraphs = parser.paragraphs
+    # Around its main part, a help centre repeats the same banner, links and footer on each page.
+    if main := paragraphs[parser.main_start : parser.main_end]:
+        names = [each for each in paragraphs[: parser.main_start] if each[0] in ("title", "h1")]
+        has_h1 = any(tag == "h1" for tag, _ in main)
+        paragraphs = [each for each in names if each[0] == "title" or not has_h1] + main
+    first = dict(reversed(paragraphs))
     title = title or first.get("h1") or first.get("title")
     prose = Prose(name, title and " ".join(title.split()))
     has_body = any(tag != "title" for tag in first)
     if title and has_body and "h1" not in first:
         prose.add(title, is_heading=True)
-    for tag, text in parser.paragraphs:
+    for tag, text in paragraphs:
         if tag != "title":
             prose.add(text, tag in _HEADINGS)
     return prose.document()
@@ -74,35 +80,47 @@ class _Paragraphs(HTMLParser):
         self.paragraphs: list[tuple[str, str]] = []
         self._pieces: list[str] = []
         self._role = ""
-        # The unseen element that is open: its tag, its depth in its like, and the text before it.
-        # Its text is taken back when it closes, so one that is never closed hides nothing.
-        self._unseen: tuple[str, int, list[str], str] | None = None
-        self._depth = 0
+        self.main_start = 0
+        self.main_end: int | None = None
+        self._open: Counter[str] = Counter()
+        # An element is known by its tag and by how many of its like are open.
+        self._main: tuple[str, int] | None = None
+        self._unseen: tuple[str, int] | None = None
+        # An unseen element's text is taken back when it closes. One left open hides nothing.
+        self._before_unseen = 0, self._pieces, 0, ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _BLOCKS and not (tag == "br" and self._role in _HEADINGS):
             self.end_paragraph()
         elif tag in ("td", "th", "br"):
             self._pieces.append(" ")
-        if self._unseen:
-            self._depth += tag == self._unseen[0]
-        elif tag not in _VOID and (tag in _UNSEEN or _is_unseen(dict(attrs))):
-            self._unseen = tag, len(self.paragraphs), self._pieces.copy(), self._role
-            self._depth = 1
+        self._open[tag] += 1
+        attributes = dict(attrs)
+        if self._unseen or tag in _VOID:
+            pass
+        elif tag in _UNSEEN or _is_unseen(attributes):
+            self._unseen = tag, self._open[tag]
+            self._before_unseen = len(self.paragraphs), self._pieces, len(self._pieces), self._role
+        elif not self._main and (tag == "main" or attributes.get("role") == "main"):
+            if self.main_end is None:
+                self.main_start = len(self.paragraphs)
+            self._main, self.main_end = (tag, self._open[tag]), None
         if tag in _HEADINGS or tag in ("pre", "title"):
             self._role = tag
         elif tag == "p":
             self._role = ""
 
     def handle_endtag(self, tag: str) -> None:
-        if self._unseen and tag == self._unseen[0]:
-            self._depth -= 1
-            if not self._depth:
-                _, count, self._pieces, self._role = self._unseen
-                del self.paragraphs[count:]
-                self._unseen = None
+        element = tag, self._open[tag]
+        self._open[tag] -= 1
+        if element == self._unseen:
+            paragraphs, self._pieces, pieces, self._role = self._before_unseen
+            del self.paragraphs[paragraphs:], self._pieces[pieces:]
+            self._unseen = None
         if tag in _BLOCKS:
             self.end_paragraph()
+        if element == self._main:
+            self._main, self.main_end = None, len(self.paragraphs)
         if tag == self._role:
             self._role = ""
 
@@ -122,4 +140,4 @@ class _Paragraphs(HTMLParser):
 def _is_unseen(attributes: dict[str, str | None]) -> bool:
     """Menus, and a heading's link to itself. Collapsed sections are content, and stay."""
     classes = (attributes.get("class") or "").split()
-    return attributes.get("role") == "navigation" or "headerlink" in classes
+    return attributes.get("role") == "navigation" or bool({"headerlink", "hash-link"} & {*classes})

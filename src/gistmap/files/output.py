@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -11,16 +12,24 @@ from pathlib import Path
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform, log, warn
-from gistmap.files.atomic import check_regular, move_all, scratch_folder, writable_place
+from gistmap.files.atomic import (
+    check_regular,
+    move_all,
+    scratch_folder,
+    writable_place,
+    write_errors,
+)
 from gistmap.files.formulas import is_our_table
 from gistmap.files.grids import Options
 from gistmap.files.reading import read_parts
-from gistmap.files.store import SAVED_FILES, is_saved, saved_kind
+from gistmap.files.source import as_path
+from gistmap.files.store import SAVED_FILES, is_our_folder, saved_kind
 from gistmap.files.writing import table_format
 
 Inputs = Iterable[str | Path | None]
+Run = dict[str, str | None]
 
-# Lists what the last run wrote in a folder, each file with its hash.
+# Lists what each run wrote in a folder, each file with its hash.
 MANIFEST = ".gistmap-output.json"
 
 
@@ -28,7 +37,7 @@ def check_output_folder(
     path: str | Path, names: Iterable[str] = (), *, inputs: Inputs = ()
 ) -> None:
     """Refuse, before any long work, a folder where files with these names can't be written."""
-    folder = Path(path).expanduser()
+    folder = as_path(path)
     writable_place(folder.resolve())
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but the output is a folder. Choose another --out.")
@@ -46,11 +55,11 @@ def output_folder(
 ) -> Iterator[Path]:
     """Yield an empty folder, whose files move to `path` together when the block ends well.
 
-    They replace the earlier run's, and its other files go too, apart from a saved model and the
-    `inputs`. A file that someone has edited since is kept under another name. `names` are the
-    files and folders to come, so that a clash is refused at once.
+    Where they replace an earlier run's tables or model, its other files go too, apart from a saved
+    model and the `inputs`. A file that someone has edited since is kept under another name.
+    `names` are the files and folders to come, so that a clash is refused at once.
     """
-    folder = Path(path).expanduser()
+    folder = as_path(path)
     check_output_folder(folder, names)
     with scratch_folder(folder.resolve()) as scratch:
         staging = scratch / "new"
@@ -60,24 +69,16 @@ def output_folder(
         _publish(staging, folder, scratch / "old", _existing(inputs))
 
 
-def written_files(folder: Path) -> dict[str, str]:
-    """The hash of each file that the last run wrote here, by its relative path."""
-    try:
-        files = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["files"]
-        return {
-            name: digest
-            for name, digest in files.items()
-            if not Path(name).anchor and ".." not in Path(name).parts
-        }
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return {}
+def written_files(folder: Path) -> Run:
+    """The hash of each file that gistmap wrote here, by its relative path."""
+    return {name: digest for run in _runs(folder) for name, digest in run.items()}
 
 
 def check_output_file(
     path: str | Path, format: str | None = None, *, inputs: Inputs = (), columns: Sequence[str] = ()
 ) -> None:
     """Refuse a file that is an input, or isn't an earlier table of results with these columns."""
-    file = Path(path).expanduser()
+    file = as_path(path)
     check_regular(file)
     table_format(file, format)
     writable_place(file.resolve())
@@ -92,54 +93,66 @@ def check_output_file(
         )
 
 
+def _runs(folder: Path) -> list[Run]:
+    def is_inside(name: str) -> bool:
+        return not Path(name).anchor and ".." not in Path(name).parts
+
+    try:
+        runs = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["runs"]
+        return [{name: run[name] for name in run if is_inside(name)} for run in runs]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
 def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path]) -> None:
-    new = [
-        each.relative_to(staging).as_posix()
+    # A saved model is known by its own header, and needs no hash.
+    new: Run = {
+        each.relative_to(staging).as_posix(): None if _is_model_file(each) else _digest(each)
         for each in sorted(staging.rglob("*"))
         if each.is_file()
-    ]
-    # A saved model is known by its own header, and outlives the runs that don't replace it.
-    hashes = {name: _digest(staging / name) for name in new if not _is_model_file(staging / name)}
+    }
     earlier = written_files(folder)
+    stale = {name for run in _runs(folder) if _subjects(run) & _subjects(new) for name in run}
     moves, notices, removed = [], [], []
-    for name in dict.fromkeys([*new, *earlier]):
+    for name in sorted(stale.union(new)):
         old = folder / name
-        if not old.is_file():
-            continue
-        if _is_model_file(old):
-            if name in new:
-                _check_same_kind(old.parent, (staging / name).parent, inputs)
-                moves.append((old, trash / name))
-            continue
-        edited, is_input = _digest(old) != earlier.get(name), _is_among(old, inputs)
-        if is_input and name not in new:
-            hashes[name] = earlier[name]
-        elif edited or is_input:
+        is_input, is_model = old.is_file() and _is_among(old, inputs), _is_model_file(old)
+        if not old.is_file() or (name not in new and (is_input or is_model)):
+            stale.discard(name)
+        elif is_model:
+            _check_same_kind(old.parent, (staging / name).parent, inputs)
+            moves.append((old, trash / name))
+        elif (edited := _digest(old) != earlier.get(name, "")) or is_input:
             moves.append((old, aside := _aside(old, "edited" if edited else "input")))
             reason = "was edited after gistmap wrote it" if edited else "is this run's input"
             notices.append(f"{old} {reason}, so it is kept as {aside.name}.")
         else:
             moves.append((old, trash / name))
             removed += [name] * (name not in new)
-    if hashes:
-        (staging / MANIFEST).write_text(json.dumps({"files": hashes}, indent=1), encoding="utf-8")
+    left = {name for name in earlier.keys() - stale - new.keys() if (folder / name).exists()}
+    runs = [{name: run[name] for name in run if name in left} for run in _runs(folder)]
+    manifest = json.dumps({"runs": [*filter(None, runs), new]}, indent=1)
+    with write_errors(folder):
+        (staging / MANIFEST).write_text(manifest, encoding="utf-8")
     if (folder / MANIFEST).exists():
         moves.append((folder / MANIFEST, trash / MANIFEST))
-    if folder.exists():
-        moves += [(staging / name, folder / name) for name in [MANIFEST] * bool(hashes) + new]
-    else:
-        moves = [(staging, folder.resolve())]
-    move_all(moves)
+    moves += [(staging / name, folder / name) for name in [MANIFEST, *new]]
+    move_all(moves if folder.exists() else [(staging, folder.resolve())])
     for notice in notices:
         warn(notice)
     if removed:
         inform(f"Removed an earlier run's {listing(removed)} from {folder}.")
 
 
+def _subjects(run: Run) -> set[str]:
+    """The run's tables in any format, and its model. Every command writes a report."""
+    return {re.split(r"[./]", name)[0] for name in run} - {"report"}
+
+
 def _may_replace(folder: Path, name: str, ours: Collection[str]) -> bool:
     target = folder / name
     if target.is_dir():
-        is_ours = is_saved(target) or any(each.startswith(f"{name}/") for each in ours)
+        is_ours = is_our_folder(target) or any(each.startswith(f"{name}/") for each in ours)
         return is_ours or not (target.suffix or any(target.iterdir()))
     return (
         not os.path.lexists(target) or (target.is_file() and name in ours) or _is_model_file(target)
@@ -147,7 +160,7 @@ def _may_replace(folder: Path, name: str, ours: Collection[str]) -> bool:
 
 
 def _is_model_file(path: Path) -> bool:
-    return path.name in SAVED_FILES and is_saved(path.parent)
+    return path.name in SAVED_FILES and is_our_folder(path.parent)
 
 
 def _check_same_kind(old: Path, new: Path, inputs: Collection[Path]) -> None:
@@ -172,7 +185,7 @@ def _digest(path: Path) -> str | None:
 
 
 def _existing(inputs: Inputs) -> list[Path]:
-    paths = (Path(each).expanduser() for each in inputs if each is not None)
+    paths = (as_path(each) for each in inputs if each is not None)
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110
 
 
@@ -189,9 +202,9 @@ def _holds_results(file: Path, columns: Sequence[str]) -> bool:
 
     log.addFilter(silence)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            with closing(read_parts(file, Options(header=1))) as parts:
-                names = next(parts).frame.columns
+        parts = read_parts(file, Options(header=1))
+        with warnings.catch_warnings(action="ignore"), closing(parts):
+            names = next(parts).frame.columns
     except InputError:
         return False
     finally:

@@ -14,6 +14,7 @@ from gistmap.files.prose import Prose, Unreadable, unwrapped
 from gistmap.files.source import first_bytes
 
 _TAIL_BYTES = 4096
+_STAMP_CHARACTERS = 40
 
 
 def read_pdf(name: str, path: Path) -> Document:
@@ -28,21 +29,20 @@ def read_pdf(name: str, path: Path) -> Document:
             for number in range(1, len(pdf) + 1):
                 with closing(pdf[number - 1]) as page:
                     text = _cleaned(page.get_textpage().get_text_range())
-                    images = page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])
-                    if len(text.strip()) < 10 and next(images, None):
+                    if _is_picture(page, text):
                         pictures.append(number)
-                        continue
                 prose.page = number
                 _add_page(prose, text, bookmarks.get(number, []))
+            is_scan = len(pictures) == len(pdf)
     except pdfium.PdfiumError as error:
         locked = "password" in str(error).lower() or "security" in str(error).lower()
         raise Unreadable("encrypted" if locked else "damaged") from error
     document = prose.document()
-    if not document.text:
+    if is_scan or not document.text:
         raise Unreadable("no text, as in a scan, which needs OCR first")
     if pictures:
         warn(
-            f"{name}: these pages are pictures without text, and need OCR: {listing(pictures, 20)}."
+            f"{name}: these pages are pictures, whose text would need OCR: {listing(pictures, 20)}."
         )
     return document
 
@@ -55,6 +55,17 @@ def _check_whole(path: Path) -> None:
         file.seek(max(file.seek(0, os.SEEK_END) - 16 * _TAIL_BYTES, 0))
         if b"%%EOF" not in file.read().rstrip(b"\0 \r\n")[-_TAIL_BYTES:]:
             raise Unreadable("cut off")
+
+
+def _is_picture(page: Any, text: str) -> bool:
+    """Whether the page holds pictures alone, or one large one and the stamp of a scanner."""
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    if len(text.strip()) >= _STAMP_CHARACTERS:
+        return False
+    boxes = [image.get_bounds() for image in page.get_objects([FPDF_PAGEOBJ_IMAGE])]
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(area > (0.7 * page.get_width() * page.get_height() if text.strip() else 0))
 
 
 def _title(pdf: Any) -> str | None:
@@ -77,12 +88,12 @@ def _add_page(prose: Prose, text: str, headings: list[str]) -> None:
     for heading in filter(None, headings):
         words = r"\s+".join(map(re.escape, heading.split()))
         if line := re.search(rf"(?im)^[\d. ]*{words}[ \r]*$", text):
-            prose.add(unwrapped(text[: line.start()]))
+            prose.add(unwrapped(text[: line.start()], is_typeset=True))
             prose.add(line[0], is_heading=True)
             text = text[line.end() :]
         else:
             prose.heading = heading
-    prose.add(unwrapped(text))
+    prose.add(unwrapped(text, is_typeset=True))
 
 
 def _cleaned(text: str) -> str:

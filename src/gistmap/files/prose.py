@@ -56,11 +56,14 @@ def too_deep() -> Unreadable:
     return Unreadable(f"past the limit on nesting, {limits.NESTING} levels")
 
 
-def unwrapped(text: str) -> str:
+def unwrapped(text: str, is_typeset: bool = False) -> str:
     """Turn the line breaks inside sentences into spaces, or into nothing between CJK characters."""
     lines = re.split(r"\r{0,2}\n|\r", text)
     widths = sorted(_width(line) for line in lines if line.strip())
     usual = widths[len(widths) * 9 // 10] if widths else 0
+    # A typeset page is always wrapped, though two lines that a hyphen joins look like a long one.
+    if is_typeset:
+        usual = min(usual, 80)
     pieces = []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         end, start = line.rstrip(), following.lstrip()

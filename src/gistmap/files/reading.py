@@ -13,14 +13,15 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform, warn
 from gistmap.files import formulas, limits
 from gistmap.files.cells import Row, filled, names_text
-from gistmap.files.charsets import Decoder, display_name
+from gistmap.files.charsets import Decoder
 from gistmap.files.delimited import BodyReader, Dialect, rejoined, split_records
 from gistmap.files.grids import HeaderOption, Options, check_cells, choose_header, tables
 from gistmap.files.headers import HEAD_ROWS, Header
 from gistmap.files.records import json_layout, read_json, read_json_lines
-from gistmap.files.separators import SEPARATORS, given_separator, guess_separator, is_padded
+from gistmap.files.separators import SEPARATORS, given_separator, guess_separator, is_padded, is_raw
 from gistmap.files.source import Source, first_bytes, open_source
 from gistmap.files.table import TableFile, stacked
+from gistmap.files.webtables import read_web_table
 from gistmap.files.workbooks import read_workbook
 
 _HEAD_BYTES = 1 << 17
@@ -48,11 +49,15 @@ def read_table(
 
     Whatever isn't given is guessed, and the guess is announced.
     """
-    options = Options(sheet, encoding, separator, header, tuple(columns))
+    return read_whole(source, Options(sheet, encoding, separator, header, tuple(columns)))
+
+
+def read_whole(source: str | Path, options: Options) -> TableFile:
     table = stacked(list(read_parts(source, options)))
-    unnamed = [f"column_{number + 1}" for number in range(len(columns))]
-    if columns and table.frame.columns == unnamed:
-        return replace(table, frame=table.frame.rename(dict(zip(unnamed, columns, strict=True))))
+    unnamed = [f"column_{number + 1}" for number in range(len(options.columns))]
+    if unnamed and table.frame.columns == unnamed:
+        names = dict(zip(unnamed, options.columns, strict=True))
+        return replace(table, frame=table.frame.rename(names))
     return table
 
 
@@ -61,7 +66,12 @@ def read_parts(source: str | Path, options: Options) -> Generator[TableFile, Non
     with open_source(source) as opened:
         if options.sheet is not None and opened.kind != "workbook":
             warn(f"{opened.name} isn't a workbook, so --sheet has no effect on it.")
-        read = {"workbook": read_workbook, "parquet": _read_parquet, "text": _read_text}
+        read = {
+            "workbook": read_workbook,
+            "web": read_web_table,
+            "parquet": _read_parquet,
+            "text": _read_text,
+        }
         parts = map(check_cells, read[opened.kind](opened, options))
         nothing = pl.DataFrame(schema={"text": pl.String})
         yield next(parts, TableFile(opened.name, nothing, pl.Series(dtype=pl.Int64)))
@@ -73,8 +83,8 @@ def _read_parquet(source: Source, options: Options) -> Iterator[TableFile]:
     try:
         scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
         for frame in chain([scan.clear().collect()], scan.collect_batches(chunk_size=50_000)):
-            unpacked += int(frame.estimated_size())
-            limits.check_unpacked(source.name, unpacked, packed)
+            unpacked += sum(map(_unpacked_size, frame))
+            limits.check_unpacked(source.name, unpacked, packed, limits.PARQUET_ALLOWANCE)
             lines = pl.int_range(start, start + frame.height, eager=True)
             yield TableFile(source.name, frame, lines, "row")
             start += frame.height
@@ -83,6 +93,12 @@ def _read_parquet(source: Source, options: Options) -> Iterator[TableFile]:
             f"{source.name} is a Parquet file that is cut off or damaged "
             f"({str(error).splitlines()[0]}). Export it again."
         ) from error
+
+
+def _unpacked_size(column: pl.Series) -> int:
+    # Polars' own estimate counts a repeated text once.
+    is_text = column.dtype == pl.String
+    return int(column.str.len_bytes().cast(pl.Int64).sum() if is_text else column.estimated_size())
 
 
 def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
@@ -96,9 +112,7 @@ def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
         decoder.longest_line = 8 * limits.CELL_CHARACTERS
     rest = blocks()
     first = next(rest, b"")
-    if decoder.guess:
-        _announce_encoding(decoder)
-    announced = decoder.guess
+    decoder.announce()
     layout = None if options.separator else json_layout(_start(first, _HEAD_BYTES), source.suffix)
     if layout == "lines":
         yield from read_json_lines(source.name, blocks)
@@ -106,15 +120,8 @@ def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
         yield from read_json(source.name, b"".join([first, *rest]).decode(), options)
     else:
         yield from _read_delimited(source, options, first, rest)
-    if decoder.guess != announced:
-        _announce_encoding(decoder)
-    if decoder.lost:
-        warn(f"Some bytes of {source.name} are no text and became �. Try another --encoding.")
-
-
-def _announce_encoding(decoder: Decoder) -> None:
-    name = display_name(decoder.guess or "")
-    inform(f"{decoder.name} isn't all UTF-8, so it is read as {name} (--encoding overrides this).")
+    decoder.announce()
+    decoder.warn_of_loss()
 
 
 def _read_delimited(
@@ -178,15 +185,15 @@ def _choose_dialect(source: Source, options: Options, text: str) -> tuple[Dialec
         separator = guess_separator(text, options.wanted, plain=source.suffix in (".txt", ".md"))
         words = {character: word for word, character in SEPARATORS.items()}
         if separator and separator != presumed:
-            inform(
-                f"{source.name}: cells are {words[separator]}-separated (--separator overrides this)."
-            )
+            word = words[separator]
+            inform(f"{source.name}: cells are {word}-separated (--separator overrides this).")
         elif separator is None and (presumed or "\t") in text:
             inform(f"{source.name}: reading one text a line (--separator splits it into columns).")
     plain = separator is None and presumed is None
     # In plain lines a quote is the writer's own, but a spreadsheet's column has a header.
     first_line = re.split(r"[\r\n]", text[:50])[0]
     quoted = not plain or names_text(first_line.strip('"')) or source.name == "standard input"
+    quoted = quoted and not is_raw(text, separator)
     return Dialect(separator, is_padded(text, separator), quoted), plain
 
 

@@ -13,9 +13,9 @@ import polars as pl
 from gistmap.errors import InputError
 from gistmap.feedback import inform
 from gistmap.files import limits
-from gistmap.files.grids import Options
+from gistmap.files.cells import share
+from gistmap.files.grids import Options, tables_of_rows
 from gistmap.files.table import TableFile, value_text
-from gistmap.files.workbooks import tables_of_rows
 
 Records = Iterable[tuple[int, dict[str, Any]]]
 
@@ -102,11 +102,11 @@ def _items(name: str, value: Any) -> list[Any]:
     if not isinstance(value, dict) or not value:
         return value if isinstance(value, list) else [value]
     members = list(value.values())
-    if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
-        if all(isinstance(row, list) for row in rows):
-            return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows]
+    names, rows = value.get("columns"), value.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and {*map(type, rows)} <= {list}:
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     if lists := dict(_record_lists(value)):
-        key = max(lists, key=lambda key: len(lists[key]))
+        key = max(lists, key=lambda key: (key != "schema.fields", len(lists[key])))
         if not isinstance(value.get("text"), str):
             inform(f"{name}: reading the records under {key!r}.")
             return lists[key]
@@ -120,7 +120,7 @@ def _items(name: str, value: Any) -> list[Any]:
     texts = [each for each in members if isinstance(each, list) and each]
     if len(texts) == 1 and "text" not in value:
         return texts[0]
-    if len(value) > 1 and "text" not in value and all(" " in str(each) for each in members):
+    if len(value) > 1 and "text" not in value and share(" " in str(it) for it in members) > 0.5:
         return [{"id": key, "text": each} for key, each in value.items()]
     return [value]
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import islice
+from itertools import islice, pairwise
 
 from gistmap.errors import InputError
 from gistmap.files.cells import Row, filled, is_known_name, is_value, share, word_count
@@ -11,6 +11,7 @@ from gistmap.files.delimited import Dialect, rejoined, split_records
 from gistmap.files.names import squeezed
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+_QUOTED = re.compile(r'\ufeff?"(?:[^"]++|"")*+"')
 _ROWS = 200
 _TITLE_ROWS = 30
 
@@ -21,7 +22,7 @@ def given_separator(separator: str) -> str | None:
         return spellings[separator.lower()]
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(
-            f"--separator must be one character, 'tab', or 'none' for one column, not {separator!r}."
+            f"--separator must be one character, 'tab', or 'none' (one column), not {separator!r}."
         )
     return separator
 
@@ -52,6 +53,18 @@ def is_padded(text: str, separator: str | None) -> bool:
     return bool(rows) and all(
         row[1].startswith(" ") or not row[1] or '"' in row[0] for row in rows[:_TITLE_ROWS]
     )
+
+
+def is_raw(text: str, separator: str | None) -> bool:
+    """Whether quotes are plain text, as programs leave them that join cells by tabs or pipes.
+
+    Every line is then a whole row, and some quote doesn't enclose its cell.
+    """
+    if separator not in ("\t", "|") or '"' not in text:
+        return False
+    rows = [line.split(separator) for line in re.split(r"[\r\n]+", text) if line]
+    cells = (cell for row in rows for cell in row if '"' in cell)
+    return len(set(map(len, rows))) == 1 and not all(map(_QUOTED.fullmatch, cells))
 
 
 def _score(
@@ -117,5 +130,5 @@ def _cuts_a_number(row: Row) -> bool:
     """Whether the row is a sentence cut inside a number, as in "I paid 1,000 euros"."""
     return any(
         re.search(r"[^\W\d] [$€£]?\d{1,3}$", left[-20:]) and re.match(r"\d{2,3}[ .!?]", right)
-        for left, right in zip(row, row[1:], strict=False)
+        for left, right in pairwise(row)
     )

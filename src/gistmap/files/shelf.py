@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.files.cells import share
 from gistmap.files.charsets import Decoder, display_name
 from gistmap.files.document import Document, Part
 from gistmap.files.grids import HeaderOption, Options
@@ -17,13 +18,14 @@ from gistmap.files.markup import declared_encoding, read_html, read_markdown
 from gistmap.files.output import written_files
 from gistmap.files.pdf import read_pdf
 from gistmap.files.prose import Unreadable, check_length, unwrapped
-from gistmap.files.source import not_found, printable
+from gistmap.files.source import as_path, not_found, printable
 from gistmap.files.texts import text_files
 from gistmap.files.word import read_word
 
 _MARKDOWN = {".md", ".markdown"}
 _HTML = {".html", ".htm", ".xhtml"}
 _SUFFIXES = {".txt", ".text", ".docx", ".pdf", *_MARKDOWN, *_HTML}
+_CLOSING_TAG = re.compile(r"</(p|div|li|h[1-6])>")
 _KINDS = ".txt, .md, .html, .docx or .pdf"
 _OTHER_KIND = f"not {_KINDS}"
 
@@ -47,12 +49,14 @@ def read_documents(
     that can't be read are named in a warning. A table has one document a row, and takes the
     other options as `read_texts` does.
     """
-    path = Path(source).expanduser()
-    if source != "-" and not path.exists():
+    path = as_path(source)
+    if str(source) != "-" and not path.exists():
         raise not_found(path)
     if by_folder and not path.is_dir():
         raise InputError(f"--by-folder needs a folder with subfolders, and {source} isn't one.")
-    if source == "-" or (not path.is_dir() and (path.suffix.lower() not in _SUFFIXES or column)):
+    if str(source) == "-" or (
+        not path.is_dir() and (path.suffix.lower() not in _SUFFIXES or column)
+    ):
         return _read_rows(source, column, id, Options(sheet, encoding, separator, header))
     if column or id:
         warn(f"{source} isn't a table, so --doc-column and --doc-id have no effect.")
@@ -66,9 +70,14 @@ def _read_rows(
     table = next(text_files(source, None, column, id, options, "--doc-"))
     has_titles = table.has("title") and table.text_columns != table.find("title")
     titles = table.column("title") if has_titles else [""] * len(table.texts)
+    texts = table.texts
+    # Help centres export their articles as a table with a column of HTML.
+    if share(_CLOSING_TAG.search(text) for text in texts) > 0.5:
+        inform(f"{table.name}: the documents are HTML, and their markup is left out.")
+        texts = [read_html("", text).text if _CLOSING_TAG.search(text) else text for text in texts]
     documents = [
         Document(doc_id, text, title.strip() or None)
-        for doc_id, text, title in zip(table.ids, table.texts, titles, strict=True)
+        for doc_id, text, title in zip(table.ids, texts, titles, strict=True)
     ]
     empty = [document.id for document in documents if not document.text.strip()]
     if len(empty) == len(documents):
@@ -193,8 +202,7 @@ def _decoded(
                 return data.decode(declared)
     if decoder.guess:
         guessed[decoder.guess].append(name)
-    if decoder.lost:
-        warn(f"Some bytes of {name} are no text and became �. Try another --encoding.")
+    decoder.warn_of_loss()
     return text
 
 

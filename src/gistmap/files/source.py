@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import re
 import shutil
 import sys
@@ -10,7 +11,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal, NamedTuple
@@ -18,7 +19,7 @@ from typing import IO, Any, Literal, NamedTuple
 from gistmap.errors import InputError, listing
 from gistmap.files import limits
 
-Kind = Literal["workbook", "parquet", "text"]
+Kind = Literal["workbook", "web", "parquet", "text"]
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -52,13 +53,26 @@ def open_source(source: str | Path) -> Iterator[Source]:
             folder = tempfile.TemporaryDirectory(prefix="gistmap-", ignore_cleanup_errors=True)
             return Path(stack.enter_context(folder)) / "table"
 
-        name = "standard input" if source == "-" else printable(Path(source).name)
+        name = "standard input" if str(source) == "-" else printable(Path(source).name)
         try:
             path = _on_disk(source, scratch)
             found = _unpacked(name, path, Path(source).name, scratch)
         except OSError as error:
             raise InputError(f"{name} can't be read: {error.strerror or error}.") from error
         yield found
+
+
+def as_path(path: str | Path) -> Path:
+    """The path with ~ for the home folder, if the system can look it up at all."""
+    # Path.expanduser fails on a name that only starts with a tilde, such as ~$book.xlsx.
+    found = Path(os.path.expanduser(path))  # noqa: PTH111
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found.stat()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"The path {str(path)[:200]!r} can't be used: {reason}.") from error
+    return found
 
 
 def printable(name: str) -> str:
@@ -94,9 +108,9 @@ def check_office_size(name: str, archive: zipfile.ZipFile) -> None:
 
 def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:
     """The file itself, or a copy of a stream, since a table is read more than once."""
-    path = Path(source).expanduser()
+    path = as_path(source)
     with ExitStack() as stack:
-        if source == "-":
+        if str(source) == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise InputError(
                     "Nothing is piped to standard input. Pipe a table, or name a file."
@@ -121,7 +135,7 @@ def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path
         start, inner = first_bytes(path), PurePosixPath(inner_name.lower())
         opener = next((it for magic, it in _PACKERS.items() if re.match(magic, start)), None)
         if opener is None and not start.startswith(ZIP):
-            return Source(name, path, inner.suffix, _kind(name, path, start))
+            return Source(name, path, inner.suffix, _kind(name, path, inner.suffix))
         try:
             if opener:
                 with opener(path) as stream:
@@ -169,15 +183,18 @@ def _only_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     return found[0]
 
 
-def _kind(name: str, path: Path, start: bytes) -> Kind:
+def _kind(name: str, path: Path, suffix: str) -> Kind:
+    start = first_bytes(path, 1024)
     if start.startswith(OLD_OFFICE):
         return "workbook"
     if start.startswith(b"PAR1") and not start[4:5].isalnum():
         return "parquet"
     if start.startswith(b"%PDF-"):
         raise _not_a_table(name, "a PDF")
-    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|\?xml)", first_bytes(path, 200)):
-        raise _not_a_table(name, "a web page or XML")
+    # In other files, a first text may well start with a tag.
+    opening = rb"[!?\w]" if suffix in (".xls", ".html", ".htm") else rb"!doctype html|html|\?xml"
+    if re.match(rb"(?i)[\xef\xbb\xbf\xff\xfe\s]*<(?:%s)" % opening, start.replace(b"\0", b"")):
+        return "web"
     return "text"
 
 

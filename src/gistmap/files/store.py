@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from safetensors.numpy import save_file
 
 from gistmap.errors import InputError
 from gistmap.files.atomic import move_all, scratch_folder, write_errors
-from gistmap.files.source import not_found
+from gistmap.files.source import as_path, not_found
 
 FORMAT = 1
 _HEADER = "gistmap.json"
@@ -42,26 +42,32 @@ class Saved(NamedTuple):
 
 
 def is_saved(path: str | Path) -> bool:
-    return (Path(path) / _HEADER).is_file()
+    return (as_path(path) / _HEADER).is_file()
+
+
+def is_our_folder(folder: Path) -> bool:
+    """Whether gistmap saved this folder, whole or not. Anyone might name a file gistmap.json."""
+    return is_saved(folder) and ((folder / _ARRAYS).exists() or saved_kind(folder) is not None)
 
 
 def saved_kind(path: str | Path) -> str | None:
     """The name of the class that a folder holds, or None if that can't be read."""
     try:
-        return str(_read_header(Path(path))["kind"])
+        return str(_read_header(as_path(path))["kind"])
     except (InputError, KeyError):
         return None
 
 
 def write_saved(path: str | Path, saved: Saved) -> None:
     """Write the folder whole or not at all. An earlier model is replaced, and other files stay."""
-    folder = Path(path).expanduser()
+    folder = as_path(path)
     if folder.is_file():
         raise InputError(
             f"{folder} is a file, and a model is saved as a folder. Choose a new name."
         )
-    if (folder / _ARRAYS).exists() and not is_saved(folder):
-        raise InputError(f"gistmap didn't write {folder / _ARRAYS}. Save to another folder.")
+    present = [name for name in SAVED_FILES if (folder / name).exists()]
+    if present and not is_our_folder(folder):
+        raise InputError(f"gistmap didn't write {folder / present[0]}. Save to another folder.")
     with scratch_folder(folder.resolve()) as scratch:
         new = scratch / "new"
         with write_errors(folder):
@@ -70,21 +76,20 @@ def write_saved(path: str | Path, saved: Saved) -> None:
         if not folder.exists():
             move_all([(new, folder.resolve())])
             return
-        old = [(folder / name, scratch / name) for name in SAVED_FILES if (folder / name).exists()]
+        old = [(folder / name, scratch / name) for name in present]
         move_all([*reversed(old), *((new / name, folder / name) for name in SAVED_FILES)])
 
 
 def _write(folder: Path, saved: Saved) -> None:
-    arrays = {name: np.ascontiguousarray(array) for name, array in saved.arrays.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
     try:
         save_file(arrays, folder / _ARRAYS)
     except SafetensorError as error:
         if "os error" in str(error):
             raise OSError(str(error)) from error
         raise
-    with (folder / _ARRAYS).open("rb") as file:
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            sums = {"bytes": len(content), "arrays": _checksum(content)}
+    with (folder / _ARRAYS).open("rb") as file, _mapped(file) as content:
+        sums = {"bytes": len(content), "arrays": _checksum(content)}
     sums["data"] = _data_checksum(saved.kind, saved.data)
     header = {"format": FORMAT, "kind": saved.kind, "checksums": sums, "data": saved.data}
     (folder / _HEADER).write_text(json.dumps(header), encoding="utf-8")
@@ -95,7 +100,7 @@ def _write(folder: Path, saved: Saved) -> None:
 @contextmanager
 def read_saved(path: str | Path) -> Iterator[Saved]:
     """Open a saved folder. Build the object inside the block, so that damage gets one message."""
-    folder = Path(path).expanduser()
+    folder = as_path(path)
     header = _read_header(folder)
     try:
         kind, data, sums = header["kind"], header["data"], header["checksums"]
@@ -143,9 +148,7 @@ def _read_arrays(folder: Path, sums: Mapping[str, int]) -> Arrays:
         raise _broken(folder, "cut off", f"{_ARRAYS} has {size:,} of its {sums['bytes']:,} bytes")
     with path.open("rb") as file:
         # Windows can't replace a mapped file, as saving a model over itself must.
-        content = (
-            file.read() if os.name == "nt" else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        )
+        content = file.read() if os.name == "nt" else _mapped(file)
     if size != sums["bytes"] or _checksum(content) != sums["arrays"]:
         raise _broken(folder, "damaged", f"{_ARRAYS} doesn't match its checksum")
     # safetensors' own loader copies every array. Its layout: a length, a JSON index, the data.
@@ -158,6 +161,10 @@ def _read_arrays(folder: Path, sums: Mapping[str, int]) -> Arrays:
         for name, entry in json.loads(content[8:start]).items()
         if name != "__metadata__"
     }
+
+
+def _mapped(file: IO[bytes]) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _checksum(content: bytes | mmap.mmap) -> int:

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 import polars as pl
 
-from gistmap.errors import InputError, check_count, listing
+from gistmap.errors import InputError, NoRows, check_count, listing
 from gistmap.feedback import inform, warn
 from gistmap.files.cells import is_code, is_value, names_text, share, word_count
 from gistmap.files.grids import HeaderOption, Options
@@ -21,8 +21,8 @@ from gistmap.files.table import TableFile, as_text, stacked
 # The text column is chosen from this many rows, so that it is the same for any size of chunk.
 _SAMPLE_ROWS = 10_000
 _ABOUT_PEOPLE = re.compile(
-    r"((first|last|full|user|customer|contact|company|recipient) ?)?name|(e-?mail |ip )?address"
-    r"|e-?mail|user ?agent|author|assignee|reporter|creator|company|location"
+    r"(\w+ ?)?(name|address|e-?mail)|user ?agent|browser|author|assignee|reporter|creator|owner"
+    r"|requester|submitter|company|organi[sz]ation|location"
 )
 
 
@@ -126,7 +126,7 @@ def text_files(
     parts = read_parts(source, replace(options, columns=expected))
     table = _gathered([], parts, rows and _SAMPLE_ROWS)
     if not table.frame.height:
-        raise InputError(f"{table.name} has no texts: it is empty, or holds only a header.")
+        raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
     id_column = _id_column(table, id)
     columns = [each for name in named for each in table.find(name)]
     columns = list(dict.fromkeys(columns)) or _text_columns(table, id_column, f"{prefix}column")
@@ -206,18 +206,27 @@ def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[
 
 
 def _grade(name: str, column: pl.Series) -> int:
-    """3 for free text, 2 for phrases from a short list, 1 for other words, and 0 for the rest."""
+    """How much a column looks like the texts.
+
+    4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, and 0 no words.
+    """
     if column.dtype not in (pl.String, pl.Categorical, pl.Binary):
         return 0
     values = as_text(column).drop_nulls()
     values = values.filter(values.str.strip_chars() != "")
     distinct = values.unique(maintain_order=True)
     cells = distinct.gather_every(len(distinct) // 200 + 1).to_list()
-    if not cells or share(is_value(cell) or is_code(cell) for cell in cells) > 0.8:
+    if not cells or share(is_value(it) or is_code(it) or it.startswith('{"') for it in cells) > 0.8:
         return 0
-    if fmean(map(word_count, cells)) < 3 or _ABOUT_PEOPLE.fullmatch(folded(name).replace("_", " ")):
+    if _ABOUT_PEOPLE.fullmatch(folded(name).replace("_", " ")):
         return 1
-    return 3 if len(distinct) > min(12, len(values) / 2) else 2
+    # Tick boxes join a few choices in many ways.
+    pieces = distinct.str.extract_all(r"[^,;|\s][^,;|]*").explode().drop_nulls().unique()
+    choices = pieces if 0 < len(pieces) < len(distinct) else distinct
+    is_varied = len(choices) > min(12, len(values) / 2)
+    if fmean(map(word_count, cells)) < 3:
+        return 2 if is_varied else 1
+    return 4 if is_varied or (len(choices) > 3 and min(map(word_count, choices)) >= 5) else 3
 
 
 def _with_wording(table: TableFile, name: str) -> str:

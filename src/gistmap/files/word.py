@@ -85,6 +85,14 @@ def _paragraphs(
             style = _attribute(child.find("{*}pPr/{*}pStyle")) or ""
             named = style in headings or re.fullmatch(r"Heading\d|Title", style)
             yield _text(child, rendered), bool(named or _has_outline_level(child))
+        elif _tag(child) == "tr":
+            # Where a page ends inside a table's row, each of the cells notes it.
+            cells = [list(_paragraphs(cell, headings, rendered)) for cell in child]
+            breaks = [sum(text.count(_PAGE_BREAK) for text, _ in cell) for cell in cells]
+            for at, cell in enumerate(cells):
+                counts = at == breaks.index(max(breaks))
+                for text, is_heading in cell:
+                    yield text if counts else text.replace(_PAGE_BREAK, ""), is_heading
         elif _tag(child) not in _UNSEEN:
             yield from _paragraphs(child, headings, rendered)
 

@@ -10,9 +10,7 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
 from gistmap.files.cells import Row, filled
-from gistmap.files.delimited import grid
-from gistmap.files.grids import Options, choose_header, tables
-from gistmap.files.headers import HEAD_ROWS
+from gistmap.files.grids import Options, tables_of_rows
 from gistmap.files.names import matching, squeezed
 from gistmap.files.source import ZIP, Source, check_office_size, first_bytes
 from gistmap.files.table import TableFile
@@ -41,17 +39,6 @@ def read_workbook(source: Source, options: Options) -> Iterator[TableFile]:
             "Open it in a spreadsheet, and save it as xlsx or CSV."
         ) from error
     return tables_of_rows(source.name, rows, first, options)
-
-
-def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> Iterator[TableFile]:
-    """A table from rows that are all in memory, and numbered from `first`."""
-    lines = list(range(first, first + len(rows)))
-    width = max(map(len, rows), default=1)
-    limits.check_width(name, width)
-    head = rows[: HEAD_ROWS if options.header == "auto" else None]
-    header = choose_header(name, head, lines[: len(head)], options, "row")
-    body = [row if any(row) else [] for row in rows[header.end :]]
-    return tables(name, header, head, [grid(body, lines[header.end :], width)], "row")
 
 
 def _choose_sheet(name: str, book: Any, options: Options) -> Any:

@@ -24,6 +24,7 @@ def check_sheet(frame: pl.DataFrame, rows_before: int = 0) -> None:
     for count, most, what in (
         (rows_before + frame.height, _ROWS - 1, "rows under its header"),
         (frame.width, _COLUMNS, "columns"),
+        (max(map(len, frame.columns), default=0), _CHARACTERS, "characters in a column's name"),
     ):
         if count > most:
             raise InputError(

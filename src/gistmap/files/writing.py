@@ -11,6 +11,7 @@ from gistmap.errors import InputError, check_choice
 from gistmap.files import formulas
 from gistmap.files.atomic import atomic_file, write_errors
 from gistmap.files.names import as_written, free_name, without_mark
+from gistmap.files.source import as_path
 from gistmap.files.table import as_text
 from gistmap.files.worksheets import check_sheet, write_workbook
 
@@ -68,7 +69,7 @@ def write_tables(folder: str | Path, tables: Mapping[str, pl.DataFrame], format:
 @contextmanager
 def table_writer(path: str | Path, format: str | None = None) -> Iterator["TableWriter"]:
     """Write a table in parts. The file appears when the block ends without an error."""
-    target = Path(path).expanduser()
+    target = as_path(path)
     format = table_format(target, format)
     with atomic_file(target) as file:
         writer = TableWriter(target, file, format)
@@ -99,7 +100,7 @@ class TableWriter:
             elif self._format == "jsonl":
                 _append_json_lines(self._file, frame)
             else:
-                self._parts.append(self._file.with_name(f"{self._file.name}.{len(self._parts)}"))
+                self._parts.append(self._file.with_name(f".part-{len(self._parts)}"))
                 part = _with_plain_names(frame) if self._format == "parquet" else frame
                 with self._parts[-1].open("wb") as file:
                     part.write_parquet(file)
@@ -142,7 +143,8 @@ def _append_csv(path: Path, frame: pl.DataFrame, is_first: bool) -> None:
 
 
 def _append_json_lines(path: Path, frame: pl.DataFrame) -> None:
-    columns = [as_text(each) if each.dtype == pl.Binary else each for each in frame]
+    # JSON has no bytes, at any depth of a nested type.
+    columns = [as_text(each) if "Binary" in str(each.dtype) else each for each in frame]
     with path.open("ab") as file:
         _with_plain_names(pl.DataFrame(columns)).write_ndjson(file)
 
