@@ -10,10 +10,9 @@ from scipy import sparse
 from gistmap.adam import Adam
 from gistmap.feedback import stage
 from gistmap.matching.cgnet import losses
-from gistmap.numerics import Floats, Ints, blocks, serial_blas, softmax, unit_rows
+from gistmap.numerics import Floats, Ints, blocks, softmax, unit_rows
 
-_DOCUMENTS_A_BATCH = 8
-_WORDS_A_SET = 100
+DOCUMENTS_A_BATCH = 8
 
 
 class Training(NamedTuple):
@@ -80,10 +79,11 @@ def learn_concepts(
     centroids = training.init_scale * vectors[starts]
     optimiser = Adam({"centroids": centroids}, training.learning_rate)
     holdings = [each for each in np.split(documents.indices, documents.indptr[1:-1]) if len(each)]
-    steps_an_epoch = -(-len(holdings) // _DOCUMENTS_A_BATCH)
+    steps_an_epoch = -(-len(holdings) // DOCUMENTS_A_BATCH)
     steps = training.epochs * steps_an_epoch
     steps = min(steps, training.max_steps or steps)
-    everything = witnesses = np.arange(len(vectors))
+    everything: Ints = np.arange(len(vectors))
+    witnesses = everything
     history = np.zeros(steps)
     with stage("Learning concepts", steps) as advance:
         for step, batch in enumerate(islice(_batches(holdings, random), steps)):
@@ -98,21 +98,6 @@ def learn_concepts(
             advance(1)
     distances = losses.squared_distances(vectors, centroids)
     return Concepts(centroids, assignment(distances, training.sharpness), history)
-
-
-def group_words(vectors: Floats, n_concepts: int, seed: int) -> Ints:
-    """Each word's concept, or −1, for `prepared` vectors that come without their documents.
-
-    Random sets of the words stand in for documents. Few words get fewer concepts than asked for.
-    """
-    training = Training(n_concepts=min(n_concepts, len(vectors) // losses.WITNESSES))
-    if training.n_concepts == 0:
-        return np.full(len(vectors), -1)
-    order = np.random.default_rng(seed).permutation(len(vectors))
-    starts = [*range(0, len(order), _WORDS_A_SET), len(order)]
-    sets = sparse.csr_array((np.ones(len(order)), order, starts))
-    with serial_blas():
-        return learn_concepts(vectors, sets, training, seed).labels()
 
 
 def objective(
@@ -152,5 +137,5 @@ def objective(
 def _batches(holdings: list[Ints], random: np.random.Generator) -> Iterator[list[Ints]]:
     while True:
         order = random.permutation(len(holdings))
-        for part in blocks(len(order), _DOCUMENTS_A_BATCH):
+        for part in blocks(len(order), DOCUMENTS_A_BATCH):
             yield [holdings[each] for each in order[part]]

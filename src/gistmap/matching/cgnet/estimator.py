@@ -32,6 +32,9 @@ from gistmap.text.terms import TermSequences, inverse_frequency
 
 _DEFAULT = Training()
 _LISTED_PHRASES = 20
+_CONCEPT_COLUMNS = pl.Schema(
+    {"concept": pl.Int64(), "size": pl.Int64(), "phrases": pl.List(pl.String)}
+)
 
 
 class CGNet(BaseMatcher):
@@ -209,21 +212,10 @@ class CGNet(BaseMatcher):
         check_is_fitted(self)
         space = self._library.space
         sizes = space.members.sum(axis=0)
-        rows = [
-            (
-                concept,
-                sizes[concept],
-                [
-                    space.phrases[each]
-                    for each in largest(
-                        space.probabilities[:, concept], min(sizes[concept], _LISTED_PHRASES)
-                    )
-                ],
-            )
-            for concept in largest(sizes, int(np.count_nonzero(sizes))).tolist()
-        ]
-        schema = pl.Schema({"concept": pl.Int64, "size": pl.Int64, "phrases": pl.List(pl.String)})
-        return Table(pl.DataFrame(rows, schema, orient="row"), chart="size")
+        held = largest(sizes, int(np.count_nonzero(sizes)))
+        phrases = [space.phrases_of(concept)[:_LISTED_PHRASES] for concept in held]
+        columns = {"concept": held, "size": sizes[held], "phrases": phrases}
+        return Table(pl.DataFrame(columns, _CONCEPT_COLUMNS), chart="size")
 
     def _embed(self, corpus: TermSequences, multilingual: bool) -> tuple[TermSequences, Floats]:
         if self.vectors is not None:
@@ -248,8 +240,13 @@ class CGNet(BaseMatcher):
         def compare(position: int) -> R:
             return work(position, FlowComparison(self._library, texts[position]))
 
-        with serial_blas():
-            return list(map_threads(compare, range(len(texts)), thread_count(self.n_jobs)))
+        # A chunk of texts can take minutes here, so it gets a bar of its own.
+        results = []
+        with stage("Solving flows", len(texts)) as advance, serial_blas():
+            for result in map_threads(compare, range(len(texts)), thread_count(self.n_jobs)):
+                results.append(result)
+                advance(1)
+        return results
 
     def _check_language(self, texts: list[str]) -> None:
         found = detect_language(texts[:: 1 + len(texts) // 50])
@@ -282,6 +279,8 @@ def _weighting(settings: dict[str, Any]) -> Weighting:
 def _concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:
     training = Training._make(settings[name] for name in Training._fields)
     if training.n_concepts > (room := len(vectors) // WITNESSES):
+        # A lone concept would take every phrase, and make all texts alike.
+        room = room if room > 1 else 0
         warn(
             f"Learning {count_of(room, 'concept')} instead of {training.n_concepts:,}: each needs "
             f"{WITNESSES} phrases, and the texts hold {len(vectors):,}."

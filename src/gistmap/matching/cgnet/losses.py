@@ -73,7 +73,7 @@ def divergence(between: Floats) -> Loss:
 
 
 def evidence(distances: Floats) -> Loss:
-    """Eq. 5: the distances from a concept to its τ nearest phrases, summed, for the mean concept."""
+    """Eq. 5: the sum of a concept's distances to its τ nearest phrases, averaged over concepts."""
     count, concepts = min(WITNESSES, len(distances)), distances.shape[1]
     nearest = np.argpartition(distances.T, count - 1, axis=1)[:, :count].T
     slopes = np.zeros_like(distances)

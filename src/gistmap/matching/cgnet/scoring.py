@@ -32,7 +32,7 @@ class Library:
 
 
 class FlowComparison(Comparison):
-    """Eq. 7 with each document, in two parts: what the text's concepts earn, and its other phrases."""
+    """One text's Eq. 7 with each document, split into what its concepts and its phrases earn."""
 
     def __init__(self, library: Library, text: str) -> None:
         self._library, self._text = library, text
@@ -47,10 +47,17 @@ class FlowComparison(Comparison):
             }
         )
 
-    def relevance(self, documents: Ints) -> Floats:
-        return self.scores[documents]
+    def relevance(self, texts: Ints, documents: Ints) -> Floats:
+        """The share of the text that a document holds, with unknown phrases counting against it.
 
-    def reasons(self, documents: Ints, most: int | None) -> list[Reason]:
+        Ψ can't serve, since any two phrases have some cosine, and all of a text flows somewhere.
+        """
+        bag, bags = self._bag, self._library.bags
+        known = self._library.space.known_share(self._text)
+        shares = bag.capacities * known / (bag.capacities.sum() or 1)
+        return np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in documents])
+
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
         return [self._reason(document, most) for document in documents.tolist()]
 
     def _reason(self, document: int, most: int | None) -> Reason:

@@ -1,7 +1,7 @@
 """Check CGNet's parameters, and turn them into plain values that a saved model can hold."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -23,7 +23,7 @@ _COUNTS: dict[str, tuple[Any, ...]] = {
     "removed_components": (0, None),
     "random_state": (0,),
 }
-_RANGES = {
+_RANGES: dict[str, tuple[Callable[[float], bool], tuple[str, ...]]] = {
     "above 0 and at most 1": (lambda value: 0 < value <= 1, ("max_df", "threshold")),
     "above 0": (
         lambda value: 0 < value < float("inf"),

@@ -1,4 +1,4 @@
-"""Texts as weighted sets of concepts and phrases (Eq. 2 and 6), and the flow between two (Eq. 7)."""
+"""Texts as weighted sets of concepts and phrases (Eq. 2 and 6), and the flow between two."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 
 from gistmap.files.store import Arrays, PackedStrings
 from gistmap.matching.cgnet.phrases import PhraseFinder
-from gistmap.matching.flow import exact_flow
-from gistmap.numerics import Floats, Ints
+from gistmap.matching.cgnet.transport import best_flow
+from gistmap.numerics import Floats, Ints, largest
 
 
 class Bag(NamedTuple):
@@ -44,7 +44,7 @@ class Space:
         self.directions: Floats = arrays["space.directions"]
         self.probabilities: Floats = arrays["space.probabilities"]
         self.members = self.probabilities >= weighting.threshold
-        self.assigned = self.members.any(axis=1)
+        self.assigned = np.asarray(self.members.any(axis=1))
 
     def read(self, text: str) -> Bag:
         counts = Counter(map(self._numbers.get, self.finder.find(text)))
@@ -52,6 +52,10 @@ class Space:
         phrases = np.fromiter(counts, np.int64, len(counts))
         order = phrases.argsort()
         return self.bag(phrases[order], np.fromiter(counts.values(), float, len(counts))[order])
+
+    def known_share(self, text: str) -> float:
+        found = self.finder.find(text)
+        return sum(map(self._numbers.__contains__, found)) / (len(found) or 1)
 
     def bag(self, phrases: Ints, counts: Floats) -> Bag:
         """Eq. 6, for a text's distinct phrases in ascending order.
@@ -72,6 +76,11 @@ class Space:
         items = np.append(concepts, self.members.shape[1] + phrases[~grouped])
         return Bag(items, capacities, np.append(heaviest, phrases[~grouped]))
 
+    def phrases_of(self, concept: int) -> list[str]:
+        """The concept's phrases, the likeliest first."""
+        order = largest(self.probabilities[:, concept], int(self.members[:, concept].sum()))
+        return [self.phrases[each] for each in order]
+
     def cosines(self, ours: Bag, theirs: Bag) -> Floats:
         return self.directions[ours.items] @ self.directions[theirs.items].T
 
@@ -82,7 +91,7 @@ class Space:
 
 def earnings(cosines: Floats, ours: Bag, theirs: Bag) -> Floats:
     """Flow × cosine for each pair of items, under the best flow. The sum is Eq. 7's Ψ."""
-    return exact_flow(cosines, ours.capacities, theirs.capacities) * cosines
+    return best_flow(cosines, ours.capacities, theirs.capacities) * cosines
 
 
 def pack_bags(bags: Sequence[Bag]) -> Arrays:

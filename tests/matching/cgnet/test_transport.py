@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+from gistmap.matching.cgnet import transport
+from gistmap.matching.cgnet.transport import best_flow
+
+
+def optimum(values, supplies, capacities):
+    """Eq. 7, word for word, as a linear programme."""
+    rows, columns = values.shape
+    limits = np.vstack([np.repeat(np.eye(rows), columns, 1), np.tile(np.eye(columns), rows)])
+    return -linprog(-values.ravel(), limits, np.append(supplies, capacities)).fun
+
+
+def check(values, supplies, capacities):
+    flow = best_flow(values, supplies, capacities)
+    assert (flow >= 0).all()
+    assert (flow.sum(axis=1) <= supplies + 1e-9).all()
+    assert (flow.sum(axis=0) <= capacities + 1e-9).all()
+    assert (flow * values).sum() == pytest.approx(optimum(values, supplies, capacities), abs=1e-7)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    rows=st.integers(1, 12),
+    columns=st.integers(1, 40),
+    ties=st.booleans(),
+    weights=st.sampled_from(["ones", "normalised", "uneven"]),
+)
+def test_the_flow_is_feasible_and_optimal(seed, rows, columns, ties, weights):
+    random = np.random.default_rng(seed)
+    values = random.uniform(-0.5, 1, (rows, columns))
+    sides = {
+        "ones": np.ones,
+        "normalised": lambda size: random.dirichlet(np.ones(size)),
+        "uneven": lambda size: random.lognormal(0, 2, size),
+    }[weights]
+    check(values.round() if ties else values, sides(rows), sides(columns))
+
+
+def test_the_best_pair_gives_way_when_two_others_earn_more():
+    flow = best_flow(np.array([[1.0, 0.9], [0.9, 0.0]]), np.ones(2), np.ones(2))
+    assert flow.tolist() == [[0, 1], [1, 0]]
+
+
+def test_an_empty_side_has_no_flow():
+    assert best_flow(np.zeros((3, 0)), np.ones(3), np.ones(0)).shape == (3, 0)
+
+
+def test_two_long_sides_go_to_the_general_solver(monkeypatch):
+    monkeypatch.setattr(transport, "_FEW", 3)
+    monkeypatch.delattr(transport, "_balance")
+    random = np.random.default_rng(0)
+    check(random.uniform(-1, 1, (5, 9)), random.random(5), random.random(9))
