@@ -4,7 +4,6 @@ Only the columns named here reach the page, whatever else the tables hold.
 """
 
 import json
-from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -88,22 +87,21 @@ def _own_examples(findings: Findings) -> pl.Series:
     A saved model's examples come from an earlier file, which this page must not quote.
     """
     assert findings.labels is not None
-    topics = findings.ranked_topics
-    given = [examples or [] for examples in topics["examples"].to_list()]
-    present = set(chain(*given)).intersection(map(str.strip, findings.texts))
-    surest = (
+    surest_first = (
         findings.labels.select("topic", "confidence")
         .with_row_index("position")
         .sort("confidence", descending=True, maintain_order=True)
         .group_by("topic")
-        .agg(pl.col("position").head(_EXAMPLES))
+        .agg("position")
     )
-    positions = dict(surest.rows())
-    own = [
-        [text for text in examples if text in present]
-        or list(dict.fromkeys(findings.texts[at] for at in positions.get(topic, ())))
-        for topic, examples in zip(topics["topic"], given, strict=True)
-    ]
+    positions = dict(surest_first.rows())
+    own = []
+    for topic, examples in findings.ranked_topics["topic", "examples"].rows():
+        texts = [findings.texts[at] for at in positions.get(topic, ())]
+        # An example has lost its greeting and its line breaks.
+        written = " ".join(" ".join(texts).split())
+        present = [example for example in examples or () if example in written]
+        own.append(present or list(dict.fromkeys(texts))[:_EXAMPLES])
     return pl.Series("examples", own, pl.List(pl.String))
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import polars as pl
-
 from gistmap.report.sample import Sample
 from gistmap.text.words import analyzer, tokens, words
 

@@ -20,7 +20,6 @@ class Findings:
     texts: Sequence[str]
     language: str
     seed: int
-    threads: int = 1
     total: int | None = None
     """The number of all texts, if `texts` and `matches` hold only an evenly spread sample."""
     labels: pl.DataFrame | None = None

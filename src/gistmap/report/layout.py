@@ -113,7 +113,8 @@ def _squared_distances(places: Floats) -> Floats:
 def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
     """Draw the islands into a frame, as they lie, while pushing apart those that overlap.
 
-    The frame starts too tight, and gives way until they fit.
+    They swell slowly, so that none is thrown past its neighbours. The frame starts too tight, and
+    gives way until they fit.
     """
     reach = radii + _CHANNEL * radii.mean()
     apart = (reach[:, None] + reach).astype(np.float32)
@@ -131,7 +132,7 @@ def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
         free = np.maximum(walls - reach[:, None], 0.1 * reach[:, None])
         places -= 0.5 * (places - np.clip(places, -free, free))
         distances = np.sqrt(_squared_distances(places)) + 1e-6
-        overlap = np.maximum(apart - distances, 0)
+        overlap = np.maximum(min(1, step / 100) * apart - distances, 0)
         if step >= 120 and overlap.max() < 0.2 * _CHANNEL * radii.mean():
             break
         push = 0.45 * overlap / distances

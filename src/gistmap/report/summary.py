@@ -204,7 +204,7 @@ def _links(table: pl.DataFrame, address: Callable[[int], str]) -> list[Link]:
 def _named(links: list[Link], asides: Sequence[str] = ()) -> Sentence:
     """A list such as "a (3 texts), b (2) and c (1)". A long one ends in "and 4 more"."""
     items: list[Sentence] = [
-        [link, f" ({asides[at]})"] if asides else [link] for at, link in enumerate(links)
+        [link, f"\xa0({asides[at]})"] if asides else [link] for at, link in enumerate(links)
     ]
     if len(items) > _MOST_NAMED + 1:
         items[_MOST_NAMED:] = [[f"{len(items) - _MOST_NAMED:,} more"]]

@@ -73,8 +73,7 @@ function paged(list, items, first, draw, step = 200) {
     shown += count;
     const left = items.length - shown;
     more.hidden = left <= 0;
-    fill(more, html("span.hint", "Show "), `${number(Math.min(left, step))} more`,
-      left > step && ` of ${number(left)}`);
+    fill(more, html("span.hint", "Show ", left > step && `${step} of `), `${number(left)} more`);
   }
   // A button that hides two rows takes as much room as they do.
   show(items.length <= first + 2 ? items.length : first);

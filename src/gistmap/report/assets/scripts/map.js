@@ -1,7 +1,8 @@
 // The map: what part of it is in view, and how it is drawn.
 
-// Paul Tol's muted scheme, and an orange-to-blue scale; both hold up under colour blindness.
-const ISLAND_COLOURS = ["#4477aa", "#cc6677", "#44aa99", "#ccaa44", "#aa4499", "#66b5dd", "#117733", "#882255"];
+// Six of Okabe and Ito's colours with two of Paul Tol's, and an orange-to-blue scale. Both hold up
+// under colour blindness.
+const ISLAND_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"];
 const COVERAGE_COLOURS = ["#c8480a", "#e88a3c", "#c9c2b4", "#84b1d4", "#3b7db5"];
 const NEUTRAL = "#b4b7bb";
 const MOST_ZOOM = 40;

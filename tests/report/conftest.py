@@ -1,0 +1,161 @@
+import csv
+import dataclasses
+import json
+import re
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from gistmap.cli import main
+from gistmap.report import Findings, write_report
+from gistmap.topics.shares import shares_by_group, shares_over_time
+
+
+def small_gaps(**changes):
+    """24 texts: 12 on refunds (answered), 8 on helmets (a gap), 3 on locks and a blank."""
+    texts = [f"Refund my payment {number}" for number in range(12)]
+    texts += [f"Do you rent helmets {number}" for number in range(8)]
+    texts += ["🚲 The café lock jams", "My lock is stuck", "A lock that won't open", ""]
+    ids = [0] * 12 + [1] * 8 + [5] * 3 + [None]
+    coverage = [0.9] * 12 + [0.1] * 8 + [0.8, 0.499, 0.5, None]
+    best = ["refunds.md"] * 20 + ["locks.md"] * 4
+    vectors = np.eye(8)[[each or 0 for each in ids]] + np.random.default_rng(0).random((24, 8)) / 9
+    findings = Findings(
+        kind="gaps",
+        source="tickets.csv",
+        texts=texts,
+        language="en",
+        seed=0,
+        labels=pl.DataFrame(
+            {
+                "topic": ids,
+                "confidence": [*np.linspace(0.5, 0.9, 23).tolist(), None],
+                "status": ["ok"] * 22 + ["unsure", "empty"],
+                "other_topics": [[5]] + [[]] * 23,
+                "coverage": coverage,
+            }
+        ),
+        topics=pl.DataFrame(
+            {
+                "topic": [0, 1, 5],
+                "name": ["refunds", "helmets", "locks"],
+                "size": [12, 8, 3],
+                "share": [12 / 23, 8 / 23, 3 / 23],
+                "words": [["refund", "payment"], ["helmets", "rent"], ["lock"]],
+                "examples": [texts[:2], texts[12:14], texts[21:22]],
+                "theme": ["refunds", "gear", "gear"],
+                "coverage": [0.9, 0.1, 0.6],
+                "verdict": ["covered", "gap", "partial"],
+                "unanswered": [0, 8, 1],
+                "doc_id": ["refunds.md", "refunds.md", "locks.md"],
+                "missing": [[], ["helmets", "rent"], ["stuck"]],
+            }
+        ),
+        vectors=lambda rows: vectors[list(rows)],
+        documents=pl.DataFrame(
+            {
+                "doc_id": ["7", "locks.md", "refunds.md"],
+                "title": [None, "Locks", "Refunds"],
+                "texts": [0, 2, 12],
+            }
+        ),
+        matches=pl.DataFrame(
+            {
+                "position": range(24),
+                "doc_id": best,
+                "rank": 1,
+                "score": np.linspace(1, 0, 24),
+                "verdict": ["strong"] * 9 + ["weak"] * 3 + ["none"] * 8 + ["weak"] * 3 + ["none"],
+                "evidence": [["Refund"]] * 12 + [[]] * 8 + [["lock", "jams → sticks"]] * 3 + [[]],
+                "passage": ["We refund in a week."] * 20 + ["🔒 If the locks stick, push."] * 4,
+                "location": [f"{each}, page 2" for each in best],
+            }
+        ),
+        trends=shares_over_time(
+            ids[:23],
+            [f"2026-{month:02}-15" for month in [1] * 6 + [2] * 6 + [3] * 8 + [1, 2, 3]],
+            period="month",
+        ).to_polars(),
+        groups=shares_by_group(ids[:23], ["card"] * 12 + ["cash"] * 8 + ["card"] * 3).to_polars(),
+        group_name="paid by",
+    )
+    return dataclasses.replace(findings, **changes)
+
+
+@pytest.fixture(scope="session")
+def findings():
+    """Small findings of a kind, with any of their fields changed."""
+
+    def make(kind="gaps", **changes):
+        left_out = {
+            "gaps": [],
+            "topics": ["documents", "matches"],
+            "match": ["labels", "topics", "trends", "groups"],
+            "assign": ["labels", "topics", "trends", "groups"],
+        }[kind]
+        return small_gaps(kind=kind, **dict.fromkeys(left_out) | changes)
+
+    return make
+
+
+@pytest.fixture
+def written(tmp_path):
+    """Write findings, and return the page's path and its data."""
+
+    def write(findings):
+        path = tmp_path / "report.html"
+        write_report(path, findings)
+        [data] = re.findall(r'id="data">(.*?)</script>', path.read_text("utf-8"))
+        return path, json.loads(data)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, messages, examples):
+    """The output of `gaps` on the examples, given with columns that must stay private."""
+    folder = tmp_path_factory.mktemp("private-folder")
+    with (folder / "messages.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, [*messages[0], "name", "email", "ip"])
+        writer.writeheader()
+        for row in messages:
+            private = {"name": "Ysolde Quark", "email": "yq@example.org", "ip": "192.0.2.77"}
+            writer.writerow(row | private | {"id": f"customer-{row['id']}", "theme": "sealed"})
+    command = ["gaps", folder / "messages.csv", examples / "articles", "--out", folder / "out"]
+    assert main([*map(str, command), "--time", "created", "--by", "plan", "--quiet"]) == 0
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    need("playwright")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    need("Chromium", program is not None)
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, written):
+    """Open findings or a file. The test fails if the page logs, throws or requests anything."""
+    pages, faults = [], []
+
+    def open_page(source, address="", **settings):
+        url = (written(source)[0] if isinstance(source, Findings) else source).as_uri()
+        page = browser.new_page(**settings)
+        page.set_default_timeout(15_000)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+        page.goto(url + address)
+        pages.append(page)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []

@@ -1,0 +1,116 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from gistmap.report import content, islands
+from gistmap.report.evidence import Evidence
+from gistmap.report.sample import LONGEST_TEXT
+
+
+def test_no_other_column_and_no_folder_reaches_the_page(demo):
+    page, table = (demo / "report.html").read_text("utf-8"), (demo / "texts.csv").read_text("utf-8")
+    for private in ("Ysolde", "yq@example.org", "192.0.2.77", "customer-", "sealed"):
+        assert private in table
+        assert private not in page
+    assert demo.parent.name not in page
+
+
+def test_the_same_findings_give_the_same_bytes(findings, written):
+    first = written(findings())[0].read_bytes()
+    assert written(findings())[0].read_bytes() == first
+
+
+def test_gaps_go_by_unanswered_texts_and_topics_by_size(findings, written):
+    for kind, order in (("gaps", [1, 5, 0]), ("topics", [0, 1, 5])):
+        assert [topic["topic"] for topic in written(findings(kind))[1]["topics"]] == order
+
+
+def test_a_text_is_answered_by_its_coverage_before_rounding(findings, written):
+    _, data = written(findings())
+    assert data["texts"]["coverage"][-3:] == [50, 50, None]
+    assert data["texts"]["answered"][-3:] == [0, 1, None]
+    assert {"topic": 5, "document": 1, "texts": 2} in data["answers"]
+
+
+def test_examples_from_an_earlier_file_give_way_to_this_ones(findings, written):
+    examples = [["An old secret", "my payment 3"], ["Another old secret"], None]
+    topics = findings().topics.with_columns(examples=pl.Series(examples))
+    path, data = written(findings("topics", topics=topics))
+    assert "old secret" not in path.read_text("utf-8")
+    assert [topic["examples"][0] for topic in data["topics"]] == [
+        "my payment 3",
+        "Do you rent helmets 7",
+        "A lock that won't open",
+    ]
+
+
+def test_an_untitled_number_is_called_a_document(findings, written):
+    documents = written(findings("match"))[1]["documents"]
+    assert [each["name"] for each in documents] == ["Refunds", "Locks", "Document 7"]
+
+
+def test_a_sample_claims_no_row_numbers_and_no_counts_of_strong_matches(findings, written):
+    path, data = written(findings("match", total=5000))
+    assert "a sample of 24 of the 5,000 texts" in path.read_text("utf-8")
+    assert "row" not in data["texts"]
+    assert "strong" not in data["documents"][0]
+    assert written(findings("match"))[1]["documents"][0]["strong"] == 9
+
+
+@pytest.mark.parametrize("filler", ["word ", "<\x01", "汉字"])
+def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
+    findings, written, monkeypatch, filler
+):
+    monkeypatch.setattr(content, "MOST_BYTES", 1_100_000)
+    small = findings("topics")
+    rows = [*range(20)] * 150 + [20]
+    texts = [f"{row} {filler * 300}" for row in range(len(rows))]
+    large = findings(
+        "topics",
+        texts=texts,
+        labels=small.labels[rows],
+        vectors=lambda wanted: small.vectors([rows[each] for each in wanted]),
+    )
+    path, data = written(large)
+    held = data["texts"]
+    assert 900_000 < path.stat().st_size < 1_250_000
+    assert f"a sample of {len(held['text']):,} of the 3,001 texts" in path.read_text("utf-8")
+    assert held["text"] == [texts[row - 1] for row in held["row"]]
+    assert set(held["topic"]) == {0, 1, 5}
+
+
+def test_a_long_text_is_cut_visibly(findings, written):
+    _, data = written(findings("topics", texts=["x" * 9000, *findings().texts[1:]]))
+    assert data["texts"]["text"][0] == "x" * LONGEST_TEXT + "…"
+
+
+def test_the_map_says_when_it_is_a_sample(findings, written, monkeypatch):
+    assert "a sample" not in written(findings())[0].read_text("utf-8").split("<script")[0]
+    monkeypatch.setattr(islands, "MOST_POINTS", 15)
+    assert "The map shows a sample of 15 of the 24" in written(findings())[0].read_text("utf-8")
+
+
+def test_the_smallest_islands_share_one(findings, written, monkeypatch):
+    monkeypatch.setattr(islands, "MOST_ISLANDS", 1)
+    drawn = written(findings())[1]["map"]
+    assert [island.get("key", "pooled") for island in drawn["islands"]] == [0, "pooled"]
+    assert np.bincount(drawn["island"]).tolist() == [12, 11]
+
+
+@pytest.mark.parametrize("texts", [None, ["the"] * 24])
+def test_without_vectors_the_map_goes_by_words(findings, written, texts):
+    drawn = written(findings("match", vectors=None, texts=texts or findings().texts))[1]["map"]
+    assert [island["key"] for island in drawn["islands"]] == ["refunds.md", None, "locks.md"]
+
+
+@pytest.mark.parametrize(
+    ("language", "label", "text", "marked"),
+    [
+        ("en", "unlock → scanning", "🚲 Unlocked by a scan, the lock", ["Unlocked", "scan"]),
+        ("de", "Fahrräder", "Mein Fahrrad ist weg", ["Fahrrad"]),
+        ("zh", "密码", "我忘记密码了", ["密码"]),
+    ],
+)
+def test_evidence_is_found_in_any_of_its_forms(language, label, text, marked):
+    marks = Evidence([label], language).marks(text)
+    assert [text[start:end] for start, end in zip(marks[::3], marks[1::3], strict=True)] == marked
