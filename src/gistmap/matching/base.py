@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -34,11 +35,13 @@ _COLUMNS = pl.Schema(
         "rank": pl.Int64,
         "score": pl.Float64,
         "verdict": pl.String,
-        "evidence": pl.List(pl.String),
+        "evidence": pl.String,
         "passage": pl.String,
         "location": pl.String,
     }
 )
+# Polars builds a column of lists one Series a cell, but splits joined strings at once.
+_EVIDENCE_AS_LISTS = pl.col("evidence").str.split("\n").list.slice(1)
 
 
 class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
@@ -185,29 +188,29 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
             ranks = np.arange(1, len(owners) + 1) - owners.searchsorted(owners)
             told = ranks <= explained
             reasons = compared.reasons(owners[told], documents[told], _EVIDENCE)
-            matches = {
-                "text_id": pl.Series(names[start : start + len(chosen)]).gather(owners),
-                "doc_id": self._shelf.id_column.gather(documents),
-                "rank": ranks,
-                "score": compared.scores[owners, documents],
-                "verdict": pl.Series(compared.verdicts(owners, documents), dtype=pl.String),
-            }
             # The matches without a reason take the row of blanks at the end.
-            places = np.where(told, told.cumsum() - 1, len(reasons))
-            return pl.DataFrame(matches).hstack(self._told(reasons, wording)[places])
+            places = np.where(told, told.cumsum() - 1, len(reasons)).tolist()
+            cells = self._reason_cells(reasons, wording)
+            columns = [
+                [names[start + each] for each in owners.tolist()],
+                [self._shelf.ids[each] for each in documents.tolist()],
+                ranks,
+                compared.scores[owners, documents],
+                compared.verdicts(owners, documents),
+                *([column[place] for place in places] for column in cells),
+            ]
+            return pl.DataFrame(dict(zip(_COLUMNS, columns, strict=True)), _COLUMNS)
 
-        return Table(pl.concat([_COLUMNS.to_frame(), *self._each(given, rows)]), chart="score")
+        table = pl.concat(list(self._each(given, rows)) or [_COLUMNS.to_frame()])
+        return Table(table.with_columns(_EVIDENCE_AS_LISTS), chart="score")
 
-    def _told(self, reasons: list[Reason], wording: Wording) -> pl.DataFrame:
-        """The evidence, passage and location of each reason, and then a row of blanks."""
-        passages = [*(reason.passage for reason in reasons), None]
-        numbers = {passage: number for number, passage in enumerate(dict.fromkeys(passages))}
-        schema = dict.fromkeys(["passage", "location"], pl.String)
-        quotes = pl.DataFrame(list(map(self._quote, numbers)), schema, orient="row")
-        # Polars builds a column of lists one Series a cell, but splits joined strings at once.
-        joined = [*("\n".join(["", *wording(reason.pairs)]) for reason in reasons), None]
-        evidence = pl.Series("evidence", joined, pl.String).str.split("\n").list.slice(1)
-        return evidence.to_frame().hstack(quotes[np.array([numbers[each] for each in passages])])
+    def _reason_cells(
+        self, reasons: list[Reason], wording: Wording
+    ) -> Iterable[Sequence[str | None]]:
+        """The columns evidence, passage and location: a row for each reason, then one of blanks."""
+        quote = cache(self._quote)
+        rows = [("\n".join(["", *wording(pairs)]), *quote(passage)) for pairs, passage in reasons]
+        return zip(*rows, (None, None, None), strict=True)
 
     def _checked(self, texts: Texts) -> list[str]:
         check_is_fitted(self)

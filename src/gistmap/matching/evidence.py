@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from gistmap.matching.comparison import Pair
-from gistmap.matching.flow import Edges
+from gistmap.matching.flow import Edges, starts_of
 from gistmap.matching.index import Library
 from gistmap.matching.query import Queries
 from gistmap.numerics import Floats, Ints
@@ -19,8 +19,9 @@ _LONGEST_PHRASE = 4
 Earned = list[tuple[int, int, float]]
 
 
-def earning_edges(edges: Edges, texts: Ints, by_edge: Floats, firsts: Ints) -> Iterator[Earned]:
+def earning_edges(edges: Edges, texts: Ints, by_edge: Floats) -> Iterator[Earned]:
     """Split `Earnings.by_edge` by match."""
+    firsts = starts_of(np.diff(edges.firsts)[texts])
     kept = np.flatnonzero(by_edge > 0)
     bounds = kept.searchsorted(firsts)
     numbers = kept + np.repeat(edges.firsts[texts] - firsts[:-1], np.diff(bounds))
@@ -38,10 +39,13 @@ class Evidence:
         self._terms: list[int] = queries.terms.tolist()
         self._first_steps: list[int] = queries.first_steps.tolist()
 
-    def pairs(self, singles: Earned, doubles: Earned, document: int, passage: int) -> list[Pair]:
+    def pairs(
+        self, singles: Earned, doubles: Earned, quoted: Earned, document: int, passage: int
+    ) -> list[Pair]:
         """A run of terms that the document also has side by side is one phrase.
 
         It takes over what its terms earned, so the pairs still sum to all that was earned.
+        `quoted` is what the passage earned: of a few pairs, those that it shows come first.
         """
         terms = self._terms
         same = {step: value for step, target, value in singles if terms[step] == target}
@@ -57,15 +61,21 @@ class Evidence:
             found.append((first, last, -1, value))
         found += [(step, step, -1, value) for step, value in same.items()]
         found.sort(key=itemgetter(3), reverse=True)
+        if self._most:
+            shown = {target for _, target, _ in quoted}
+            found.sort(key=lambda each: not shown.issuperset(self._met(*each[:3])))
 
         pairs = []
         for first, last, target, value in found[: self._most]:
             ours = theirs = _joined(self._words[self._places[first] : self._places[last] + 1])
             if target >= 0 or self._most is None:
-                met = [target] if target >= 0 else terms[first : last + 1]
+                met = self._met(first, last, target)
                 theirs = _joined([self._spelling(term, document, passage) for term in met])
             pairs.append(Pair(ours, theirs, value))
         return pairs
+
+    def _met(self, first: int, last: int, target: int) -> list[int]:
+        return [target] if target >= 0 else self._terms[first : last + 1]
 
     def _spelling(self, term: int, document: int, passage: int) -> str:
         """The term as the document writes it: in the given passage, or else where it first does."""

@@ -121,6 +121,22 @@ def _solve(edges: Edges, postings: Postings, texts: Ints, begins: Ints, earnings
 
 
 @kernel
+def held_share(edges: Edges, postings: Postings, texts: Ints, among: Ints) -> Floats:
+    """For each text and its unit: the worth of the sources whose first target the unit has."""
+    firsts, sources, targets, values, _ = edges
+    starts, units, _ = postings
+    held = np.zeros(len(texts))
+    for match in range(len(texts)):
+        for edge in range(firsts[texts[match]], firsts[texts[match] + 1]):
+            if edge == firsts[texts[match]] or sources[edge] != sources[edge - 1]:
+                end = starts[targets[edge] + 1]
+                entry = _search(units, starts[targets[edge]], end, among[match])
+                if entry < end and units[entry] == among[match]:
+                    held[match] += values[edge]
+    return held
+
+
+@kernel
 def _search(units: Ints, begin: int, end: int, unit: int) -> int:
     """The first position in the range whose unit is `unit` or above."""
     while begin < end:

@@ -49,7 +49,8 @@ class WordIndex:
         idf = idf_of(np.diff(in_documents.indptr), len(shelf))
 
         common = related.common_terms(in_windows)
-        directions, strengths = related.term_directions(in_windows[:, common], idf[common], seed)
+        sample = in_windows[:, common].tocsr()[related.sample_of_windows(len(begins), len(shelf))]
+        directions, strengths = related.term_directions(sample, idf[common], seed)
         linked = slice(None if len(begins) >= related.WINDOWS_FOR_RELATED else 0)
         basis = np.ascontiguousarray(directions[:, :_THEME_RANK])
         theme_rows = np.full(n_terms, -1, np.int32)

@@ -15,6 +15,7 @@ from gistmap.matching.index import Library, WordIndex
 from gistmap.matching.query import prepare
 from gistmap.matching.scoring import ROWS_A_PRODUCT, DefaultComparison
 from gistmap.matching.shelf import Documents, Shelf, as_documents
+from gistmap.matching.verdict import chance_cosine
 from gistmap.numerics import (
     Floats,
     Ints,
@@ -103,6 +104,7 @@ class Matcher(BaseMatcher):
             shelf = Shelf.build(given)
             index = WordIndex.build(shelf, analyzer(language.code), seed, threads)
         self._vectors = encoder and _encode(encoder, list(shelf.passages), "passages")
+        self._chance = chance_cosine(encoder) if encoder else 0.0
         self._encoder, self._index, self._shelf = encoder, index, shelf
         self.language_ = language.code
         return self
@@ -117,6 +119,7 @@ class Matcher(BaseMatcher):
             cosines = None
             if vectors is not None and self._vectors is not None:
                 cosines = steady_product(vectors[part], self._vectors.T, ROWS_A_PRODUCT)
+                cosines = (cosines - self._chance) / (1 - self._chance)
             return work(part.start, DefaultComparison(library, queries, cosines))
 
         products = _CELLS_A_BLOCK // ROWS_A_PRODUCT // len(self._shelf.passages)
@@ -130,7 +133,8 @@ class Matcher(BaseMatcher):
         def best(_: int, compared: Comparison) -> Best:
             chosen = compared.best(top)
             rows = np.indices(chosen.shape)[0]
-            return Best(chosen, compared.scores[rows, chosen], compared.relevance(rows, chosen))
+            relevance = compared.relevance(rows.ravel(), chosen.ravel()).reshape(chosen.shape)
+            return Best(chosen, compared.scores[rows, chosen], relevance)
 
         found = self._each(self._checked(texts), best)
         return Best(*map(np.concatenate, zip(*found, strict=True)))
@@ -154,6 +158,7 @@ class Matcher(BaseMatcher):
         data = {
             "language": self.language_,
             "random_state": int(self.random_state),
+            "chance_cosine": self._chance,
             "encoder": self._encoder and self._encoder.identity._asdict(),
         }
         vectors = {} if self._vectors is None else {"vectors": self._vectors}
@@ -169,7 +174,7 @@ class Matcher(BaseMatcher):
             matcher._encoder = restore_encoder(identity, matcher.encoder, matcher._resources())
             matcher._vectors = saved.arrays["vectors"]
         matcher._index, matcher._shelf = WordIndex(saved.arrays), Shelf(saved.arrays)
-        matcher.language_ = data["language"]
+        matcher.language_, matcher._chance = data["language"], data["chance_cosine"]
         return matcher
 
 

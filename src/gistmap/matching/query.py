@@ -12,22 +12,30 @@ from gistmap.numerics import Floats, Ints, unit_rows
 from gistmap.text.terms import idf_of
 from gistmap.text.words import Analyzer, words
 
+# On a shelf of one page, an unknown word would otherwise seem almost as usual as a known one.
+_PRIOR_WINDOWS = 10
+
 
 class Queries(NamedTuple):
-    """The texts' terms in one sequence: step `s` is the term `terms[s]`, written `words[places[s]]`.
+    """All the texts' terms in one sequence: step `s` is `terms[s]`, written `words[places[s]]`.
 
     An edge's source is the step at which its text first has that term, or that pair of terms.
-    `first_steps` leads from any step to that one. `lengths` counts each text's distinct terms.
+    `first_steps` leads from any step to that one.
+
+    For each text, `lengths` counts its distinct terms, `usage` is the mean log share of the windows
+    that hold them, and `coherence` is how much of the text lies along the shelf's themes.
     """
 
     words: list[str]
     places: Ints
     terms: Ints
     first_steps: Ints
-    lengths: Ints
     edges: Edges
     pairs: Edges
     themes: Floats
+    lengths: Ints
+    usage: Floats
+    coherence: Floats
 
 
 class _Bags(NamedTuple):
@@ -36,12 +44,12 @@ class _Bags(NamedTuple):
     texts: Ints
     steps: Ints
     terms: Ints
-    counts: Ints
+    tf_idf: Floats
     weights: Floats
 
 
 def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
-    """Weigh each text's terms by √tf·idf. Those that no document has keep their share, unmatched."""
+    """Weigh each text's terms by √tf·idf. One that no document has keeps its share, unmatched."""
     split = list(map(words, texts))
     every_word = list(chain.from_iterable(split))
     numbers = _numbers(every_word, index, analyzer)
@@ -52,15 +60,20 @@ def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
     bags, first_steps = _bags(terms, owners, index)
     known = _Bags(*(column[bags.terms < len(index.idf)] for column in bags))
     known_shares = np.bincount(known.texts, known.weights, len(texts))
+    lengths = np.bincount(bags.texts, minlength=len(texts))
+    themes = _themes(known, index, len(texts))
+    norms = np.sqrt(np.bincount(bags.texts, np.square(bags.tf_idf), len(texts)))
     return Queries(
         every_word,
         places,
         terms,
         first_steps,
-        np.bincount(bags.texts, minlength=len(texts)),
         _edges(known, index, len(texts)),
         _pair_edges(terms, owners, index, known_shares),
-        _themes(known, index, known_shares),
+        unit_rows(themes) * known_shares[:, None].astype(np.float32),
+        lengths,
+        np.bincount(bags.texts, _usage(bags.terms, index), len(texts)) / np.maximum(lengths, 1),
+        np.linalg.norm(themes, axis=1) / np.maximum(norms, 1e-9),
     )
 
 
@@ -88,7 +101,8 @@ def _bags(terms: Ints, owners: Ints, index: WordIndex) -> tuple[_Bags, Ints]:
     order = np.lexsort((steps, -weights, owners[steps]))
     texts, weights = owners[steps[order]], weights[order]
     weights /= np.bincount(texts, weights)[texts]
-    return _Bags(texts, steps[order], terms[steps[order]], counts[order], weights), steps[copies]
+    tf_idf = ((1 + np.log(counts)) * idf)[order]
+    return _Bags(texts, steps[order], terms[steps[order]], tf_idf, weights), steps[copies]
 
 
 def _edges(bags: _Bags, index: WordIndex, n_texts: int) -> Edges:
@@ -130,10 +144,17 @@ def _pair_edges(terms: Ints, owners: Ints, index: WordIndex, totals: Floats) -> 
     return as_edges(texts, steps, numbers, weights, len(totals))
 
 
-def _themes(bags: _Bags, index: WordIndex, lengths: Floats) -> Floats:
+def _themes(bags: _Bags, index: WordIndex, n_texts: int) -> Floats:
     rows = index.theme_rows[bags.terms]
-    weights = ((1 + np.log(bags.counts)) * index.idf[bags.terms]).astype(np.float32)
-    firsts = bags.texts[rows >= 0].searchsorted(np.arange(len(lengths) + 1))
-    shape = (len(lengths), len(index.theme_basis))
-    matrix = sparse.csr_array((weights[rows >= 0], rows[rows >= 0], firsts), shape)
-    return unit_rows(matrix @ index.theme_basis) * lengths[:, None].astype(np.float32)
+    firsts = bags.texts[rows >= 0].searchsorted(np.arange(n_texts + 1))
+    entries = (bags.tf_idf[rows >= 0].astype(np.float32), rows[rows >= 0], firsts)
+    themes: Floats = (
+        sparse.csr_array(entries, (n_texts, len(index.theme_basis))) @ index.theme_basis
+    )
+    return themes
+
+
+def _usage(terms: Ints, index: WordIndex) -> Floats:
+    starts = index.windows.starts
+    spread = starts.take(terms + 1, mode="clip") - starts.take(terms, mode="clip")
+    return np.log((spread + 0.5) / (index.first_windows[-1] + _PRIOR_WINDOWS))  # type: ignore[no-any-return]

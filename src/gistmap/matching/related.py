@@ -10,9 +10,10 @@ from gistmap.text.terms import tf_idf
 
 WINDOW = 200
 STRIDE = 100
-RANK = 200
+RANK = 128
 # With few windows for the rank, any two words of one window get the same vector.
-WINDOWS_FOR_RELATED = 2 * RANK
+WINDOWS_FOR_RELATED = 400
+_PLENTY_OF_WINDOWS = 4000
 _MOST_TERMS = 30_000
 _LEAST_COSINE = 0.6
 _LEAST_GAIN = 0.25
@@ -38,6 +39,11 @@ def windows(starts: Ints) -> tuple[Ints, Ints, Ints]:
     owners = np.repeat(np.arange(len(counts)), counts)
     begins = starts[owners] + STRIDE * (np.arange(firsts[-1]) - firsts[owners])
     return firsts, begins, np.minimum(begins + WINDOW, starts[owners + 1])
+
+
+def sample_of_windows(n_windows: int, n_documents: int) -> slice:
+    """The windows to learn from. In long documents, half of them hold nearly all the text."""
+    return slice(None, None, 2 if n_windows > max(_PLENTY_OF_WINDOWS, 4 * n_documents) else 1)
 
 
 def common_terms(in_windows: sparse.csc_array) -> Ints:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from gistmap.matching import verdict
 from gistmap.matching.comparison import Comparison, Reason
 from gistmap.matching.evidence import Evidence, earning_edges
-from gistmap.matching.flow import Edges, greedy_flow
+from gistmap.matching.flow import Edges, greedy_flow, held_share
 from gistmap.matching.index import Library
 from gistmap.matching.postings import Postings
 from gistmap.matching.query import Queries
-from gistmap.matching.verdict import relevance
 from gistmap.numerics import Floats, Ints, kernel, steady_product
 
 _FLOW = 0.5
@@ -43,28 +43,35 @@ class DefaultComparison(Comparison):
         super().__init__(parts)
 
     def relevance(self, texts: Ints, documents: Ints) -> Floats:
-        closest = None if self._closest is None else self._closest[texts, documents]
-        flow = self.parts["words"][texts, documents] + self.parts["window"][texts, documents]
-        return relevance(flow, closest, self._queries.lengths[texts])
+        index, queries, match = self._library.index, self._queries, (texts, documents)
+        lengths = queries.lengths[texts]
+        if self._closest is None:
+            fit = queries.usage[texts], queries.coherence[texts], index.first_windows[-1]
+            likely = verdict.by_words(self.scores[match], lengths, *fit)
+        else:
+            flows = self.parts["words"][match] + self.parts["window"][match]
+            likely = verdict.by_meaning(self._closest[match], flows, lengths)
+        held = held_share(queries.edges, index.windows, texts, self._windows[match])
+        return np.maximum(likely, verdict.by_containment(held, lengths))
 
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
-        index, queries, windows = (
-            self._library.index,
-            self._queries,
-            self._windows[texts, documents],
-        )
-        whole = greedy_flow(queries.edges, index.documents, texts, documents, documents + 1)
-        window = greedy_flow(queries.edges, index.windows, texts, windows, windows + 1)
-        pairs = greedy_flow(queries.pairs, index.pairs, texts, documents, documents + 1)
-        earned = _FLOW * (whole.by_edge + window.by_edge)
+        index, edges, pairs = self._library.index, self._queries.edges, self._queries.pairs
+
+        def earnings(edges: Edges, postings: Postings, units: Ints) -> Floats:
+            return greedy_flow(edges, postings, texts, units, units + 1).by_edge
+
+        passages = self._best_passages(texts, documents)
+        whole = earnings(edges, index.documents, documents)
+        window = earnings(edges, index.windows, self._windows[texts, documents])
         matches = zip(
-            earning_edges(queries.edges, texts, earned, whole.edge_firsts),
-            earning_edges(queries.pairs, texts, _PAIRS * pairs.by_edge, pairs.edge_firsts),
+            earning_edges(edges, texts, _FLOW * (whole + window)),
+            earning_edges(pairs, texts, _PAIRS * earnings(pairs, index.pairs, documents)),
+            earning_edges(edges, texts, earnings(edges, index.passages, passages)),
             documents.tolist(),
-            self._best_passages(texts, documents).tolist(),
+            passages.tolist(),
             strict=True,
         )
-        evidence = Evidence(self._library, queries, most)
+        evidence = Evidence(self._library, self._queries, most)
         return [
             Reason(evidence.pairs(*found, passage), passage if passage >= 0 else None)
             for *found, passage in matches
@@ -92,7 +99,7 @@ def _flow(edges: Edges, postings: Postings, n_units: int) -> Floats:
 
 @kernel
 def _best_of_groups(values: Floats, firsts: Ints) -> Ints:
-    """Rows × groups: the column of the greatest value, where groups of columns start at `firsts`."""
+    """Rows × groups: the column of the greatest value. Groups of columns start at `firsts`."""
     best = np.zeros((len(values), len(firsts) - 1), np.int64)
     for row in range(len(values)):
         for group in range(len(firsts) - 1):

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
@@ -124,10 +123,6 @@ class Shelf(Sequence[str]):
         offset = int(self._offsets[passage])
         place = self._places[self._place_numbers[passage]]
         return text[start:end], f"{place}characters {offset + start}-{offset + end}"
-
-    @cached_property
-    def id_column(self) -> pl.Series:
-        return pl.Series(self.ids)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
