@@ -39,7 +39,7 @@ def test_topics_count_only_the_texts_that_have_one(findings):
     assert in_words(findings("topics", trends=None, groups=None)) == (
         "23 texts fall into 3 topics",
         "The largest is refunds (52%).",
-        ["2 themes", "4.3% fit no topic well", "1 set aside as empty or non-answers"],
+        ["4.3% fit no topic well", "1 set aside as empty or non-answers"],
     )
 
 

@@ -19,7 +19,7 @@ STATUSES = ("ok", "unsure", "empty", "non-answer")
 _LEAST_BYTES_OF_TEXTS = 1_000_000
 _EXAMPLES = 5
 _LONGEST_EXAMPLE = 400
-_ANSWERS_A_TOPIC = 5
+_ANSWERS_LISTED = 5
 _DIRECTIONS = {"rising": 1, "higher": 1, "steady": 0, "none": 0, "falling": -1, "lower": -1}
 
 
@@ -141,7 +141,7 @@ def _documents(findings: Findings, sample: Sample) -> list[dict[str, Any]]:
 
 
 def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]:
-    """For each topic, the documents that most often match its texts best, with the counts."""
+    """Each topic's commonest documents and each document's commonest topics, with the counts."""
     if findings.labels is None or findings.matches is None:
         return []
     pairs = findings.counted_matches
@@ -155,7 +155,8 @@ def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]
         .len("texts")
         .sort("texts", "topic", "document", descending=[True, False, False])
     )
-    return counts.filter(pl.int_range(pl.len()).over("topic") < _ANSWERS_A_TOPIC).to_dicts()
+    leads = [pl.int_range(pl.len()).over(side) < _ANSWERS_LISTED for side in ("topic", "document")]
+    return counts.filter(pl.any_horizontal(leads)).to_dicts()
 
 
 def _texts(findings: Findings, sample: Sample) -> dict[str, list[Any]]:

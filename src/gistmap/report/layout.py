@@ -137,7 +137,7 @@ def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
             break
         push = 0.45 * overlap / distances
         places += push.sum(axis=1, keepdims=True) * places - push @ places
-    return places.astype(np.float64)
+    return np.asarray(places, np.float64)
 
 
 def _bearings(centres: Floats, island: int) -> Floats:
@@ -170,7 +170,7 @@ def _spread(local: Floats, random: np.random.Generator) -> Floats:
     for members in group_members(sector_of, sectors):
         lengths[members] = _quantiles(lengths[members])
     lengths = 0.9 * lengths**0.53
-    return lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.asarray(lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))
 
 
 def _quantiles(values: Floats) -> Floats:

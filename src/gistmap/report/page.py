@@ -20,12 +20,13 @@ _SCRIPTS = (
     "search",
     "edits",
     "sheet",
+    "map-view",
     "map-labels",
     "map",
     "map-controls",
     "sections",
 )
-_STYLES = ("page", "charts", "map", "texts", "sheet", "print")
+_STYLES = ("page", "parts", "charts", "map", "texts", "sheet", "print")
 
 
 def write_report(path: Path, findings: Findings) -> None:

@@ -13,19 +13,21 @@ LONGEST_TEXT = 2_000
 LONGEST_NAME = 150
 RANKS = 3
 _KEPT_OF_EACH = 10
+_MOST_KEPT = 2_000
+"""Any more chosen by island would distort the islands' sizes on the map."""
 # What a row's numbers, and a match's evidence, take in the page's JSON.
 _TEXT_BYTES = 32
 _MATCH_BYTES = 90
 _NO_MATCHES = pl.Schema(
     {
-        "position": pl.Int64,
-        "doc_id": pl.String,
-        "rank": pl.Int64,
-        "score": pl.Float64,
-        "verdict": pl.String,
+        "position": pl.Int64(),
+        "doc_id": pl.String(),
+        "rank": pl.Int64(),
+        "score": pl.Float64(),
+        "verdict": pl.String(),
         "evidence": pl.List(pl.String),
-        "passage": pl.String,
-        "location": pl.String,
+        "passage": pl.String(),
+        "location": pl.String(),
     }
 )
 
@@ -41,9 +43,11 @@ def draw_sample(findings: Findings, room: int) -> Sample:
     """All the texts if they fit in `room` bytes; else a few of each island, and then any."""
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
+    islands = _islands(findings)
+    kept = min(_KEPT_OF_EACH, _MOST_KEPT // max(islands.n_unique(), 1))
     texts = (
-        pl.DataFrame({"position": order, "island": _islands(findings).gather(order)})
-        .sort(pl.int_range(pl.len()).over("island") >= _KEPT_OF_EACH, maintain_order=True)
+        pl.DataFrame({"position": order, "island": islands.gather(order)})
+        .sort(pl.int_range(pl.len()).over("island") >= kept, maintain_order=True)
         .head(MOST_TEXTS)
         .with_row_index("draw")
     )

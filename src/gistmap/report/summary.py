@@ -45,8 +45,6 @@ def _topics(findings: Findings) -> Summary:
     placed = findings.labels["topic"].count()
     found = findings.ranked_topics.filter(pl.col("size") > 0)
     figures = []
-    if 1 < (themes := found["theme"].drop_nulls().n_unique()) < found.height:
-        figures.append(_counted(themes, "theme"))
     if unsure := int((findings.labels["status"] == "unsure").sum()):
         figures.append(Figure(_percent(unsure, placed), "fit no topic well"))
     if aside := len(findings.texts) - placed:

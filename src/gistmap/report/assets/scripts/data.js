@@ -6,7 +6,9 @@ const isGaps = data.kind === "gaps";
 const hasTopics = data.topics.length > 0;
 
 // A topic or document knows its place in the charts, and the address that opens its sheet.
-data.topics.forEach((topic, rank) => Object.assign(topic, { rank, address: `#topic-${topic.topic}` }));
+data.topics.forEach((topic, rank) =>
+  Object.assign(topic, { rank, address: `#topic-${topic.topic}` }),
+);
 data.documents.forEach((doc, rank) => Object.assign(doc, { rank, address: `#document-${rank}` }));
 
 const allTexts = [...texts.text.keys()];
@@ -36,7 +38,9 @@ function verdictsOf(text) {
 
 /** Each document's counted matches, best first. */
 const matchesOfDocument = grouped(
-  allTexts.flatMap(countedMatchesOf).sort((a, b) => matches.score[b] - matches.score[a]), documentOf);
+  allTexts.flatMap(countedMatchesOf).sort((a, b) => matches.score[b] - matches.score[a]),
+  documentOf,
+);
 const textsOf = (doc) => (matchesOfDocument.get(doc) ?? []).map((match) => matches.text[match]);
 
 /** Parts of the page talk through these events, so that none needs to know the others. */

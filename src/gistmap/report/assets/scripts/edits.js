@@ -16,7 +16,8 @@ function setEdit(topic, edit) {
 /** `gistmap edit` merges topics that share a name, so the page says so at once. */
 function rename(topic, name) {
   const namesake = data.topics.find(
-    (other) => survivor(other) !== topic && ownName(other).toLowerCase() === name.toLowerCase());
+    (other) => survivor(other) !== topic && ownName(other).toLowerCase() === name.toLowerCase(),
+  );
   if (namesake && name !== topic.name) setEdit(topic, { into: survivor(namesake) });
   else setEdit(topic, name !== topic.name && { name });
 }
@@ -31,46 +32,76 @@ function csvCell(name) {
 function downloadEdits() {
   // With `size` the file counts as one of gistmap's own tables, whose escapes are undone on reading.
   const rows = [...edits].map(([topic, { name, into }]) =>
-    [topic.topic, name ? csvCell(name) : "", topic.size, into ? `merge ${into.topic}` : ""].join());
+    [topic.topic, name ? csvCell(name) : "", topic.size, into ? `merge ${into.topic}` : ""].join(),
+  );
   const lines = ["\ufefftopic,name,size,action", ...rows].map((line) => `${line}\r\n`);
   const file = new Blob(lines, { type: "text/csv" });
   html("a", { href: URL.createObjectURL(file), download: "edits.csv" }).click();
   editsSaved = true;
 }
 
+function field(label, input, action, submit) {
+  function onsubmit(event) {
+    event.preventDefault();
+    submit(input.value.trim());
+  }
+  return html(
+    "form.field",
+    { onsubmit },
+    html("label", label, input),
+    html("button.plain", action),
+  );
+}
+
 function editFields(topic) {
-  const field = (label, input, action, submit) =>
-    html("form.field", { onsubmit: (event) => (event.preventDefault(), submit(input.value.trim())) },
-      html("label", label, input), html("button.plain", action));
   const others = data.topics
     .filter((other) => other !== topic && survivor(other) === other)
-    .sort((a, b) => ownName(a).localeCompare(ownName(b)));
+    .sort((a, b) => inNaturalOrder(ownName(a), ownName(b)));
   const option = (other) => html("option", { value: other.topic }, ownName(other));
   const near = others.filter((other) => topic.theme && other.theme === topic.theme);
   const far = others.filter((other) => !near.includes(other));
-  const target = html("select", { required: "" }, html("option", { value: "" }, "Choose a topic"),
+  const target = html(
+    "select",
+    { required: "" },
+    html("option", { value: "" }, "Choose a topic"),
     near.length > 0 && html("optgroup", { label: "Same theme" }, near.map(option)),
-    far.length > 0 && html("optgroup", { label: "Other topics" }, far.map(option)));
+    far.length > 0 && html("optgroup", { label: "Other topics" }, far.map(option)),
+  );
   return [
-    field("New name", html("input", { dir: "auto", required: "", value: ownName(topic) }), "Rename",
-      (name) => rename(topic, name || topic.name)),
-    others.length > 0 && field("Merge into", target, "Merge",
-      (id) => setEdit(topic, { into: topicById.get(Number(id)) })),
+    field(
+      "New name",
+      html("input", { dir: "auto", required: "", value: ownName(topic) }),
+      "Rename",
+      (name) => rename(topic, name || topic.name),
+    ),
+    others.length > 0 &&
+      field("Merge into", target, "Merge", (id) =>
+        setEdit(topic, { into: topicById.get(Number(id)) }),
+      ),
   ];
 }
 
 function pendingNote(topic) {
   const { into } = edits.get(topic);
-  return html("p.pending",
+  return html(
+    "p.pending",
     into ? ["Merges into ", linkTo(survivor(into))] : ["Renamed from ", html("bdi", topic.name)],
-    ". ", html("button.link", { onclick: () => setEdit(topic, null) }, "Undo"), " · ",
-    html("button.link", { onclick: downloadEdits }, "Download edits.csv"));
+    ". ",
+    html("button.link", { onclick: () => setEdit(topic, null) }, "Undo"),
+    " · ",
+    html("button.link", { onclick: downloadEdits }, "Download edits.csv"),
+  );
 }
 
 function editForm(topic) {
   const summary = html("summary", "Rename or merge");
   const body = html("div", { "aria-live": "polite" });
-  const draw = () => fill(body, survivor(topic) === topic && editFields(topic), edits.has(topic) && pendingNote(topic));
+  const draw = () =>
+    fill(
+      body,
+      survivor(topic) === topic && editFields(topic),
+      edits.has(topic) && pendingNote(topic),
+    );
   function onrefresh() {
     draw();
     // The control that had the focus is gone.

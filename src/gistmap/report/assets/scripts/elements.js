@@ -39,6 +39,7 @@ const written = (selector, ...children) => html(selector, theirWords, ...childre
 const number = (value) => value.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const along = (fraction) => `${(100 * fraction).toFixed(2)}%`;
+const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const greatest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
@@ -81,14 +82,33 @@ function paged(list, items, first, draw, step = 200) {
 }
 
 const BADGES = {
-  gap: "Gap", partial: "Partial", covered: "Covered", unanswered: "Unanswered", answered: "Answered",
-  strong: "Strong match", weak: "Weak match", none: "No match",
-  rising: "▲ Rising", falling: "▼ Falling",
-  new: "New", grew: "▲ Grew", shrank: "▼ Shrank",
-  unsure: "Unsure", empty: "Empty", "non-answer": "Non-answer",
+  gap: "Gap",
+  partial: "Partial",
+  covered: "Covered",
+  unanswered: "Unanswered",
+  answered: "Answered",
+  strong: "Strong match",
+  weak: "Weak match",
+  none: "No match",
+  rising: "▲ Rising",
+  falling: "▼ Falling",
+  new: "New",
+  grew: "▲ Grew",
+  shrank: "▼ Shrank",
+  unsure: "Unsure",
+  empty: "Empty",
+  "non-answer": "Non-answer",
 };
 
 const badge = (word) => word in BADGES && html(`span.badge.${word}`, BADGES[word]);
-const chips = (words) => html("ul.chips", words.map((word) => written("li", word)));
-const quotes = (lines) => html("ul.quotes", lines.map((line) => written("li", line)));
+const chips = (words) =>
+  html(
+    "ul.chips",
+    words.map((word) => written("li", word)),
+  );
+const quotes = (lines) =>
+  html(
+    "ul.quotes",
+    lines.map((line) => written("li", line)),
+  );
 const legendKey = (tone, label) => html("span", html(`i.key.${tone}`), label);

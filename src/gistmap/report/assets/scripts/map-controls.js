@@ -11,7 +11,11 @@ function showTooltip(map, place) {
   tooltip.hidden = text === undefined && !island?.item;
   map.canvas.classList.toggle("on-land", !tooltip.hidden);
   if (tooltip.hidden) return;
-  fill(tooltip, text !== undefined && written("p", texts.text[text]), island.item && named("small", island.item));
+  fill(
+    tooltip,
+    text !== undefined && written("p", texts.text[text]),
+    island.item && named("small", island.item),
+  );
   const [left, top] = place;
   const above = top > map.view.height / 2;
   tooltip.style.left = `${clamp(left - 30, 4, map.view.width - tooltip.offsetWidth - 4)}px`;
@@ -53,11 +57,20 @@ function followPointers(map) {
 
 function followWheelAndKeys(map) {
   const { canvas, view } = map;
-  const zooms = { in: () => view.zoomBy(1.6), out: () => view.zoomBy(1 / 1.6), reset: () => view.reset() };
+  const zooms = {
+    in: () => view.zoomBy(1.6),
+    out: () => view.zoomBy(1 / 1.6),
+    reset: () => view.reset(),
+  };
   const keys = {
-    "+": zooms.in, "=": zooms.in, "-": zooms.out, 0: zooms.reset,
-    ArrowLeft: () => view.pan(60, 0), ArrowRight: () => view.pan(-60, 0),
-    ArrowUp: () => view.pan(0, 60), ArrowDown: () => view.pan(0, -60),
+    "+": zooms.in,
+    "=": zooms.in,
+    "-": zooms.out,
+    0: zooms.reset,
+    ArrowLeft: () => view.pan(60, 0),
+    ArrowRight: () => view.pan(-60, 0),
+    ArrowUp: () => view.pan(0, 60),
+    ArrowDown: () => view.pan(0, -60),
   };
   const perform = (event, move) => {
     event.preventDefault();
@@ -66,14 +79,19 @@ function followWheelAndKeys(map) {
     map.update();
   };
   canvas.addEventListener("keydown", (event) => {
-    if (keys[event.key] && !event.ctrlKey && !event.metaKey && !event.altKey) perform(event, keys[event.key]);
+    if (keys[event.key] && !event.ctrlKey && !event.metaKey && !event.altKey)
+      perform(event, keys[event.key]);
   });
   // The wheel scrolls the page until the reader has chosen to zoom. A trackpad's pinch sets ctrlKey.
-  map.frame.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey && view.zoom === 1) return;
-    const factor = Math.exp(-clamp(event.deltaY, -40, 40) / 150);
-    perform(event, () => view.zoomBy(factor, ...placeIn(map, event)));
-  }, { passive: false });
+  map.frame.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey && view.zoom === 1) return;
+      const factor = Math.exp(-clamp(event.deltaY, -40, 40) / 150);
+      perform(event, () => view.zoomBy(factor, ...placeIn(map, event)));
+    },
+    { passive: false },
+  );
   for (const button of findAll("[data-zoom]")) {
     button.addEventListener("click", (event) => perform(event, zooms[button.dataset.zoom]));
   }
@@ -83,9 +101,12 @@ function followWheelAndKeys(map) {
 function showLegend({ mode, found }) {
   const clear = html("button.link", { onclick: () => announce("clear-search") }, "Show all");
   const swatches = COVERAGE_COLOURS.map((background) => html("i", { style: { background } }));
-  fill(find("#map-legend"), found
-    ? html("span", `${countOf(found.size, "text")} found`, clear)
-    : mode === "coverage" && html("span", "Unanswered", html("span.scale", swatches), "Answered"));
+  fill(
+    find("#map-legend"),
+    found
+      ? html("span", `${countOf(found.size, "text")} found`, clear)
+      : mode === "coverage" && html("span", "Unanswered", html("span.scale", swatches), "Answered"),
+  );
 }
 
 function startMap() {
@@ -96,7 +117,8 @@ function startMap() {
   function change(state) {
     map.update(state);
     showLegend(map);
-    for (const button of switches) button.setAttribute("aria-pressed", button.dataset.colour === map.mode);
+    for (const button of switches)
+      button.setAttribute("aria-pressed", button.dataset.colour === map.mode);
   }
   for (const button of switches) {
     button.addEventListener("click", () => change({ mode: button.dataset.colour }));
@@ -104,7 +126,9 @@ function startMap() {
   listen("found", (found) => change({ found: found ? new Set(found) : null }));
   // Many topics in eight colours are confetti, while themes of a fair size form regions.
   const themes = [...grouped(data.topics, (topic) => topic.theme).values()];
-  const byTheme = data.topics.length > 40 && find("[data-colour=theme]") &&
+  const byTheme =
+    data.topics.length > 40 &&
+    find("[data-colour=theme]") &&
     themes.every((topics) => topics.length < data.topics.length / 3);
   change({ mode: isGaps ? "coverage" : byTheme ? "theme" : "island" });
   map.resize();

@@ -10,15 +10,24 @@ const overlaps = (a, b) =>
 class MapLabels {
   constructor(layer, islands) {
     const rank = (island) => island.item?.rank ?? -1;
-    this.labels = [...islands].sort((a, b) => rank(a) - rank(b)).map((island) => {
-      const { item } = island;
-      // The chart offers the same by keyboard, so these stay out of the tab order.
-      const node = item
-        ? named(item.verdict === "gap" ? "a.gap" : "a", item, { href: item.address, tabindex: -1, draggable: false })
-        : html("span", island.pooled ? "All smaller ones" : "No match");
-      return { island, node };
-    });
-    fill(layer, this.labels.map((label) => label.node));
+    this.labels = [...islands]
+      .sort((a, b) => rank(a) - rank(b))
+      .map((island) => {
+        const { item } = island;
+        // The chart offers the same by keyboard, so these stay out of the tab order.
+        const node = item
+          ? named(item.verdict === "gap" ? "a.gap" : "a", item, {
+              href: item.address,
+              tabindex: -1,
+              draggable: false,
+            })
+          : html("span", island.pooled ? "All smaller ones" : "No match");
+        return { island, node };
+      });
+    fill(
+      layer,
+      this.labels.map((label) => label.node),
+    );
   }
 
   measure() {
@@ -34,10 +43,18 @@ class MapLabels {
     const taken = [];
     let room = SHARE_FOR_NAMES * view.width * view.height;
     for (const label of labels) {
-      const box = room > 0 && taken.length < MOST_NAMES && this.spots(label, view).find((spot) => !taken.some((other) => overlaps(spot, other)));
+      const box =
+        room > 0 &&
+        taken.length < MOST_NAMES &&
+        this.spots(label, view).find((spot) => !taken.some((other) => overlaps(spot, other)));
       label.node.style.visibility = box ? "visible" : "hidden";
       if (!box) continue;
-      taken.push({ left: box.left - 2, right: box.right + 2, top: box.top - 2, bottom: box.bottom + 2 });
+      taken.push({
+        left: box.left - 2,
+        right: box.right + 2,
+        top: box.top - 2,
+        bottom: box.bottom + 2,
+      });
       room -= label.width * label.height;
       // Percentages keep the names on their islands when printing rescales the map.
       label.node.style.left = along((box.left + label.width / 2) / view.width);

@@ -1,45 +1,19 @@
-// The map: what part of it is in view, and how it is drawn.
+// Draw the map, and say what lies at a place on it.
 
 // Six of Okabe and Ito's colours with two of Paul Tol's, and an orange-to-blue scale. Both hold up
 // under colour blindness.
-const ISLAND_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#882255"];
+const ISLAND_COLOURS = [
+  "#0072b2",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#56b4e9",
+  "#d55e00",
+  "#332288",
+  "#882255",
+];
 const COVERAGE_COLOURS = ["#c8480a", "#e88a3c", "#c9c2b4", "#84b1d4", "#3b7db5"];
 const NEUTRAL = "#b4b7bb";
-const MOST_ZOOM = 40;
-
-class View {
-  constructor(islands) {
-    this.spanX = greatest(islands.map((island) => island.x + island.radius));
-    this.spanY = greatest(islands.map((island) => island.y + island.radius));
-    this.reset();
-  }
-
-  reset() {
-    [this.zoom, this.x, this.y] = [1, this.spanX / 2, this.spanY / 2];
-  }
-
-  get scale() {
-    return this.zoom * Math.min((this.width - 20) / this.spanX, (this.height - 20) / this.spanY);
-  }
-
-  toScreen(x, y) {
-    const { scale } = this;
-    return [(x - this.x) * scale + this.width / 2, (y - this.y) * scale + this.height / 2];
-  }
-
-  pan(right, down) {
-    this.x = clamp(this.x - right / this.scale, 0, this.spanX);
-    this.y = clamp(this.y - down / this.scale, 0, this.spanY);
-  }
-
-  /** Zoom while the point at (left, top) on the screen stays where it is. */
-  zoomBy(factor, left = this.width / 2, top = this.height / 2) {
-    const change = clamp(this.zoom * factor, 1, MOST_ZOOM) / this.zoom;
-    this.zoom *= change;
-    this.pan((left - this.width / 2) * (1 - change), (top - this.height / 2) * (1 - change));
-    if (this.zoom < 1.001) this.reset();
-  }
-}
 
 const coverageColour = (percentage) => COVERAGE_COLOURS[Math.min(4, Math.floor(percentage / 20))];
 
@@ -48,13 +22,18 @@ class TextMap {
     this.frame = frame;
     this.canvas = frame.querySelector("canvas");
     const points = grouped(data.map.x.keys(), (point) => data.map.island[point]);
-    this.islands = data.map.islands.map((island, at) => (
-      { ...island, points: points.get(at), item: (hasTopics ? topicById : documentById).get(island.key) }));
+    this.islands = data.map.islands.map((island, at) => ({
+      ...island,
+      points: points.get(at),
+      item: (hasTopics ? topicById : documentById).get(island.key),
+    }));
     this.view = new View(this.islands);
     this.labels = new MapLabels(frame.querySelector(".map-labels"), this.islands);
-    new ResizeObserver(() => this.resize()).observe(frame);
+    new ResizeObserver(() => frame.clientWidth === this.view.width || this.resize()).observe(frame);
     listen("edited", () => this.resize());
-    listen("point", (item) => this.update({ pointed: item && this.islands.find((island) => island.item === item) }));
+    listen("point", (item) =>
+      this.update({ pointed: item && this.islands.find((island) => island.item === item) }),
+    );
   }
 
   resize() {
@@ -87,11 +66,19 @@ class TextMap {
   }
 
   draw() {
+    cancelAnimationFrame(this.nextFrame);
     const { view, pointed, found, dotRadius } = this;
     const pen = this.canvas.getContext("2d");
     const disc = (x, y, radius, colour, opacity) => {
       const [left, top] = view.toScreen(x, y);
-      if (radius <= 0 || left < -radius || top < -radius || left > view.width + radius || top > view.height + radius) return;
+      if (
+        radius <= 0 ||
+        left < -radius ||
+        top < -radius ||
+        left > view.width + radius ||
+        top > view.height + radius
+      )
+        return;
       Object.assign(pen, { fillStyle: colour, globalAlpha: opacity }).beginPath();
       pen.arc(left, top, radius, 0, 2 * Math.PI);
       pen.fill();
@@ -105,9 +92,13 @@ class TextMap {
       for (const point of island.points) {
         const text = data.map.text[point];
         const isFound = found?.has(text);
-        disc(data.map.x[point], data.map.y[point], isFound ? Math.max(dotRadius, 2) : dotRadius,
+        disc(
+          data.map.x[point],
+          data.map.y[point],
+          isFound ? Math.max(dotRadius, 2) : dotRadius,
           this.mode === "coverage" ? coverageColour(texts.coverage[text]) : colour,
-          isDimmed || isFound === false ? 0.13 : 0.8);
+          isDimmed || isFound === false ? 0.13 : 0.8,
+        );
       }
     }
     this.labels.place(view, pointed);
@@ -120,7 +111,9 @@ class TextMap {
       const [across, down] = this.view.toScreen(x, y);
       return Math.hypot(across - left, down - top);
     };
-    const island = this.islands.find(({ x, y, radius }) => distance(x, y) < radius * this.view.scale + 2);
+    const island = this.islands.find(
+      ({ x, y, radius }) => distance(x, y) < radius * this.view.scale + 2,
+    );
     let [text, reach] = [undefined, this.dotRadius + 4];
     for (const point of island?.points ?? []) {
       const away = distance(data.map.x[point], data.map.y[point]);

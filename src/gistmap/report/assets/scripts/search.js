@@ -2,7 +2,12 @@
 
 // Search ignores case and the accents of Latin letters. Marks in other scripts are vowels.
 const folded = (words) =>
-  words.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "").replace(/ς/g, "σ").replace(/’/g, "'");
+  words
+    .toLowerCase()
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(/ς/g, "σ")
+    .replace(/’/g, "'");
 const foldedTexts = [];
 
 /** Where the folded `words` stand in a text, as spans of its own code points. */
@@ -20,7 +25,11 @@ function hitsIn(text, words) {
 }
 
 function textFilters(among) {
-  const verdicts = isGaps ? ["unanswered", "answered"] : hasTopics ? [] : ["strong", "weak", "none"];
+  const verdicts = isGaps
+    ? ["unanswered", "answered"]
+    : hasTopics
+      ? []
+      : ["strong", "weak", "none"];
   const filters = [
     ["All texts", () => true],
     ...verdicts.map((verdict) => [BADGES[verdict], (text) => verdictsOf(text).includes(verdict)]),
@@ -40,31 +49,58 @@ function whereFound(found) {
   const counts = [...grouped(found.flatMap(placesOf), (place) => place)]
     .sort(([, a], [, b]) => b.length - a.length)
     .slice(0, 5);
-  return counts.length > 0 && html("p.facts.where", html("span", "Mostly in"),
-    counts.map(([place, hits]) => html("span", linkTo(place), ` ${number(hits.length)}`)),
-    data.map && html("a.to-map", { href: "#map" }, "See them on the map"));
+  return (
+    counts.length > 0 &&
+    html(
+      "p.facts.where",
+      html("span", "Mostly in"),
+      counts.map(([place, hits]) => html("span", linkTo(place), ` ${number(hits.length)}`)),
+      data.map && html("a.to-map", { href: "#map" }, "See them on the map"),
+    )
+  );
 }
 
 /** A search box over some texts, with the list of those that hold every word typed. */
 function textBrowser(among) {
   const isWhole = among === allTexts;
   const filters = textFilters(among);
-  const box = html("input", { type: "search", dir: "auto", placeholder: "Search for words", "aria-label": "Search the texts", oninput: update });
-  const choice = html("select", { "aria-label": "Show only", onchange: update },
-    filters.map(([label]) => html("option", label)));
+  const box = html("input", {
+    type: "search",
+    dir: "auto",
+    placeholder: "Search for words",
+    "aria-label": "Search the texts",
+    oninput: update,
+  });
+  const choice = html(
+    "select",
+    { "aria-label": "Show only", onchange: update },
+    filters.map(([label]) => html("option", label)),
+  );
   const count = html("span.count", { role: "status" });
   const results = html("div");
 
   function update() {
     const words = folded(box.value).split(/\s+/).filter(Boolean);
     const keeps = filters[choice.selectedIndex]?.[1];
-    const found = among.filter((text) => keeps(text) &&
-      words.every((word) => (foldedTexts[text] ??= folded(texts.text[text])).includes(word)));
+    const found = among.filter(
+      (text) =>
+        keeps(text) &&
+        words.every((word) => (foldedTexts[text] ??= folded(texts.text[text])).includes(word)),
+    );
     const isNarrowed = words.length > 0 || choice.selectedIndex > 0;
-    const row = (text) => textRow(text, hitsIn(texts.text[text], words), isWhole ? placesOf(text) : []);
-    fill(count, isNarrowed && `${number(found.length)} of `, countOf(among.length, "text"),
-      allTexts.length < data.total && " in the sample");
-    fill(results, isWhole && isNarrowed && whereFound(found), paged(html("ul.text-list"), found, 10, row, 50));
+    const row = (text) =>
+      textRow(text, hitsIn(texts.text[text], words), isWhole ? placesOf(text) : []);
+    fill(
+      count,
+      isNarrowed && `${number(found.length)} of `,
+      countOf(among.length, "text"),
+      allTexts.length < data.total && " in the sample",
+    );
+    fill(
+      results,
+      isWhole && isNarrowed && whereFound(found),
+      paged(html("ul.text-list"), found, 10, row, 50),
+    );
     if (isWhole) announce("found", isNarrowed ? found : null);
   }
   if (isWhole) {

@@ -1,6 +1,7 @@
 // Topics' shares over time and by group, with their intervals.
 
-const sharesByTopic = (shares) => new Map(shares?.topics.map((row) => [topicById.get(row.topic), row]));
+const sharesByTopic = (shares) =>
+  new Map(shares?.topics.map((row) => [topicById.get(row.topic), row]));
 const trendOf = sharesByTopic(data.trends);
 const groupsOf = sharesByTopic(data.groups);
 
@@ -33,7 +34,11 @@ function ceiling(cells) {
 /** "2026-03" as "Mar 2026". Days, weeks, quarters and years are clear as they stand. */
 function periodInWords(period) {
   if (!/^\d{4}-\d\d$/.test(period)) return period;
-  return new Date(period).toLocaleDateString("en", { month: "short", year: "numeric", timeZone: "UTC" });
+  return new Date(period).toLocaleDateString("en", {
+    month: "short",
+    year: "numeric",
+    timeZone: "UTC",
+  });
 }
 
 /** A line in its band. The pointer or the arrow keys choose the period whose figures show. */
@@ -44,9 +49,10 @@ function trendChart(topic) {
   const x = (at) => (last ? at / last : 0.5);
   const y = (share) => 1 - share / top;
   // A lone period is drawn across the whole width, since one point makes no line.
-  const points = (field) => last
-    ? cells.map((cell, at) => `${x(at)},${y(cell[field])}`)
-    : [0, 1].map((edge) => `${edge},${y(cells[0][field])}`);
+  const points = (field) =>
+    last
+      ? cells.map((cell, at) => `${x(at)},${y(cell[field])}`)
+      : [0, 1].map((edge) => `${edge},${y(cells[0][field])}`);
   const dot = html("i.dot");
   const reading = html("small.reading", { "aria-live": "polite" });
   let chosen;
@@ -55,25 +61,36 @@ function trendChart(topic) {
     chosen = clamp(at, 0, last);
     const cell = cells[chosen];
     Object.assign(dot.style, { left: along(x(chosen)), top: along(y(cell.share)) });
-    fill(reading, `${periodInWords(cell.label)}: `, html("b", percent(cell.share)),
-      `, ${number(cell.texts)} of ${countOf(cell.total, "text")}`);
+    fill(
+      reading,
+      `${periodInWords(cell.label)}: `,
+      html("b", percent(cell.share)),
+      `, ${number(cell.texts)} of ${countOf(cell.total, "text")}`,
+    );
     plot.title = shareInWords(cell);
   }
-  const plot = html("div.plot", {
-    tabindex: 0,
-    role: "img",
-    "aria-label": `Share of ${topic.name} over time. Arrow keys choose a period.`,
-    onpointermove: ({ clientX }) => {
-      const { left, width } = plot.getBoundingClientRect();
-      choose(Math.round((last * (clientX - left)) / width));
+  const plot = html(
+    "div.plot",
+    {
+      tabindex: 0,
+      role: "img",
+      "aria-label": `Share of ${topic.name} over time. Arrow keys choose a period.`,
+      onpointermove: ({ clientX }) => {
+        const { left, width } = plot.getBoundingClientRect();
+        choose(Math.round((last * (clientX - left)) / width));
+      },
+      onpointerleave: ({ pointerType }) => pointerType === "mouse" && choose(last),
+      onkeydown: ({ key }) => choose(chosen + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)),
     },
-    onpointerleave: ({ pointerType }) => pointerType === "mouse" && choose(last),
-    onkeydown: ({ key }) => choose(chosen + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)),
-  },
-    svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
+    svg(
+      "svg",
+      { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
       svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-      svg("polyline", { points: points("share").join(" ") })),
-    html("small.top", percent(top).replace(".0", "")), dot);
+      svg("polyline", { points: points("share").join(" ") }),
+    ),
+    html("small.top", percent(top).replace(".0", "")),
+    dot,
+  );
   choose(last);
   const ends = [...new Set([0, last])].map((at) => html("small", periodInWords(cells[at].label)));
   return html(`div.trend.${trendWord(topic)}`, reading, plot, html("div.axis", ends));
@@ -82,21 +99,37 @@ function trendChart(topic) {
 /** The `most` groups that matter: those that differ, and then the largest. */
 function groupChart(topic, most) {
   const all = cellsOf(data.groups, groupsOf.get(topic));
-  const byWeight = [...all].sort((a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total);
-  const cells = all.filter((cell) => byWeight.indexOf(cell) < most);
+  const byWeight = [...all].sort(
+    (a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total,
+  );
+  const cells = byWeight.slice(0, most).sort((a, b) => inNaturalOrder(a.label, b.label));
   const top = ceiling(cells);
   const at = (share) => Math.min(share / top, 1);
   function draw(cell) {
-    const [tone, arrow] = [["lower", "▼ "], ["level", ""], ["higher", "▲ "]][cell.direction + 1];
-    return html(`div.${tone}`, { title: `${cell.label}: ${shareInWords(cell)}` },
+    const [tone, arrow] = [
+      ["lower", "▼ "],
+      ["level", ""],
+      ["higher", "▲ "],
+    ][cell.direction + 1];
+    return html(
+      `div.${tone}`,
+      { title: `${cell.label}: ${shareInWords(cell)}` },
       written("span.name", cell.label),
-      html("span.range",
-        html("i.line", { style: { left: along(at(cell.low)), width: along(at(cell.high) - at(cell.low)) } }),
-        html("i.dot", { style: { left: along(at(cell.share)) } })),
-      html("span.value", arrow + percent(cell.share)));
+      html(
+        "span.range",
+        html("i.line", {
+          style: { left: along(at(cell.low)), width: along(at(cell.high) - at(cell.low)) },
+        }),
+        html("i.dot", { style: { left: along(at(cell.share)) } }),
+      ),
+      html("span.value", arrow + percent(cell.share)),
+    );
   }
-  return html("div.by-group", cells.map(draw),
-    all.length > most && html("small", `and ${number(all.length - most)} more`));
+  return html(
+    "div.by-group",
+    cells.map(draw),
+    all.length > most && html("small", `and ${number(all.length - most)} more`),
+  );
 }
 
 /** A small chart for each topic. Those that stand out come first, in full rows of four. */
@@ -110,8 +143,12 @@ function smallCharts(rowOf, noneStandsOut, draw) {
   ];
 }
 
-const trendCharts = () => smallCharts(trendOf, "No topic clearly rises or falls.", (topic) =>
-  html("li", html("h3", linkTo(topic), badge(trendWord(topic))), trendChart(topic)));
+const trendCharts = () =>
+  smallCharts(trendOf, "No topic clearly rises or falls.", (topic) =>
+    html("li", html("h3", linkTo(topic), badge(trendWord(topic))), trendChart(topic)),
+  );
 
-const groupCharts = () => smallCharts(groupsOf, "No group clearly differs from the others.", (topic) =>
-  html("li", html("h3", linkTo(topic)), groupChart(topic, 8)));
+const groupCharts = () =>
+  smallCharts(groupsOf, "No group clearly differs from the others.", (topic) =>
+    html("li", html("h3", linkTo(topic)), groupChart(topic, 8)),
+  );

@@ -5,8 +5,14 @@ const sheet = find("#sheet");
 const trail = [];
 
 const part = (title, content) => content && html("div.part", html("h3", title), content);
-const tally = (rows) => rows.length > 0 &&
-  html("ul.tally", rows.map(([item, count]) => html("li", linkTo(item), html("small", countOf(count, "text")))));
+const tally = (rows) =>
+  rows.length > 0 &&
+  html(
+    "ul.tally",
+    rows
+      .slice(0, 5)
+      .map(([item, count]) => html("li", linkTo(item), html("small", countOf(count, "text")))),
+  );
 
 /** For a gap: its nearest document, and the phrases which that one lacks. */
 function lackingParts(topic) {
@@ -19,43 +25,61 @@ function lackingParts(topic) {
 
 function topicSheet(topic) {
   const own = allTexts.filter((text) => texts.topic[text] === topic.topic);
-  own.sort(isLacking(topic)
-    ? (a, b) => texts.coverage[a] - texts.coverage[b]
-    : (a, b) => texts.confidence[b] - texts.confidence[a]);
+  own.sort(
+    isLacking(topic)
+      ? (a, b) => texts.coverage[a] - texts.coverage[b]
+      : (a, b) => texts.confidence[b] - texts.confidence[a],
+  );
   const answers = data.answers.filter((row) => row.topic === topic.topic);
   return {
-    kicker: [`Topic ${topic.topic}`, topic.theme && topic.theme !== topic.name && [" · ", html("bdi", topic.theme)]],
+    kicker: [
+      `Topic ${topic.topic}`,
+      topic.theme && topic.theme !== topic.name && [" · ", html("bdi", topic.theme)],
+    ],
     heading: named("span", topic),
     neighbours: [data.topics[topic.rank - 1], data.topics[topic.rank + 1]],
     body: [
-      html("p.facts", badge(topic.verdict), badge(trendWord(topic)),
+      html(
+        "p.facts",
+        badge(topic.verdict),
+        badge(trendWord(topic)),
         html("span", `${countOf(topic.size, "text")} (${percent(topic.share)})`),
         isGaps && html("span", `${number(topic.unanswered)} unanswered`),
-        topic.coverage != null && html("span", `Coverage ${percent(topic.coverage)}`)),
+        topic.coverage != null && html("span", `Coverage ${percent(topic.coverage)}`),
+      ),
       editForm(topic),
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),
       isLacking(topic) && lackingParts(topic),
-      part("Documents that answer its texts", tally(answers.map((row) => [data.documents[row.document], row.texts]))),
+      part(
+        "Documents that answer it most",
+        tally(answers.map((row) => [data.documents[row.document], row.texts])),
+      ),
       part("Over time", trendOf.has(topic) && trendChart(topic)),
-      part(find("#groups-title")?.textContent, groupsOf.has(topic) && groupChart(topic, Infinity)),
-      part(isLacking(topic) ? "Texts, least answered first" : "Texts, surest first", own.length > 0 && textBrowser(own)),
+      part(find("#groups-title")?.textContent, groupsOf.has(topic) && groupChart(topic, 30)),
+      part(
+        isLacking(topic) ? "Texts, least answered first" : "Texts, surest first",
+        own.length > 0 && textBrowser(own),
+      ),
     ],
   };
 }
 
 function documentSheet(doc) {
   const own = textsOf(doc);
+  const verb = data.kind === "assign" ? "Given" : "Answers";
   const answers = data.answers.filter((row) => row.document === doc.rank);
   return {
     kicker: doc.name.endsWith(doc.doc_id) ? "Document" : html("bdi", doc.doc_id),
     heading: doc.name,
     neighbours: [data.documents[doc.rank - 1], data.documents[doc.rank + 1]],
     body: [
-      html("p.facts",
-        html("span", `${data.kind === "assign" ? "Given" : "Answers"} ${countOf(doc.texts, "text")}`),
-        doc.strong > 0 && html("span", `${number(doc.strong)} strong`)),
-      part("Topics of those texts", tally(answers.map((row) => [topicById.get(row.topic), row.texts]))),
+      html(
+        "p.facts",
+        html("span", `${verb} ${countOf(doc.texts, "text")}`),
+        doc.strong > 0 && html("span", `${number(doc.strong)} strong`),
+      ),
+      part("Their main topics", tally(answers.map((row) => [topicById.get(row.topic), row.texts]))),
       part("Texts, best match first", own.length > 0 && textBrowser(own)),
     ],
   };
@@ -82,7 +106,11 @@ function stepButton(label, sign, other) {
     openSheet(other.address);
     sheet.querySelector(`[aria-label=${label}]`).focus();
   }
-  return html("button", { "aria-label": label, title: label, onclick, ...(!other && { disabled: "" }) }, sign);
+  return html(
+    "button",
+    { "aria-label": label, title: label, onclick, ...(!other && { disabled: "" }) },
+    sign,
+  );
 }
 
 /** Open the sheet for an address, and say whether there is one. */
@@ -94,14 +122,32 @@ function openSheet(address) {
   const { kicker, neighbours, body } = shown;
   const heading = written("h2", shown.heading);
   Object.assign(heading, { id: "sheet-title", tabIndex: -1 });
-  fill(sheet, html("div.sheet-body",
-    html("div.sheet-bar",
-      trail.length > 1 && html("button.link", { onclick: () => openSheet(trail.splice(-2)[0]) }, "← Back"),
-      html("small", kicker),
-      html("div.switch",
-        neighbours && [stepButton("Previous", "‹", neighbours[0]), stepButton("Next", "›", neighbours[1])],
-        html("button", { "aria-label": "Close", title: "Close (Esc)", onclick: () => sheet.close() }, "×"))),
-    heading, body));
+  fill(
+    sheet,
+    html(
+      "div.sheet-body",
+      html(
+        "div.sheet-bar",
+        trail.length > 1 &&
+          html("button.link", { onclick: () => openSheet(trail.splice(-2)[0]) }, "← Back"),
+        html("small", kicker),
+        html(
+          "div.switch",
+          neighbours && [
+            stepButton("Previous", "‹", neighbours[0]),
+            stepButton("Next", "›", neighbours[1]),
+          ],
+          html(
+            "button",
+            { "aria-label": "Close", title: "Close (Esc)", onclick: () => sheet.close() },
+            "×",
+          ),
+        ),
+      ),
+      heading,
+      body,
+    ),
+  );
   if (!sheet.open) sheet.showModal();
   heading.focus();
   sheet.scrollTop = 0;
