@@ -1,11 +1,17 @@
 """The word decoder: the reconstruction term of Eq. 6."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from gistmap.numerics import Floats, Ints
-from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, column_dots, xavier
+from gistmap.numerics import Floats, Ints, kernel
+from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, xavier
+
+# A CSR matrix's indptr, indices and data.
+_Counts = tuple[Ints, Ints, Floats]
 
 
 class WordDecoder:
@@ -33,36 +39,94 @@ class WordDecoder:
         The second is at the decoder's weights.
         """
         beta, n_texts = self.weights["topic_words"], len(codes)
-        used, rows, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-        shares = (sizes / n_texts).astype(beta.dtype)
+        standardise, read_texts, carry_back = _compiled()
+        sizes = np.bincount(codes)
+        used, rows = np.flatnonzero(sizes), np.cumsum(sizes > 0)[codes] - 1
+        shares = (sizes[used] / n_texts).astype(beta.dtype)
         # The layer is linear, so centring the code vectors centres its output.
         vectors = codebook[used] - shares @ codebook[used]
-        scores = vectors @ beta
-        scale = 1 / np.sqrt(shares @ np.square(scores) + VARIANCE_FLOOR)
-        scores *= scale
-        chances = scores + self.weights["word_bias"]
+        both = np.empty((2, len(used), beta.shape[1]), beta.dtype)
+        chances, scores = both
+        np.matmul(vectors, beta, out=scores)
+        scale = standardise(scores, shares, self.weights["word_bias"], chances)
         chances -= chances.max(axis=1, keepdims=True)
 
-        texts = np.repeat(np.arange(n_texts), np.diff(counts.indptr))
-        seen, amounts = rows[texts] * beta.shape[1] + counts.indices, counts.data / n_texts
-        lengths = np.bincount(texts, amounts, n_texts).astype(beta.dtype)
-        code_lengths = np.bincount(rows, lengths).astype(beta.dtype)
-        loss = -(amounts @ chances.ravel()[seen])
+        amounts = counts.indptr, counts.indices, (counts.data / n_texts).astype(beta.dtype)
+        loss, lengths, errors, at_vectors = read_texts(amounts, rows, chances, beta, scale)
         np.exp(chances, out=chances)
-        totals = chances.sum(axis=1)
+        totals, code_lengths = chances.sum(axis=1), np.bincount(rows, lengths)
         loss += code_lengths @ np.log(totals)
 
-        # A text's gradient at the softmax's input is its length × its code's chances − its counts.
-        errors = chances * (code_lengths / totals)[:, None]
-        np.subtract.at(errors.ravel(), seen, amounts)
-        shift, stretch = errors.sum(axis=0), column_dots(errors, scores)
-        # Through the batch's statistics, each text gives back a part that depends on its code only.
-        scores *= stretch
-        scores += shift
-        scaled = np.multiply(beta.T, scale[:, None], order="C")
-        at_vectors = (chances @ scaled)[rows] * (lengths / totals[rows])[:, None]
-        at_vectors -= (counts @ scaled + (scores @ scaled)[rows]) / n_texts
-        scores *= shares[:, None]
-        errors -= scores
-        errors *= scale
+        weights = (code_lengths / totals).astype(beta.dtype)
+        shift = carry_back(errors, chances, scores, weights, shares, scale)
+        expected, given_back = np.split(both.reshape(-1, beta.shape[1]) @ beta.T, 2)
+        at_vectors += expected[rows] * (lengths / totals[rows])[:, None]
+        at_vectors -= given_back[rows] / n_texts
         return float(loss), at_vectors, {"topic_words": vectors.T @ errors, "word_bias": shift}
+
+
+def _standardise(scores: Floats, shares: Floats, bias: Floats, logits: Floats) -> Any:
+    """Give each word's centred `scores` variance 1, fill `logits`, and return the words' scales."""
+    scale = np.full_like(bias, VARIANCE_FLOOR)
+    for code in range(len(shares)):
+        share = shares[code]
+        for word in range(len(bias)):
+            scale[word] += share * scores[code, word] * scores[code, word]
+    scale = np.reciprocal(np.sqrt(scale))
+    for code in range(len(shares)):
+        for word in range(len(bias)):
+            scores[code, word] *= scale[word]
+            logits[code, word] = scores[code, word] + bias[word]
+    return scale
+
+
+def _read_texts(counts: _Counts, rows: Ints, logits: Floats, beta: Floats, scale: Floats) -> Any:
+    """All that depends on the texts' own words, in one pass over them.
+
+    That is each text's length, and the counts' part of the loss, of the gradient at the logits
+    and of the gradient at the code vectors.
+    """
+    starts, words, amounts = counts
+    loss, lengths = 0.0, np.zeros(len(rows), beta.dtype)
+    errors, at_vectors = np.zeros_like(logits), np.zeros((len(rows), len(beta)), beta.dtype)
+    for text, code in enumerate(rows):
+        for entry in range(starts[text], starts[text + 1]):
+            word, amount = words[entry], amounts[entry]
+            loss -= amount * logits[code, word]
+            lengths[text] += amount
+            errors[code, word] -= amount
+            amount *= scale[word]
+            for topic in range(len(beta)):
+                at_vectors[text, topic] -= amount * beta[topic, word]
+    return loss, lengths, errors, at_vectors
+
+
+def _carry_back(
+    errors: Floats, chances: Floats, scores: Floats, weights: Floats, shares: Floats, scale: Floats
+) -> Any:
+    """Finish `errors`, take it back through the normalisation, and return the bias's gradient.
+
+    Through the batch's statistics, each text gives back a part that depends on its code only.
+    That part replaces `scores`. It and `chances` are left multiplied by the words' scales.
+    """
+    shift, stretch = np.zeros_like(scale), np.zeros_like(scale)
+    for code in range(len(shares)):
+        weight = weights[code]
+        for word in range(len(scale)):
+            errors[code, word] += weight * chances[code, word]
+            shift[word] += errors[code, word]
+            stretch[word] += errors[code, word] * scores[code, word]
+    for code in range(len(shares)):
+        share = shares[code]
+        for word in range(len(scale)):
+            scores[code, word] = (scores[code, word] * stretch[word] + shift[word]) * scale[word]
+        for word in range(len(scale)):
+            errors[code, word] = errors[code, word] * scale[word] - share * scores[code, word]
+        for word in range(len(scale)):
+            chances[code, word] *= scale[word]
+    return shift
+
+
+@cache
+def _compiled() -> list[Any]:
+    return [kernel(each) for each in (_standardise, _read_texts, _carry_back)]

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats, Ints
+from gistmap.numerics import Floats
 
 Weights = dict[str, Floats]
 
@@ -21,10 +21,13 @@ def xavier(rows: int, columns: int, random: np.random.Generator, dtype: DTypeLik
 
 def softplus(values: Floats) -> tuple[Floats, Floats]:
     """ln(1 + eˣ), and its slope."""
-    slope = np.exp(values.clip(-_BEND, _BEND))
-    result = np.maximum(np.log1p(slope), values)
-    slope /= slope + 1
-    return result, slope
+    slope = values.clip(-_BEND, _BEND)
+    np.exp(slope, out=slope)
+    result = slope + 1
+    slope /= result
+    # log1p would keep more digits of a result near zero, but takes six times as long.
+    np.log(result, out=result)
+    return np.maximum(result, values, out=result), slope
 
 
 def row_dots(left: Floats, right: Floats) -> Floats:
@@ -33,19 +36,6 @@ def row_dots(left: Floats, right: Floats) -> Floats:
 
 def column_dots(left: Floats, right: Floats) -> Floats:
     return cast(Floats, np.einsum("ij,ij->j", left, right))
-
-
-def group_sums(rows: Floats, groups: Ints, count: int) -> Floats:
-    """Add up the rows of each group. `groups` numbers each row's group, below `count`."""
-    if count * rows.shape[1] <= 100 * 100:
-        # For narrow rows, a dense product costs less than setting up a sparse one.
-        members = np.zeros((count, len(rows)), rows.dtype)
-        members[groups, np.arange(len(rows))] = 1
-        return members @ rows
-    from scipy import sparse
-
-    ones, starts = np.ones(len(rows), rows.dtype), np.arange(len(rows) + 1)
-    return cast(Floats, sparse.csc_array((ones, groups, starts), (count, len(rows))) @ rows)
 
 
 def softmax_backward(shares: Floats, gradient: Floats) -> Floats:

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints, blocks, softmax
-from gistmap.topics.network.layers import group_sums, row_dots
+from gistmap.numerics import Floats, Ints, blocks, group_sums, softmax
+from gistmap.topics.network.layers import row_dots
 
 Ablation = Literal["traditional", "no-negatives", "no-positives"]
 

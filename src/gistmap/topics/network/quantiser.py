@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats, Ints
-from gistmap.topics.network.layers import Weights, group_sums, row_dots
+from gistmap.numerics import Floats, Ints, group_sums
+from gistmap.topics.network.layers import Weights, row_dots
 
 COMMITMENT = 0.1
 

@@ -83,15 +83,12 @@ class _Filler:
 
     def guesses(self, texts: list[list[int]], threads: int) -> list[list[_Guess]]:
         """Each text's guesses, in order. Long texts go in windows, and equal lengths together."""
+        opening, closing = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
         by_length = defaultdict(list)
         for number, ids in enumerate(texts):
             for part in blocks(len(ids), _WINDOW):
                 if self._tokenizer.mask_token_id in ids[part]:
-                    window = [
-                        self._tokenizer.cls_token_id,
-                        *ids[part],
-                        self._tokenizer.sep_token_id,
-                    ]
+                    window = [opening, *ids[part], closing]
                     by_length[len(window)].append((number, window))
         # Longest first, so that a text's last and shorter window follows its full ones.
         batches = [

@@ -6,24 +6,7 @@ from random import Random
 from gistmap.text.words import Token, tokens
 
 _MOST_CHANGES = 10
-_DETERMINERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "these",
-        "those",
-        "each",
-        "every",
-        "all",
-        "any",
-        "some",
-        "no",
-        "both",
-    ]
-)
+_DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "each", "all", "some", "no"}
 
 
 class Draft:

@@ -97,6 +97,7 @@ class TSCTM(BaseTopicModel):
         kept = np.flatnonzero(np.diff(counts.indptr))
         counts, kept_texts = counts[kept], [requests.texts[each] for each in kept]
         text_of_row = _positions(requests, kept)
+        _announce_rejected(int(np.count_nonzero((requests.of_row >= 0) & (text_of_row < 0))))
         columns = [
             *(_one_view_each(column, text_of_row, kept_texts) for column in own_views),
             *self._augmented(vocabulary, kept_texts, seed),
@@ -115,10 +116,6 @@ class TSCTM(BaseTopicModel):
             state = _first_state(reading, scorer, kept_texts, counts)
         labels = label_requests(state, requests.texts)
         state = described(with_sizes(state, requests, labels), state.topics)
-        if rejected := np.count_nonzero((requests.of_row >= 0) & (text_of_row < 0)):
-            inform(
-                f"Too short, or without a frequent word: {count_of(int(rejected), 'text')} set aside as `empty`."
-            )
         return self._adopt(state, (requests, labels), series_index(texts))
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
@@ -147,8 +144,9 @@ class TSCTM(BaseTopicModel):
         if self.augment is None:
             return []
         if vocabulary.language != "en":
+            name = language_name(vocabulary.language)
             raise InputError(
-                f"The augmenters know only English, and the texts are {language_name(vocabulary.language)}. "
+                f"The augmenters know only English, and the texts are {name}. "
                 "Leave augment out, pass views of your own, or set the language to 'en'."
             )
         cleaned, columns = vocabulary.cleaned(texts), []
@@ -193,6 +191,14 @@ def _positions(requests: Requests, kept: Ints) -> Ints:
     return places[np.maximum(requests.of_row, -1)]
 
 
+def _announce_rejected(rows: int) -> None:
+    if rows:
+        inform(
+            f"Set aside {count_of(rows, 'text')} as 'empty': TSCTM needs two words in a text, "
+            "one of them frequent."
+        )
+
+
 def _one_view_each(views: Sequence[str], text_of_row: Ints, texts: Sequence[str]) -> list[str]:
     """Copies of a text train as one. Taking their greatest view ignores the order of the rows."""
     chosen = dict(sorted(zip(text_of_row.tolist(), views, strict=True)))
@@ -201,7 +207,7 @@ def _one_view_each(views: Sequence[str], text_of_row: Ints, texts: Sequence[str]
 
 def _view_counts(vocabulary: Vocabulary, views: Sequence[str], originals: sparse.csr_array) -> Any:
     """A view without a known word would pull its text toward all such, so the text stands in."""
-    counts = vocabulary.read(views, whole=False).counts()
+    counts = vocabulary.counts(views, any_length=True)
     blank = np.diff(counts.indptr) == 0
     if blank.mean() > 0.5:
         warn(f"{blank.sum():,} of {len(blank):,} views hold no known word; their texts stand in.")

@@ -18,18 +18,15 @@ from gistmap.topics.network.losses import Ablation
 from gistmap.topics.tsctm.pairs import Pairs
 
 _HIDDEN = 100
-# Numba's loading time pays off past this many weight updates.
-_WORTH_COMPILING = 3e8
 
 
 class Schedule(NamedTuple):
-    """`epochs` passes, but no fewer than `min_steps` steps. The last `cooling` of them slow down."""
+    """`epochs` passes, but no fewer than `min_steps` steps."""
 
     batch: int
     rate: float
     epochs: int
     min_steps: int = 0
-    cooling: float = 0
 
 
 class Contrast(NamedTuple):
@@ -40,7 +37,7 @@ class Contrast(NamedTuple):
     original_weight: float
 
 
-SCHEDULES = {"paper": Schedule(128, 0.002, 200), "fast": Schedule(512, 0.02, 30)}
+SCHEDULES = {"paper": Schedule(128, 0.002, 200), "fast": Schedule(512, 0.02, 30, 700)}
 # The paper gives none of these; they are the settings of the authors' code.
 WITHOUT_VIEWS = Contrast(0.5, 1, 0)
 WITH_VIEWS = Contrast(0.07, 3, 0.001)
@@ -64,13 +61,13 @@ class Autoencoder:
         contrast = WITH_VIEWS if views else WITHOUT_VIEWS
         h, trace = self.network.forward(counts)
         theta = softmax(h)
-        own_codes = self.quantiser.codes(theta[: len(h) // (1 + views)])
-        codes = np.tile(own_codes, 1 + views)
+        codes = self.quantiser.codes(theta)
         distance, at_theta, of_codebook = self.quantiser.loss(theta, codes)
         surprise, at_codes, of_decoder = self.decoder.loss(self.weights["codebook"], codes, counts)
+        # A view is decoded from its own code, but is contrasted under its original's.
         crowding, at_h = contrastive_loss(
             h,
-            own_codes,
+            codes[: len(h) // (1 + views)],
             temperature=contrast.temperature,
             original_weight=contrast.original_weight,
             ablation=ablation,
@@ -89,19 +86,16 @@ def train(
     pairs: Pairs | None = None,
     ablation: Ablation | None = None,
 ) -> Autoencoder:
-    """`counts` holds the texts, then each augmented view of them, then nothing else."""
+    """`counts` holds the texts, then each augmented view of them."""
     pairs = pairs or Pairs(counts.shape[0])
     random = np.random.default_rng(seed)
     model = Autoencoder(counts.shape[1], topics, random)
     steps = max(schedule.min_steps, schedule.epochs * ceil(pairs.texts / schedule.batch))
-    updates = steps * sum(weight.size for weight in model.weights.values())
-    optimiser = Adam(model.weights, schedule.rate, compiled=updates > _WORTH_COMPILING)
+    optimiser = Adam(model.weights, schedule.rate, compiled=True)
     with serial_blas(), stage("Training", steps) as advance:
-        for step, batch in enumerate(islice(_batches(pairs.texts, schedule.batch, random), steps)):
+        for batch in islice(_batches(pairs.texts, schedule.batch, random), steps):
             rows = pairs.rows(batch, random)
             _, gradients = model.loss(counts[rows], len(rows) // len(batch) - 1, ablation)
-            if schedule.cooling:
-                optimiser.rate = schedule.rate * min(1, (1 - step / steps) / schedule.cooling)
             optimiser.step(gradients)
             advance(1)
         model.network.calibrate(counts[: pairs.texts])

@@ -1,9 +1,10 @@
 """The paper's preprocessing: from texts to counts of their frequent words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -17,11 +18,16 @@ from gistmap.text.words import analyzer, words
 
 MIN_COUNT = 5
 MIN_LENGTH = 2
+# Starts the stem of a stop word or a number, so that "will" stays apart from the stem of "willing".
+_MINOR = " "
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Lower-case words, in order. A text of fewer than `min_length` words in all is rejected."""
+    """Each entry stands for all the words of its stem. Texts under `min_length` words are rejected.
+
+    The paper lists no such step, but its data is lemmatised, and its figures need it.
+    """
 
     entries: list[str]
     language: str
@@ -31,51 +37,50 @@ class Vocabulary:
     def learn(cls, texts: Sequence[str], copies: Ints, language: str) -> Self:
         """Keep the words seen 5 times or more, without stop words and numbers.
 
-        Where that would reject most of the texts, as in a small input, the rules ease one by one.
+        Where that would reject most of the texts, as in a small input, the rule is eased.
         """
-        split, term = _folded(texts, language), analyzer(language).term
+        split = _folded(texts, language)
+        written = Counter(chain.from_iterable(map(list.__mul__, split, copies.tolist())))
+        stems = {word: _stem(word, language) for word in written}
         seen: Counter[str] = Counter()
-        for text, count in zip(split, copies.tolist(), strict=True):
-            seen.update(text if count == 1 else {w: n * count for w, n in Counter(text).items()})
-        if not seen:
+        spellings = {}
+        # The commonest spelling comes last, and the shortest among equals.
+        for word, count in sorted(written.items(), key=lambda pair: (pair[1], -len(pair[0]))):
+            seen[stems[word]] += count
+            spellings[stems[word]] = word
+        content = {stem: count for stem, count in seen.items() if not stem.startswith(_MINOR)}
+        stemmed = [[stems[word] for word in text] for text in split if text]
+        if not stemmed:
             raise InputError("No text holds a word, and TSCTM learns from words alone.")
-        content = {word: n for word, n in seen.items() if term(word) and not _is_number(word)}
-        lengths = np.array([len(text) for text in split])
-        for counts in (content, seen):
-            commonest = np.array(
-                [max((counts.get(w, 0) for w in text), default=0) for text in split]
-            )
-            for length in (MIN_LENGTH, 1):
-                for floor in range(MIN_COUNT, 0, -1):
-                    kept = np.count_nonzero((commonest >= floor) & (lengths >= length))
-                    if 2 * kept >= np.count_nonzero(lengths):
-                        _warn_of_easing(floor, length, stop_words=counts is seen)
-                        entries = sorted(word for word, n in counts.items() if n >= floor)
-                        return cls(entries, language, length)
-        raise AssertionError("The easiest rule keeps every text that has a word.")
+        rule = _workable_rule(stemmed, content)
+        counts, (floor, length) = (content, rule) if rule else (seen, (1, 1))
+        _warn_of_easing(floor, length, stop_words=rule is None)
+        kept = [spellings[stem] for stem, count in counts.items() if count >= floor]
+        return cls(sorted(kept), language, length)
 
-    def read(self, texts: Sequence[str], *, whole: bool = True) -> TermSequences:
-        """Each text's known words. A view isn't a `whole` text, so it may have any length."""
-        numbers, shortest = self._numbers, self.min_length if whole else 0
-        rows = [
-            [numbers[word] for word in text if word in numbers] if len(text) >= shortest else []
-            for text in _folded(texts, self.language)
-        ]
-        ids = np.array([number for row in rows for number in row], np.int32)
-        return TermSequences(ids, np.cumsum([0, *map(len, rows)], dtype=np.int32), self.entries)
-
-    def counts(self, texts: Sequence[str]) -> sparse.csr_array:
+    def counts(self, texts: Sequence[str], *, any_length: bool = False) -> sparse.csr_array:
         """A texts × words matrix, in which a rejected text's row is empty."""
-        return self.read(texts).counts()
+        rows = self._read(texts, 0 if any_length else self.min_length)
+        ids = np.array([number for row in rows for _, number in row], np.int32)
+        starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        return TermSequences(ids, starts, self.entries).counts()
 
     def cleaned(self, texts: Sequence[str]) -> list[str]:
         """Each text as its known words alone, which is what the paper augments."""
-        ids, starts, _ = self.read(texts)
-        return [" ".join(self.entries[i] for i in row) for row in np.split(ids, starts[1:-1])]
+        return [" ".join(word for word, _ in row) for row in self._read(texts, self.min_length)]
+
+    def _read(self, texts: Sequence[str], shortest: int) -> list[list[tuple[str, int]]]:
+        number_of = cache(lambda word: self._numbers.get(_stem(word, self.language), -1))
+        return [
+            [(word, number) for word in text if (number := number_of(word)) >= 0]
+            if len(text) >= shortest
+            else []
+            for text in _folded(texts, self.language)
+        ]
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.entries)}
+        return {_stem(word, self.language): number for number, word in enumerate(self.entries)}
 
 
 def _folded(texts: Sequence[str], language: str) -> list[list[str]]:
@@ -84,8 +89,25 @@ def _folded(texts: Sequence[str], language: str) -> list[list[str]]:
     return [list(map(plain, words(text))) for text in texts]
 
 
-def _is_number(word: str) -> bool:
-    return word.replace(",", "").replace(".", "").isdigit()
+def _stem(word: str, language: str) -> str:
+    is_number = word.replace(",", "").replace(".", "").isdigit()
+    return ("" if is_number else analyzer(language).term(word)) or _MINOR + word
+
+
+def _workable_rule(texts: list[list[str]], counts: Mapping[str, int]) -> tuple[int, int] | None:
+    """The paper's least count and length if they keep half of the texts, or else easier ones."""
+    lengths = np.array([len(text) for text in texts])
+    commonest = np.array([max(counts.get(stem, 0) for stem in text) for text in texts])
+    kept = {
+        (floor, length): np.mean((commonest >= floor) & (lengths >= length))
+        for length in range(MIN_LENGTH, 0, -1)
+        for floor in range(MIN_COUNT, 0, -1)
+    }
+    if kept[MIN_COUNT, MIN_LENGTH] >= 0.5:
+        return MIN_COUNT, MIN_LENGTH
+    # Once the rule must change, it may as well keep nearly all that any rule could.
+    enough = max(0.5, 0.9 * kept[1, 1])
+    return next((rule for rule, share in kept.items() if share >= enough), None)
 
 
 def _warn_of_easing(floor: int, length: int, *, stop_words: bool) -> None:

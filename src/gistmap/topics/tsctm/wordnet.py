@@ -43,12 +43,12 @@ def wordnet_views(
         # Repeats stay, so a synonym in several senses is drawn more often.
         return [found for each in classes for found in each.lemmas(word) if found.lower() != word]
 
-    return [
-        draft.filled(
-            draft.random.choice(synonyms(t.word.lower()) or [t.word]) for t in draft.chosen
-        )
-        for draft in (Draft(row, seed, determiners=False) for row in rows)
-    ]
+    def view(text: str) -> str:
+        draft = Draft(text, seed, determiners=False)
+        pools = [synonyms(word.lower()) or [word] for word, _, _ in draft.chosen]
+        return draft.filled(map(draft.random.choice, pools))
+
+    return list(map(view, rows))
 
 
 class _WordClass:
@@ -84,9 +84,7 @@ class _WordClass:
         try:
             lines = (self._source / file).read_text(encoding="latin-1").splitlines()
         except OSError:
-            raise _unusable(
-                f"{self._source} has no readable {file}, so it isn't WordNet."
-            ) from None
+            raise _unusable(f"{self._source} has no readable {file}.") from None
         return {key: rest for key, _, rest in (line.partition(" ") for line in lines) if key}
 
 
