@@ -9,6 +9,7 @@ from gistmap.files import read_capacities, read_conflicts
     [
         "text_id,doc_id\np1,ana.md\n007,bo.md\n",
         "Doc ID;note;Text ID\nana.md;same lab; p1 \nbo.md;;007\n",
+        "Paper,Reviewer\ntext_id,doc_id\np1,ana.md\n007,bo.md\n",
         "p1,ana.md\n007,bo.md\n",
         "text_id, doc_id\np1, ana.md\n007, bo.md\n",
         "Conflicts\n\ntext_id\tdoc_id\np1\tana.md\n007\tbo.md",

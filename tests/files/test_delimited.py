@@ -142,6 +142,36 @@ def test_unfamiliar_names_are_a_header(save, header):
     assert cells(save([header, *ROWS]))[1:] == ROWS
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_decimal_commas_under_a_question_with_a_comma(save, delimiter):
+    rows = [["Betrag", "Why, in a few words?"], ["39,50", "Too dear"], ["41,50", "Fine by me"]]
+    assert cells(save(rows, delimiter=delimiter)) == rows
+
+
+def test_a_single_row_of_data(save):
+    assert read_texts(save("T-98;The lock is stuck again today")).texts[0].startswith("The lock")
+
+
+@pytest.mark.parametrize("question", ["What could we improve?", "Any other comments?"])
+def test_a_question_over_one_column_is_its_name(save, question):
+    assert read_texts(save("\n".join([question, *SENTENCES]))).texts == SENTENCES
+    for first in (
+        "Why is the app so slow?",
+        "Can you fix the brakes?",
+        "Where do I send feedback?",
+    ):
+        assert read_texts(save("\n".join([first, *SENTENCES]))).texts == [first, *SENTENCES]
+
+
+def test_remarks_above_one_column(save):
+    assert read_texts(save("# Exported: today\nComment\nToo slow\n")).texts == ["Too slow"]
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,Slow", '{"id": 1, "text": "Slow"}'])
+def test_a_code_fence_is_no_row(save, content):
+    assert read_texts(save(f"```csv\n{content}\n```")).texts == ["Slow"]
+
+
 def test_the_header_option_overrides_the_guess(save):
     path = save([HEADER, *ROWS])
     assert cells(path, header="none")[1:] == [HEADER, *ROWS]

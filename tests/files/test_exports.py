@@ -70,6 +70,11 @@ def test_a_first_answer_under_qualtrics_ids_is_no_wording(export, first):
     assert read_texts(export(rows), column="Q2").texts == [first[2], *ANSWERS]
 
 
+def test_qualtrics_with_a_blank_row_after_each(export):
+    rows = [each for row in qualtrics(3) for each in (row, [])]
+    assert read_texts(export(rows)).texts == ANSWERS
+
+
 def test_two_qualtrics_waves_in_one_file(export):
     assert read_texts(export(qualtrics(3) * 2), column="Q2").texts == ANSWERS * 2
 
@@ -190,9 +195,9 @@ def test_a_column_called_text_is_the_default(save):
     assert read_texts(path).texts == ["1", "2"]
 
 
-def test_a_table_of_numbers_has_no_text_column(save):
+def test_numbers_and_categories_are_no_text_column(save):
     with pytest.raises(InputError, match=r"no column of free text.*'a', 'b'.*--column"):
-        read_texts(save("a,b\n1,2\n3,4\n"))
+        read_texts(save("a,b,comment\n" + "1,basic,\n3,plus,\n" * 5))
 
 
 def test_a_column_is_found_forgivingly(save):

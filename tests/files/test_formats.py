@@ -170,3 +170,9 @@ def test_broken_json_names_its_line(save):
         read_texts(save(LINES[:-4], "t.jsonl"))
     with pytest.raises(NoRows):
         read_texts(save("[]", "t.json"))
+
+
+def test_json_without_cells_or_with_broken_keys(save):
+    with pytest.raises(NoRows):
+        read_texts(save("[[]]", "t.json"))
+    assert read_table(save('{"\\ud83d": 1, "\\ud83e": 2}', "t.jsonl")).frame.rows() == [(1, 2)]

@@ -4,9 +4,11 @@ import gzip
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from gistmap import InputError
 from gistmap.files import limits, read_documents, read_texts
@@ -43,6 +45,7 @@ def test_unpacked_size(save, tmp_path, low_limits):
             archive.writestr(part, content)
         paths.append(tmp_path / name)
     pl.select(text=pl.repeat("x" * 900, 50_000)).write_parquet(tmp_path / "t.parquet")
+    paths.append(save(b"%PDF-1.4 stream\n" + zlib.compress(content) + b"\n%%EOF", "t.pdf"))
     for path in [*paths, tmp_path / "t.parquet"]:
         with pytest.raises(InputError, match="limit on unpacked size"):
             read_documents(path)
@@ -87,6 +90,22 @@ def test_document_length(save, low_limits):
 def test_columns(save):
     with pytest.raises(InputError, match="limit of 50,000 columns"):
         read_texts(save("text" + ",a" * 50_000))
+
+
+@pytest.mark.parametrize(
+    "content", ["text" + ",a" * 999 + "\nx" * 60_000, "<html><table>" + "<tr><td colspan=49000>x" * 2000], ids=["csv", "html"]
+)
+def test_a_small_file_that_spans_countless_cells(save, content):
+    with pytest.raises(InputError, match="limit of 50,000,000 cells"):
+        read_texts(save(content))
+
+
+def test_a_workbook_that_repeats_one_long_string(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "OFFICE_BYTES", 2_000_000)
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 100)
+    with pytest.raises(InputError, match="limit on unpacked size, 2 MB"):
+        read_texts(tmp_path / "t.xlsx")
 
 
 def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):

@@ -124,3 +124,8 @@ def test_an_impossible_request_names_its_constraint(settings, message):
 def test_bad_scores_are_refused(scores, message):
     with pytest.raises(InputError, match=message):
         assign(scores, 1, 1)
+
+
+def test_an_id_is_found_however_its_accents_are_stored():
+    result = assign([[2, 1]], 1, 1, conflicts=[(1, "Jose\u0301")], doc_ids=["José", "Ana"])
+    assert result["doc_id"] == ["Ana"]

@@ -11,7 +11,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform, warn
 from gistmap.files import limits
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 22
 _SAMPLE_BYTES = 1 << 16
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

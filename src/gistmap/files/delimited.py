@@ -62,6 +62,11 @@ def split_records(
                 value = re.sub(r'\\(["\\])', r"\1", parts["slashed"])
             cells.append(value)
             position, more = match.end(), bool(parts.get("more"))
+            if more and len(cells) >= limits.COLUMNS:
+                # No table is this wide, so the rest of the line needn't be split.
+                end = _LINE_END.search(text, position)
+                cells.append(text[position : end.start() if end else None])
+                position, more = end.end() if end else len(text), False
         blank = cells == [""] and text[start] != '"'
         after = line + len(_LINE_END.findall(text, start, position))
         yield Record([] if blank else cells, line, position, after, stray)
@@ -133,6 +138,7 @@ class BodyReader:
             data[feeds[feeds > 0] - 1] == _RETURN
         ):
             return None
+        limits.check_span(self._name, len(ends), self._width)
         size = int(feeds[ends[-1]]) + 1
         try:
             frame = pl.read_csv(
@@ -157,6 +163,7 @@ class BodyReader:
             lines.append(record.line)
             self._strays += [record.line] * record.stray_quote
             self._line, end = record.next_line, record.end
+        limits.check_span(self._name, len(rows), self._width)
         return grid(rows, lines, self._width), text[end:].encode()
 
     def _fitted(self, record: Record) -> Row:

@@ -63,7 +63,7 @@ def choose_header(
 def _describe(header: Header, rows: list[Row], lines: list[int], unit: str, plain: bool) -> str:
     place = f"{unit} {lines[header.top]:,}"
     if header.maker:
-        return f"a {header.maker} export, with {header.end - header.top} header rows from {place}"
+        return f"a {header.maker} export, with its header from {place} to {lines[header.end - 1]:,}"
     if any(map(filled, rows[: header.top])):
         start = "the header is" if header.names else "there is no header, and the data starts"
         return f"{start} in {place}; what stands above was left out"
@@ -87,8 +87,9 @@ def tables(
 def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> Iterator[TableFile]:
     """A table from rows that are all in memory, and numbered from `first`."""
     lines = list(range(first, first + len(rows)))
-    width = max(map(len, rows), default=1)
+    width = max([1, *map(len, rows)])
     limits.check_width(name, width)
+    limits.check_span(name, len(rows), width)
     head = rows[: HEAD_ROWS if options.header == "auto" else None]
     header = choose_header(name, head, lines[: len(head)], options, "row")
     body = [row if any(row) else [] for row in rows[header.end :]]
@@ -100,7 +101,7 @@ class _Cleaner:
         self, name: str, header: Header, head: list[Row], first: pl.DataFrame, unit: str
     ) -> None:
         self._name, self._unit = name, unit
-        self._header_rows = head[header.top : header.end]
+        self._header_rows = list(filter(filled, head[header.top : header.end]))
         written = header.names + [""] * first.width
         # A column with neither name nor value is the trace of a trailing separator or a margin.
         self._kept = [

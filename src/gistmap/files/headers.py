@@ -68,14 +68,17 @@ def find_header(rows: list[Row], wanted: Collection[str], plain: bool = False) -
 
 def header_at(rows: list[Row], top: int) -> Header:
     """The header that starts in row `top`, with the further rows that survey tools add."""
-    names, second, third = (_padded(rows, at, len(rows[top])) for at in range(top, top + 3))
+    following = (at for at in range(top + 1, len(rows)) if filled(rows[at]))
+    two, three = next(following, len(rows)), next(following, len(rows))
+    names, second, third = (_padded(rows, at, len(rows[top])) for at in (top, two, three))
     if _is_import_row(second):
-        return Header(top, top + 2, names, maker="Qualtrics")
-    if _is_import_row(third) or _is_wording(names, second, rows[top + 2 :]):
-        end = top + 2 + _is_import_row(third)
+        return Header(top, two + 1, names, maker="Qualtrics")
+    if _is_import_row(third) or _is_wording(names, second, rows[two + 1 : two + HEAD_ROWS]):
+        end = (three if _is_import_row(third) else two) + 1
         return Header(top, end, names, [filled([cell]) for cell in second], "Qualtrics")
     if _is_surveymonkey(names, second):
-        return _surveymonkey_header(_padded(rows, top, len(second)), second, top)
+        names, aliases = _surveymonkey_names(_padded(rows, top, len(second)), second)
+        return Header(top, two + 1, names, aliases, "SurveyMonkey")
     return Header(top, top + 1, names)
 
 
@@ -100,7 +103,8 @@ def _table_start(rows: list[Row], used: list[int], wanted: Collection[str]) -> i
             continue
         set_apart = not filled(rows[at - 1]) and not _names(rows[best], wanted)
         fuller = counts[at] > max(counts[above] for above in used if above < at)
-        if (fuller or set_apart) and not any(map(is_value, rows[at])):
+        names_all = len(wanted) > 1 and set(wanted) <= {squeezed(it[:500]) for it in rows[at]}
+        if (fuller or set_apart or names_all) and not any(map(is_value, rows[at])):
             needed = _evidence(rows, best, wanted) if not set_apart else 0
             if _evidence(rows, at, wanted) > max(needed, 1):
                 best = at
@@ -127,13 +131,15 @@ def _column_evidence(cell: str, column: Row, wanted: Collection[str]) -> float:
     if is_value(cell):
         is_year = re.compile(r"(19|20)\d\d").fullmatch
         return 0 if is_year(cell) and not any(map(is_year, column)) else -2
+    if not column:
+        return -0.5 if word_count(cell) > 4 and not cell.rstrip().endswith(("?", ":")) else 0
     if cell in column:
         return -1
     if share(map(is_value, column)) > 0.8:
         return 0 if folded(cell) in ("na", "n/a", "null", "none", "nan", "-") else 2
     if share(map(is_code, column)) > 0.8:
         return 2 if not is_code(cell) else -2 if _shape(cell) in map(_shape, column) else 0
-    if column and median(map(word_count, column)) >= 3:
+    if median(map(word_count, column)) >= 3:
         if _is_question(cell, column):
             return 1
         if cell.rstrip().endswith(("?", "？", ":")):
@@ -152,7 +158,8 @@ def _one_column_header(
         name = squeezed(cells[at][:500])
         asked = name in wanted or names_text(cells[at])
         familiar = name in TEXT_NAMES and not cells[at].endswith((".", "!", "?"))
-        if asked or (familiar and (at == first or not filled(rows[at - 1]))):
+        under_title = at == first or not filled(rows[at - 1]) or rows[at - 1][0].startswith("# ")
+        if asked or (familiar and under_title):
             return header_at(rows, at)
     if not plain and (header_at(rows, first).maker or _looks_like_name(cells[first], others)):
         return header_at(rows, first)
@@ -174,7 +181,8 @@ def _looks_like_name(cell: str, texts: Row) -> bool:
 def _is_question(cell: str, column: Row) -> bool:
     """Whether the cell reads as a survey's question, and those under it as answers."""
     asks = len(cell) < 500 and _QUESTION.match(" ".join(cell.split()))
-    return bool(asks) and share(each.rstrip().endswith("?") for each in column) < 0.3
+    is_sure = re.search(r"(?i)\b(we (improve|do better)|(explain|describe) your)\b", cell)
+    return bool(asks and (is_sure or share(it.rstrip().endswith("?") for it in column) < 0.3))
 
 
 def _is_import_row(row: Row) -> bool:
@@ -207,7 +215,7 @@ def _is_surveymonkey(names: Row, second: Row) -> bool:
     return "open-ended response" in kinds or (bool(kinds) and has_gaps and not is_value(second[0]))
 
 
-def _surveymonkey_header(questions: Row, options: Row, top: int) -> Header:
+def _surveymonkey_names(questions: Row, options: Row) -> tuple[Row, list[Row]]:
     """A question stands over its first column only, and the second row names each column."""
     names, aliases, question = [], [], ""
     for above, option in zip(questions, options, strict=False):
@@ -215,7 +223,7 @@ def _surveymonkey_header(questions: Row, options: Row, top: int) -> Header:
         both = f"{question} - {option}" if option.strip() else ""
         names.append(above if above.strip() else both)
         aliases.append(filled([both, option]))
-    return Header(top, top + 2, names, aliases, "SurveyMonkey")
+    return names, aliases
 
 
 def _names(row: Row, wanted: Collection[str]) -> bool:

@@ -13,7 +13,7 @@ UNPACKED_RATIO = 100
 # Parquet stores a repeated value once, so ordinary files shrink much further.
 PARQUET_ALLOWANCE = 10
 # A workbook or a Word file is held in memory whole.
-OFFICE_BYTES = 2_000_000_000
+OFFICE_BYTES = 1_000_000_000
 
 
 def check_unpacked(name: str, unpacked: int, packed: int, allowance: int = 1) -> None:
@@ -26,6 +26,14 @@ def check_unpacked(name: str, unpacked: int, packed: int, allowance: int = 1) ->
         )
 
 
+def check_office(name: str, unpacked: int) -> None:
+    if unpacked > OFFICE_BYTES:
+        raise InputError(
+            f"{name} is past the limit on unpacked size, {OFFICE_BYTES // 10**6:,} MB for an "
+            "office file. Save it as CSV or text."
+        )
+
+
 def cell_too_long(place: str) -> InputError:
     return InputError(
         f"{place} is past the limit on cell size, {CELL_CHARACTERS:,} characters. "
@@ -35,6 +43,15 @@ def cell_too_long(place: str) -> InputError:
 
 def too_deep(place: str) -> InputError:
     return InputError(f"{place} is past the limit on nesting, {NESTING} levels. Flatten it.")
+
+
+def check_span(name: str, rows: int, columns: int) -> None:
+    """Empty cells take room too, and a small file can span billions of them."""
+    if rows * columns > SHEET_CELLS:
+        raise InputError(
+            f"{name} is past the limit of {SHEET_CELLS:,} cells in a sheet: it spans {rows:,} rows "
+            f"and {columns:,} columns. Delete stray cells far from the table, or split it."
+        )
 
 
 def check_width(name: str, columns: int) -> None:

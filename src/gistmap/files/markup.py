@@ -46,7 +46,7 @@ def read_html(name: str, html: str, title: str | None = None) -> Document:
 
 
 def read_markdown(name: str, text: str) -> Document:
-    title, text = None, re.sub(r"\r{0,2}\n|\r", "\n", text)
+    title, text = None, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
     if matter := _FRONT_MATTER.match(text):
         text = text[matter.end() :]
         if line := re.search(r"(?mi)^title ?[:=](.+)", matter[2]):

@@ -1,29 +1,30 @@
 """The text of a PDF, with its page numbers, and headings from its bookmarks."""
 
-import os
 import re
 import unicodedata
-from contextlib import closing
+import zlib
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from gistmap.errors import listing
 from gistmap.feedback import warn
+from gistmap.files import limits
 from gistmap.files.document import Document
 from gistmap.files.prose import Prose, Unreadable, unwrapped
-from gistmap.files.source import first_bytes
 
 _TAIL_BYTES = 4096
+_PIECE_BYTES = 16_384
 _STAMP_CHARACTERS = 40
 
 
 def read_pdf(name: str, path: Path) -> Document:
     import pypdfium2 as pdfium
 
-    _check_whole(path)
+    _check(data := path.read_bytes())
     prose, pictures = Prose(name), []
     try:
-        with path.open("rb") as file, closing(pdfium.PdfDocument(file)) as pdf:
+        with closing(pdfium.PdfDocument(data)) as pdf:
             prose.title = _title(pdf)
             bookmarks = _bookmarks(pdf)
             for number in range(1, len(pdf) + 1):
@@ -47,14 +48,23 @@ def read_pdf(name: str, path: Path) -> Document:
     return document
 
 
-def _check_whole(path: Path) -> None:
-    """The parser would read what it can of a file that is cut off, and say nothing."""
-    if b"%PDF-" not in first_bytes(path, 1024):
+def _check(data: bytes) -> None:
+    """The parser would read what it can of a file that is cut off, and unpack any amount."""
+    if b"%PDF-" not in data[:1024]:
         raise Unreadable("not a PDF")
-    with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - 16 * _TAIL_BYTES, 0))
-        if b"%%EOF" not in file.read().rstrip(b"\0 \r\n")[-_TAIL_BYTES:]:
-            raise Unreadable("cut off")
+    if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-_TAIL_BYTES:]:
+        raise Unreadable("cut off")
+    for start in re.finditer(rb"stream\r?\n(?=x)", data):
+        if b"/Image" in data[max(start.start() - 300, 0) : start.start()]:
+            continue
+        stream, size = zlib.decompressobj(), 0
+        with suppress(zlib.error):
+            for at in range(start.end(), len(data), _PIECE_BYTES):
+                size += len(stream.decompress(data[at : at + _PIECE_BYTES]))
+                if size > limits.UNPACKED_BYTES:
+                    raise Unreadable("past the limit on unpacked size")
+                if stream.eof:
+                    break
 
 
 def _is_picture(page: Any, text: str) -> bool:

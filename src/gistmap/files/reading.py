@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -23,6 +25,8 @@ from gistmap.files.source import Source, first_bytes, open_source
 from gistmap.files.table import TableFile, stacked
 from gistmap.files.webtables import read_web_table
 from gistmap.files.workbooks import read_workbook
+
+T = TypeVar("T")
 
 _HEAD_BYTES = 1 << 17
 
@@ -106,7 +110,10 @@ def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
 
     def blocks() -> Iterator[bytes]:
         with source.path.open("rb") as file:
-            yield from decoder.blocks(file)
+            found = decoder.blocks(file)
+            first = next(found, b"")
+            yield _without_fence(first + next(found, b"")) if first.startswith(b"```") else first
+            yield from found
 
     if not re.match(rb"[\xef\xbb\xbf\xff\xfe\0\s]*[\[{]", first_bytes(source.path, 200)):
         decoder.longest_line = 8 * limits.CELL_CHARACTERS
@@ -122,6 +129,12 @@ def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
         yield from _read_delimited(source, options, first, rest)
     decoder.announce()
     decoder.warn_of_loss()
+
+
+def _without_fence(text: bytes) -> bytes:
+    """A table that was copied from a chat may come with the lines of its code fence."""
+    found = re.fullmatch(rb"(?s)```\w*(\r?\n.*\n)```\s*", text)
+    return found[1] if found else text
 
 
 def _read_delimited(
@@ -150,10 +163,23 @@ def _read_delimited(
     if ours:
         header = header._replace(names=formulas.unescape(pl.Series(header.names)).to_list())
     reader = BodyReader(source.name, dialect, _width(header, head, dialect), line)
-    for table in tables(source.name, header, head, reader.grids(chain([first], rest)), "line"):
+    grids = _ahead(reader.grids(_ahead(chain([first], rest))))
+    for table in tables(source.name, header, head, grids, "line"):
         if ours:
             table = replace(table, frame=pl.DataFrame(list(map(formulas.unescape, table.frame))))
         yield table
+
+
+def _ahead(items: Iterator[T]) -> Iterator[T]:
+    """Work out the next item on another thread, so that decoding, parsing and tidying overlap."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        pool.shutdown(wait=False)
 
 
 def _start(block: bytes, size: int) -> str:

@@ -15,6 +15,7 @@ from gistmap.feedback import inform
 from gistmap.files import limits
 from gistmap.files.cells import share
 from gistmap.files.grids import Options, tables_of_rows
+from gistmap.files.names import unique_names
 from gistmap.files.table import TableFile, value_text
 
 Records = Iterable[tuple[int, dict[str, Any]]]
@@ -165,11 +166,10 @@ def _tables(name: str, records: Callable[[], Records], unit: str) -> Iterator[Ta
             kinds[key].add(_kind(value))
         limits.check_width(name, len(kinds))
     types = {key: _column_type(found - {None}) for key, found in kinds.items()}
-    rest = iter(records())
+    names, rest = unique_names(_encodable(key) or "" for key in types), iter(records())
     while types and (batch := list(islice(rest, _BATCH))):
-        frame = pl.DataFrame(
-            [_column(key, [each.get(key) for _, each in batch], types[key]) for key in types]
-        )
+        columns = (_column([each.get(key) for _, each in batch], types[key]) for key in types)
+        frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
         yield TableFile(name, frame, pl.Series([number for number, _ in batch]), unit)
 
 
@@ -188,12 +188,12 @@ def _column_type(kinds: set[Any]) -> Any:
     return _TYPES.get(kinds.pop(), pl.String) if len(kinds) == 1 else pl.String
 
 
-def _column(key: str, values: list[Any], kind: Any) -> pl.Series:
+def _column(values: list[Any], kind: Any) -> pl.Series:
     if kind == pl.String:
         values = [_encodable(value_text(value)) for value in values]
     elif kind == pl.List:
         values = [value and list(map(_encodable, value)) for value in values]
-    return pl.Series(_encodable(key), values, kind)
+    return pl.Series(values=values, dtype=kind)
 
 
 def _encodable(text: str | None) -> str | None:

@@ -39,7 +39,9 @@ def guess_separator(text: str, wanted: Collection[str], plain: bool) -> str | No
             records = islice(split_records(text, Dialect(separator)), _ROWS)
             rows = [record.cells for record in records if filled(record.cells)]
             if score := _score(rows, separator, wanted, plain):
-                scores[separator] = score
+                # Commas stand in sentences and numbers, but nothing else cuts every row alike.
+                cuts_all = separator != "," and {*map(len, rows)} == {score[2]} and len(rows) > 1
+                scores[separator] = (cuts_all, *score)
     return max(scores, key=scores.__getitem__, default=None)
 
 
@@ -50,9 +52,11 @@ def is_padded(text: str, separator: str | None) -> bool:
     records = islice(split_records(text, Dialect(separator)), _ROWS)
     rows = [record.cells for record in records if len(record.cells) > 1]
     # Cuts inside quoted cells count too, since the space hides their opening quote.
-    return bool(rows) and all(
-        row[1].startswith(" ") or not row[1] or '"' in row[0] for row in rows[:_TITLE_ROWS]
-    )
+    spaced = [
+        row[1].startswith(" ") or not row[1] or '"' in row[0] or separator in row[1]
+        for row in rows[:_TITLE_ROWS]
+    ]
+    return bool(rows) and all(spaced) and any(row[1].startswith(" ") for row in rows)
 
 
 def is_raw(text: str, separator: str | None) -> bool:

@@ -99,11 +99,7 @@ def check_office_size(name: str, archive: zipfile.ZipFile) -> None:
     parts = [part for part in archive.infolist() if "media/" not in part.filename]
     size = sum(part.file_size for part in parts)
     limits.check_unpacked(name, size, sum(part.compress_size for part in parts))
-    if size > limits.OFFICE_BYTES:
-        raise InputError(
-            f"{name} is past the limit on unpacked size, {limits.OFFICE_BYTES // 10**9} GB for an "
-            "office file. Save it as CSV or text."
-        )
+    limits.check_office(name, size)
 
 
 def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:

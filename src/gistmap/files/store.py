@@ -7,6 +7,7 @@ import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -215,6 +216,10 @@ class PackedStrings(Sequence[str]):
 
     def __len__(self) -> int:
         return len(self._starts) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        data = self._bytes.tobytes()
+        return (data[start:end].decode() for start, end in pairwise(self._starts.tolist()))
 
     def __getitem__(self, key: Any) -> Any:
         position = range(len(self))[key]

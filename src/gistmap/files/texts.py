@@ -12,9 +12,9 @@ import polars as pl
 
 from gistmap.errors import InputError, NoRows, check_count, listing
 from gistmap.feedback import inform, warn
-from gistmap.files.cells import is_code, is_value, names_text, share, word_count
+from gistmap.files.cells import TEXT_NAMES, is_code, is_value, names_text, share, word_count
 from gistmap.files.grids import HeaderOption, Options
-from gistmap.files.names import as_written, folded, free_name, without_mark
+from gistmap.files.names import as_written, folded, free_name, squeezed, without_mark
 from gistmap.files.reading import read_parts
 from gistmap.files.table import TableFile, as_text, stacked
 
@@ -192,7 +192,7 @@ def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[
             for name, group in groups.items()
             if id_column not in group
         }
-        found = [name for name, grade in grades.items() if grade == max(1, *grades.values())]
+        found = [name for name, grade in grades.items() if grade == max(2, *grades.values())]
     if len(found) != 1:
         shown = [_with_wording(table, name) for name in found or groups]
         problem = "has several columns of text" if found else "has no column of free text among"
@@ -225,7 +225,7 @@ def _grade(name: str, column: pl.Series) -> int:
     choices = pieces if 0 < len(pieces) < len(distinct) else distinct
     is_varied = len(choices) > min(12, len(values) / 2)
     if fmean(map(word_count, cells)) < 3:
-        return 2 if is_varied else 1
+        return 2 if is_varied or squeezed(name) in TEXT_NAMES else 1
     return 4 if is_varied or (len(choices) > 3 and min(map(word_count, choices)) >= 5) else 3
 
 

@@ -66,6 +66,7 @@ class _Tables(HTMLParser):
             if tag in _CELLS:
                 self._is_html = tag != "cell"
                 self._start_cell(table[-1], dict(attrs))
+                limits.check_span(self._name, len(table), len(table[-1]))
 
     def handle_endtag(self, tag: str) -> None:
         if self._depth == 1 and tag in ("table", *_CELLS):

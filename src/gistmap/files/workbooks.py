@@ -16,6 +16,7 @@ from gistmap.files.source import ZIP, Source, check_office_size, first_bytes
 from gistmap.files.table import TableFile
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
+_SHARED_CELL = re.compile(rb'\bt="s"[^>]*><v>(\d{1,9})')
 
 
 def read_workbook(source: Source, options: Options) -> Iterator[TableFile]:
@@ -88,28 +89,34 @@ def _cell_text(value: Any) -> str:
 
 
 def _check_size(source: Source) -> None:
-    """The parser fills the whole rectangle around a sheet's cells, however few they are."""
+    """Refuse a workbook that the parser would blow up, since it can't be stopped once it runs.
+
+    It fills the whole rectangle around a sheet's cells, and copies a shared string into each.
+    """
     with zipfile.ZipFile(source.path) as archive:
         check_office_size(source.name, archive)
-        for part in archive.namelist():
-            if "media/" in part:
-                continue
-            height = width = 0
-            # Reading to the end also shows whether a part is larger than the archive claims.
-            with archive.open(part) as file:
-                rest = b""
-                while piece := file.read(1 << 22):
-                    if cells := _FILLED_CELL.findall(rest + piece):
-                        letters, numbers = zip(*cells, strict=True)
-                        width = max(width, *map(_column_number, set(letters)))
-                        height = max(height, *map(int, set(numbers)))
-                    rest = piece[-200:]
-            if height * width > limits.SHEET_CELLS:
-                raise InputError(
-                    f"{source.name} is past the limit of {limits.SHEET_CELLS:,} cells in a sheet: "
-                    f"one spans {height:,} rows and {width:,} columns. Delete stray cells far "
-                    "from the table, or save it as CSV."
-                )
+        parts = [part for part in archive.namelist() if part.endswith(".xml")]
+        shared = b"".join(archive.read(part) for part in parts if "sharedstrings" in part.lower())
+        lengths = dict(enumerate(map(len, shared.split(b"</si>"))))
+        for part in parts:
+            height = width = copied = 0
+            for piece in _pieces(archive, part):
+                if cells := _FILLED_CELL.findall(piece):
+                    letters, numbers = zip(*cells, strict=True)
+                    width = max(width, *map(_column_number, set(letters)))
+                    height = max(height, *map(int, set(numbers)))
+                limits.check_span(source.name, height, width)
+                copied += sum(lengths.get(int(at), 0) for at in _SHARED_CELL.findall(piece))
+                limits.check_office(source.name, copied)
+
+
+def _pieces(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
+    with archive.open(part) as file:
+        rest = b""
+        while piece := file.read(1 << 22):
+            # Cutting at a cell's end keeps each cell whole.
+            whole, _, rest = (rest[-1000:] + piece).rpartition(b"c>")
+            yield whole
 
 
 def _column_number(letters: bytes) -> int:

@@ -11,6 +11,7 @@ total; those join, until none is left, which proves the result best over all pai
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -143,14 +144,16 @@ def _capacities(capacity: Capacity, documents: list[str], texts: int) -> Ints:
     if isinstance(capacity, str) or not isinstance(capacity, Iterable):
         return np.full(len(documents), min(check_count("capacity", capacity, 0), texts))
     if hasattr(capacity, "items"):
-        by_id = {str(name): number for name, number in capacity.items()}
-        _check_known(by_id, documents, "capacities", "document")
-        if missing := [name for name in documents if name not in by_id]:
+        given = dict(capacity.items())
+        by_place = dict(
+            zip(_positions(given, documents, "capacities", "document"), given.values(), strict=True)
+        )
+        if missing := [name for at, name in enumerate(documents) if at not in by_place]:
             raise InputError(
                 f"No capacity is given for {listing(missing, 10)}. Give one for each document; "
                 "0 leaves it out."
             )
-        numbers = [by_id[name] for name in documents]
+        numbers = [by_place[at] for at in range(len(documents))]
     elif len(numbers := list(capacity)) != len(documents):
         raise InputError(
             f"capacity has {count_of(len(numbers), 'number')} for "
@@ -169,22 +172,23 @@ def _barred(conflicts: Conflicts, texts: list[str], documents: list[str]) -> tup
     for pair in conflicts:
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             raise InputError(f"A conflict must be a pair (text id, document id), not {pair!r}.")
-        pairs.append(tuple(map(str, pair)))
-    positions = []
-    for side, (ids, noun) in enumerate(((texts, "text"), (documents, "document"))):
-        _check_known([pair[side] for pair in pairs], ids, "conflicts", noun)
-        place = {name: at for at, name in enumerate(ids)}
-        positions.append(np.array([place[pair[side]] for pair in pairs], np.int64))
-    return positions[0], positions[1]
+        pairs.append(tuple(pair))
+    rows = _positions((text for text, _ in pairs), texts, "conflicts", "text")
+    columns = _positions((document for _, document in pairs), documents, "conflicts", "document")
+    return np.array(rows, np.int64), np.array(columns, np.int64)
 
 
-def _check_known(names: Iterable[str], ids: list[str], source: str, noun: str) -> None:
-    known = set(ids)
-    if unknown := [name for name in dict.fromkeys(names) if name not in known]:
+def _positions(named: Iterable[Any], ids: list[str], source: str, noun: str) -> list[int]:
+    # A name copied from a file's on macOS has its accents as separate characters.
+    places = {normalize(form, name): at for form in ("NFC", "NFD") for at, name in enumerate(ids)}
+    places |= {name: at for at, name in enumerate(ids)}
+    names = list(map(str, named))
+    if unknown := [name for name in dict.fromkeys(names) if name not in places]:
         raise InputError(
             f"The {source} name ids that no {noun} has: {listing(unknown, 10)}. "
             f"The {noun}s' ids are {listing(ids, 3)}."
         )
+    return [places[name] for name in names]
 
 
 def _check_totals(request: _Request) -> None:
