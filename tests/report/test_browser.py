@@ -101,7 +101,7 @@ def test_an_assignment_shows_every_document_of_a_text(visit, findings):
     matches = pl.concat([best, second.cast(best.schema)])
     page = visit(findings("assign", matches=matches, documents=documents))
     page.locator(".match").first.wait_for()
-    assert texts_of(page, ".match h4 a") == ["Refunds", "Document 7"]
+    assert texts_of(page, ".match h3 a") == ["Refunds", "Document 7"]
     assert texts_of(page, ".tags")[0] == "RefundsDocument 7No match"
 
 

@@ -33,7 +33,7 @@ function matchCard(match) {
   return html(
     "article.match",
     html(
-      "h4",
+      "h3",
       linkTo(documentOf(match)),
       badge(matches.verdict[match]),
       html("small", `score ${matches.score[match].toFixed(3)}`),
