@@ -11,7 +11,7 @@ from gistmap.matching.flow import Edges, starts_of
 from gistmap.matching.index import Library
 from gistmap.matching.query import Queries
 from gistmap.numerics import Floats, Ints
-from gistmap.text.words import is_unspaced, words
+from gistmap.text.words import is_unspaced
 
 _LONGEST_PHRASE = 4
 
@@ -70,22 +70,12 @@ class Evidence:
             ours = theirs = _joined(self._words[self._places[first] : self._places[last] + 1])
             if target >= 0 or self._most is None:
                 met = self._met(first, last, target)
-                theirs = _joined([self._spelling(term, document, passage) for term in met])
+                theirs = _joined([self._library.spelling(term, document, passage) for term in met])
             pairs.append(Pair(ours, theirs, value))
         return pairs
 
     def _met(self, first: int, last: int, target: int) -> list[int]:
         return [target] if target >= 0 else self._terms[first : last + 1]
-
-    def _spelling(self, term: int, document: int, passage: int) -> str:
-        """The term as the document writes it: in the given passage, or else where it first does."""
-        shelf, index, analyzer = self._library
-        starts, units, _ = index.passages
-        holders = units[starts[term] : starts[term + 1]]
-        if passage not in holders:
-            passage = holders[holders.searchsorted(shelf.firsts[document])]
-        stem = index.vocabulary[term]
-        return next(word for word in words(shelf.passages[passage]) if analyzer.term(word) == stem)
 
 
 def _runs(doubles: Earned) -> list[tuple[int, int, float]]:

@@ -12,7 +12,7 @@ from gistmap.matching.postings import Postings, as_postings, count_terms
 from gistmap.matching.shelf import Shelf
 from gistmap.numerics import Floats, Ints, unit_rows
 from gistmap.text.terms import idf_of, term_sequences, tf_idf
-from gistmap.text.words import Analyzer
+from gistmap.text.words import Analyzer, words
 
 _THEME_RANK = 100
 
@@ -102,6 +102,15 @@ class Library(NamedTuple):
     shelf: Shelf
     index: WordIndex
     analyzer: Analyzer
+
+    def spelling(self, term: int, document: int = 0, passage: int = -1) -> str:
+        """The term as the passage writes it, or else as it first stands from the document on."""
+        starts, units, _ = self.index.passages
+        holders = units[starts[term] : starts[term + 1]]
+        if passage not in holders:
+            passage = holders[holders.searchsorted(self.shelf.firsts[document])]
+        stem, written = self.index.vocabulary[term], words(self.shelf.passages[passage])
+        return next(word for word in written if self.analyzer.term(word) == stem)
 
 
 def pair_keys(terms: Ints, n_terms: int) -> Ints:

@@ -1,15 +1,16 @@
 """The default matcher."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from gistmap.encoding import Encoder, EncoderIdentity, Resources, choose_encoder, restore_encoder
 from gistmap.errors import check_count
 from gistmap.feedback import stage, warn
 from gistmap.files.store import Saved
-from gistmap.matching.base import BaseMatcher, R
+from gistmap.matching.base import BaseMatcher, R, Wording, plain_wording
 from gistmap.matching.comparison import Comparison
 from gistmap.matching.index import Library, WordIndex
 from gistmap.matching.query import prepare
@@ -25,6 +26,7 @@ from gistmap.numerics import (
     steady_product,
     thread_count,
 )
+from gistmap.results import Table
 from gistmap.text.boilerplate import request_of
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.languages import choose_language, detect_language, language_name
@@ -62,6 +64,8 @@ class Matcher(BaseMatcher):
     >>> Matcher(encoder="none").fit(shelf).predict(["forgot my password"]).tolist()
     ['login']
     """
+
+    _concept_wording: Wording | None = None
 
     def __init__(
         self,
@@ -106,12 +110,40 @@ class Matcher(BaseMatcher):
         self._vectors = encoder and _encode(encoder, list(shelf.passages), "passages")
         self._chance = chance_cosine(encoder) if encoder else 0.0
         self._encoder, self._index, self._shelf = encoder, index, shelf
-        self.language_ = language.code
+        self.language_, self._concept_wording = language.code, None
         return self
 
+    def match(
+        self,
+        texts: Texts,
+        top: int | Literal["all"] = 5,
+        ids: Iterable[Any] | None = None,
+        *,
+        concepts: bool = False,
+    ) -> Table:
+        """Each text's `top` best documents, with a verdict, the evidence and the best passage.
+
+        Rows go by text, then by rank. With `top="all"` every pair gets a row, and the first five
+        ranks get evidence. `ids` names the texts: by default a Series' index, or 1, 2, 3…
+        `concepts` groups the evidence by concept, and changes nothing else.
+        """
+        check_is_fitted(self)
+        return self._ranked(texts, top, ids, self._concepts() if concepts else plain_wording)
+
+    def _concepts(self) -> Wording:
+        if self._concept_wording is None:
+            # This brings in CGNet, which most runs never need.
+            from gistmap.matching.grouping import ConceptWording
+
+            self._concept_wording = ConceptWording(self._library, self._encoder, self.random_state)
+        return self._concept_wording
+
+    @property
+    def _library(self) -> Library:
+        return Library(self._shelf, self._index, analyzer(self.language_))
+
     def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
-        library = Library(self._shelf, self._index, analyzer(self.language_))
-        requests = list(map(request_of, texts))
+        library, requests = self._library, list(map(request_of, texts))
         vectors = self._encoder and _encode(self._encoder, requests, "texts")
 
         def compare(part: slice) -> R:
