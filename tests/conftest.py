@@ -3,8 +3,11 @@ import importlib.util
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+import gistmap
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -42,3 +45,19 @@ def messages():
     """The example messages, as rows with `id`, `created`, `plan`, `text` and `theme`."""
     with (EXAMPLES / "messages.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def texts(messages):
+    return [row["text"] for row in messages]
+
+
+@pytest.fixture(scope="session")
+def themes(messages):
+    return np.array([row["theme"] for row in messages])
+
+
+@pytest.fixture(scope="session")
+def model(texts):
+    """The default topic model of the example messages. Edits and updates don't change it."""
+    return gistmap.TopicModel().fit(texts)

@@ -11,7 +11,6 @@ import polars as pl
 from gistmap.cli.inputs import input_paths
 from gistmap.feedback import inform, stage
 from gistmap.files import check_output_folder, output_folder, table_names, write_tables
-from gistmap.numerics import thread_count
 
 
 class Output:
@@ -51,6 +50,5 @@ class Output:
             with stage("Writing the report"):
                 from gistmap.report import Findings, write_report
 
-                threads = thread_count(self._options.threads)
-                findings |= {"seed": self._options.seed, "threads": threads}
+                findings["seed"] = self._options.seed
                 write_report(folder / "report.html", Findings(**findings))

@@ -9,19 +9,22 @@ from gistmap.text.words import analyzer
 from gistmap.topics.state import State, Topic
 
 _MOST = 6
+_LEAST_SHARE = 0.1
 _PHRASES_TRIED = 40
 
 
 def missing_phrases(state: State, topic: Topic, known_terms: Collection[str]) -> list[str]:
     """The topic's words that aren't known, each in the phrase that it usually comes in, if any."""
     language, wording = analyzer(state.reading.language), state.clusters.wording
-    counts = wording.counts[state.clusters.of(topic.id)].sum(axis=0)
+    members = state.clusters.of(topic.id)
+    counts, texts = wording.counts[members].sum(axis=0), state.clusters.distinct[members].sum()
     uses = {wording.entries[each]: counts[each] for each in np.flatnonzero(counts)}
     common = largest(counts * ~wording.is_word, _PHRASES_TRIED)
     phrases = [wording.entries[each] for each in common if counts[each] > 1]
     found, said = [], set(known_terms)
     for word in topic.words:
-        if (term := language.term(word)) in said:
+        term = language.term(word)
+        if term in said or (found and uses.get(word, 0) < _LEAST_SHARE * texts):
             continue
         usual = (
             phrase

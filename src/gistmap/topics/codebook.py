@@ -17,6 +17,10 @@ from gistmap.topics.graph import smooth
 from gistmap.topics.sample import Sample
 from gistmap.topics.space import Space
 
+_ROUNDS = 4
+_CLAIM = 0.73
+_PRESENT = 0.4
+
 
 class Entry(NamedTuple):
     name: str
@@ -68,7 +72,9 @@ def group_by_codebook(
     own, so that it has a cluster for later texts to land in.
     """
     anchors = _anchors(codebook, space)
-    topics = _claimed(anchors, space, sample, all_texts=asked == len(codebook), seed=seed)
+    claims = _claims(anchors, space, sample, seed)
+    claimed = (claims.max(axis=1) > _CLAIM) | (asked == len(codebook))
+    topics = np.where(claimed, claims.argmax(axis=1), -1)
     rest = np.flatnonzero(topics < 0)
     if len(rest):
         count = None if asked is None else asked - len(codebook)
@@ -77,10 +83,8 @@ def group_by_codebook(
     fine = fine_clusters(sample.smoothed, seed, at_least=3 * int(topics.max()))
     unused = np.setdiff1d(np.arange(len(codebook)), topics)
     if len(unused):
-        warn(
-            f"Few or no texts fit the codebook's {listing(codebook[each].name for each in unused)}. "
-            "A description or some examples would help."
-        )
+        names = listing(codebook[each].name for each in unused)
+        warn(f"Few or no texts fit the codebook's {names}. A description or examples would help.")
         vectors = space.vectors((), anchors[unused])
         sample = sample._replace(
             vectors=np.vstack([sample.vectors, vectors]),
@@ -107,8 +111,24 @@ def _anchors(codebook: list[Entry], space: Space) -> Floats:
     return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
 
 
-def _claimed(anchors: Floats, space: Space, sample: Sample, *, all_texts: bool, seed: int) -> Ints:
-    """Each text's codebook topic, or -1."""
-    cosines = smooth(sample.vectors @ space.vectors((), anchors).T, sample.walk, 4)
-    best = cosines.argmax(axis=1)
-    return best if all_texts else np.where(cosines.max(axis=1) > 0.4, best, -1)
+def _claims(anchors: Floats, space: Space, sample: Sample, seed: int) -> Floats:
+    """Texts × codebook topics: how close each text is, as a share of the topic's closest texts.
+
+    Plain cosines can't be cut at one level, since they run from .1 for "sport" to .8 for "card
+    arrival". Each is averaged over the text's neighbours, and over the topic that it would have
+    had without a codebook, which tells how far the subject reaches.
+    """
+    vectors, few = sample.vectors, max(3, len(sample.vectors) // 400)
+    names = space.vectors((), anchors)
+    cosines = vectors @ names.T
+    closest = np.argsort(-cosines - smooth(cosines, sample.walk, _ROUNDS), axis=0)[:few]
+    # Halfway to its closest texts, a name is worded more as the texts are.
+    cosines = vectors @ unit_rows(names + unit_rows(vectors[closest].mean(axis=0))).T
+    near = smooth(cosines, sample.walk, _ROUNDS)
+    found = find_topics(vectors, sample.smoothed, None, seed)
+    topics = found.topics[found.clusters]
+    wide = group_means(cosines, topics)[topics]
+    peaks = np.maximum([np.sort(near, axis=0)[-few:].mean(axis=0), wide.max(axis=0)], 1e-6)
+    # Every name has closest texts, even one that nobody wrote about.
+    present = (space.source.encode(sample.texts) @ anchors.T).max(axis=0) >= _PRESENT
+    return (near / peaks[0] + 2 * wide / peaks[1]) / 3 * np.where(present, 1, 0.5)

@@ -1,6 +1,6 @@
 """Give clusters their examples, and topics their names, words, examples and themes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count, zip_longest
 from textwrap import shorten
@@ -8,15 +8,17 @@ from textwrap import shorten
 import numpy as np
 
 from gistmap.feedback import stage
-from gistmap.numerics import Floats, Ints, group_means, group_members, group_sums, largest
+from gistmap.numerics import Floats, Ints, group_means, group_members, group_sums, largest, unit_rows
 from gistmap.text.words import analyzer
-from gistmap.topics.naming import Namer
+from gistmap.topics.naming import Name, Namer
+from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.state import Clusters, State, Topic, text_hash
 from gistmap.topics.tree import build_tree
 from gistmap.topics.wording import count_wording
 
 _CLUSTER_EXAMPLES = 4
 _TOPIC_EXAMPLES = 5
+_COUNTS_SAY = 0.2
 
 
 def summarise_clusters(
@@ -63,16 +65,16 @@ def described(state: State, topics: Iterable[Topic]) -> State:
     with stage("Naming topics"):
         state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
         namer = Namer(state.clusters, analyzer(state.reading.language))
-        taken = {topic.name.casefold() for topic in state.topics} | {""}
+        found = {topic.id: namer.describe(state.clusters.of(topic.id)) for topic in state.topics}
+        names = _ranked_names(state, {t.id: found[t.id][1:] for t in state.topics if not t.name})
+        taken = {topic.name.casefold() for topic in state.topics}
         done = {}
         for column in np.argsort(-state.sizes, kind="stable"):
             topic = state.topics[column]
             members = state.clusters.of(topic.id)
-            name, words = namer.describe(members, taken)
-            words = state.scorer.words(members) or words
+            words = state.scorer.words(members) or found[topic.id][0]
             examples = _examples(state, members)
-            name = topic.name or name or _last_resort(words, examples, taken)
-            taken.add(name.casefold())
+            name = topic.name or _first_free(chain(names[topic.id], _last_resorts(examples)), taken)
             done[topic.id] = replace(topic, name=name, words=words, examples=examples)
         themes = _themes(state, namer, done)
         return replace(
@@ -95,13 +97,44 @@ def _examples(state: State, members: Ints) -> list[str]:
     return [" ".join(text.split()) for text in found[:_TOPIC_EXAMPLES]]
 
 
-def _last_resort(words: list[str], examples: list[str], taken: set[str]) -> str:
-    """A name for a topic of stop words alone, or one whose words all name others."""
-    name = ", ".join(words[:3]) or (examples and shorten(examples[0], 40, placeholder="…")) or "…"
-    if name == "…":
-        name = examples[0][:40] if examples else "unused topic"
-    numbered = chain([name], (f"{name} ({number})" for number in count(2)))
-    return next(each for each in numbered if each.casefold() not in taken)
+def _ranked_names(
+    state: State, choices: Mapping[int, tuple[list[Name], list[str]]]
+) -> dict[int, list[str]]:
+    """Order each topic's phrases and lists of words, best first.
+
+    Counts can't tell that "electric bikes" says more than "going to be charged". An encoder can,
+    by which of the two lies nearer to the topic's texts.
+    """
+    shortlists = {
+        topic: [*phrases, Name(lists[0], 0)] if phrases else []
+        for topic, (phrases, lists) in choices.items()
+    }
+    scorer = state.scorer
+    texts = [name.text for names in shortlists.values() for name in names]
+    if texts and isinstance(scorer, NetworkScorer) and scorer.space.reads_any_text:
+        vectors = dict(zip(texts, scorer.vectors(texts), strict=True))
+        for topic, names in shortlists.items():
+            members = state.clusters.of(topic)
+            centre = unit_rows((state.clusters.distinct[members, None] * scorer.centroids[members]).sum(0))
+            merits = {name: (vectors[name.text] * centre).sum() + _COUNTS_SAY * name.merit for name in names}
+            names.sort(key=merits.__getitem__, reverse=True)
+    return {
+        topic: [*(name.text for name in names), *choices[topic][1]]
+        for topic, names in shortlists.items()
+    }
+
+
+def _last_resorts(examples: list[str]) -> Iterator[str]:
+    """Names for a topic of stop words alone, or one whose words all name others."""
+    first = examples[0] if examples else "unused topic"
+    name = shorten(first, 40, placeholder="") or first[:40]
+    return chain([name], (f"{name} ({number})" for number in count(2)))
+
+
+def _first_free(names: Iterable[str], taken: set[str]) -> str:
+    name = next(each for each in names if each.casefold() not in taken)
+    taken.add(name.casefold())
+    return name
 
 
 def _themes(state: State, namer: Namer, topics: Mapping[int, Topic]) -> dict[int, str]:
@@ -113,12 +146,11 @@ def _themes(state: State, namer: Namer, topics: Mapping[int, Topic]) -> dict[int
     sums = group_sums(clusters.positions * weights[:, None], columns, len(topics))
     parents = build_tree(sums / totals[:, None], totals).cut(round(1.3 * np.sqrt(len(topics))))
     themes: dict[int, str] = {}
+    taken: set[str] = set()
     for children in group_members(parents, parents.max() + 1):
         ids = state.ids[children].tolist()
-        name = topics[ids[0]].name
-        if len(ids) > 1:
-            taken = {each.casefold() for each in themes.values()}
-            members = np.flatnonzero(np.isin(columns, children))
-            name = namer.theme_name(members, taken) or name
+        # A theme spans several subjects, so a list of words names it better than a phrase.
+        lists = namer.describe(np.flatnonzero(np.isin(columns, children)))[2] if ids[1:] else []
+        name = _first_free(chain(lists, [topics[ids[0]].name], _last_resorts(["other"])), taken)
         themes |= dict.fromkeys(ids, name)
     return themes

@@ -17,7 +17,7 @@ from gistmap.topics.state import State, text_hash
 
 _TEXTS_AT_ONCE = 4096
 UNSURE_BELOW = 0.5
-CLAUSE_CONFIDENCE = 0.8
+_CLAUSE_CONFIDENCE = 0.3
 
 
 class Placed(NamedTuple):
@@ -91,7 +91,7 @@ def _other_topics(
         return
     flat = [piece for pieces in split.values() for piece in pieces]
     found = (
-        topic if confidence >= CLAUSE_CONFIDENCE else None
+        topic if confidence >= _CLAUSE_CONFIDENCE else None
         for part in blocks(len(flat), _TEXTS_AT_ONCE)
         for each in [place(state, flat[part])]
         for topic, confidence in zip(

@@ -1,7 +1,7 @@
 """Choose a group of clusters' words, and a phrase to name it by."""
 
-from collections.abc import Collection
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +12,19 @@ from gistmap.topics.state import Clusters
 
 WORD_COUNT = 15
 _CANDIDATES = 80
-# Below this share of its texts, no one phrase speaks for a group, and a list of words is fairer.
+_SHORTLIST = 5
+# A phrase names a group only if this share of its texts hold it. In a broad group, where even the
+# leading word is rare, a phrase more likely speaks for one corner, and a list of words is fairer.
 _LEAST_SUPPORT = 0.035
+_LEAST_SUPPORT_IF_BROAD = 0.1
+_BROAD_BELOW = 0.25
+
+
+class Name(NamedTuple):
+    """A possible name. `merit` runs from 0 to 1, by the word counts alone."""
+
+    text: str
+    merit: float
 
 
 class Namer:
@@ -39,22 +50,20 @@ class Namer:
         # A lone Chinese character or an emoji rarely says enough.
         self._clarity = np.array([0.35 if len(term) == 1 else 1 for term in self._numbers])
 
-    def describe(self, members: Ints, taken: Collection[str]) -> tuple[str, list[str]]:
-        """A name that isn't in `taken` (casefolded), and the words, as written."""
+    def describe(self, members: Ints) -> tuple[list[str], list[Name], list[str]]:
+        """The group's words as written, the phrases that could name it, and lists that could."""
         texts = max(1, int(self._clusters.distinct[members].sum()))
-        counts = self._clusters.wording.counts[members].sum(axis=0)
+        support = self._clusters.wording.counts[members].sum(axis=0) / texts
         salience = self._salience(members, texts)
-        words = self._top_words(salience, counts)
-        names = self._phrase_names(salience, counts / texts, words) + self._list_names(words)
-        name = next((each for each in names if each.casefold() not in taken), "")
-        return name, [self._entries[each] for each in words]
-
-    def theme_name(self, members: Ints, taken: Collection[str]) -> str:
-        """A theme spans several subjects, so a list of words names it better than a phrase."""
-        counts = self._clusters.wording.counts[members].sum(axis=0)
-        texts = max(1, int(self._clusters.distinct[members].sum()))
-        names = self._list_names(self._top_words(self._salience(members, texts), counts))
-        return next((each for each in names if each.casefold() not in taken), "")
+        words = self._top_words(salience, support)
+        if not words:
+            return [], [], []
+        common = self._phrases[largest(support[self._phrases], _CANDIDATES)]
+        return (
+            [self._entries[each] for each in words],
+            self._phrase_names(common, salience, support, words[0]),
+            self._list_names(common, support, words),
+        )
 
     def _salience(self, members: Ints, texts: int) -> Floats:
         """Each term's share of the texts, times the log of how much commoner it is than outside."""
@@ -65,35 +74,46 @@ class Namer:
         salience = share * np.maximum(np.log(np.maximum(share, 1e-9) / (outside + 0.002)), 0.05)
         return salience * self._clarity  # type: ignore[no-any-return]
 
-    def _top_words(self, salience: Floats, counts: Ints) -> list[int]:
+    def _top_words(self, salience: Floats, support: Floats) -> list[int]:
         words = []
         for term in largest(salience, WORD_COUNT):
             if salience[term] > 0:
                 forms = self._words[self._word_terms == term]
-                words.append(int(forms[counts[forms].argmax()]))
+                words.append(int(forms[support[forms].argmax()]))
         return words
 
-    def _phrase_names(self, salience: Floats, support: Floats, words: list[int]) -> list[str]:
+    def _phrase_names(
+        self, common: Ints, salience: Floats, support: Floats, leading: int
+    ) -> list[Name]:
         """Phrases that are common in the group and made of its salient terms, best first."""
-        if not words:
-            return []
-        leading = int(salience.argmax())
+        is_broad = support[leading] < _BROAD_BELOW
+        least = _LEAST_SUPPORT_IF_BROAD if is_broad else _LEAST_SUPPORT
+        phrases = {self._entries[each]: each for each in common if support[each] >= least}
         weights = np.sqrt(salience / salience.max())
         ranked = []
-        for entry in self._phrases[largest(support[self._phrases], _CANDIDATES)]:
+        for text, entry in phrases.items():
             terms = self._terms_in(entry)
-            if support[entry] >= _LEAST_SUPPORT and terms:
+            # "long does a transfer" is only ever the start of "long does a transfer take".
+            wholes = (support[each] for other, each in phrases.items() if text in other != text)
+            if terms and max(wholes, default=0) < 0.7 * support[entry]:
                 merit = (weights[terms] - 0.2).sum() * support[entry] ** 0.25
-                name = self._entries[entry]
-                merit *= 0.93 ** max(0, name.count(" ") + 1 - len(terms))
-                if leading not in terms:
-                    merit, name = 0.8 * merit, _listed([self._entries[words[0]], name])
-                ranked.append((merit, name))
-        floor = 0.45 * support[words[0]] ** 0.25
-        return [name for merit, name in sorted(ranked, reverse=True)[:3] if merit >= floor]
+                ranked.append((merit * 0.93 ** max(0, text.count(" ") + 1 - len(terms)), text))
+        ranked.sort(reverse=True)
+        floor = 0.3 * support[leading] ** 0.25
+        return [
+            Name(text, merit / ranked[0][0]) for merit, text in ranked[:_SHORTLIST] if merit >= floor
+        ]
 
-    def _list_names(self, words: list[int]) -> list[str]:
-        spelt = [self._entries[each] for each in words]
+    def _list_names(self, common: Ints, support: Floats, words: list[int]) -> list[str]:
+        """The first two words with each other one. "top" is shown as "top up" where it is that."""
+        usual = {
+            self._terms_in(each)[0]: each for each in common[::-1] if len(self._terms_in(each)) == 1
+        }
+        spelt = []
+        for word in words:
+            phrase = usual.get(self._terms_in(word)[0], word)
+            spelt.append(self._entries[phrase if support[phrase] > 0.6 * support[word] else word])
+        spelt = [each for each in spelt if len(each) > 1] or spelt
         return [_listed([*spelt[:2], last]) for last in spelt[2:]] or [_listed(spelt)]
 
     def _find_terms(self, entry: int, analyzer: Analyzer) -> list[int]:

@@ -19,7 +19,7 @@ _STEPS = 120
 _BATCH = 128
 _RATE = 0.1
 _CONTRAST = 3
-MIXED = 0.25
+_MIXED = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class NetworkScorer:
         fit = np.clip((closeness / self.usual - 0.35) / 0.5, 0, 1)
         # What the text's own cluster leaves unexplained points at another if it has two subjects.
         rest = steady_product(vectors - closeness[:, None] * nearest, self.centroids.T)
-        return Scores(logits, fit, rest.max(axis=1) > MIXED * self.usual)
+        return Scores(logits, fit, rest.max(axis=1) > _MIXED * self.usual)
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         return self.space.vectors(texts)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.encoding import Encoder, EncoderIdentity, Resources, is_none, restore_encoder
+from gistmap.encoding import OWN_ENCODER, Encoder, EncoderIdentity, Resources, is_none, restore_encoder
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
@@ -89,6 +89,11 @@ class Space:
     def around(cls, source: Pretrained | WordStatistics, raw: Floats) -> Self:
         # A few texts' exact mean would push them to opposite sides, however alike they are.
         return cls(source, (raw.sum(axis=0, dtype=float) / (len(raw) + 5)).astype(np.float32))
+
+    @property
+    def reads_any_text(self) -> bool:
+        """Whether a pretrained encoder is at hand. A caller's own may know only their texts."""
+        return isinstance(self.source, Pretrained) and self.source.identity != OWN_ENCODER
 
     def vectors(self, texts: Sequence[str], given: Floats | None = None) -> Floats:
         """The texts' vectors; `given` are the caller's own. A text of unknown words gets zeros."""

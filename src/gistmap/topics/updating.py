@@ -12,6 +12,7 @@ from gistmap.numerics import (
     Floats,
     Ints,
     group_means,
+    group_sums,
     renumbered,
     serial_blas,
     thread_count,
@@ -28,7 +29,8 @@ from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_
 from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
 
-GAIN = 0.04
+_GAIN = 0.04
+_CHANCE = 0.25
 _FEWEST_TEXTS = 5
 
 
@@ -51,7 +53,7 @@ def update(model: TopicModel, texts: Texts, *, vectors: Any = None) -> TopicMode
         counts, _ = term_counts(chosen_texts, old.reading.language)
         share = scorer.space.source.word_share
         sample = study(chosen_texts, found, counts, share, thread_count(model.n_jobs))
-        state = _extended(old, scorer, sample, _new_themes(scorer, sample, seed), seed)
+        state = _extended(old, scorer, sample, _new_themes(old, scorer, sample, seed), seed)
     labels = label_requests(state, requests.texts, given)
     state = described(with_sizes(state, requests, labels), state.topics)
     updated = model._successor(state, (requests, labels), series_index(texts))
@@ -59,7 +61,7 @@ def update(model: TopicModel, texts: Texts, *, vectors: Any = None) -> TopicMode
     return updated
 
 
-def _new_themes(scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
+def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
     """The new texts' own topics that hold together better than they fit the old clusters.
 
     Texts of no such topic get cluster -1.
@@ -70,9 +72,13 @@ def _new_themes(scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
         closeness_to_the_rest(sample.vectors, found.clusters),
         closeness_to_the_rest(sample.vectors, topics),
     )
-    gains = together - (sample.vectors @ scorer.centroids.T).max(axis=1)
+    weights = old.clusters.distinct.astype(np.float32)[:, None]
+    known = [scorer.centroids, unit_rows(group_sums(scorer.centroids * weights, old.cluster_columns))]
+    gains = together - (sample.vectors @ np.vstack(known).T).max(axis=1)
     sizes = np.bincount(topics)
-    novel = (np.bincount(topics, gains) / sizes > GAIN) & (sizes >= _FEWEST_TEXTS)
+    # A few texts that were grouped for being alike fit each other well by chance.
+    needed = _GAIN + _CHANCE / np.sqrt(sizes)
+    novel = (np.bincount(topics, gains) / sizes > needed) & (sizes >= _FEWEST_TEXTS)
     kept = novel[found.topics]
     clusters = np.where(kept, np.cumsum(kept) - 1, -1)[found.clusters]
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))

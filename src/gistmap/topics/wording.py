@@ -1,7 +1,6 @@
 """Count the words and phrases of each cluster: the raw material of names."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -24,37 +23,9 @@ _PHRASES_A_CLUSTER = 60
 _NEGATIONS = ("not", "no", "never", "cannot", "cant", "wont", "nicht", "kein", "keine", "pas", "不")
 _PARTICLES = ("up", "in", "out", "off", "down")
 # These join two thoughts, or start a new one, so no name runs across them.
-_CONNECTIVES = frozenset(
-    [
-        "and",
-        "but",
-        "or",
-        "if",
-        "so",
-        "because",
-        "when",
-        "while",
-        "that",
-        "which",
-        "who",
-        "what",
-        "why",
-        "how",
-        "where",
-        "i",
-        "i'm",
-        "i've",
-        "i'd",
-        "we",
-        "you",
-        "it",
-        "it's",
-        "there",
-        "please",
-        "then",
-        "as",
-    ]
-)
+_JOINERS = "and but or if so because when while that which who what why how where please then as"
+_SUBJECTS = "i i'm i've i'd we you it it's there"
+_CONNECTIVES = frozenset(f"{_JOINERS} {_SUBJECTS}".split())
 
 
 @dataclass(frozen=True)
@@ -116,18 +87,22 @@ class _Stream:
         by_text = [
             [word for piece in _BREAK.split(text) for word in (*words(piece), "")] for text in texts
         ]
-        written = Counter(chain([""], *by_text))
-        folded = {word: analyzer.fold(word) for word in written}
-        numbers = {word: number for number, word in enumerate(dict.fromkeys(folded.values()))}
-        by_spelling = {word: numbers[folded[word]] for word in written}
-        self.ids = np.fromiter(map(by_spelling.__getitem__, chain(*by_text)), np.int64)
+        forms = {word: number for number, word in enumerate(dict.fromkeys(chain([""], *by_text)))}
+        self._forms = np.fromiter(map(forms.__getitem__, chain(*by_text)), np.int64)
+        self._written = list(forms)
+        numbers: dict[str, int] = {}
+        of_form = np.array([numbers.setdefault(analyzer.fold(word), len(numbers)) for word in forms])
+        self.ids = of_form[self._forms]
         self.text = np.repeat(np.arange(len(texts)), list(map(len, by_text)))
         self.text_count = len(texts)
         self.folded = list(numbers)
         # Lower case wins unless it is rare, since any word can start a sentence or be shouted.
+        inside = np.bincount(self._forms[1:][self._forms[:-1] > 0], minlength=len(forms))
+        inside *= [5 if word.islower() else 1 for word in forms]
         self.spellings = self.folded.copy()
-        for word in sorted(written, key=lambda word: written[word] * (5 if word.islower() else 1)):
-            self.spellings[by_spelling[word]] = word
+        for form in np.argsort(inside, kind="stable").tolist():
+            if inside[form] or not self._written[form].istitle():
+                self.spellings[of_form[form]] = self._written[form]
         stems = {"": 0}
         self.terms = np.array(
             [stems.setdefault(_naming_term(word, analyzer), len(stems)) for word in self.folded]
@@ -147,7 +122,13 @@ class _Stream:
         return matrix
 
     def spelt(self, start: int, end: int) -> str:
+        if self.folded[self.ids[start - 1]] == "how":
+            start -= 1
         found = [self.spellings[each] for each in self.ids[start:end]]
+        as_written = [self._written[each] for each in self._forms[start:end]]
+        # "new" is mostly in lower case, but not in "New York".
+        if found[-1].istitle() and all(map(str.istitle, as_written)):
+            found = as_written
         return ("" if all(map(is_unspaced, found)) else " ").join(found)
 
 
