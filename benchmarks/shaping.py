@@ -92,7 +92,9 @@ def time_ratios(data):
     large, fit = timed(gistmap.TopicModel(cache=False).fit, old)
     small = gistmap.TopicModel().fit(old[:3000])
     edit = timed(gistmap.edit, large, merge=[[1, 2]], split=[0], rename={3: "other"})[1]
-    updates = [timed(gistmap.update, each, new, vectors=vectors(each, new))[1] for each in (large, small)]
+    updates = [
+        timed(gistmap.update, each, new, vectors=vectors(each, new))[1] for each in (large, small)
+    ]
     return [edit / fit, updates[0] / updates[1]]
 
 

@@ -67,19 +67,18 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def steady_product(rows: Floats, matrix: Floats, block: int = 64) -> Floats:
+def steady_product(rows: Floats, matrix: Floats) -> Floats:
     """Compute `rows @ matrix` so that each row's result is the same in any batch.
 
-    BLAS picks its kernel, and so its rounding, by the operands' shapes. Padding every block to
-    one height removes that choice. Call this under `serial_blas`.
+    A matrix product rounds by the operands' shapes, and on some processors by a row's position.
+    Multiplying one row at a time avoids both, and strips of columns that fit the processor's
+    cache keep that fast. Call this under `serial_blas`.
     """
-    product = np.empty((len(rows), matrix.shape[1]), dtype=matrix.dtype)
-    padded = np.zeros((block, rows.shape[1]), dtype=matrix.dtype)
-    for part in blocks(len(rows), block):
-        height = part.stop - part.start
-        padded[:height] = rows[part]
-        product[part] = (padded @ matrix)[:height]
-    return product
+    alone = np.ascontiguousarray(rows, matrix.dtype)[:, None]
+    product = np.empty((len(rows), 1, matrix.shape[1]), matrix.dtype)
+    for strip in blocks(matrix.shape[1], 256):
+        np.matmul(alone, matrix[:, strip], out=product[:, :, strip])
+    return product[:, 0]
 
 
 def unit_rows(rows: Floats) -> Floats:
@@ -107,9 +106,11 @@ def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
     """Add up the rows, dense or sparse, of each group. Rows of a negative group are left out."""
     from scipy import sparse
 
-    kept = np.flatnonzero(groups >= 0)
+    kept = groups >= 0
     shape = (groups.max(initial=-1) + 1 if count is None else count, len(groups))
-    return sparse.csr_array((np.ones(len(kept), rows.dtype), (groups[kept], kept)), shape) @ rows
+    entries = np.ones(kept.sum(), rows.dtype), groups[kept], np.append(0, kept.cumsum())
+    members = sparse.csc_array(entries, shape)
+    return (members.tocsr() if sparse.issparse(rows) else members) @ rows
 
 
 def group_means(rows: Floats, groups: Ints, count: int | None = None) -> Floats:

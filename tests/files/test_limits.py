@@ -93,7 +93,9 @@ def test_columns(save):
 
 
 @pytest.mark.parametrize(
-    "content", ["text" + ",a" * 999 + "\nx" * 60_000, "<html><table>" + "<tr><td colspan=49000>x" * 2000], ids=["csv", "html"]
+    "content",
+    ["text" + ",a" * 999 + "\nx" * 60_000, "<html><table>" + "<tr><td colspan=49000>x" * 2000],
+    ids=["csv", "html"],
 )
 def test_a_small_file_that_spans_countless_cells(save, content):
     with pytest.raises(InputError, match="limit of 50,000,000 cells"):

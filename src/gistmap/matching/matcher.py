@@ -14,7 +14,7 @@ from gistmap.matching.base import BaseMatcher, R, Wording, plain_wording
 from gistmap.matching.comparison import Comparison
 from gistmap.matching.index import Library, WordIndex
 from gistmap.matching.query import prepare
-from gistmap.matching.scoring import ROWS_A_PRODUCT, DefaultComparison
+from gistmap.matching.scoring import DefaultComparison
 from gistmap.matching.shelf import Documents, Shelf, as_documents
 from gistmap.matching.verdict import chance_cosine
 from gistmap.numerics import (
@@ -150,12 +150,12 @@ class Matcher(BaseMatcher):
             queries = prepare(requests[part], self._index, library.analyzer)
             cosines = None
             if vectors is not None and self._vectors is not None:
-                cosines = steady_product(vectors[part], self._vectors.T, ROWS_A_PRODUCT)
+                cosines = steady_product(vectors[part], self._vectors.T)
                 cosines = (cosines - self._chance) / (1 - self._chance)
             return work(part.start, DefaultComparison(library, queries, cosines))
 
-        products = _CELLS_A_BLOCK // ROWS_A_PRODUCT // len(self._shelf.passages)
-        parts = blocks(len(texts), min(max(1, products) * ROWS_A_PRODUCT, _TEXTS_A_BLOCK))
+        height = min(max(16, _CELLS_A_BLOCK // len(self._shelf.passages)), _TEXTS_A_BLOCK)
+        parts = blocks(len(texts), height)
         with serial_blas():
             return list(map_threads(compare, parts, min(len(parts), thread_count(self.n_jobs))))
 

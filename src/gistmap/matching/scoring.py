@@ -15,7 +15,6 @@ _FLOW = 0.5
 _PAIRS = 0.6
 _THEME = 0.25
 _PASSAGES = 0.6
-ROWS_A_PRODUCT = 16
 
 
 class DefaultComparison(Comparison):
@@ -29,7 +28,7 @@ class DefaultComparison(Comparison):
         shelf, index, _ = library
         in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
         self._windows = _best_of_groups(in_windows, index.first_windows)
-        themes = steady_product(queries.themes, index.themes.T, ROWS_A_PRODUCT)
+        themes = steady_product(queries.themes, index.themes.T)
         parts = {
             "words": _FLOW * _flow(queries.edges, index.documents, len(shelf)),
             "window": _FLOW * np.take_along_axis(in_windows, self._windows, axis=1),

@@ -8,7 +8,15 @@ from textwrap import shorten
 import numpy as np
 
 from gistmap.feedback import stage
-from gistmap.numerics import Floats, Ints, group_means, group_members, group_sums, largest, unit_rows
+from gistmap.numerics import (
+    Floats,
+    Ints,
+    group_means,
+    group_members,
+    group_sums,
+    largest,
+    unit_rows,
+)
 from gistmap.text.words import analyzer
 from gistmap.topics.naming import Name, Namer
 from gistmap.topics.scorer import NetworkScorer
@@ -115,8 +123,13 @@ def _ranked_names(
         vectors = dict(zip(texts, scorer.vectors(texts), strict=True))
         for topic, names in shortlists.items():
             members = state.clusters.of(topic)
-            centre = unit_rows((state.clusters.distinct[members, None] * scorer.centroids[members]).sum(0))
-            merits = {name: (vectors[name.text] * centre).sum() + _COUNTS_SAY * name.merit for name in names}
+            centre = unit_rows(
+                (state.clusters.distinct[members, None] * scorer.centroids[members]).sum(0)
+            )
+            merits = {
+                name: (vectors[name.text] * centre).sum() + _COUNTS_SAY * name.merit
+                for name in names
+            }
             names.sort(key=merits.__getitem__, reverse=True)
     return {
         topic: [*(name.text for name in names), *choices[topic][1]]

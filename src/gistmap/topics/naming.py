@@ -101,7 +101,9 @@ class Namer:
         ranked.sort(reverse=True)
         floor = 0.3 * support[leading] ** 0.25
         return [
-            Name(text, merit / ranked[0][0]) for merit, text in ranked[:_SHORTLIST] if merit >= floor
+            Name(text, merit / ranked[0][0])
+            for merit, text in ranked[:_SHORTLIST]
+            if merit >= floor
         ]
 
     def _list_names(self, common: Ints, support: Floats, words: list[int]) -> list[str]:

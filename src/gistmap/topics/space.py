@@ -8,7 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.encoding import OWN_ENCODER, Encoder, EncoderIdentity, Resources, is_none, restore_encoder
+from gistmap.encoding import (
+    OWN_ENCODER,
+    Encoder,
+    EncoderIdentity,
+    Resources,
+    is_none,
+    restore_encoder,
+)
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
@@ -66,7 +73,9 @@ class WordStatistics:
         kept = np.sort(largest(frequency.astype(float), min(count or len(terms), _MOST_TERMS)))
         counts = counts[:, kept]
         idf = inverse_frequency(counts)
-        directions, _ = main_directions(tf_idf(counts, idf), _RANK, seed)
+        # With nearly as many directions as texts, no two words would be seen to go together.
+        rank = int(np.clip(counts.shape[0] // 12, 20, _RANK))
+        directions, _ = main_directions(tf_idf(counts, idf), rank, seed)
         if not directions.size:
             directions = np.zeros((len(kept), 1), np.float32)
         return cls(language, [terms[each] for each in kept], idf, directions)

@@ -73,7 +73,10 @@ def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) ->
         closeness_to_the_rest(sample.vectors, topics),
     )
     weights = old.clusters.distinct.astype(np.float32)[:, None]
-    known = [scorer.centroids, unit_rows(group_sums(scorer.centroids * weights, old.cluster_columns))]
+    known = [
+        scorer.centroids,
+        unit_rows(group_sums(scorer.centroids * weights, old.cluster_columns)),
+    ]
     gains = together - (sample.vectors @ np.vstack(known).T).max(axis=1)
     sizes = np.bincount(topics)
     # A few texts that were grouped for being alike fit each other well by chance.

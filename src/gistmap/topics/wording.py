@@ -91,7 +91,9 @@ class _Stream:
         self._forms = np.fromiter(map(forms.__getitem__, chain(*by_text)), np.int64)
         self._written = list(forms)
         numbers: dict[str, int] = {}
-        of_form = np.array([numbers.setdefault(analyzer.fold(word), len(numbers)) for word in forms])
+        of_form = np.array(
+            [numbers.setdefault(analyzer.fold(word), len(numbers)) for word in forms]
+        )
         self.ids = of_form[self._forms]
         self.text = np.repeat(np.arange(len(texts)), list(map(len, by_text)))
         self.text_count = len(texts)
