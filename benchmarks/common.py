@@ -57,6 +57,13 @@ def read_columns(data: Path, name: str) -> dict[str, list[str]]:
     return {column: [row[position] for row in rows] for position, column in enumerate(header)}
 
 
+def write_texts(path: Path, texts: Iterable[str]) -> Path:
+    """A CSV file of the texts alone, so that no label reaches a method."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["text"], *zip(texts)])
+    return path
+
+
 class Run(NamedTuple):
     seconds: float
     cpu_seconds: float
@@ -82,6 +89,18 @@ def run_process(command: Sequence[object], environment: Mapping[str, str] | None
             raise RuntimeError(f"{command} failed:\n{errors.read()[-3000:]}")
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return Run(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
+
+
+def run_gistmap(*arguments: object, cache: Path | None = None) -> Run:
+    """Run a command. The output is JSON: each stage's seconds, without the stages inside it."""
+    command = [sys.executable, "-m", "benchmarks.stages", *arguments, "--quiet"]
+    return run_process(command, cache and {"GISTMAP_CACHE": str(cache)})
+
+
+def run_peer(python: str, *arguments: object) -> tuple[Run, Any]:
+    """Run one of benchmarks/peers.py, and return its result too."""
+    run = run_process([python, "-P", Path(__file__).with_name("peers.py"), *arguments])
+    return run, json.loads(run.output.splitlines()[-1])
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

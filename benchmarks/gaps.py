@@ -1,14 +1,14 @@
 """How well coverage finds the texts that no document answers."""
 
-import json
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import gistmap
 from benchmarks.common import Cells, parser, print_table, read_columns
+from benchmarks.matching import bm25
+from benchmarks.matching_sets import MatchSet, read_set
 
 _QUESTIONS_A_DOCUMENT = 25
 
@@ -29,32 +29,11 @@ def banking(data, without_every=4):
 
 
 def qmsum(data):
-    """Every fourth meeting, by id, leaves the shelf."""
-    folder = data / "match" / "qmsum"
-    corpus, queries = (_by_id(folder / f"{name}.jsonl") for name in ("corpus", "queries"))
-    removed = set(sorted(corpus)[::4])
-    rows = [line.split("\t") for line in (folder / "qrels.tsv").read_text().splitlines()[1:]]
-    answered = {query for query, document, _ in rows if document not in removed}
-    shelf = [text for name, text in corpus.items() if name not in removed]
-    return list(queries.values()), shelf, np.array([name not in answered for name in queries])
-
-
-def _by_id(path: Path):
-    with path.open(encoding="utf-8") as lines:
-        return {row["_id"]: row["text"] for row in map(json.loads, lines)}
-
-
-def bm25_best(texts, documents):
-    import bm25s
-    import Stemmer
-
-    def tokens(strings):
-        stemmer = Stemmer.Stemmer("english")
-        return bm25s.tokenize(strings, stopwords="en", stemmer=stemmer, show_progress=False)
-
-    index = bm25s.BM25()
-    index.index(tokens(documents), show_progress=False)
-    return index.retrieve(tokens(texts), k=1, show_progress=False)[1][:, 0]
+    """Every fourth meeting leaves the shelf."""
+    corpus = read_set(data, "qmsum")
+    kept = np.arange(len(corpus.documents)) % 4 > 0
+    shelf = [text for text, stays in zip(corpus.documents, kept, strict=True) if stays]
+    return corpus.queries, shelf, ~(corpus.grades[:, kept] > 0).any(axis=1)
 
 
 def measure(texts, documents, uncovered):
@@ -65,7 +44,7 @@ def measure(texts, documents, uncovered):
         return ["", "", "", in_gaps]
     cosines = (matcher._encoder.encode(texts) @ matcher._vectors.T).max(axis=1)
     coverage = np.nan_to_num(np.array(gaps.texts["coverage"], float))
-    signals = coverage, bm25_best(texts, documents), cosines
+    signals = coverage, bm25(MatchSet("", texts, documents, None)).max(axis=1), cosines
     return [*(roc_auc_score(uncovered, -signal) for signal in signals), in_gaps]
 
 

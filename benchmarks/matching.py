@@ -17,7 +17,7 @@ def bm25(corpus: MatchSet) -> np.ndarray:
     model = bm25s.BM25()
     model.index(bm25s.tokenize(corpus.documents, **settings), show_progress=False)
     queries = bm25s.tokenize(corpus.queries, return_ids=False, **settings)
-    return np.array([model.get_scores(query) for query in queries])
+    return np.array([model.get_scores(query or [""]) for query in queries])
 
 
 def tf_idf(corpus: MatchSet) -> np.ndarray:

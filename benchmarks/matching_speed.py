@@ -1,7 +1,5 @@
 """The matcher's speed and memory without an encoder, beside bm25s. One thread, in CPU time."""
 
-import csv
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +12,7 @@ import Stemmer
 from threadpoolctl import threadpool_limits
 
 import gistmap
-from benchmarks.common import parser, print_table, read_columns, run_process
+from benchmarks.common import print_table, read_columns, run_gistmap, write_texts
 from benchmarks.matching_sets import read_set
 from gistmap.text.words import analyzer
 
@@ -75,11 +73,9 @@ def beside_bm25s(name: str, documents: list[str], texts: list[str]) -> list[list
 def large_shelf(data: Path) -> list[list[str]]:
     tweets = read_columns(data, "tweets-100k")["text"]
     with tempfile.TemporaryDirectory() as folder:
-        source, index = Path(folder, "tweets.csv"), Path(folder, "index")
-        with source.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["text"], *zip(tweets)])
+        source, index = write_texts(Path(folder, "tweets.csv"), tweets), Path(folder, "index")
         options = ["--encoder", "none", "--language", "en", "--threads", 1, "--out", index]
-        run = run_process([sys.executable, "-m", "gistmap", "index", source, *options])
+        run = run_gistmap("index", source, *options)
         matcher = gistmap.load(index, n_jobs=1)
         texts = read_columns(data, "tagmynews")["text"][::320]
         seconds, matches = timed(lambda: matcher.match(texts, TOP))
@@ -93,8 +89,7 @@ def large_shelf(data: Path) -> list[list[str]]:
         ]
 
 
-def main() -> None:
-    data = parser(__doc__).parse_args().data
+def report(data: Path) -> None:
     rows = []
     with threadpool_limits(1):
         for name in ("scisumm2018", "qmsum"):
@@ -105,7 +100,3 @@ def main() -> None:
         rows.append(beside_bm25s("15 articles, short questions", articles, questions)[1])
         print_table(["Work", "gistmap, ms", "bm25s, ms", "Ratio"], rows)
         print_table(["Tweets as documents", "gistmap"], large_shelf(data))
-
-
-if __name__ == "__main__":
-    main()

@@ -7,36 +7,19 @@ longer encoding, which would flatter the report's share, so run it twice for the
 """
 
 import json
-import logging
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import parser, print_table, run_process
+from benchmarks.common import parser, print_table, run_gistmap
 
 CORPORA = ("banking77", "tweets-100k")
 VISITS = 3
 # Two frames, so that what was asked for has been painted.
 PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-
-
-def run_command(arguments: list[str]) -> None:
-    """Run gistmap in this process, and print the time of the report's stage, imports included."""
-    from gistmap.cli import main
-
-    class Stages(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.args and record.args[0] == "Writing the report":
-                print(json.dumps(record.args[1]))
-
-    log = logging.getLogger("gistmap")
-    log.setLevel(logging.DEBUG)
-    log.addHandler(Stages())
-    sys.exit(main([*arguments, "--quiet"]))
 
 
 def visit(browser: Any, report: Path) -> list[float]:
@@ -64,9 +47,8 @@ def visit(browser: Any, report: Path) -> list[float]:
 def measure(corpus: Path, encoder: str, browser: Any) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "out"
-        command = ["topics", corpus, "--out", out, "--encoder", encoder]
-        run = run_process([sys.executable, "-m", __spec__.name, "--run", *command])
-        stage = json.loads(run.output)
+        run = run_gistmap("topics", corpus, "--out", out, "--encoder", encoder)
+        stage = json.loads(run.output)["Writing the report"]
         visits = [visit(browser, out / "report.html") for _ in range(VISITS)]
         return [
             corpus.stem,
@@ -95,4 +77,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    run_command(sys.argv[2:]) if sys.argv[1:2] == ["--run"] else main()
+    main()

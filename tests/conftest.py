@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 import gistmap
+from gistmap.cli import main
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -61,3 +62,22 @@ def themes(messages):
 def model(texts):
     """The default topic model of the example messages. Edits and updates don't change it."""
     return gistmap.TopicModel().fit(texts)
+
+
+@pytest.fixture(scope="session")
+def articles():
+    return gistmap.read_documents(EXAMPLES / "articles")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        found = main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return command

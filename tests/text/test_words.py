@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ ANY_TEXT = st.text() | st.text("aZé1 .,'#+@&;:/\n中文ภาษาकिİ😀
 def test_offsets_point_at_the_words(text):
     found = tokens(text)
     assert [text[token.start : token.end] for token in found] == words(text)
-    assert all(a.end <= b.start for a, b in zip(found, found[1:], strict=False))
+    assert all(a.end <= b.start for a, b in pairwise(found))
 
 
 @given(st.text(st.characters(categories=["L"]) | st.just(" ")))

@@ -18,6 +18,7 @@ def test_needs_no_encoder(texts, themes, tmp_path):
     model.save(tmp_path / "model")
     assert metrics.nmi(themes, model.labels_) > 0.45
     assert np.array_equal(gistmap.load(tmp_path / "model").predict(texts), model.labels_)
+    assert min(TopicModel(encoder="none").fit(texts).topics_["size"]) > 0
     assert model.label("qwzx vvkj")[0].status == "unsure"
 
 

@@ -28,7 +28,7 @@ class Bulk:
         if options.scheduler and not self.has_parts:
             raise InputError(
                 "With --scheduler, TEXTS must be a folder of Parquet or CSV files, so that each "
-                f"worker can read its own. Split {options.texts} into parts, or leave the option out."
+                f"worker can read its own. Split {options.texts} into parts, or leave it out."
             )
         reading = text_options(options)
         self._parts = find_parts(options.texts) if self.has_parts else []

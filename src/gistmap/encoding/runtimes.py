@@ -68,7 +68,7 @@ class _Onnx:
         )[0]
         if states.ndim == 2:
             return states
-        return states[:, 0] if self._first_token else np.add.reduce(states, axis=1)  # type: ignore[no-any-return]
+        return states[:, 0] if self._first_token else np.add.reduce(states, axis=1)
 
 
 class _Torch:

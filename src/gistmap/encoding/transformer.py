@@ -31,7 +31,7 @@ class Transformer:
             firsts.append(len(windows))
             windows += self._windows(self._token_ids(text))
         lengths = np.array([[len(window)] for window in windows], np.float32)
-        return np.add.reduceat(unit_rows(self._run(windows)) * lengths, firsts)  # type: ignore[no-any-return]
+        return np.add.reduceat(unit_rows(self._run(windows)) * lengths, firsts)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("files", "_device", "_threads")}
@@ -71,7 +71,7 @@ class Transformer:
         ]
 
     def _token_ids(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text).ids  # type: ignore[no-any-return]
+        return self._tokenizer.encode(text).ids
 
     @cached_property
     def _limit(self) -> int:

@@ -115,8 +115,8 @@ def _read_files(path: Path, encoding: str | None) -> list[Document]:
     if not documents:
         found = f"Skipped {'; '.join(reasons)}." if reasons else f"Put {_KINDS} files in it."
         raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
-    for reason in reasons:
-        warn(f"Skipped {reason}.")
+    for line in reasons:
+        warn(f"Skipped {line}.")
     return documents
 
 

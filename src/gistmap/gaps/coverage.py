@@ -46,7 +46,7 @@ def pooled_coverage(support: Floats, clusters: Ints, topics: Ints, confidence: F
     around = sum(group_means(support[:, None], each)[each, 0] for each in (clusters, topics))
     trust = np.minimum(1, 2 * confidence)
     pooled = (support + trust * around) / (1 + 2 * trust)
-    return 1 / (1 + np.exp(-pooled / _SOFTNESS))  # type: ignore[no-any-return]
+    return 1 / (1 + np.exp(-pooled / _SOFTNESS))
 
 
 def _closest_sentences(matcher: Matcher, texts: Sequence[str]) -> Floats:

@@ -21,7 +21,8 @@ def missing_phrases(state: State, topic: Topic, known_terms: Collection[str]) ->
     uses = {wording.entries[each]: counts[each] for each in np.flatnonzero(counts)}
     common = largest(counts * ~wording.is_word, _PHRASES_TRIED)
     phrases = [wording.entries[each] for each in common if counts[each] > 1]
-    found, said = [], set(known_terms)
+    found: list[str] = []
+    said = set(known_terms)
     for word in topic.words:
         term = language.term(word)
         if term in said or (found and uses.get(word, 0) < _LEAST_SHARE * texts):

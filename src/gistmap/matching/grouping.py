@@ -20,14 +20,14 @@ _WORDS_A_NAME = 3
 
 
 class ConceptWording:
-    """Writes evidence as "card/payment/bank: debit card, charged". Other words follow as they are."""
+    """Writes evidence as "card/payment/bank: debit card, charged". Other words follow."""
 
     def __init__(self, library: Library, encoder: Encoder | None, seed: int) -> None:
         self._analyzer = library.analyzer
         self._names: dict[str, str] = {}
         index = library.index
         spread = np.where(index.theme_rows >= 0, np.diff(index.passages.starts), 0)
-        terms = largest(spread, min(_MOST_TERMS, np.count_nonzero(spread)))
+        terms = largest(spread, min(_MOST_TERMS, int(np.count_nonzero(spread))))
         count = min(_MOST_CONCEPTS, len(terms) // _TERMS_A_CONCEPT)
         if count < 2:
             return
@@ -47,7 +47,8 @@ class ConceptWording:
                 self._names.update((index.vocabulary[terms[each]], name) for each in members)
 
     def __call__(self, pairs: list[Pair]) -> list[str]:
-        groups, others = defaultdict(list), []
+        groups: dict[str, list[str]] = defaultdict(list)
+        others: list[str] = []
         for pair, written in zip(pairs, plain_wording(pairs), strict=True):
             # An English phrase ends with the word that says what it is.
             terms = reversed(self._analyzer.terms(pair.document_word))

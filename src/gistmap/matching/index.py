@@ -1,7 +1,8 @@
 """The word index: everything that the default score knows without an encoder."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -56,7 +57,7 @@ class WordIndex:
         theme_rows = np.full(n_terms, -1, np.int32)
         theme_rows[common] = np.arange(len(common))
         pair_keys, in_pairs = _count_pairs(terms, starts, n_terms)
-        groups = {
+        groups: dict[str, Postings | related.Related] = {
             "documents": as_postings(in_documents),
             "windows": as_postings(in_windows),
             "passages": as_postings(count_terms(terms, bounds[:-1], bounds[1:], n_terms)),
@@ -96,7 +97,8 @@ class WordIndex:
         return group._make(self._read(f"{name}.{field}") for field in group._fields)
 
 
-class Library(NamedTuple):
+@dataclass(frozen=True)
+class Library:
     """The documents, their index, and the analyzer that made its terms."""
 
     shelf: Shelf

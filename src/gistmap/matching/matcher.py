@@ -107,7 +107,7 @@ class Matcher(BaseMatcher):
         with stage("Indexing"), serial_blas():
             shelf = Shelf.build(given)
             index = WordIndex.build(shelf, analyzer(language.code), seed, threads)
-        self._vectors = encoder and _encode(encoder, list(shelf.passages), "passages")
+        self._vectors = _encode(encoder, list(shelf.passages), "passages") if encoder else None
         self._chance = chance_cosine(encoder) if encoder else 0.0
         self._encoder, self._index, self._shelf = encoder, index, shelf
         self.language_, self._concept_wording = language.code, None
@@ -144,7 +144,7 @@ class Matcher(BaseMatcher):
 
     def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
         library, requests = self._library, list(map(request_of, texts))
-        vectors = self._encoder and _encode(self._encoder, requests, "texts")
+        vectors = _encode(self._encoder, requests, "texts") if self._encoder else None
 
         def compare(part: slice) -> R:
             queries = prepare(requests[part], self._index, library.analyzer)

@@ -58,8 +58,8 @@ def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
     owners = np.repeat(np.arange(len(texts)), list(map(len, split)))[places]
 
     bags, first_steps = _bags(terms, owners, index)
-    known = _Bags(*(column[bags.terms < len(index.idf)] for column in bags))
-    known_shares = np.bincount(known.texts, known.weights, len(texts))
+    known = _Bags._make(column[bags.terms < len(index.idf)] for column in bags)
+    known_shares = np.bincount(known.texts, known.weights, len(texts)).astype(float)
     lengths = np.bincount(bags.texts, minlength=len(texts))
     themes = _themes(known, index, len(texts))
     norms = np.sqrt(np.bincount(bags.texts, np.square(bags.tf_idf), len(texts)))
@@ -157,4 +157,4 @@ def _themes(bags: _Bags, index: WordIndex, n_texts: int) -> Floats:
 def _usage(terms: Ints, index: WordIndex) -> Floats:
     starts = index.windows.starts
     spread = starts.take(terms + 1, mode="clip") - starts.take(terms, mode="clip")
-    return np.log((spread + 0.5) / (index.first_windows[-1] + _PRIOR_WINDOWS))  # type: ignore[no-any-return]
+    return np.log((spread + 0.5) / (index.first_windows[-1] + _PRIOR_WINDOWS))

@@ -25,7 +25,7 @@ class DefaultComparison(Comparison):
 
     def __init__(self, library: Library, queries: Queries, cosines: Floats | None) -> None:
         self._library, self._queries, self._cosines = library, queries, cosines
-        shelf, index, _ = library
+        shelf, index = library.shelf, library.index
         in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
         self._windows = _best_of_groups(in_windows, index.first_windows)
         themes = steady_product(queries.themes, index.themes.T)
@@ -72,13 +72,13 @@ class DefaultComparison(Comparison):
         )
         evidence = Evidence(self._library, self._queries, most)
         return [
-            Reason(evidence.pairs(*found, passage), passage if passage >= 0 else None)
-            for *found, passage in matches
+            Reason(evidence.pairs(*match), match[-1] if match[-1] >= 0 else None)
+            for match in matches
         ]
 
     def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
         """The passage with the greatest flow plus cosine in each match, or −1 if none has any."""
-        shelf, index, _ = self._library
+        shelf, index = self._library.shelf, self._library.index
         begins, ends = shelf.firsts[documents], shelf.firsts[documents + 1]
         fits, firsts, _, _ = greedy_flow(self._queries.edges, index.passages, texts, begins, ends)
         passages = np.repeat(begins - firsts[:-1], ends - begins) + np.arange(len(fits))

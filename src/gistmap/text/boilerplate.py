@@ -20,7 +20,8 @@ _GREETING = re.compile(
     r"|buen[oa]s (?:días|tardes|noches)|estimad[oa]s?|buongiorno|gentile|olá|prezad[oa]s?|beste)\b"
     # Without a line break, only a capitalised name or a form of address can follow: in
     # "Hi my card broke, help" the comma ends the request, not the greeting.
-    rf"(?: {_NAME}[,!:] *\n|(?: (?:[A-Z][\w.]+|there|team|all|support|guys|folks)){{0,4}} ?[,!:.\n])"
+    rf"(?: {_NAME}[,!:] *\n"
+    r"|(?: (?:[A-Z][\w.]+|there|team|all|support|guys|folks)){0,4} ?[,!:.\n])"
     r"|(?:您好|你好)[，,！!：:]"
 )
 _PLEASANTRY = re.compile(
@@ -28,7 +29,8 @@ _PLEASANTRY = re.compile(
 )
 _FAREWELL = (
     r"(?:(?:with )?(?:best|kind|kindest|warm|warmest|many) )?(?:regards|wishes|thanks)"
-    r"|thank you|thanks (?:and|&) regards|cheers|best|sincerely|yours (?:sincerely|faithfully|truly)"
+    r"|thank you|thanks (?:and|&) regards|cheers|best"
+    r"|sincerely|yours (?:sincerely|faithfully|truly)"
     r"|all the best|(?:mit )?(?:freundlichen?|vielen?|besten?|lieben?) (?:grüßen?|grüssen?|dank)"
     r"|mfg|(?:bien )?cordialement|merci|saludos(?: cordiales)?|un saludo|atentamente|gracias"
     r"|cordiali saluti|atenciosamente|met vriendelijke groet(?:en)?"

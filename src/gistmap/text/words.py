@@ -61,7 +61,7 @@ def is_unspaced(text: str) -> bool:
 
 def _pattern(text: str) -> re.Pattern[str]:
     if not text.isascii():
-        return _ANY_WORDS  # type: ignore[no-any-return]
+        return _ANY_WORDS
     return _ASCII_WORDS if any(mark in text for mark in _MAYBE_NOISE) else _PLAIN_ASCII_WORDS
 
 
@@ -103,8 +103,7 @@ class Analyzer:
         word = unicodedata.normalize("NFKC", word).replace("’", "'").replace("\xad", "")
         if self.language in ("tr", "az"):
             word = word.replace("I", "ı")
-        word = word.replace("İ", "i").lower()
-        return word
+        return word.replace("İ", "i").lower()
 
     def term(self, word: str) -> str:
         """The word's stem, or "" for a stop word."""

@@ -50,7 +50,7 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
         return row_topics(self._state, requests, labels)
 
     def fit_predict(self, texts: Texts, y: Any = None, **settings: Any) -> Ints:
-        return self.fit(texts, y, **settings).labels_  # type: ignore[no-any-return]
+        return self.fit(texts, y, **settings).labels_
 
     def transform(self, texts: Texts, *, vectors: Any = None) -> Floats:
         """Each text's share of each topic, in the order of `topics_`. Set-aside texts get zeros."""
@@ -121,7 +121,7 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
         self._state = state
         self.topics_ = topic_table(state)
         for stale in ("labels_", "texts_", "changes_", "_labelled"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if labelled is not None:
             self._labelled = labelled
             self.labels_ = row_topics(state, *labelled)

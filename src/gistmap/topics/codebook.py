@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import warn
-from gistmap.numerics import Floats, Ints, group_means, unit_rows
+from gistmap.numerics import Floats, group_means, unit_rows
 from gistmap.text.inputs import as_texts
 from gistmap.topics.clustering import Grouping, find_topics, fine_clusters, nest
 from gistmap.topics.graph import smooth

@@ -46,7 +46,9 @@ def place(state: State, texts: Sequence[str], vectors: Floats | None = None) -> 
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
     order = np.argsort(columns, kind="stable")
     firsts = np.searchsorted(columns[order], np.arange(len(state.topics)))
-    shares = softmax(np.maximum.reduceat(logits[:, order], firsts, axis=1))
+    best = np.maximum.reduceat(logits[:, order], firsts, axis=1)
+    # In single precision, the topics' numbering would show in the rounding.
+    shares = softmax(best.astype(np.float64)).astype(np.float32)
     confidence = shares[rows, columns[clusters]] * fit * ~state.clusters.dropped[clusters]
     for row, text in enumerate(texts if state.moves else ()):
         if (moved := state.moves.get(text_hash(text))) is not None:
@@ -85,7 +87,7 @@ def _other_topics(
 ) -> Iterator[tuple[int, list[int]]]:
     """The topics of a text's clauses that are sure, and aren't the text's own."""
     language = analyzer(state.reading.language)
-    split = {int(row): clauses(texts[row], language) for row in np.flatnonzero(placed.mixed)}
+    split = {row: clauses(texts[row], language) for row in map(int, np.flatnonzero(placed.mixed))}
     split = {row: pieces for row, pieces in split.items() if len(pieces) > 1}
     if not split:
         return

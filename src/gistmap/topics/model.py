@@ -9,7 +9,7 @@ from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none, wa
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Saved
-from gistmap.numerics import Floats, group_means, serial_blas, thread_count, unit_rows
+from gistmap.numerics import Floats, group_means, renumbered, serial_blas, thread_count, unit_rows
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.languages import Language, choose_language, detect_language
 from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
@@ -167,17 +167,21 @@ def _fit_state(
     network = network_from(centroids)
     with stage("Training"):
         train(network, sample.vectors, grouping.clusters, grouping.topics, sample.walk, seed)
-    usual = usual_closeness(sample.vectors, grouping.clusters)
+    members = network.infer(sample.vectors[:texts]).argmax(axis=1)
+    # The network may give a cluster no text. Only the codebook's topics may be empty.
+    kept = np.union1d(members, np.flatnonzero(grouping.topics < len(codebook)))
     clusters = summarise_clusters(
         sample.texts[:texts],
-        network.infer(sample.vectors[:texts]).argmax(axis=1),
-        grouping.topics,
+        kept.searchsorted(members),
+        renumbered(grouping.topics[kept]),
         sample.vectors[:texts],
-        group_means(sample.smoothed, grouping.clusters) @ sample.directions.T,
+        group_means(sample.smoothed, grouping.clusters)[kept] @ sample.directions.T,
         reading.language,
     )
-    topics = tuple(Topic(number) for number in range(grouping.topics.max() + 1))
-    return State(reading, NetworkScorer(space, network, centroids, usual), clusters, topics, 0)
+    usual = usual_closeness(sample.vectors, grouping.clusters)
+    scorer = NetworkScorer(space, network.with_outputs(kept), centroids[kept], usual)
+    topics = tuple(Topic(number) for number in range(clusters.topic.max() + 1))
+    return State(reading, scorer, clusters, topics, 0)
 
 
 def _numbered_by_size(state: State, codebook: list[Entry], others: dict[int, list[int]]) -> State:

@@ -72,7 +72,7 @@ class Namer:
         share = np.minimum(inside / texts, 1)
         outside = (self._overall - inside + 1) / (others + 20)
         salience = share * np.maximum(np.log(np.maximum(share, 1e-9) / (outside + 0.002)), 0.05)
-        return salience * self._clarity  # type: ignore[no-any-return]
+        return salience * self._clarity
 
     def _top_words(self, salience: Floats, support: Floats) -> list[int]:
         words = []

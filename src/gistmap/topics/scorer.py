@@ -106,7 +106,7 @@ def train(
 
 
 def _step(walk: sparse.csr_array, rows: Ints, random: np.random.Generator) -> Ints:
-    return walk.indices[random.integers(walk.indptr[rows], walk.indptr[rows + 1])]  # type: ignore[no-any-return]
+    return walk.indices[random.integers(walk.indptr[rows], walk.indptr[rows + 1])]
 
 
 def closeness_to_the_rest(vectors: Floats, clusters: Ints) -> Floats:
@@ -115,7 +115,7 @@ def closeness_to_the_rest(vectors: Floats, clusters: Ints) -> Floats:
     Leaving the row out matters: in a small cluster, any row is close to a centroid it helped make.
     """
     rest = group_sums(vectors, clusters)[clusters] - vectors
-    return (vectors * unit_rows(rest)).sum(axis=1)  # type: ignore[no-any-return]
+    return (vectors * unit_rows(rest)).sum(axis=1)
 
 
 def usual_closeness(vectors: Floats, clusters: Ints) -> float:

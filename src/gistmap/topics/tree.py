@@ -37,7 +37,7 @@ def build_tree(centroids: Floats, sizes: Ints, within: Ints | None = None) -> Tr
 
     def costs_from(leaf: int) -> Floats:
         balance = np.sqrt(weights * weights[leaf] / (weights + weights[leaf]))
-        return distances[leaf] * balance + apart[leaf]  # type: ignore[no-any-return]
+        return distances[leaf] * balance + apart[leaf]
 
     costs = np.array([costs_from(leaf) for leaf in range(count)])
     steps = np.empty((2, count - 1), int)

@@ -192,7 +192,8 @@ def _find_phrases(stream: _Stream) -> tuple[Ints, Ints, Ints, Ints]:
         )
         whole = ((terms[last] > 0) & ~particles[last + 1]) | particles[last]
         runs.append([each[whole] for each in (starts, last + 1, meanings, wordings)])
-    return tuple(np.concatenate(column) for column in zip(*runs, strict=True))
+    starts, ends, meanings, wordings = map(np.concatenate, zip(*runs, strict=True))
+    return starts, ends, meanings, wordings
 
 
 def _attached_particles(stream: _Stream) -> Bools:

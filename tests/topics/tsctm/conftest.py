@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap import InputError
-from gistmap.topics.tsctm import training, wordnet_views
+from gistmap.topics.tsctm import wordnet_views
 
 THEMES = {
     "fruit": ["apple", "pear", "plum", "cherry", "melon", "grape"],
@@ -10,16 +10,6 @@ THEMES = {
     "sport": ["tennis", "rugby", "golf", "hockey", "cricket", "polo"],
     "weather": ["rain", "snow", "wind", "fog", "storm", "frost"],
 }
-
-
-@pytest.fixture(scope="package", autouse=True)
-def short_fast_schedule():
-    """These corpora are tiny, and need a fraction of the steps."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(
-            training.SCHEDULES, "fast", training.SCHEDULES["fast"]._replace(min_steps=120)
-        )
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def spread(vectors: Floats, components: int) -> Floats:
     centred = vectors - vectors.mean(axis=0)
     count = min(components, min(centred.shape) // 4)
     directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
-    return centred - (centred @ directions) @ directions.T  # type: ignore[no-any-return]
+    return centred - (centred @ directions) @ directions.T
 
 
 def prepared(vectors: Floats, components: int = 3) -> Floats:

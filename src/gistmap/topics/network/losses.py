@@ -40,6 +40,7 @@ def contrastive_loss(
     lengths = np.maximum(np.sqrt(row_dots(h, h)), 1e-12)[:, None]
     units = h / lengths
     texts, topics = np.tile(np.arange(n_texts), n_views), np.tile(codes, n_views)
+    positives: list[tuple[Ints, float]]
     if ablation == "traditional":
         positives, topics = [(texts, 1.0)], np.arange(len(h))
     elif n_views == 1:

@@ -35,7 +35,7 @@ class CountScorer:
 
     def weights(self, clusters: Ints) -> Floats:
         """A topic's word weights. A merged topic keeps the best words of each of its codes."""
-        return self.topic_words[clusters].max(axis=0)  # type: ignore[no-any-return]
+        return self.topic_words[clusters].max(axis=0)
 
     def words(self, clusters: Ints) -> list[str]:
         weights = self.weights(clusters)

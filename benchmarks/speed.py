@@ -1,0 +1,128 @@
+"""Time gistmap and its peers as whole processes, on the same input and cores.
+
+Our vector cache starts empty. Compiled kernels and model files are warm on both sides, except in
+the row for the very first run. Leave the machine otherwise idle. Nothing is kept between runs,
+since a ratio holds only within one.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks import matching_speed
+from benchmarks.common import (
+    parser,
+    print_table,
+    read_columns,
+    run_gistmap,
+    run_peer,
+    run_process,
+    write_texts,
+)
+from benchmarks.matching_sets import read_set
+from gistmap import Matcher
+from gistmap.encoding import Resources, choose_encoder
+
+REPEATS = 3
+PASSAGES = 1000
+
+
+def fresh(folder):
+    return Path(tempfile.mkdtemp(dir=folder))
+
+
+def typical(run):
+    """The run of median time."""
+    return sorted((run() for _ in range(REPEATS)), key=lambda each: each.seconds)[REPEATS // 2]
+
+
+def topics(options, folder):
+    warm_up = read_columns(options.data, "banking77")["text"][::40]
+    run_peer(options.peers, "bertopic", write_texts(folder / "warm-up.csv", warm_up))
+    run_gistmap("topics", folder / "warm-up.csv", "--out", fresh(folder), cache=fresh(folder))
+    for name in ("banking77", "tagmynews"):
+        source = write_texts(folder / f"{name}.csv", read_columns(options.data, name)["text"])
+        runs = _our_runs(source, folder)
+        peer = runs["BERTopic"] = run_peer(options.peers, "bertopic", source)[0]
+        if name == "banking77" and not options.no_fastopic:
+            runs["FASTopic, 77 topics"] = run_peer(options.peers, "fastopic", source, 77)[0]
+        print_table(
+            [name, "Seconds", "Times as fast as BERTopic", "Peak MB"],
+            [
+                [what, f"{r.seconds:.1f}", f"{peer.seconds / r.seconds:.1f}", f"{r.megabytes:,.0f}"]
+                for what, r in runs.items()
+            ],
+        )
+        _print_stages(runs["`gistmap topics`"])
+
+
+def _our_runs(source, folder):
+    def run(*more, cache=None):
+        cache = cache or fresh(folder)
+        return run_gistmap("topics", source, "--out", fresh(folder), *more, cache=cache)
+
+    kept, kernels = fresh(folder), fresh(folder)
+    first = [sys.executable, "-m", "gistmap", "topics", source, "--out", fresh(folder)]
+    return {
+        "The very first run, which compiles": run_process(
+            first, {"GISTMAP_CACHE": str(kept), "NUMBA_CACHE_DIR": str(kernels)}
+        ),
+        "`gistmap topics`": typical(run),
+        "With `--no-report`": typical(lambda: run("--no-report")),
+        "Another count, cache warm": typical(lambda: run("--topics", 30, cache=kept)),
+        "The same, `--no-report`": typical(lambda: run("--topics", 40, "--no-report", cache=kept)),
+    }
+
+
+def _print_stages(run):
+    stages = json.loads(run.output)
+    stages["Imports and the rest"] = run.seconds - sum(stages.values())
+    shares = sorted(stages.items(), key=lambda stage: -stage[1])
+    print_table(["Stage", "Share"], [[name, f"{s / run.seconds:.0%}"] for name, s in shares])
+
+
+def encoding(options, folder):
+    papers = read_set(options.data, "scisumm2018").documents[:60]
+    inputs = {
+        "banking77's questions": read_columns(options.data, "banking77")["text"],
+        "Passages of papers": list(Matcher(encoder="none").fit(papers)._shelf.passages)[:PASSAGES],
+    }
+    rows = []
+    for name, given in inputs.items():
+        texts = list(dict.fromkeys(given))
+        encoder = choose_encoder("auto", False, Resources(cache=False))
+        encoder.encode(["Loads the model."])
+        start = time.perf_counter()
+        encoder.encode(texts)
+        ours = time.perf_counter() - start
+        _, theirs = run_peer(options.peers, "encode", write_texts(folder / "encode.csv", texts))
+        rates = (f"{len(texts) / seconds:,.0f}" for seconds in (ours, theirs))
+        rows.append([name, *rates, f"{theirs / ours:.1f}"])
+    print_table(["Texts a second", "gistmap", "sentence-transformers", "Ratio"], rows)
+
+
+def starting(options, folder):
+    times = [run_process([sys.executable, "-m", "gistmap", "--help"]).seconds for _ in range(5)]
+    print(f"`gistmap --help` takes {median(times):.2f} s.\n")
+
+
+def matching(options, folder):
+    matching_speed.report(options.data)
+
+
+def main():
+    parts = {part.__name__: part for part in (starting, topics, encoding, matching)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments.add_argument("--no-fastopic", action="store_true", help="it takes minutes")
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in options.only:
+            parts[name](options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
