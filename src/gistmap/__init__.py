@@ -12,7 +12,7 @@ _HOMES = {
     "InputError": "errors",
     "Matcher": "matching.matcher",
     "TSCTM": "topics.tsctm",
-    "TopicModel": "topics.model",
+    "TopicModel": "topics.estimator",
     "assign": "matching.assignment",
     "edit": "topics.editing",
     "find_gaps": "gaps",
@@ -56,8 +56,8 @@ if TYPE_CHECKING:
     from gistmap.matching.cgnet import CGNet
     from gistmap.matching.matcher import Matcher
     from gistmap.topics.editing import edit
+    from gistmap.topics.estimator import TopicModel
     from gistmap.topics.llm import name_topics
-    from gistmap.topics.model import TopicModel
     from gistmap.topics.shares import shares_by_group, shares_over_time
     from gistmap.topics.tsctm import TSCTM
     from gistmap.topics.updating import update

@@ -30,7 +30,7 @@ def optimum(values, capacities):
 def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(texts, articles):
     index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts])._index
     edges = prepare(
-        [" ".join(texts[at : at + 3]) for at in range(0, 60, 3)], index, analyzer("en")
+        [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)], index, analyzer("en")
     ).edges
     assert (edges.leaders >= 0).any(), "no two terms compete, so any order would be exact"
     starts, units, amounts = index.documents

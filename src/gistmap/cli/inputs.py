@@ -10,6 +10,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files import TextFile, read_documents, read_table, read_texts
 from gistmap.files.store import is_saved
+from gistmap.loading import restore
 
 
 def table_options(options: Namespace) -> dict[str, Any]:
@@ -65,7 +66,9 @@ def refuse(options: Namespace, names: Sequence[str], reason: str) -> None:
 
 
 def model_from(options: Namespace) -> Any:
-    model = gistmap.load(options.model, **run_settings(options))
+    from gistmap.topics.model import DefaultModel
+
+    model = restore(options.model, {"TopicModel": DefaultModel}, **run_settings(options))
     if not hasattr(model, "topics_"):
         raise InputError(
             f"{options.model} is an index of documents. Give the model/ folder of `gistmap topics`."

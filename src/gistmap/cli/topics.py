@@ -9,6 +9,7 @@ from gistmap.cli.inputs import refuse, topic_settings
 from gistmap.cli.topic_job import TopicJob, named, show_topics
 from gistmap.errors import InputError
 from gistmap.files import TextFile
+from gistmap.topics.model import DefaultModel
 
 
 def run(options: Namespace) -> None:
@@ -24,7 +25,7 @@ def run(options: Namespace) -> None:
     if options.method == "tsctm":
         model = _fit_published(options, job.file)
     else:
-        model = gistmap.TopicModel(**topic_settings(options)).fit(job.file.texts)
+        model = DefaultModel(**topic_settings(options)).fit(job.file.texts)
     model = named(model, options)
     topics = job.write(model, model.texts_)
     if not options.quiet:

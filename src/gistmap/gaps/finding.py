@@ -18,8 +18,8 @@ from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.words import analyzer
 from gistmap.topics.base import BaseTopicModel
+from gistmap.topics.estimator import TopicModel
 from gistmap.topics.labelling import Labels, label_requests, row_topics, text_table, topic_table
-from gistmap.topics.model import TopicModel
 from gistmap.topics.requests import Requests
 from gistmap.topics.state import State
 

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import NotFittedError
 
 from gistmap.encoding import as_vectors
 from gistmap.files.store import Saved, write_saved
@@ -26,7 +24,7 @@ from gistmap.topics.requests import Requests
 from gistmap.topics.state import Scorer, State, pack_state, unpack_state
 
 
-class BaseTopicModel(TransformerMixin, BaseEstimator):
+class BaseTopicModel:
     """A subclass gives `fit`, which ends in `_adopt`, and `_restore_scorer`.
 
     Attributes
@@ -40,6 +38,8 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
     """
 
     _state: State
+    # The name that a saved model goes by, also for a caller's subclass.
+    _kind: str
     # The settings that are saved. They only record how the model was fitted.
     _recorded: tuple[str, ...] = ("n_topics", "language", "random_state")
 
@@ -48,6 +48,9 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
         requests, given = self._read(texts, vectors)
         labels = label_requests(self._state, requests.texts, given, others=False)
         return row_topics(self._state, requests, labels)
+
+    def fit(self, texts: Texts, y: Any = None) -> Self:
+        raise NotImplementedError
 
     def fit_predict(self, texts: Texts, y: Any = None, **settings: Any) -> Ints:
         return self.fit(texts, y, **settings).labels_
@@ -74,40 +77,15 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
             name: value.item() if isinstance(value, np.generic) else value
             for name, value in settings.items()
         }
-        write_saved(path, Saved(self._kind(), data | {"settings": settings}, arrays))
+        write_saved(path, Saved(self._kind, data | {"settings": settings}, arrays))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return np.array([topic.name for topic in self._fitted_state().topics], object)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        tags.input_tags.two_d_array = False
-        tags.transformer_tags.preserves_dtype = []
-        return tags
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        shown = {"text/plain": repr(self)}
-        if hasattr(self, "topics_"):
-            shown["text/html"] = self._repr_html_()
-        return shown
-
-    def _repr_html_(self) -> str:
-        return (
-            self.topics_._repr_html_()
-            if hasattr(self, "topics_")
-            else f"<pre>{self._kind()}()</pre>"
-        )
-
-    @classmethod
-    def _kind(cls) -> str:
-        """The name of gistmap's own class, also for a caller's subclass of it."""
-        return next(each for each in cls.__mro__ if BaseTopicModel in each.__bases__).__name__
-
     @classmethod
     def _restore(cls, saved: Saved, **settings: Any) -> Self:
         model = cls(**saved.data["settings"])
-        model.set_params(**{name: settings[name] for name in settings if hasattr(model, name)})
+        model.__dict__.update({name: settings[name] for name in settings if hasattr(model, name)})
         model._adopt(unpack_state(saved.data, saved.arrays, model._restore_scorer(saved)))
         return model
 
@@ -136,6 +114,8 @@ class BaseTopicModel(TransformerMixin, BaseEstimator):
 
     def _fitted_state(self) -> State:
         if not hasattr(self, "_state"):
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"This {type(self).__name__} isn't fitted. Call fit(texts) first.")
         return self._state
 

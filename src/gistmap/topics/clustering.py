@@ -1,7 +1,6 @@
 """Group texts into topics, and each topic into fine clusters."""
 
-import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from gistmap.numerics import (
     renumbered,
     unit_rows,
 )
+from gistmap.topics.kmeans import k_means, spread_centres
 from gistmap.topics.tree import Tree, build_tree
 
 _MOST_CLUSTERS = 400
@@ -37,20 +37,30 @@ def find_topics(vectors: Floats, smoothed: Floats, count: int | None, seed: int)
     with stage("Clustering"):
         fine = fine_clusters(smoothed, seed, at_least=3 * (count or 0))
         tree = build_tree(group_means(smoothed, fine), np.bincount(fine))
-        topics = tree.cut(count or _best_count(vectors, fine, tree))[fine]
-        start = group_means(smoothed, topics)
-        return nest(smoothed, fine, _k_means(smoothed, len(start), init=start, max_iter=40))
+        count = count or _best_count(vectors, fine, tree)
+        # Settling twice as many topics first, then merging them, often ends in a better place.
+        finer = _settled(smoothed, tree.cut(2 * count)[fine], rounds=15)
+        merged = build_tree(group_means(smoothed, finer), np.bincount(finer)).cut(count)[finer]
+        tries = [_settled(smoothed, start, rounds=40) for start in (tree.cut(count)[fine], merged)]
+        return nest(smoothed, fine, max(tries, key=lambda topics: _tightness(smoothed, topics)))
+
+
+def _settled(smoothed: Floats, topics: Ints, rounds: int) -> Ints:
+    return k_means(smoothed, group_means(smoothed, topics), rounds)
+
+
+def _tightness(rows: Floats, groups: Ints) -> float:
+    """The part of the rows' squared lengths that their groups' means account for."""
+    return float(np.square(group_means(rows, groups)).sum(axis=1) @ np.bincount(groups))
 
 
 def fine_clusters(smoothed: Floats, seed: int, at_least: int = 0) -> Ints:
     size = len(smoothed)
     count = min(size, max(at_least, int(np.clip(size // 6, 12, _MOST_CLUSTERS))))
     # Choosing the starts costs more than all the rounds, and a sample chooses as well.
-    from sklearn.cluster import kmeans_plusplus
-
-    sample = np.random.default_rng(seed).permutation(size)[: 20 * count]
-    start, _ = kmeans_plusplus(smoothed[sample], count, random_state=seed, n_local_trials=2)
-    return _k_means(smoothed, count, init=start, max_iter=8)
+    random = np.random.default_rng(seed)
+    start = spread_centres(smoothed[random.permutation(size)[: 20 * count]], count, random)
+    return k_means(smoothed, start, rounds=8)
 
 
 def nest(smoothed: Floats, fine: Ints, topics: Ints) -> Grouping:
@@ -67,20 +77,6 @@ def nest(smoothed: Floats, fine: Ints, topics: Ints) -> Grouping:
     closeness[(topics[strays, None] != owners) | ~kept] = -np.inf
     pieces[strays] = closeness.argmax(axis=1)
     return Grouping(renumbered(pieces), renumbered(owners[kept]))
-
-
-def _k_means(rows: Floats, count: int, **settings: Any) -> Ints:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
-
-    # Threads would add up each centre in a varying order. Equal rows can leave a cluster empty,
-    # which the caller reports if it costs a topic.
-    with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
-        return renumbered(KMeans(count, n_init=1, **settings).fit(rows).labels_)
 
 
 def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:

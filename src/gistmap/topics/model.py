@@ -26,34 +26,10 @@ from gistmap.topics.state import State, Topic
 _FEW_TEXTS = 20
 
 
-class TopicModel(BaseTopicModel):
-    """Find the topics of short texts.
+class DefaultModel(BaseTopicModel):
+    """All of `TopicModel` but scikit-learn's mixins. The settings are described there."""
 
-    Parameters
-    ----------
-    n_topics : int or "auto"
-        How many topics to make, those of the codebook included.
-    codebook : list of names, mapping of names to descriptions, or table, optional
-        Your own topics. A table has `name`, and optionally `description` and `examples`. Texts
-        that fit none of them form further topics.
-    encoder : "auto", "none", hub name, folder, function or object with `encode`
-        "auto" takes an English or a multilingual model, and "none" needs no model.
-    language : "auto" or an ISO 639 code
-    keep_non_answers : bool
-        Treat "n/a" and the like as texts, instead of setting them aside.
-    random_state : int
-    n_jobs : int, optional
-        Threads; every core by default. They change no result.
-    cache : bool
-        Keep vectors on disk between runs.
-    device : "cpu" or "cuda"
-
-    Examples
-    --------
-    >>> model = TopicModel().fit(tickets)
-    >>> model.topics_["name"], model.labels_, model.predict(["My parcel never came"])
-    """
-
+    _kind = "TopicModel"
     _recorded = (*BaseTopicModel._recorded, "keep_non_answers")
 
     def __init__(

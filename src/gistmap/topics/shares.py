@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import special
 
 from gistmap.errors import InputError, check_choice
 from gistmap.feedback import count_of, warn
@@ -39,7 +38,7 @@ def shares_over_time(
     A trend is `rising` or `falling` if the topic's texts are later or earlier than the others (a
     rank-sum test), at a 5% chance of any false call among all the topics. Otherwise `steady`.
     """
-    from scipy.stats import rankdata
+    from scipy.stats import norm, rankdata
 
     check_choice("period", period, ("auto", *_PERIODS))
     is_parsed = isinstance(dates, np.ndarray) and dates.dtype.kind == "M"
@@ -57,9 +56,7 @@ def shares_over_time(
     sizes, total = np.bincount(columns), len(ranks)
     spread = np.sqrt(ranks.var() * sizes * (total - sizes) / max(total - 1, 1))
     z = np.bincount(columns, ranks) / np.maximum(spread, 1e-12)
-    trends = np.where(
-        _holm(2 * special.ndtr(-abs(z))), np.where(z > 0, "rising", "falling"), "steady"
-    )
+    trends = np.where(_holm(2 * norm.sf(abs(z))), np.where(z > 0, "rising", "falling"), "steady")
     names = pl.Series("period", starts).dt.strftime(style)
     table = _share_table(ids, names, _cross(columns, cells))
     return Table(table.with_columns(trend=pl.Series(np.repeat(trends, len(names)))), chart="share")

@@ -1,7 +1,7 @@
 """Carry a model forward to new texts."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -23,18 +23,20 @@ from gistmap.topics.base import with_sizes
 from gistmap.topics.clustering import Grouping, find_topics
 from gistmap.topics.describing import described, summarise_clusters
 from gistmap.topics.labelling import label_requests, row_topics
-from gistmap.topics.model import TopicModel
+from gistmap.topics.model import DefaultModel
 from gistmap.topics.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
+
+Model = TypeVar("Model", bound=DefaultModel)
 
 _GAIN = 0.04
 _CHANCE = 0.25
 _FEWEST_TEXTS = 5
 
 
-def update(model: TopicModel, texts: Texts, *, vectors: Any = None) -> TopicModel:
+def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
     """A new model that also has the new texts' new themes. `model` doesn't change.
 
     Old topics keep their ids and names. The result's `labels_` and `texts_` are the new texts',

@@ -14,6 +14,7 @@ from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.languages import choose_language, language_name
 from gistmap.topics.base import BaseTopicModel, with_sizes
 from gistmap.topics.describing import described, summarise_clusters
+from gistmap.topics.estimator import TopicEstimator
 from gistmap.topics.labelling import label_requests
 from gistmap.topics.network.losses import Ablation
 from gistmap.topics.requests import Reading, Requests
@@ -26,7 +27,7 @@ from gistmap.topics.tsctm.vocabulary import Vocabulary
 from gistmap.topics.tsctm.wordnet import wordnet_views
 
 
-class TSCTM(BaseTopicModel):
+class TSCTM(TopicEstimator):
     """The Topic-Semantic Contrastive Topic Model, which needs no pretrained model.
 
     Parameters
@@ -57,6 +58,7 @@ class TSCTM(BaseTopicModel):
     >>> model.topics_["words"], model.labels_, model.transform(headlines)
     """
 
+    _kind = "TSCTM"
     _recorded = (*BaseTopicModel._recorded, "keep_non_answers", "schedule", "augment", "ablation")
 
     def __init__(
