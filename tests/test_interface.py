@@ -1,0 +1,94 @@
+"""The public names and options. Programs rely on them, so a release may add but never remove."""
+
+import inspect
+import re
+from operator import attrgetter
+
+import pytest
+
+import gistmap
+from gistmap.cli.arguments import build_parser
+
+RUNNING = "encoder language random_state n_jobs cache device"
+TABLE = "sheet encoding separator header"
+# Each call's parameters. Those before the star may be given by position.
+CALLS = {
+    "TopicModel": f"n_topics * codebook keep_non_answers {RUNNING}",
+    "TopicModel.fit": "self texts y * vectors",
+    "TopicModel.predict": "self texts * vectors",
+    "TopicModel.transform": "self texts * vectors",
+    "TopicModel.label": "self texts * vectors",
+    "TopicModel.save": "self path *",
+    "TSCTM": "n_topics * schedule augment ablation language keep_non_answers random_state n_jobs",
+    "TSCTM.fit": "self texts y * views metadata",
+    "Matcher": f"* {RUNNING}",
+    "Matcher.fit": "self documents y ids texts *",
+    "Matcher.match": "self texts top ids * concepts",
+    "Matcher.score": "self texts y *",
+    "Matcher.explain": "self text doc_id *",
+    "Matcher.save": "self path *",
+    "CGNet": "* n_concepts phrases ngram_range min_count max_df vectors threshold epochs sharpness "
+    "removed_components normalize_capacities max_steps exact_evidence divergence_weight "
+    "evidence_weight reconstruction capacities sinkhorn_epsilon init_scale learning_rate "
+    + RUNNING,
+    "CGNet.fit": "self documents y ids texts *",
+    "CGNet.similarity": "self a b *",
+    "assign": "scores per_text capacity * min_load conflicts text_ids doc_ids",
+    "edit": "model * rename merge split drop move themes n_topics",
+    "find_gaps": f"texts documents * model n_topics codebook {RUNNING}",
+    "load": "path * encoder n_jobs cache device",
+    "name_topics": "model address llm * api_key timeout",
+    "read_documents": f"source * column id by_folder {TABLE}",
+    "read_texts": f"source * column id {TABLE}",
+    "shares_by_group": "labels groups *",
+    "shares_over_time": "labels dates * period order",
+    "update": "model texts * vectors",
+    "metrics.accuracy": "classes topics *",
+    "metrics.c_v": "topics reference * window",
+    "metrics.mrr": "rankings *",
+    "metrics.ndcg": "rankings k *",
+    "metrics.nmi": "classes topics *",
+    "metrics.npmi": "topics reference * window",
+    "metrics.precision_at_k": "rankings k *",
+    "metrics.precision_recall_f1": "truth predicted *",
+    "metrics.purity": "classes topics *",
+    "metrics.topic_uniqueness": "topics *",
+}
+SHARED = (
+    f"help out column id doc-column doc-id by-folder {TABLE} language encoder seed threads device "
+    "format no-cache no-report quiet"
+)
+FINDING = "topics codebook keep-non-answers"
+COMPARING = "time by period date-order"
+OPTIONS = {
+    "topics": f"{FINDING} {COMPARING} llm-url llm-model method schedule augment pair-by",
+    "label": "scheduler",
+    "edit": f"topics texts {COMPARING} llm-url llm-model",
+    "update": COMPARING,
+    "index": "method",
+    "match": "top concepts method scheduler",
+    "assign": "per-text capacity min-load conflicts",
+    "gaps": f"model {FINDING} {COMPARING} llm-url llm-model",
+}
+
+
+def test_the_package_exports_these_names_alone():
+    names = {call.split(".")[0] for call in CALLS} | {"GistmapWarning", "InputError"}
+    assert set(gistmap.__all__) == names
+    assert {f"metrics.{name}" for name in gistmap.metrics.__all__} <= set(CALLS)
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_parameters(call):
+    found = inspect.signature(attrgetter(call)(gistmap)).parameters.values()
+    positional, named = (part.split() for part in CALLS[call].split("*"))
+    assert [each.name for each in found if each.kind != each.KEYWORD_ONLY] == positional
+    assert {each.name for each in found if each.kind == each.KEYWORD_ONLY} == set(named)
+
+
+@pytest.mark.parametrize("command", OPTIONS)
+def test_options(command, capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args([command, "--help"])
+    listed = re.findall(r"^  (?:-h, )?--([a-z-]+)", capsys.readouterr().out, re.MULTILINE)
+    assert set(listed) == set(f"{SHARED} {OPTIONS[command]}".split())
