@@ -39,13 +39,17 @@ def qmsum(data):
 def measure(texts, documents, uncovered):
     matcher = gistmap.Matcher().fit(documents)
     gaps = gistmap.find_gaps(texts, matcher)
-    in_gaps = sum(topic.share for topic in gaps.topics if topic.verdict == "gap")
-    if not uncovered.any():
-        return ["", "", "", in_gaps]
+    called = [topic.topic for topic in gaps.topics if topic.verdict == "gap"]
+    in_gaps = np.isin(gaps.model.labels_, called)
+    shares = [
+        f"{in_gaps[rows].mean():.0%}" if rows.any() else "" for rows in (uncovered, ~uncovered)
+    ]
+    if uncovered.all() or not uncovered.any():
+        return ["", "", "", *shares]
     cosines = (matcher._encoder.encode(texts) @ matcher._vectors.T).max(axis=1)
     coverage = np.nan_to_num(np.array(gaps.texts["coverage"], float))
     signals = coverage, bm25(MatchSet("", texts, documents, None)).max(axis=1), cosines
-    return [*(roc_auc_score(uncovered, -signal) for signal in signals), in_gaps]
+    return [*(roc_auc_score(uncovered, -signal) for signal in signals), *shares]
 
 
 def main():
@@ -58,11 +62,18 @@ def main():
         "qmsum's queries, banking77's documents": lambda: (
             qmsum(data)[0],
             banking(data)[1],
-            np.zeros(1, bool),
+            np.ones(len(qmsum(data)[0]), bool),
         ),
     }
     print_table(
-        ["Case", "Coverage", "BM25's best score", "Best passage's cosine", "Texts in gaps"],
+        [
+            "Case",
+            "Coverage",
+            "BM25's best score",
+            "Best passage's cosine",
+            "Uncovered texts in gaps",
+            "Covered texts in gaps",
+        ],
         [
             [name, *cells.get(name, lambda case=case: measure(*case()))]
             for name, case in cases.items()

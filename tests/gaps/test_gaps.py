@@ -46,6 +46,14 @@ def test_an_unrelated_shelf_shows_only_gaps(encoder, texts):
     assert gaps.documents["texts"] == [0, 0]
 
 
+def test_a_shelf_in_the_texts_own_words_still_shows_its_gaps(texts, themes, model):
+    kept = set(themes) - {"helmets", "payment-cards"}
+    shelf = {theme: "\n".join(np.array(texts)[themes == theme]) for theme in sorted(kept)}
+    coverage = np.array(find_gaps(texts, shelf, model=model).texts["coverage"])
+    for theme in set(themes):
+        assert (np.median(coverage[themes == theme]) > 0.5) == (theme in kept)
+
+
 def test_documents_that_no_text_needs_come_last(texts, articles, model):
     shelf = {article.id: article.text for article in articles} | UNRELATED
     documents = find_gaps(texts, Matcher().fit(shelf), model=model).documents

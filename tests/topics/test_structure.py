@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
+from gistmap import TopicModel
 from gistmap.numerics import unit_rows
 from gistmap.topics.graph import nearest_neighbours, random_walk
 from gistmap.topics.tree import build_tree
@@ -35,3 +36,15 @@ def test_the_tree_merges_the_cheapest_pair():
         groups = [each for each in groups if each not in (a, b)] + [sorted(a + b)]
         cut = tree.cut(len(groups))
         assert sorted(np.flatnonzero(cut == each).tolist() for each in set(cut)) == sorted(groups)
+
+
+def test_a_rare_theme_among_broad_ones_gets_its_own_topic():
+    random = np.random.default_rng(0)
+    themes = np.repeat(np.arange(5), [2000, 2000, 2000, 2000, 35])
+    spread = np.where(themes == 4, 0.5, 3)[:, None] / np.sqrt(64)
+    vectors = np.eye(64)[themes] + spread * random.normal(size=(len(themes), 64))
+    texts = [f"text {number}" for number in range(len(themes))]
+    found = TopicModel().fit(texts, vectors=vectors).labels_
+    [rare] = set(found[themes == 4])
+    assert (found == rare).sum() < 70
+    assert len(set(found)) < 10

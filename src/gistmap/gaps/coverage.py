@@ -1,4 +1,4 @@
-"""How well a shelf answers each text, on a scale that doesn't depend on the shelf."""
+"""How well a shelf answers each text, from 0 to 1."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,10 @@ _SENTENCE_SHARE = 0.6
 _MIDDLE = 0.45
 _MIDDLE_WITHOUT_ENCODER = 0.35
 _SOFTNESS = 0.05
+# The usual support of a shelf of articles, and of one that echoes the texts' own wording.
+_ECHO = (0.2, 0.4)
+_ECHO_WITHOUT_ENCODER = (0.3, 0.5)
+_HIGHEST_BAR = 0.28
 
 
 def own_support(matcher: Matcher, texts: Sequence[str]) -> tuple[Ints, Floats]:
@@ -37,16 +41,22 @@ def own_support(matcher: Matcher, texts: Sequence[str]) -> tuple[Ints, Floats]:
     return documents, _SENTENCE_SHARE * closest + (1 - _SENTENCE_SHARE) * relevance - _MIDDLE
 
 
-def pooled_coverage(support: Floats, clusters: Ints, topics: Ints, confidence: Floats) -> Floats:
+def pooled_coverage(
+    support: Floats, clusters: Ints, topics: Ints, confidence: Floats, *, has_encoder: bool
+) -> Floats:
     """From 0 to 1: each text's support, averaged with its fine cluster's and its topic's.
 
     One wording can miss a document by chance, but a whole topic can't. A text that fits its topic
     badly leans on it less.
     """
-    around = sum(group_means(support[:, None], each)[each, 0] for each in (clusters, topics))
+    of_cluster, of_topic = (group_means(support[:, None], at)[at, 0] for at in (clusters, topics))
     trust = np.minimum(1, 2 * confidence)
-    pooled = (support + trust * around) / (1 + 2 * trust)
-    return 1 / (1 + np.exp(-pooled / _SOFTNESS))
+    pooled = (support + trust * (of_cluster + of_topic)) / (1 + 2 * trust)
+    # A shelf in the texts' own words, such as a list of questions, comes close even to those that
+    # it doesn't answer. There the bar rises. It never falls.
+    usual = np.median(of_topic[topics >= 0])
+    bar = np.interp(usual, _ECHO if has_encoder else _ECHO_WITHOUT_ENCODER, (0, _HIGHEST_BAR))
+    return 1 / (1 + np.exp((bar - pooled) / _SOFTNESS))
 
 
 def _closest_sentences(matcher: Matcher, texts: Sequence[str]) -> Floats:

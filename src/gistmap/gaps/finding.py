@@ -89,6 +89,8 @@ def find_gaps(
     elif n_topics != "auto" or codebook is not None:
         raise InputError("`model` already has its topics. Leave n_topics and codebook out.")
     requests, labels = _labelled(model, rows)
+    if (labels.clusters < 0).all():
+        raise InputError("The model sets every text aside: none has words that it knows.")
     matcher = documents
     if not isinstance(matcher, Matcher):
         matcher = Matcher(**settings).fit(matcher, texts=requests.texts)
@@ -120,7 +122,13 @@ def _coverage_table(
     documents, support = own_support(matcher, requests.texts)
     topics = state.cluster_columns[labels.clusters]
     topics[labels.clusters < 0] = -1
-    coverage = pooled_coverage(support, labels.clusters, topics, labels.confidence)
+    coverage = pooled_coverage(
+        support,
+        labels.clusters,
+        topics,
+        labels.confidence,
+        has_encoder=matcher._encoder is not None,
+    )
     table = pl.DataFrame(
         {
             "coverage": pl.Series(coverage, nan_to_null=True),

@@ -22,6 +22,7 @@ from gistmap.topics.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
 from gistmap.topics.state import State, Topic
+from gistmap.topics.strangers import with_strangers_apart
 
 _FEW_TEXTS = 20
 
@@ -139,6 +140,8 @@ def _fit_state(
         sample, grouping = group_by_codebook(codebook, space, sample, asked, seed)
     else:
         grouping = find_topics(sample.vectors, sample.smoothed, asked, seed)
+        if asked is None:
+            grouping = with_strangers_apart(sample, grouping)
     centroids = unit_rows(group_means(sample.vectors, grouping.clusters))
     network = network_from(centroids)
     with stage("Training"):
