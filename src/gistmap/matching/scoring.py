@@ -49,7 +49,8 @@ class DefaultComparison(Comparison):
             likely = verdict.by_words(self.scores[match], lengths, *fit)
         else:
             flows = self.parts["words"][match] + self.parts["window"][match]
-            likely = verdict.by_meaning(self._closest[match], flows, lengths)
+            n_passages = len(self._library.shelf.passages)
+            likely = verdict.by_meaning(self._closest[match], flows, lengths, n_passages)
         held = held_share(queries.edges, index.windows, texts, self._windows[match])
         return np.maximum(likely, verdict.by_containment(held, lengths))
 

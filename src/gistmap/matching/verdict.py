@@ -33,13 +33,13 @@ def chance_cosine(encoder: Encoder) -> float:
     return round(float(np.clip(mean, 0, 0.95)), 2)
 
 
-def by_meaning(cosines: Floats, flows: Floats, lengths: Ints) -> Floats:
+def by_meaning(cosines: Floats, flows: Floats, lengths: Ints, n_passages: int) -> Floats:
     """From the closest passage's cosine. Shared words add to it, but a translation needs none.
 
-    A long text touches on more, so it comes closer to some passage by chance.
+    A text comes closer to some passage by chance if it is long, or if the passages are many.
     """
-    chance = np.interp(lengths, [8, 30], [0, 0.09])
-    return _scaled(cosines + 0.4 * flows - chance, weak=0.39, strong=0.6)
+    chance = np.interp(lengths, [8, 30], [0, 0.03]) + 0.02 * np.log(max(1, n_passages / 75))
+    return _scaled(cosines + 0.4 * flows - chance, weak=0.4, strong=0.6)
 
 
 def by_words(

@@ -54,7 +54,8 @@ def summarise_clusters(
 def _varied(vectors: Floats, centroid: Floats) -> Ints:
     """A few typical rows that aren't paraphrases of one another (maximal marginal relevance)."""
     typical = vectors @ centroid
-    candidates = largest(typical, 40)
+    # The least typical half would offer variety, but often by being off the subject.
+    candidates = largest(typical, min(40, max(2, len(typical) // 2)))
     typical, overlap = typical[candidates], np.zeros(len(candidates))
     chosen = []
     for _ in range(min(_CLUSTER_EXAMPLES, len(candidates))):
