@@ -1,11 +1,16 @@
 """How the library speaks while it works: guesses, warnings and progress bars."""
 
 import logging
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
+from itertools import takewhile
+from pathlib import Path
+from traceback import walk_stack
 
 log = logging.getLogger("gistmap")
 show_progress: ContextVar[bool] = ContextVar("show_progress", default=True)
@@ -26,7 +31,10 @@ def warn(message: str) -> None:
     if (held := _held_warnings.get()) is not None:
         held.append(message)
     else:
-        warnings.warn(message, GistmapWarning, stacklevel=3)
+        # Point at the caller's own line, not at one of ours.
+        files = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe()))
+        inside = takewhile(lambda file: file.startswith(str(Path(__file__).parent)), files)
+        warnings.warn(message, GistmapWarning, stacklevel=1 + len(list(inside)))
 
 
 @contextmanager
@@ -47,6 +55,10 @@ def stage(name: str, total: int | None = None) -> Iterator[Callable[[int], objec
     A bar appears in terminals and notebooks once the step has taken a second. The step's time is
     logged at debug level, where the speed benchmark reads it.
     """
+    # In a notebook without widgets, the import warns of their absence.
+    if "tqdm.auto" not in sys.modules:
+        with warnings.catch_warnings(action="ignore"):
+            import_module("tqdm.auto")
     from tqdm.auto import tqdm
 
     start = time.perf_counter()

@@ -102,6 +102,8 @@ class Table(Sequence[Any]):
 
 
 def _cell(value: Any, longest: float | None) -> str:
+    if isinstance(value, list):
+        value = "; ".join(map(str, value))
     text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
     if len(text) > _SHOWN_CHARACTERS:
         text = text[:_SHOWN_CHARACTERS] + "…"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from html import escape
 
 from gistmap.results import Table
+from gistmap.text.stopwords import stop_words
 from gistmap.text.words import tokens
 
 _SHOWN_PAIRS = 8
@@ -49,6 +50,8 @@ class Explanation:
 
 def _marked(text: str, phrases: list[str]) -> str:
     wanted = {token.word.lower() for phrase in phrases for token in tokens(phrase)}
+    # A phrase may hold "a" or "the", which shouldn't light up everywhere.
+    wanted -= stop_words("en")
     pieces, done = [], 0
     for word, start, end in tokens(text):
         if word.lower() in wanted:
