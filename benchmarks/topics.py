@@ -1,6 +1,7 @@
 """Topic quality on the four sets, on small samples and in Chinese, beside BERTopic and k-means."""
 
 import tempfile
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -122,6 +123,16 @@ def four_sets(cells, options):
     )
 
 
+def best_quality(cells, options):
+    def runs(name):
+        given = corpus(options.data, name)
+        fit = partial(ours, encoder="best")
+        return [cells.get(f"best {name} {seed}", fit, *given, seed) for seed in SEEDS]
+
+    names = options.best_on
+    print_table(["True count", *names], [["`--quality best`", *(pair(runs(n)) for n in names)]])
+
+
 def agreement(runs):
     return np.mean([adjusted_rand_score(a["found"], b["found"]) for a, b in combinations(runs, 2)])
 
@@ -154,9 +165,10 @@ def chinese(cells, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (four_sets, small_samples, chinese)}
+    parts = {part.__name__: part for part in (four_sets, small_samples, chinese, best_quality)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments.add_argument("--best-on", nargs="+", default=SETS, help="sets for best_quality")
     options = arguments.parse_args()
     cells = Cells("topics", options.minutes)
     for name in options.only:

@@ -56,7 +56,7 @@ CALLS = {
 }
 SHARED = (
     f"help out column id doc-column doc-id by-folder {TABLE} language encoder seed threads device "
-    "format no-cache no-report quiet"
+    "quality format no-cache no-report quiet"
 )
 FINDING = "topics codebook keep-non-answers"
 COMPARING = "time by period date-order"

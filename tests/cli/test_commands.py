@@ -8,6 +8,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from gistmap.encoding import choice
+
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]
 MATCHES = ["text_id", "doc_id", "rank", "score", "verdict", "evidence", "passage", "location"]
@@ -49,6 +51,14 @@ def test_topics_then_label_agree(run, source, model):
     assert Path("out/report.html").exists()
     run("label", "out/model", source, "--out", "labels.csv")
     assert read("labels.csv").equals(texts)
+
+
+def test_the_best_quality_takes_the_larger_encoder_at_full_precision(run, source, monkeypatch):
+    # The usual model's float export stands in, to spare a download of 400 MB.
+    monkeypatch.setattr(choice, "LARGER", choice.ENGLISH)
+    run("topics", source, "--out", "out", "--quality", "best", "--no-report")
+    assert '"precision": "float32"' in Path("out/model/gistmap.json").read_text()
+    assert not run("label", "out/model", source, "--out", "labels.csv", "--quiet").err
 
 
 def test_a_codebooks_names_stay(run, source):
@@ -138,6 +148,7 @@ def test_other_formats(run, source, format):
         ("topics SOURCE --out out --column txet", "text"),
         ("topics SOURCE --out out --augment both", "needs --method tsctm"),
         ("topics SOURCE --out out --language klingon", "klingon"),
+        ("topics SOURCE --out out --quality best --encoder none", "both choose"),
         ("topics SOURCE --out out --device cuda", "GPU"),
         ("label SOURCE SOURCE --out out", "isn't a saved model"),
         ("match SOURCE nowhere --out out", "nowhere"),

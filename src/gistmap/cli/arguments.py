@@ -154,6 +154,9 @@ def _running(command: ArgumentParser) -> None:
     _reading(command)
     add = command.add_argument_group("running").add_argument
     add("--encoder", metavar="NAME|FOLDER|none", default="auto", help="none needs no model")
+    add(
+        "--quality", choices=["fast", "best"], default="fast", help="best: a larger, slower encoder"
+    )
     add("--seed", metavar="N", type=_whole(0), default=0, help="default: 0")
     add("--threads", metavar="N", type=_whole(1), help="default: one a core")
     add("--device", choices=["cpu", "cuda"], default="cpu", help="where the encoder runs")

@@ -33,8 +33,10 @@ def input_paths(options: Namespace) -> list[str | None]:
 
 def run_settings(options: Namespace) -> dict[str, Any]:
     """The settings of `gistmap.load`."""
+    if options.quality == "best":
+        refuse(options, ["encoder"], "and --quality best both choose the encoder")
     return {
-        "encoder": options.encoder,
+        "encoder": "best" if options.quality == "best" else options.encoder,
         "n_jobs": options.threads,
         "cache": not options.no_cache,
         "device": options.device,

@@ -15,8 +15,8 @@ from gistmap.topics.model import DefaultModel
 def run(options: Namespace) -> None:
     if options.method == "tsctm":
         refuse(options, ["codebook", "device"], "doesn't apply to --method tsctm")
-        if options.encoder not in ("auto", "none"):
-            raise InputError("--method tsctm uses no encoder. Leave --encoder out.")
+        if options.encoder not in ("auto", "none") or options.quality == "best":
+            raise InputError("--method tsctm uses no encoder. Leave --encoder and --quality out.")
         if options.topics == "auto":
             raise InputError("--method tsctm can't find the count. Give --topics a number.")
     else:

@@ -14,9 +14,11 @@ from gistmap.numerics import thread_count
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGER = "sentence-transformers/all-mpnet-base-v2"
 _SHORT_NAMES = {
     "all-MiniLM-L6-v2": ENGLISH,
     "sentence-transformers/all-MiniLM-L6-v2": ENGLISH,
+    "auto": ENGLISH,
     "english": ENGLISH,
     "multilingual": MULTILINGUAL,
 }
@@ -37,21 +39,21 @@ def is_none(setting: object) -> bool:
 
 
 def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> Encoder | None:
-    """Resolve "auto", "none", a hub name, a folder, a function, or an object with `encode`."""
+    """Resolve "auto", "best", "none", a hub name, a folder, a function, or an `encode` method."""
     check_choice("device", resources.device, ("cpu", "cuda"))
     if is_none(setting):
         return None
     if not isinstance(setting, str | os.PathLike):
         return _own(setting)
     name = os.fspath(setting)
-    if name == "auto":
-        name = MULTILINGUAL if multilingual else ENGLISH
-        if multilingual:
-            inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
-    precisions = ["int8", "float32", "torch"]
-    if resources.device == "cuda":
-        check_gpu()
-        precisions.remove("int8")
+    precisions = _precisions(resources)
+    if name in ("auto", "best") and multilingual:
+        if name == "best":
+            warn("The larger encoder knows only English, so --quality best has no effect here.")
+        name = MULTILINGUAL
+        inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
+    elif name == "best":
+        name, precisions = LARGER, ["float32", "torch"]
     encoder = _pretrained(locate(_SHORT_NAMES.get(name, name), precisions), resources)
     warn_if_unfit(encoder, multilingual)
     return encoder
@@ -65,18 +67,17 @@ def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) 
     if not isinstance(setting, str | os.PathLike):
         return _own(setting)
     name = _SHORT_NAMES.get(os.fspath(setting), os.fspath(setting))
-    if name == "auto":
+    if setting == "best" and saved.name != LARGER:
+        warn(f"The saved folder fixes the encoder as {saved.name}, so --quality has no effect.")
+    if setting in ("auto", "best"):
         if saved == OWN_ENCODER:
             raise InputError(
                 "This model was fitted with your own encoder or vectors. Pass the same again: "
                 "gistmap.load(path, encoder=...), or vectors=... with the texts."
             )
         name = saved.name
-    precisions = ["int8", "float32", "torch"]
+    precisions = _precisions(resources)
     precisions.sort(key=lambda each: (each != saved.precision, each == "int8"))
-    if resources.device == "cuda":
-        check_gpu()
-        precisions.remove("int8")
     revision = saved.revision if name == saved.name else None
     files = None
     if precisions[0] == "torch":
@@ -100,6 +101,13 @@ def warn_if_unfit(encoder: Encoder, multilingual: bool) -> None:
             f"Many texts aren't English, and the encoder {encoder.identity.name} knows one "
             "language only. If it isn't theirs, fit with --encoder multilingual."
         )
+
+
+def _precisions(resources: Resources) -> list[str]:
+    if resources.device == "cpu":
+        return ["int8", "float32", "torch"]
+    check_gpu()
+    return ["float32", "torch"]
 
 
 def _pretrained(files: ModelFiles, resources: Resources) -> Encoder:

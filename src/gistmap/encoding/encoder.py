@@ -78,7 +78,7 @@ def as_vectors(vectors: Any, count: int, name: str = "vectors") -> Floats:
         raise InputError(f"{name} must be an array of numbers, with one row a text.") from None
     if array.ndim != 2 or len(array) != count or array.shape[1] == 0:
         raise InputError(
-            f"{name} must have a row for each of the {count:,} texts, not the shape {array.shape}."
+            f"{name} must have one row for each text ({count:,}), not the shape {array.shape}."
         )
     if not np.isfinite(array).all():
         row = np.flatnonzero(~np.isfinite(array).all(axis=1))[0]

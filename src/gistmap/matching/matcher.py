@@ -50,7 +50,7 @@ class Matcher(BaseMatcher):
 
     Parameters
     ----------
-    encoder : "auto", "none", a model's name or folder, or a function from texts to vectors.
+    encoder : "auto", "best", "none", a model's name or folder, or a function of the texts.
     language : "auto", or the ISO 639 code of the documents' language.
     random_state : seeds the SVD behind related words and themes.
     n_jobs : the number of threads. None means one a core.

@@ -42,8 +42,9 @@ class TopicModel(DefaultModel, TopicEstimator):
     codebook : list of names, mapping of names to descriptions, or table, optional
         Your own topics. A table has `name`, and optionally `description` and `examples`. Texts
         that fit none of them form further topics.
-    encoder : "auto", "none", hub name, folder, function or object with `encode`
-        "auto" takes an English or a multilingual model, and "none" needs no model.
+    encoder : "auto", "best", "none", hub name, folder, function or object with `encode`
+        "auto" takes an English or a multilingual model, "best" a larger and slower English one,
+        and "none" no model at all.
     language : "auto" or an ISO 639 code
     keep_non_answers : bool
         Treat "n/a" and the like as texts, instead of setting them aside.

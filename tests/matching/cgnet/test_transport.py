@@ -55,3 +55,20 @@ def test_two_long_sides_go_to_the_general_solver(monkeypatch):
     monkeypatch.delattr(transport, "_balance")
     random = np.random.default_rng(0)
     check(random.uniform(-1, 1, (5, 9)), random.random(5), random.random(9))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_crumbs_that_rounding_leaves_of_equal_shares_dont_stall_the_search(seed, monkeypatch):
+    monkeypatch.delattr(transport, "exact_flow")
+    random = np.random.default_rng(seed)
+    for _ in range(40):
+        counts = [random.integers(1, 3, size) for size in (60, 240)]
+        supplies, capacities = (each / each.sum() for each in counts)
+        flow = best_flow(random.random((60, 240)).astype("f4") ** 8, supplies, capacities)
+        np.testing.assert_allclose(flow.sum(axis=1), supplies, atol=1e-9)
+
+
+def test_a_search_that_runs_long_goes_to_the_general_solver(monkeypatch):
+    monkeypatch.setattr(transport, "_balance", lambda *_: False)
+    random = np.random.default_rng(0)
+    check(random.uniform(-1, 1, (5, 9)), random.random(5), random.random(9))

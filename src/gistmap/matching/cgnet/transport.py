@@ -16,6 +16,8 @@ from gistmap.numerics import Bools, Floats, Ints, kernel
 # With more sources than this, the general solver's network simplex is quicker.
 _FEW = 200
 _ROUNDING = 1e-13
+# Far more than any problem needs, so that no rounding can make the search endless.
+_MOVES_A_TARGET = 100
 _GUESS_ROUNDS = 5
 _GUESS_EPSILON = 0.03
 
@@ -57,7 +59,9 @@ def best_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:
         np.full(square, -1),
         np.full(square, np.inf),
     )
-    _balance(worth, flow, owners, flow.sum(axis=0) - supplies, prices, holdings, _ROUNDING * total)
+    excess = flow.sum(axis=0) - supplies
+    if not _balance(worth, flow, owners, excess, prices, holdings, _ROUNDING * total):
+        return exact_flow(values, supplies[:rows], capacities[:columns])
     return np.where(values > 0, flow[:columns, :rows].T, 0)
 
 
@@ -78,17 +82,20 @@ def _balance(
     prices: Floats,
     holdings: _Holdings,
     rounding: float,
-) -> None:
-    """Change `flow` (targets × sources) until no source has an excess."""
+) -> bool:
+    """Change `flow` (targets × sources) until no source has an excess, or give up."""
     for target in range(len(owners)):
         _take(worth, holdings, owners[target], target)
-    size = len(excess)
+    size, moves_left = len(excess), _MOVES_A_TARGET * len(owners)
     costs, before, reached = np.zeros(size), np.zeros(size, np.int64), np.zeros(size, np.bool_)
     for start in range(size):
         while excess[start] > rounding:
             end = _find_room(start, excess, prices, holdings.losses, costs, before, reached)
             if end < 0:
                 break
+            moves_left -= 1
+            if moves_left < 0:
+                return False
             amount, taker = min(excess[start], -excess[end]), end
             while taker != start:
                 giver = before[taker]
@@ -106,6 +113,7 @@ def _balance(
                 if flow[target, giver] == 0:
                     _give_up(worth, holdings, giver, target)
                 taker = giver
+    return True
 
 
 @kernel
@@ -131,7 +139,9 @@ def _find_room(
         for source in range(len(excess)):
             if not reached[source]:
                 cost = so_far + losses[current, source] + prices[source]
-                if cost < costs[source]:
+                # Rounding alone mustn't choose a detour. Handing one target on twice costs the
+                # same, but moves only the middle source's share, which may be next to nothing.
+                if cost < costs[source] - _ROUNDING:
                     costs[source], before[source] = cost, current
                 if costs[source] < least:
                     nearest, least = source, costs[source]
