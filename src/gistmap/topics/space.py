@@ -23,7 +23,7 @@ from gistmap.numerics import Floats, largest, main_directions, unit_rows
 from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
 from gistmap.text.words import analyzer
 
-_RANK = 200
+_RANK = 100
 _MOST_TERMS = 30_000
 
 
@@ -63,13 +63,13 @@ class WordStatistics:
     idf: Floats
     directions: Floats
 
-    word_share = 0.7
+    word_share = 0.9
 
     @classmethod
     def fit(cls, counts: sparse.csr_array, terms: list[str], language: str, seed: int) -> Self:
         frequency = np.bincount(counts.indices, minlength=len(terms))
         # A term seen once links no two texts, but among few texts it is all that tells them apart.
-        count = len(terms) if counts.shape[0] <= _RANK else int((frequency > 1).sum())
+        count = len(terms) if counts.shape[0] <= 200 else int((frequency > 1).sum())
         kept = np.sort(largest(frequency.astype(float), min(count or len(terms), _MOST_TERMS)))
         counts = counts[:, kept]
         idf = inverse_frequency(counts)
