@@ -163,6 +163,30 @@ def test_bad_input_gets_one_message_and_no_output(run, source, arguments, messag
     assert not printed.out and not Path("out").exists()
 
 
+ODD_TEXTS = {
+    "one": ["my bike is broken"],
+    "stop words": ["the of", "and it", "to be or not"],
+    "emoji": ["😀", "😀😀", "🚲", "❤️", "❤️ ☀️"],
+    "unspaced": ["东京都の天気", "ตลาดน้ำดำเนินสะดวก", "研究生命起源", "生命"],
+    "mixed": ["", "n/a", "=cmd()", "<script>x</script> lock", "x" * 4000, 7],
+}
+
+
+@pytest.mark.parametrize("kind", ODD_TEXTS)
+def test_odd_texts_keep_their_rows_and_get_named_topics(run, shelf, saved, kind):
+    pl.DataFrame({"id": range(len(ODD_TEXTS[kind])), "text": map(str, ODD_TEXTS[kind])}).write_csv(
+        "in.csv"
+    )
+    for command in (
+        ["gaps", "in.csv", shelf, "--encoder", "none"],
+        ["topics", "in.csv", "--encoder", "english", "--topics", 7],
+        ["update", saved, "in.csv"],
+    ):
+        run(*command, "--out", "out")
+        assert read("out/texts.csv").height == len(ODD_TEXTS[kind])
+        assert all(name and name.strip() for name in read("out/topics.csv")["name"])
+
+
 def test_an_interrupted_run_leaves_the_last_output_whole(run, source, monkeypatch):
     run("topics", source, "--out", "out", "--no-report")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}

@@ -26,7 +26,7 @@ def check_gpu() -> None:
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         raise InputError(
             "--device cuda needs ONNX Runtime's GPU build and an NVIDIA GPU. Run "
-            '`pip uninstall onnxruntime` and `pip install onnxruntime-gpu`, or use --device cpu.'
+            "`pip uninstall onnxruntime` and `pip install onnxruntime-gpu`, or use --device cpu."
         )
 
 

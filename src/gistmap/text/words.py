@@ -22,7 +22,7 @@ _ANY_WORDS = regex.compile(
     _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
     + "|("
     + _WORD.format(r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}_\u200c\xad]")
-    + r"|\p{Emoji_Presentation}|\p{Extended_Pictographic}(?=\ufe0f))"
+    + r"|\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f)"
 )
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _ELIDED = regex.compile(r"^(?:\p{L}|qu|dell|all|nell|dall|sull|un)'(?=\p{L})")

@@ -113,7 +113,8 @@ class Namer:
         }
         spelt = []
         for word in words:
-            phrase = usual.get(self._terms_in(word)[0], word)
+            # Out of its text, a word may split differently, so its term is looked up.
+            phrase = usual.get(int(self._word_terms[self._words.searchsorted(word)]), word)
             spelt.append(self._entries[phrase if support[phrase] > 0.6 * support[word] else word])
         spelt = [each for each in spelt if len(each) > 1] or spelt
         return [_listed([*spelt[:2], last]) for last in spelt[2:]] or [_listed(spelt)]
