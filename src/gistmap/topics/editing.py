@@ -163,7 +163,7 @@ def _recut(state: State, count: int) -> State:
     clusters, live = state.clusters, np.flatnonzero(~state.clusters.dropped)
     if count > len(live):
         raise InputError(
-            f"This model can be recut into {len(live)} topics at most, not {count}. "
+            f"This model can be recut into {count_of(len(live), 'topic')} at most, not {count}. "
             "For more, fit again with that number."
         )
     tree = build_tree(clusters.positions[live], clusters.distinct[live], clusters.topic[live])

@@ -37,7 +37,7 @@ class Requests(NamedTuple):
     def check_any(self) -> Self:
         if not self.texts:
             found = (
-                f"all {count_of(len(self.of_row), 'row')} are empty, or non-answers such as 'n/a'"
+                "every row is empty, or a non-answer such as 'n/a'"
                 if len(self.of_row)
                 else "the input is empty"
             )
