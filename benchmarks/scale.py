@@ -15,7 +15,7 @@ from benchmarks.common import Cells, parser, print_table, read_columns, run_gist
 
 SIZES = [10_000, 100_000, 1_000_000]
 PLANTED = 0.002
-PARTS, ROWS_A_PART = 16, 6000
+PARTS, ROWS_A_PART = 16, 4000
 
 
 def recombined(sources, count, random):

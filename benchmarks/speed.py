@@ -26,17 +26,11 @@ from benchmarks.matching_sets import read_set
 from gistmap import Matcher
 from gistmap.encoding import Resources, choose_encoder
 
-REPEATS = 3
 PASSAGES = 1000
 
 
 def fresh(folder):
     return Path(tempfile.mkdtemp(dir=folder))
-
-
-def typical(run):
-    """The run of median time."""
-    return sorted((run() for _ in range(REPEATS)), key=lambda each: each.seconds)[REPEATS // 2]
 
 
 def topics(options, folder):
@@ -70,10 +64,10 @@ def _our_runs(source, folder):
         "The very first run, which compiles": run_process(
             first, {"GISTMAP_CACHE": str(kept), "NUMBA_CACHE_DIR": str(kernels)}
         ),
-        "`gistmap topics`": typical(run),
-        "With `--no-report`": typical(lambda: run("--no-report")),
-        "Another count, cache warm": typical(lambda: run("--topics", 30, cache=kept)),
-        "The same, `--no-report`": typical(lambda: run("--topics", 40, "--no-report", cache=kept)),
+        "`gistmap topics`": run(),
+        "With `--no-report`": run("--no-report"),
+        "Another count, cache warm": run("--topics", 30, cache=kept),
+        "The same, `--no-report`": run("--topics", 40, "--no-report", cache=kept),
     }
 
 

@@ -88,7 +88,7 @@ def plots(runs: Runs) -> None:
         for sweep in (_COUNTS, PHRASE_LENGTHS)
     )
     figures.draw(RESULTS / "cgnet.svg", runs.methods("scisumm2018"), counts, lengths)
-    print(RESULTS / "cgnet.svg")
+    print("Wrote benchmarks/results/cgnet.svg")
 
 
 _COUNTS = {str(count): {"n_concepts": count} for count in CONCEPT_COUNTS}

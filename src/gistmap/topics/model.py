@@ -10,6 +10,7 @@ from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Saved
 from gistmap.numerics import Floats, group_means, renumbered, serial_blas, thread_count, unit_rows
+from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.languages import Language, choose_language, detect_language
 from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
@@ -30,6 +31,7 @@ _FEW_TEXTS = 20
 class DefaultModel(BaseTopicModel):
     """All of `TopicModel` but scikit-learn's mixins. The settings are described there."""
 
+    changes_: Table
     _kind = "TopicModel"
     _recorded = (*BaseTopicModel._recorded, "keep_non_answers")
 
