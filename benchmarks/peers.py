@@ -7,6 +7,7 @@ import csv
 import json
 import sys
 import time
+from unittest.mock import Mock
 
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -19,6 +20,8 @@ def bertopic(texts):
 
 
 def fastopic(texts, count):
+    # Its dependency topmost imports torchvision only to download data.
+    sys.modules["torchvision.datasets.utils"] = Mock()
     from fastopic import FASTopic
 
     return FASTopic(int(count), verbose=False).fit_transform(texts)[1].argmax(axis=1).tolist()

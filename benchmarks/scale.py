@@ -15,7 +15,7 @@ from benchmarks.common import Cells, parser, print_table, read_columns, run_gist
 
 SIZES = [10_000, 100_000, 1_000_000]
 PLANTED = 0.002
-PARTS, ROWS_A_PART = 16, 4000
+PARTS, ROWS_A_PART = 16, 2000
 
 
 def recombined(sources, count, random):
@@ -27,7 +27,7 @@ def recombined(sources, count, random):
     return list(made)
 
 
-def topics(data, size):
+def topics(data, size, encoder):
     """The planted theme is banking77's questions about exchange rates, recombined like the rest."""
     random, banking = np.random.default_rng(0), read_columns(data, "banking77")
     theme = [t for t, label in zip(*banking.values(), strict=True) if label == "exchange_rate"]
@@ -36,7 +36,8 @@ def topics(data, size):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source = write_texts(folder / "texts.csv", texts[:size])
-        run = run_gistmap("topics", source, "--out", folder / "out", cache=folder / "cache")
+        settings = "--out", folder / "out", "--encoder", encoder
+        run = run_gistmap("topics", source, *settings, cache=folder / "cache")
         found = pl.read_csv(folder / "out" / "texts.csv", infer_schema=False)["topic_name"]
     best, held = found[: len(planted)].value_counts(sort=True).row(0)
     return {
@@ -76,7 +77,7 @@ def labelling_on_dask(data):
         for part in range(PARTS):
             rows = tweets[part * ROWS_A_PART :][:ROWS_A_PART]
             pl.DataFrame({"text": rows}).write_parquet(folder / "parts" / f"{part:02}.parquet")
-        sample = write_texts(folder / "sample.csv", tweets[-4000:])
+        sample = write_texts(folder / "sample.csv", tweets[-2000:])
         run_gistmap("topics", sample, "--out", folder / "fit", "--no-report")
         seconds = []
         for workers in (1, 2):
@@ -91,10 +92,11 @@ def labelling_on_dask(data):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--sizes", nargs="*", type=int, default=SIZES)
+    arguments.add_argument("--encoder", default="auto")
     options = arguments.parse_args()
     cells, rows = Cells("scale", options.minutes), []
     for size in options.sizes:
-        found = cells.get(f"topics {size}", topics, options.data, size)
+        found = cells.get(f"{options.encoder} {size}", topics, options.data, size, options.encoder)
         name, recall, precision = found["planted"]
         costs = (size, found["seconds"], 1e6 * found["seconds"] / size, found["megabytes"])
         planted = f"{name}: holds {recall:.0%} of it, and is {precision:.0%} pure"

@@ -20,6 +20,7 @@ _BATCH = 128
 _RATE = 0.1
 _CONTRAST = 3
 _MIXED = 0.3
+_CHANCE = 0.04
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ class NetworkScorer:
         fit = np.clip((closeness / self.usual - 0.35) / 0.5, 0, 1)
         # What the text's own cluster leaves unexplained points at another if it has two subjects.
         rest = steady_product(vectors - closeness[:, None] * nearest, self.centroids.T)
-        return Scores(logits, fit, rest.max(axis=1) > _MIXED * self.usual)
+        # Among many clusters, one is somewhat close by chance.
+        bar = max(_MIXED * self.usual, _CHANCE * np.log(len(self.centroids)))
+        return Scores(logits, fit, rest.max(axis=1) > bar)
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         return self.space.vectors(texts)
