@@ -1,6 +1,7 @@
 import csv
 import importlib.util
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -81,3 +82,11 @@ def run(capsys, tmp_path, monkeypatch):
         return printed
 
     return command
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_interrupts():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

@@ -54,7 +54,7 @@ def test_float_batches_hold_one_length_and_keep_the_order(texts):
 def test_cuda_without_a_gpu_is_refused():
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         pytest.skip("this machine has the GPU build")
-    with pytest.raises(InputError, match=r"\[gpu\].*--device cpu"):
+    with pytest.raises(InputError, match=r"onnxruntime-gpu.*--device cpu"):
         encoder(device="cuda")
 
 
