@@ -54,17 +54,17 @@ class NetworkScorer:
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         data, arrays = self.space.pack()
-        weights = {f"network.{name}": array for name, array in self.network.weights.items()}
-        return data | {"usual": self.usual}, {**arrays, **weights, "centroids": self.centroids}
+        return data | {"usual": self.usual}, {
+            **arrays,
+            **self.network.pack(),
+            "centroids": self.centroids,
+        }
 
     @classmethod
     def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
-        weights = {
-            name.removeprefix("network."): np.array(arrays[name])
-            for name in arrays
-            if name.startswith("network.")
-        }
-        return cls(space, Network(weights), np.array(arrays["centroids"]), float(data["usual"]))
+        return cls(
+            space, Network.unpack(arrays), np.array(arrays["centroids"]), float(data["usual"])
+        )
 
 
 def network_from(centroids: Floats, old: Network | None = None) -> Network:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gistmap.files.store import Arrays
 from gistmap.numerics import Floats, Ints, blocks, steady_product
 from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, column_dots, softplus, xavier
 
@@ -55,6 +56,14 @@ class Network:
             weights["mean"] = np.zeros(sizes[-1], dtype)
             weights["variance"] = np.ones(sizes[-1], dtype)
         return cls(weights)
+
+    def pack(self) -> Arrays:
+        return {f"network.{name}": array for name, array in self.weights.items()}
+
+    @classmethod
+    def unpack(cls, arrays: Arrays) -> Self:
+        own = (name for name in arrays if name.startswith("network."))
+        return cls({name.removeprefix("network."): np.array(arrays[name]) for name in own})
 
     def forward(self, batch: Inputs) -> tuple[Floats, Trace]:
         """The training pass: h, normalised by the batch's own statistics."""

@@ -45,18 +45,12 @@ class CountScorer:
         return [self.vocabulary.entries[each] for each in favoured]
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
-        weights = {f"network.{name}": array for name, array in self.network.weights.items()}
         words = pack_strings("vocabulary", self.vocabulary.entries)
         data = {"min_length": self.vocabulary.min_length}
-        return data, {**weights, **words, "topic_words": self.topic_words}
+        return data, {**self.network.pack(), **words, "topic_words": self.topic_words}
 
     @classmethod
     def unpack(cls, data: dict[str, Any], arrays: Arrays, language: str) -> Self:
         words = list(PackedStrings("vocabulary", arrays))
-        weights = {
-            name.removeprefix("network."): np.array(arrays[name])
-            for name in arrays
-            if name.startswith("network.")
-        }
         vocabulary = Vocabulary(words, language, data["min_length"])
-        return cls(vocabulary, Network(weights), np.array(arrays["topic_words"]))
+        return cls(vocabulary, Network.unpack(arrays), np.array(arrays["topic_words"]))
