@@ -213,7 +213,9 @@ def _choose_dialect(source: Source, options: Options, text: str) -> tuple[Dialec
         if separator and separator != presumed:
             word = words[separator]
             inform(f"{source.name}: cells are {word}-separated (--separator overrides this).")
-        elif separator is None and (presumed or "\t") in text and text.split()[:1] != ["text"]:
+        elif (
+            separator is None and (presumed or "\t") in text and text.split(None, 1)[:1] != ["text"]
+        ):
             inform(f"{source.name}: reading one text a line (--separator splits it into columns).")
     plain = separator is None and presumed is None
     # In plain lines a quote is the writer's own, but a spreadsheet's column has a header.
