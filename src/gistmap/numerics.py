@@ -27,6 +27,14 @@ def kernel(function: T) -> T:
     return cast(T, numba.njit(cache=True, nogil=True)(function))
 
 
+def vector_kernel(function: T) -> T:
+    """A `kernel` whose sums may be reordered for SIMD. Its numbers must be finite."""
+    import numba
+
+    compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+    return cast(T, compiler(function))
+
+
 def thread_count(n_jobs: int | None) -> int:
     """Resolve `n_jobs`: None and -1 mean every core that this process may use."""
     if n_jobs is None or n_jobs == -1:

@@ -45,7 +45,8 @@ def test_float_batches_hold_one_length_and_keep_the_order(texts):
         return runtime(ids)
 
     alone = np.vstack([transformer([text]) for text in texts[:4]])
-    recording.batch_tokens, transformer._runtime = runtime.batch_tokens, recording
+    recording.batch_tokens, recording.needs_full_batches = runtime.batch_tokens, True
+    transformer._runtime = recording
     assert np.allclose(transformer(texts[:30])[:4], alone, atol=1e-4)
     assert len(shapes) < 30
     assert all(rows * length <= runtime.batch_tokens for rows, length in shapes)

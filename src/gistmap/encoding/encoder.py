@@ -58,7 +58,9 @@ class Encoder:
     def _encode_distinct(self, texts: list[str], advance: Callable[[int], object]) -> Floats:
         found = self._cache.get(texts)
         advance(len(found))
-        missing = np.array([each for each in range(len(texts)) if each not in found], int)
+        absent = (each for each in range(len(texts)) if each not in found)
+        # Texts of like lengths fill each other's batches.
+        missing = np.array(sorted(absent, key=lambda each: len(texts[each])), int)
         steps = np.cumsum([len(texts[each]) for each in missing]) // _CHARACTERS_A_STEP
         for step in np.unique(steps):
             positions = missing[steps == step].tolist()

@@ -1,9 +1,11 @@
 """Run a transformer on batches of token ids, through ONNX Runtime or PyTorch."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from gistmap.encoding.sessions import CPU, GPU, start_session
 from gistmap.encoding.sources import ModelFiles
 from gistmap.errors import InputError
 from gistmap.numerics import Floats, Ints
@@ -11,35 +13,60 @@ from gistmap.numerics import Floats, Ints
 
 class Runtime(Protocol):
     batch_tokens: int
+    # Whether a row's rounding depends on the batch's shape, as with floats.
+    needs_full_batches: bool
 
     def __call__(self, ids: Ints) -> Floats:
         """One vector for each row of `ids`. Rows have equal lengths, so none is padded."""
 
 
 def start_runtime(files: ModelFiles, device: str) -> Runtime:
+    if files.precision == "int8":
+        from gistmap.encoding.bert.weights import read_weights
+
+        if weights := read_weights(files):
+            return _Bert(files, weights)
     return (_Torch if files.precision == "torch" else _Onnx)(files, device)
 
 
 def check_gpu() -> None:
     import onnxruntime
 
-    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+    if GPU not in onnxruntime.get_available_providers():
         raise InputError(
             "--device cuda needs ONNX Runtime's GPU build and an NVIDIA GPU. Run "
             "`pip uninstall onnxruntime` and `pip install onnxruntime-gpu`, or use --device cpu."
         )
 
 
-class _Onnx:
-    def __init__(self, files: ModelFiles, device: str) -> None:
-        import onnxruntime
+def _pooling(files: ModelFiles) -> Callable[[Floats], Floats]:
+    """From the tokens' states to a vector for each text, of any length."""
+    settings = files.settings("1_Pooling/config.json")
+    if settings.get("pooling_mode_cls_token") or settings.get("pooling_mode") == "cls":
+        return lambda states: states[:, 0]
+    return lambda states: np.add.reduce(states, axis=1)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
+
+class _Bert:
+    batch_tokens = 384
+    needs_full_batches = False
+
+    def __init__(self, files: ModelFiles, weights: Any) -> None:
+        from gistmap.encoding.bert.network import Bert
+
+        self._network, self._pool = Bert(weights), _pooling(files)
+
+    def __call__(self, ids: Ints) -> Floats:
+        return self._pool(self._network(ids))
+
+
+class _Onnx:
+    needs_full_batches = True
+
+    def __init__(self, files: ModelFiles, device: str) -> None:
+        provider = GPU if device == "cuda" else CPU
         try:
-            self._session = onnxruntime.InferenceSession(files.weights, options, [provider])
+            self._session = start_session(files.weights, provider)
         except Exception as error:
             # ONNX Runtime's errors derive from Exception alone.
             raise InputError(
@@ -50,10 +77,7 @@ class _Onnx:
             raise InputError("No GPU could be started. Check its driver, or use --device cpu.")
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._output = [self._session.get_outputs()[0].name]
-        pooling = files.settings("1_Pooling/config.json")
-        self._first_token = (
-            pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        )
+        self._pool = _pooling(files)
         # int8 takes one scale for a whole batch, which would tie a vector to its neighbours.
         self.batch_tokens = 1 if files.precision == "int8" else 8192 if device == "cuda" else 256
 
@@ -66,12 +90,12 @@ class _Onnx:
         states: Floats = self._session.run(
             self._output, {name: given[name] for name in self._inputs}
         )[0]
-        if states.ndim == 2:
-            return states
-        return states[:, 0] if self._first_token else np.add.reduce(states, axis=1)
+        return states if states.ndim == 2 else self._pool(states)
 
 
 class _Torch:
+    needs_full_batches = True
+
     def __init__(self, files: ModelFiles, device: str) -> None:
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging

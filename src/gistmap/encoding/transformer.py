@@ -12,7 +12,6 @@ from gistmap.encoding.sources import ModelFiles
 from gistmap.numerics import Floats, blocks, map_threads, unit_rows
 
 _USUAL_LIMIT = 256
-_BATCHES_A_TASK = 16
 
 
 class Transformer:
@@ -50,15 +49,12 @@ class Transformer:
 
         def run_batch(positions: list[int], height: int) -> Floats:
             # Filling a short batch keeps one shape, and so one rounding, for each length.
-            filled = positions + positions[:1] * (height - len(positions))
+            spare = height - len(positions) if runtime.needs_full_batches else 0
+            filled = positions + positions[:1] * spare
             return runtime(np.array([windows[each] for each in filled], np.int64))[: len(positions)]
 
-        done = map_threads(
-            lambda part: [run_batch(*batch) for batch in batches[part]],
-            blocks(len(batches), _BATCHES_A_TASK),
-            self._threads,
-        )
-        vectors = np.concatenate([batch for task in done for batch in task])
+        done = map_threads(lambda batch: run_batch(*batch), batches, self._threads)
+        vectors = np.concatenate(list(done))
         return vectors[np.argsort([each for positions, _ in batches for each in positions])]
 
     def _windows(self, ids: list[int]) -> list[list[int]]:

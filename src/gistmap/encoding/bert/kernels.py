@@ -1,0 +1,119 @@
+"""All that lies between two matrix products, in one pass over each token.
+
+A token's numbers enter a product as bytes, `codes * step + low`, and `ranges` holds each token's
+step and low. A product's `terms` are its columns' scales, scaled sums, and biases.
+"""
+
+import numpy as np
+
+from gistmap.numerics import Floats, Ints, vector_kernel
+
+_F = np.float32
+# Abramowitz and Stegun 7.1.27: erfc(x) is 1 / (1 + a1 x + ... + a4 x^4)^4, within 5e-4, which is
+# far finer than a byte. These take x / √2.
+_A1, _A2, _A3, _A4 = (
+    _F(a / 2 ** (n / 2)) for n, a in enumerate((0.278393, 0.230389, 0.000972, 0.078108), 1)
+)
+
+
+@vector_kernel
+def _quantise(row: Floats, codes: Ints, token_range: Floats) -> None:
+    # LLVM won't vectorise the extremes of floats. Read as signed, the largest float has the
+    # largest bits, and read as unsigned, the most negative one has.
+    signed, unsigned = row.view(np.int32), row.view(np.uint32)
+    top, bottom = np.int32(0), np.uint32(1 << 31)
+    for column in range(len(row)):
+        top, bottom = max(top, signed[column]), max(bottom, unsigned[column])
+    high, low = np.int32(top).view(np.float32), np.uint32(bottom).view(np.float32)
+    step = (high - low) / _F(255) + _F(1e-20)
+    per_step = _F(1) / step
+    for column in range(len(row)):
+        codes[column] = np.int32((row[column] - low) * per_step + _F(0.5))
+    token_range[0], token_range[1] = step, low
+
+
+@vector_kernel
+def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> None:
+    step, low = token_range[0], token_range[1]
+    for column in range(len(row)):
+        row[column] = (
+            _F(product[column]) * step * terms[0, column]
+            + low * terms[1, column]
+            + terms[2, column]
+        )
+
+
+@vector_kernel
+def normalise(
+    states: Floats, gain: Floats, shift: Floats, epsilon: float, codes: Ints, ranges: Floats
+) -> None:
+    """Layer normalisation in place, then the codes of its result."""
+    width = states.shape[1]
+    for token in range(len(states)):
+        row, mean, variance = states[token], _F(0), _F(0)
+        for column in range(width):
+            mean += row[column]
+        mean /= _F(width)
+        for column in range(width):
+            variance += (row[column] - mean) * (row[column] - mean)
+        factor = _F(1) / np.sqrt(variance / _F(width) + epsilon)
+        for column in range(width):
+            row[column] = (row[column] - mean) * factor * gain[column] + shift[column]
+        _quantise(row, codes[token], ranges[token])
+
+
+@vector_kernel
+def add_to_states(product: Ints, terms: Floats, ranges: Floats, states: Floats) -> None:
+    row = np.empty(states.shape[1], np.float32)
+    for token in range(len(states)):
+        _restore(product[token], terms, ranges[token], row)
+        for column in range(len(row)):
+            states[token, column] += row[column]
+
+
+@vector_kernel
+def activate(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
+    """The codes of the product's GELU."""
+    row = np.empty(product.shape[1], np.float32)
+    for token in range(len(product)):
+        _restore(product[token], terms, ranges[token], row)
+        for column in range(len(row)):
+            value = row[column]
+            x = abs(value) if abs(value) < _F(8) else _F(8)
+            power = _F(1) + x * (_A1 + x * (_A2 + x * (_A3 + x * _A4)))
+            power *= power
+            power *= power
+            row[column] = (value if value > _F(0) else _F(0)) - _F(0.5) * x / power
+        _quantise(row, codes[token], ranges[token])
+
+
+@vector_kernel
+def split_heads(
+    product: Ints, terms: Floats, ranges: Floats, queries: Floats, keys: Floats, values: Floats
+) -> None:
+    """Lay a product out by text, head, token and number. The keys' last two are swapped."""
+    _, heads, length, size = queries.shape
+    row = np.empty(product.shape[1], np.float32)
+    parts = row.reshape(3, heads, size)
+    for token in range(len(product)):
+        text, place = divmod(token, length)
+        _restore(product[token], terms, ranges[token], row)
+        for head in range(heads):
+            for number in range(size):
+                queries[text, head, place, number] = parts[0, head, number]
+                values[text, head, place, number] = parts[2, head, number]
+            for number in range(size):
+                keys[text, head, number, place] = parts[1, head, number]
+
+
+@vector_kernel
+def join_heads(attended: Floats, codes: Ints, ranges: Floats) -> None:
+    _, heads, length, size = attended.shape
+    row = np.empty(heads * size, np.float32)
+    parts = row.reshape(heads, size)
+    for token in range(len(codes)):
+        text, place = divmod(token, length)
+        for head in range(heads):
+            for number in range(size):
+                parts[head, number] = attended[text, head, place, number]
+        _quantise(row, codes[token], ranges[token])

@@ -1,0 +1,30 @@
+"""Start ONNX Runtime on a model."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+CPU, GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+
+def start_session(model: Path | bytes, provider: str = CPU) -> Any:
+    """A session that computes on its caller's thread, so that rounding ignores the thread count."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    _share_an_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    return onnxruntime.InferenceSession(model, options, [provider])
+
+
+@cache
+def _share_an_arena() -> None:
+    """With an arena each, or with none, an encoder's many small sessions hold 100 MB more."""
+    import onnxruntime as ort
+
+    where = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    ort.create_and_register_allocator(where, ort.OrtArenaCfg(0, -1, -1, -1))
