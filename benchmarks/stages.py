@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 
-from gistmap.cli import main
+from gistmap.cli import start as run_command
 
 
 class Stages(logging.Handler):
@@ -34,6 +34,7 @@ if __name__ == "__main__":
     stages, log = Stages(), logging.getLogger("gistmap")
     log.setLevel(logging.DEBUG)
     log.addHandler(stages)
-    status = main(sys.argv[1:])
-    print(json.dumps(stages.totals()))
-    sys.exit(status)
+    try:
+        run_command()
+    finally:
+        print(json.dumps(stages.totals()))

@@ -19,6 +19,8 @@ Bools = NDArray[np.bool_]
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ROWS_A_BLOCK = 1024
+
 
 def kernel(function: T) -> T:
     """Compile a function with Numba on first use, keep it on disk, and let it release the GIL."""
@@ -73,6 +75,15 @@ def map_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
 
 def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def by_blocks(work: Callable[[slice], NDArray[Any]], length: int) -> NDArray[Any]:
+    """Work out an array a block of rows at a time, so that the temporary arrays stay small."""
+    first = work(slice(0, _ROWS_A_BLOCK))
+    whole = np.empty((length, *first.shape[1:]), first.dtype)
+    for part in blocks(length, _ROWS_A_BLOCK):
+        whole[part] = work(part) if part.start else first
+    return whole
 
 
 def steady_product(rows: Floats, matrix: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The command line. Each command is a module here, imported only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -37,4 +38,8 @@ def start() -> None:
     """The program's entry point."""
     # A polite kill cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    # A run makes many objects but few cycles, and at its end none is worth collecting.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -120,4 +120,8 @@ def _with_names(frame: pl.DataFrame, topics: pl.DataFrame) -> pl.DataFrame:
 def _vectors(model: Any, texts: list[str]) -> Floats:
     requests = model._state.reading.requests(texts)
     vectors = model._state.scorer.vectors(requests.texts)
-    return np.pad(vectors, ((0, 1), (0, 0)))[np.maximum(requests.of_row, -1)]
+    if not len(vectors):
+        return np.zeros((len(texts), vectors.shape[1]), np.float32)
+    vectors = vectors[np.maximum(requests.of_row, 0)]
+    vectors[requests.of_row < 0] = 0
+    return vectors

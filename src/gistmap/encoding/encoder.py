@@ -12,7 +12,7 @@ from gistmap.numerics import Floats, blocks, unit_rows
 
 # Each step ends in the cache, so this is the most that a killed run loses.
 _CHARACTERS_A_STEP = 150_000
-_TEXTS_A_LOOKUP = 8192
+_TEXTS_A_LOOKUP = 2048
 
 
 class EncoderIdentity(NamedTuple):

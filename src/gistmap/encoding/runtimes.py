@@ -48,7 +48,7 @@ def _pooling(files: ModelFiles) -> Callable[[Floats], Floats]:
 
 
 class _Bert:
-    batch_tokens = 384
+    batch_tokens = 320
     needs_full_batches = False
 
     def __init__(self, files: ModelFiles, weights: Any) -> None:

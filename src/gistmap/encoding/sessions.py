@@ -16,7 +16,11 @@ def start_session(model: Path | bytes, provider: str = CPU) -> Any:
     options.log_severity_level = 3
     _share_an_arena()
     options.add_session_config_entry("session.use_env_allocators", "1")
-    return onnxruntime.InferenceSession(model, options, [provider])
+    session = onnxruntime.InferenceSession(model, options, [provider])
+    # It keeps the model's bytes only to start again on another provider, which would be silent.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
 
 
 @cache

@@ -7,6 +7,7 @@ from gistmap.feedback import stage
 from gistmap.numerics import Floats, Ints, blocks, kernel, map_threads
 
 _BLOCK = 256
+_TILE = 2048
 
 
 def nearest_neighbours(
@@ -16,21 +17,25 @@ def nearest_neighbours(
 
     `vectors` and `words` (TF-IDF) have unit rows. The search is exact.
     """
-    postings = sparse.csr_array(words.T * np.float32(word_share / (1 - word_share)))
-    neighbours = np.empty((len(vectors), count), np.int32)
+    size, weighted = len(vectors), words * np.float32(word_share / (1 - word_share))
+    tiles = [(tile, sparse.csr_array(weighted[tile].T)) for tile in blocks(size, _TILE)]
+    neighbours = np.empty((size, count), np.int32)
 
     def search(part: slice) -> int:
-        _keep_nearest(
-            vectors[part] @ vectors.T,
-            part.start,
-            (words.indptr, words.indices, words.data),
-            (postings.indptr, postings.indices, postings.data),
-            neighbours[part],
-        )
-        return int(part.stop - part.start)
+        best = np.full(neighbours[part].shape, -np.inf, np.float32)
+        for tile, postings in tiles:
+            _keep_nearest(
+                vectors[part] @ vectors[tile].T,
+                (part.start, tile.start),
+                (words.indptr, words.indices, words.data),
+                (postings.indptr, postings.indices, postings.data),
+                best,
+                neighbours[part],
+            )
+        return len(best)
 
-    with stage("Finding neighbours", len(vectors)) as advance:
-        for done in map_threads(search, blocks(len(vectors), _BLOCK), threads):
+    with stage("Finding neighbours", size) as advance:
+        for done in map_threads(search, blocks(size, _BLOCK), threads):
             advance(done)
     return neighbours
 
@@ -38,29 +43,29 @@ def nearest_neighbours(
 @kernel
 def _keep_nearest(
     cosines: Floats,
-    first: int,
+    corner: tuple[int, int],
     words: tuple[Ints, Ints, Floats],
     postings: tuple[Ints, Ints, Floats],
+    best_scores: Floats,
     nearest: Ints,
 ) -> None:
+    """Merge one tile of the table of cosines, which starts at `corner`, into its rows' best."""
+    first, first_other = corner
     starts, terms, weights = words
     posting_starts, holders, posting_weights = postings
-    count = nearest.shape[1]
     for row in range(len(cosines)):
-        scores = cosines[row]
+        scores, best = cosines[row], best_scores[row]
         for entry in range(starts[first + row], starts[first + row + 1]):
             for other in range(posting_starts[terms[entry]], posting_starts[terms[entry] + 1]):
                 scores[holders[other]] += weights[entry] * posting_weights[other]
-        scores[first + row] = -np.inf
-        best = np.full(count, -np.inf, np.float32)
         floor = best[-1]
         for other in range(len(scores)):
-            if scores[other] > floor:
-                place = count - 1
+            if scores[other] > floor and first_other + other != first + row:
+                place = len(best) - 1
                 while place > 0 and best[place - 1] < scores[other]:
                     best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
                     place -= 1
-                best[place], nearest[row, place] = scores[other], other
+                best[place], nearest[row, place] = scores[other], first_other + other
                 floor = best[-1]
 
 

@@ -15,7 +15,7 @@ from gistmap.text.words import analyzer
 from gistmap.topics.requests import NON_ANSWER, Requests
 from gistmap.topics.state import State, text_hash
 
-_TEXTS_AT_ONCE = 4096
+_TEXTS_AT_ONCE = 2048
 UNSURE_BELOW = 0.5
 _CLAUSE_CONFIDENCE = 0.3
 

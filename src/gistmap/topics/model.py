@@ -9,7 +9,15 @@ from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none, wa
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Saved
-from gistmap.numerics import Floats, group_means, renumbered, serial_blas, thread_count, unit_rows
+from gistmap.numerics import (
+    Floats,
+    by_blocks,
+    group_means,
+    renumbered,
+    serial_blas,
+    thread_count,
+    unit_rows,
+)
 from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.languages import Language, choose_language, detect_language
@@ -67,18 +75,10 @@ class DefaultModel(BaseTopicModel):
         language = choose_language(self.language, rows)
         reading, requests = Reading(language.code, bool(self.keep_non_answers)).fitted(rows)
         given = request_vectors(vectors, requests)
-        chosen = choose_rows(len(requests.texts), seed)
-        chosen_texts = [requests.texts[each] for each in chosen]
         with serial_blas():
-            counts, terms = term_counts(chosen_texts, language.code)
-            if is_none(self.encoder) and given is None:
-                source: Any = WordStatistics.fit(counts, terms, language.code, seed)
-            else:
-                source = self._pretrained(language, has_vectors=given is not None)
-            raw = source.encode(chosen_texts) if given is None else given[chosen]
-            space = Space.around(source, raw)
-            sample = study(chosen_texts, space.vectors((), raw), counts, source.word_share, threads)
+            space, sample = self._study(requests.texts, given, language, seed, threads)
             state = _fit_state(reading, space, sample, asked, codebook, seed)
+        del sample
         labels = label_requests(state, requests.texts, given)
         state = _numbered_by_size(with_sizes(state, requests, labels), codebook, labels.others)
         _warn_of_few(len(requests.texts), asked, len(state.topics))
@@ -102,6 +102,20 @@ class DefaultModel(BaseTopicModel):
                 f"Ask for {len(codebook)} or more, or for 'auto'."
             )
         return asked, codebook
+
+    def _study(
+        self, texts: list[str], given: Floats | None, language: Language, seed: int, threads: int
+    ) -> tuple[Space, Sample]:
+        chosen = choose_rows(len(texts), seed)
+        texts = [texts[each] for each in chosen]
+        counts, terms = term_counts(texts, language.code)
+        if is_none(self.encoder) and given is None:
+            source: Any = WordStatistics.fit(counts, terms, language.code, seed)
+        else:
+            source = self._pretrained(language, has_vectors=given is not None)
+        raw = source.encode(texts) if given is None else given[chosen]
+        space = Space.around(source, raw)
+        return space, study(texts, space.centred(raw), counts, source.word_share, threads)
 
     def _pretrained(self, language: Language, *, has_vectors: bool) -> Pretrained:
         resources = self._resources()
@@ -148,7 +162,7 @@ def _fit_state(
     network = network_from(centroids)
     with stage("Training"):
         train(network, sample.vectors, grouping.clusters, grouping.topics, sample.walk, seed)
-    members = network.infer(sample.vectors[:texts]).argmax(axis=1)
+    members = by_blocks(lambda part: network.infer(sample.vectors[:texts][part]).argmax(1), texts)
     # The network may give a cluster no text. Only the codebook's topics may be empty.
     kept = np.union1d(members, np.flatnonzero(grouping.topics < len(codebook)))
     clusters = summarise_clusters(

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from gistmap.adam import Adam
 from gistmap.files.store import Arrays
-from gistmap.numerics import Floats, Ints, group_sums, steady_product, unit_rows
+from gistmap.numerics import Floats, Ints, by_blocks, group_sums, steady_product, unit_rows
 from gistmap.topics.network import Network, contrastive_loss, label_loss
 from gistmap.topics.space import Space
 from gistmap.topics.state import Scores
@@ -117,8 +117,11 @@ def closeness_to_the_rest(vectors: Floats, clusters: Ints) -> Floats:
 
     Leaving the row out matters: in a small cluster, any row is close to a centroid it helped make.
     """
-    rest = group_sums(vectors, clusters)[clusters] - vectors
-    return (vectors * unit_rows(rest)).sum(axis=1)
+    sums = group_sums(vectors, clusters)
+    return by_blocks(
+        lambda part: (vectors[part] * unit_rows(sums[clusters[part]] - vectors[part])).sum(axis=1),
+        len(vectors),
+    )
 
 
 def usual_closeness(vectors: Floats, clusters: Ints) -> float:

@@ -19,7 +19,7 @@ from gistmap.encoding import (
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
-from gistmap.numerics import Floats, largest, main_directions, unit_rows
+from gistmap.numerics import Floats, blocks, largest, main_directions, unit_rows
 from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
 from gistmap.text.words import analyzer
 
@@ -106,13 +106,18 @@ class Space:
 
     def vectors(self, texts: Sequence[str], given: Floats | None = None) -> Floats:
         """The texts' vectors; `given` are the caller's own. A text of unknown words gets zeros."""
-        raw = self.source.encode(texts) if given is None else given
+        return self.centred(self.source.encode(texts) if given is None else np.array(given))
+
+    def centred(self, raw: Floats) -> Floats:
+        """Turn the source's vectors into this space's, in place."""
         if raw.shape[1] != len(self.centre):
             raise InputError(
                 f"This model was fitted on vectors of {len(self.centre)} numbers, but these have "
                 f"{raw.shape[1]}. Use the encoder that it was fitted with."
             )
-        return unit_rows((raw - self.centre) * raw.any(axis=1, keepdims=True))
+        for part in blocks(len(raw), 1024):
+            raw[part] = unit_rows((raw[part] - self.centre) * raw[part].any(axis=1, keepdims=True))
+        return raw
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         source, arrays = self.source, {"space.centre": self.centre}

@@ -1,6 +1,7 @@
 """Count the words and phrases of each cluster: the raw material of names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -84,11 +85,12 @@ class _Stream:
     """All the texts' words in a row, as numbers. Word 0 stands for punctuation."""
 
     def __init__(self, texts: Sequence[str], analyzer: Analyzer) -> None:
+        forms: dict[str, int] = defaultdict(lambda: len(forms), {"": 0})
         by_text = [
-            [word for piece in _BREAK.split(text) for word in (*words(piece), "")] for text in texts
+            [forms[word] for piece in _BREAK.split(text) for word in (*words(piece), "")]
+            for text in texts
         ]
-        forms = {word: number for number, word in enumerate(dict.fromkeys(chain([""], *by_text)))}
-        self._forms = np.fromiter(map(forms.__getitem__, chain(*by_text)), np.int64)
+        self._forms = np.fromiter(chain.from_iterable(by_text), np.int64)
         self._written = list(forms)
         numbers: dict[str, int] = {}
         of_form = np.array(
