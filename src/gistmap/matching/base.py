@@ -199,7 +199,7 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
                 compared.verdicts(owners, documents),
                 *([column[place] for place in places] for column in cells),
             ]
-            return pl.DataFrame(dict(zip(_COLUMNS, columns, strict=True)), _COLUMNS)
+            return pl.DataFrame(list(map(pl.Series, _COLUMNS, columns, _COLUMNS.values())))
 
         table = pl.concat(list(self._each(given, rows)) or [_COLUMNS.to_frame()])
         return Table(table.with_columns(_EVIDENCE_AS_LISTS), chart="score")

@@ -1,92 +1,130 @@
 """Put what a text's edges earned into the words and phrases that a reader would point at."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from gistmap.matching.comparison import Pair
-from gistmap.matching.flow import Edges, starts_of
+from gistmap.matching.flow import Edges
 from gistmap.matching.index import Library
 from gistmap.matching.query import Queries
-from gistmap.numerics import Floats, Ints
+from gistmap.numerics import Floats, Ints, kernel
 from gistmap.text.words import is_unspaced
 
 _LONGEST_PHRASE = 4
 
-# The source, the target and the earnings of each edge that earned anything in one match.
-Earned = list[tuple[int, int, float]]
+
+class Matches(NamedTuple):
+    """Some matches with their best passages, and what each edge earned, one match after another.
+
+    `singles` and `doubles` are the score's earnings by term and by pair of terms. `quoted` is what
+    the terms earned in the passage.
+    """
+
+    texts: Ints
+    documents: Ints
+    passages: Ints
+    singles: Floats
+    doubles: Floats
+    quoted: Floats
 
 
-def earning_edges(edges: Edges, texts: Ints, by_edge: Floats) -> Iterator[Earned]:
-    """Split `Earnings.by_edge` by match."""
-    firsts = starts_of(np.diff(edges.firsts)[texts])
-    kept = np.flatnonzero(by_edge > 0)
-    bounds = kept.searchsorted(firsts)
-    numbers = kept + np.repeat(edges.firsts[texts] - firsts[:-1], np.diff(bounds))
-    columns = (edges.sources[numbers], edges.targets[numbers], by_edge[kept])
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
-    return (rows[start:end] for start, end in pairwise(bounds.tolist()))
+def evidence(
+    library: Library, queries: Queries, matches: Matches, most: int | None
+) -> list[list[Pair]]:
+    """Each match's pairs, the best first. `most` is as in `Comparison.reasons`.
+
+    Of a few pairs, those that the passage shows come first.
+    """
+    room = len(matches.singles) + len(matches.doubles)
+    found, values = np.empty((room, 5), np.int64), np.empty(room)
+    steps = queries.terms, queries.first_steps
+    count = _gather(queries.edges, queries.pairs, steps, matches, bool(most), found, values)
+    owners, unseen = found[:count, 0], found[:count, 4]
+    order = np.lexsort((-values[:count], 2 * owners + unseen))
+    if most:
+        order = order[np.arange(count) - owners.searchsorted(owners) < most]
+
+    places, documents = queries.places.tolist(), matches.documents.tolist()
+    passages = matches.passages.tolist()
+    pairs: list[list[Pair]] = [[] for _ in documents]
+    rows = zip(*found[order, :4].T.tolist(), values[order].tolist(), strict=True)
+    for match, first, last, target, value in rows:
+        ours = theirs = _joined(queries.words[places[first] : places[last] + 1])
+        if target >= 0 or most is None:
+            met = [target] if target >= 0 else queries.terms[first : last + 1].tolist()
+            theirs = _joined([library.spelling(t, documents[match], passages[match]) for t in met])
+        pairs[match].append(Pair(ours, theirs, value))
+    return pairs
 
 
-class Evidence:
-    """Words the matches of some queries. `most` is as in `Comparison.reasons`."""
+@kernel
+def _gather(
+    edges: Edges,
+    pairs: Edges,
+    steps: tuple[Ints, Ints],
+    matches: Matches,
+    brief: bool,
+    found: Ints,
+    values: Floats,
+) -> int:
+    """List all that earned anything, and return the count.
 
-    def __init__(self, library: Library, queries: Queries, most: int | None) -> None:
-        self._library, self._most, self._words = library, most, queries.words
-        self._places: list[int] = queries.places.tolist()
-        self._terms: list[int] = queries.terms.tolist()
-        self._first_steps: list[int] = queries.first_steps.tolist()
-
-    def pairs(
-        self, singles: Earned, doubles: Earned, quoted: Earned, document: int, passage: int
-    ) -> list[Pair]:
-        """A run of terms that the document also has side by side is one phrase.
-
-        It takes over what its terms earned, so the pairs still sum to all that was earned.
-        `quoted` is what the passage earned: of a few pairs, those that it shows come first.
-        """
-        terms = self._terms
-        same = {step: value for step, target, value in singles if terms[step] == target}
-        # Once a word has met itself, the related words that it also met are mostly noise.
-        hidden = same if self._most else ()
-        found = [
-            (step, step, target, value)
-            for step, target, value in singles
-            if terms[step] != target and step not in hidden
-        ]
-        for first, last, value in _runs(doubles):
-            value += sum(same.pop(step, 0) for step in self._first_steps[first : last + 1])
-            found.append((first, last, -1, value))
-        found += [(step, step, -1, value) for step, value in same.items()]
-        found.sort(key=itemgetter(3), reverse=True)
-        if self._most:
-            shown = {target for _, target, _ in quoted}
-            found.sort(key=lambda each: not shown.issuperset(self._met(*each[:3])))
-
-        pairs = []
-        for first, last, target, value in found[: self._most]:
-            ours = theirs = _joined(self._words[self._places[first] : self._places[last] + 1])
-            if target >= 0 or self._most is None:
-                met = self._met(first, last, target)
-                theirs = _joined([self._library.spelling(term, document, passage) for term in met])
-            pairs.append(Pair(ours, theirs, value))
-        return pairs
-
-    def _met(self, first: int, last: int, target: int) -> list[int]:
-        return [target] if target >= 0 else self._terms[first : last + 1]
-
-
-def _runs(doubles: Earned) -> list[tuple[int, int, float]]:
-    """Chain the pairs that overlap into runs: the first step, the last, and their earnings."""
-    runs: list[tuple[int, int, float]] = []
-    for step, _, value in doubles:
-        if runs and runs[-1][1] == step and step - runs[-1][0] + 1 < _LONGEST_PHRASE:
-            runs[-1] = (runs[-1][0], step + 1, runs[-1][2] + value)
-        else:
-            runs.append((step, step + 1, value))
-    return runs
+    A row of `found` is the match, the first and last step, the related term that was met (or −1),
+    and whether the passage lacks it. A run of terms that the document also has side by side is one
+    phrase. It takes over what its terms earned, so the values still sum to all that was earned.
+    """
+    terms, first_steps = steps
+    # What each step earned by meeting its own term, and the last match whose passage has a term.
+    same = np.zeros(len(terms))
+    highest = 0
+    for target in edges.targets:
+        highest = max(highest, target)
+    shown_in = np.zeros(highest + 1, np.int64)
+    count = single = double = 0
+    for match in range(len(matches.texts)):
+        text, begin = matches.texts[match], count
+        own = range(edges.firsts[text], edges.firsts[text + 1])
+        for edge in own:
+            step, target, value = edges.sources[edge], edges.targets[edge], matches.singles[single]
+            if matches.quoted[single] > 0:
+                shown_in[target] = match + 1
+            single += 1
+            if terms[step] == target:
+                same[step] = value
+            # Once a word has met itself, the related words that it also met are mostly noise.
+            elif value > 0 and not (brief and same[step] > 0):
+                found[count, 1], found[count, 2], found[count, 3] = step, step, target
+                values[count] = value
+                count += 1
+        runs = count
+        for edge in range(pairs.firsts[text], pairs.firsts[text + 1]):
+            step, value = pairs.sources[edge], matches.doubles[double]
+            double += 1
+            if value <= 0:
+                continue
+            overlaps = count > runs and found[count - 1, 2] == step
+            if not overlaps or step - found[count - 1, 1] + 1 >= _LONGEST_PHRASE:
+                found[count, 1], found[count, 3], values[count] = step, -1, 0
+                count += 1
+            found[count - 1, 2] = step + 1
+            values[count - 1] += value
+        for run in range(runs, count):
+            for step in range(found[run, 1], found[run, 2] + 1):
+                values[run] += same[first_steps[step]]
+                same[first_steps[step]] = 0
+        for edge in own:
+            step = edges.sources[edge]
+            if same[step] > 0:
+                found[count, 1], found[count, 2], found[count, 3] = step, step, -1
+                values[count], same[step] = same[step], 0
+                count += 1
+        for row in range(begin, count):
+            found[row, 0], found[row, 4] = match, 0
+            for step in range(found[row, 1], found[row, 2] + 1):
+                met = found[row, 3] if found[row, 3] >= 0 else terms[step]
+                found[row, 4] |= brief and shown_in[met] != match + 1
+    return count
 
 
 def _joined(written: list[str]) -> str:

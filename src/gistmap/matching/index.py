@@ -109,8 +109,9 @@ class Library:
         """The term as the passage writes it, or else as it first stands from the document on."""
         starts, units, _ = self.index.passages
         holders = units[starts[term] : starts[term + 1]]
-        if passage not in holders:
-            passage = holders[holders.searchsorted(self.shelf.firsts[document])]
+        # A key of another type would make NumPy convert all the holders.
+        if holders.take(holders.searchsorted(np.int32(passage)), mode="clip") != passage:
+            passage = holders[holders.searchsorted(np.int32(self.shelf.firsts[document]))]
         stem, written = self.index.vocabulary[term], words(self.shelf.passages[passage])
         return next(word for word in written if self.analyzer.term(word) == stem)
 

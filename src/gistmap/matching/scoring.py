@@ -4,7 +4,7 @@ import numpy as np
 
 from gistmap.matching import verdict
 from gistmap.matching.comparison import Comparison, Reason
-from gistmap.matching.evidence import Evidence, earning_edges
+from gistmap.matching.evidence import Matches, evidence
 from gistmap.matching.flow import Edges, greedy_flow, held_share
 from gistmap.matching.index import Library
 from gistmap.matching.postings import Postings
@@ -63,18 +63,16 @@ class DefaultComparison(Comparison):
         passages = self._best_passages(texts, documents)
         whole = earnings(edges, index.documents, documents)
         window = earnings(edges, index.windows, self._windows[texts, documents])
-        matches = zip(
-            earning_edges(edges, texts, _FLOW * (whole + window)),
-            earning_edges(pairs, texts, _PAIRS * earnings(pairs, index.pairs, documents)),
-            earning_edges(edges, texts, earnings(edges, index.passages, passages)),
-            documents.tolist(),
-            passages.tolist(),
-            strict=True,
+        matches = Matches(
+            *(np.array(column, np.int64) for column in (texts, documents, passages)),
+            _FLOW * (whole + window),
+            _PAIRS * earnings(pairs, index.pairs, documents),
+            earnings(edges, index.passages, passages),
         )
-        evidence = Evidence(self._library, self._queries, most)
+        found = evidence(self._library, self._queries, matches, most)
         return [
-            Reason(evidence.pairs(*match), match[-1] if match[-1] >= 0 else None)
-            for match in matches
+            Reason(each, passage if passage >= 0 else None)
+            for each, passage in zip(found, passages.tolist(), strict=True)
         ]
 
     def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
