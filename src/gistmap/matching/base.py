@@ -191,7 +191,7 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
             # The matches without a reason take the row of blanks at the end.
             places = np.where(told, told.cumsum() - 1, len(reasons)).tolist()
             cells = self._reason_cells(reasons, wording)
-            columns = [
+            columns: list[Any] = [
                 [names[start + each] for each in owners.tolist()],
                 [self._shelf.ids[each] for each in documents.tolist()],
                 ranks,

@@ -64,7 +64,9 @@ class DefaultComparison(Comparison):
         whole = earnings(edges, index.documents, documents)
         window = earnings(edges, index.windows, self._windows[texts, documents])
         matches = Matches(
-            *(np.array(column, np.int64) for column in (texts, documents, passages)),
+            np.array(texts, np.int64),
+            np.array(documents, np.int64),
+            passages,
             _FLOW * (whole + window),
             _PAIRS * earnings(pairs, index.pairs, documents),
             earnings(edges, index.passages, passages),

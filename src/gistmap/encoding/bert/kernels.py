@@ -45,7 +45,7 @@ def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> 
 
 @vector_kernel
 def normalise(
-    states: Floats, gain: Floats, shift: Floats, epsilon: float, codes: Ints, ranges: Floats
+    states: Floats, gain: Floats, shift: Floats, epsilon: np.float32, codes: Ints, ranges: Floats
 ) -> None:
     """Layer normalisation in place, then the codes of its result."""
     width = states.shape[1]

@@ -30,8 +30,8 @@ _MESSAGES = {
         9: "bytes raw_data",
     },
 }
-_TYPES = {1: np.dtype("<f4"), 2: np.dtype("u1"), 3: np.dtype("i1"), 6: np.dtype("<i4")}
-_CODES = {kind: code for code, kind in _TYPES.items()}
+_TYPES = {1: "<f4", 2: "u1", 3: "i1", 6: "<i4"}
+_CODES = {np.dtype(kind): code for code, kind in _TYPES.items()}
 
 
 def read_graph(path: Path) -> Any:
