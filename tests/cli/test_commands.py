@@ -53,11 +53,13 @@ def test_topics_then_label_agree(run, source, model):
     assert read("labels.csv").equals(texts)
 
 
-def test_the_best_quality_takes_the_larger_encoder_at_full_precision(run, source, monkeypatch):
-    # The usual model's float export stands in, to spare a download of 400 MB.
-    monkeypatch.setattr(choice, "LARGER", choice.ENGLISH)
+def test_the_best_quality_takes_the_larger_encoder(run, source, monkeypatch):
+    # A smaller model stands in, to spare a download of 400 MB.
+    monkeypatch.setattr(choice, "LARGER", "sentence-transformers/all-MiniLM-L12-v2")
     run("topics", source, "--out", "out", "--quality", "best", "--no-report")
-    assert '"precision": "float32"' in Path("out/model/gistmap.json").read_text()
+    saved = Path("out/model/gistmap.json").read_text()
+    assert "all-MiniLM-L12-v2" in saved
+    assert '"precision": "rounded"' in saved
     assert not run("label", "out/model", source, "--out", "labels.csv", "--quiet").err
 
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import onnx
@@ -8,9 +9,10 @@ from scipy.special import erf
 
 from gistmap import InputError
 from gistmap.encoding.bert import kernels
+from gistmap.encoding.bert.network import _buckets
 from gistmap.encoding.bert.onnx_files import as_array, read_graph
-from gistmap.encoding.bert.weights import read_weights
-from gistmap.encoding.choice import ENGLISH
+from gistmap.encoding.bert.readers import read_weights
+from gistmap.encoding.choice import ENGLISH, LARGER, MULTILINGUAL
 from gistmap.encoding.sources import locate
 from gistmap.encoding.transformer import Transformer
 from gistmap.numerics import unit_rows
@@ -18,6 +20,10 @@ from gistmap.numerics import unit_rows
 
 def vectors(files, texts, threads=1):
     return unit_rows(Transformer(files, "cpu", threads)(texts))
+
+
+def weights_of(files):
+    return read_weights(files.weights, files.settings("config.json"))
 
 
 @pytest.fixture
@@ -44,6 +50,42 @@ def test_it_is_closer_to_the_float_model_than_the_exported_graph_is(files, folde
     assert 1 - ours.mean() < 0.7 * (1 - exported.mean())
 
 
+@pytest.mark.parametrize("name", [MULTILINGUAL, LARGER])
+def test_rounded_safetensors_give_the_vectors_of_sentence_transformers(need, name, texts):
+    need("sentence_transformers")
+    from sentence_transformers import SentenceTransformer
+
+    given = [*texts[:8], " ".join(texts[:5])]
+    exact = SentenceTransformer(name).encode(given, normalize_embeddings=True)
+    assert (vectors(locate(name, ["rounded"]), given) * exact).sum(axis=1).min() > 0.99
+
+
+def test_distances_fall_in_the_buckets_of_transformers(need):
+    need("sentence_transformers")
+    import torch
+    from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
+
+    ahead = torch.arange(512) - torch.arange(512)[:, None]
+    assert np.array_equal(_buckets(512), MPNetEncoder.relative_position_bucket(ahead))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "runs"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, True),
+        ({"pooling_mode": "mean", "include_prompt": True}, True),
+        ({"pooling_mode_max_tokens": True}, False),
+        ({"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True}, False),
+        ({"pooling_mode": "lasttoken"}, False),
+    ],
+)
+def test_a_model_that_pools_another_way_isnt_taken_for_a_mean(folder, pooling, runs):
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
+    with nullcontext() if runs else pytest.raises(InputError, match="'torch' extra"):
+        assert locate(str(folder), ["int8"]).precision == "int8"
+
+
 def test_no_place_in_a_batch_changes_a_vector(files):
     given = [f"parcel {'late ' * (n % 5)}for {n} days" for n in range(150)]
     alone = Transformer(files, "cpu", 1)
@@ -60,7 +102,7 @@ def test_another_design_runs_as_exported_one_text_a_call(folder, texts, change):
     config = folder / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     files = locate(str(folder), ["int8"])
-    assert read_weights(files) is None
+    assert weights_of(files) is None
     assert np.array_equal(vectors(files, texts[:30])[7], vectors(files, [texts[7]])[0])
 
 
@@ -70,7 +112,7 @@ def test_a_config_that_disagrees_with_the_weights_isnt_believed(folder):
         config.write_text(
             json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": layers})
         )
-        assert read_weights(locate(str(folder), ["int8"])) is None
+        assert weights_of(locate(str(folder), ["int8"])) is None
 
 
 @pytest.mark.parametrize("kept", [0, 1000, 20_000_000])

@@ -1,5 +1,7 @@
 import csv
 import shutil
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -9,6 +11,8 @@ from gistmap import GistmapWarning
 from gistmap.encoding import Resources, choose_encoder
 from gistmap.encoding.choice import MULTILINGUAL
 from gistmap.encoding.sources import locate
+from gistmap.encoding.transformer import Transformer
+from gistmap.numerics import unit_rows
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +54,27 @@ def test_an_onnx_export_gives_the_vectors_of_the_safetensors(need, translations,
     expected = reference.encode(texts, normalize_embeddings=True)
     assert exported.identity.precision == "float32"
     assert (exported.encode(texts) * expected).sum(axis=1).min() > 0.999
+    through_torch = unit_rows(Transformer(files, "cpu", 1)(texts))
+    assert (through_torch * expected).sum(axis=1).min() > 0.999
 
 
-def test_chinese_topics_get_chinese_names(need, translations):
-    need("sentence_transformers")
+def test_other_languages_need_no_pytorch_and_reload_at_their_precision(translations, tmp_path):
+    program = f"""
+import sys
+sys.modules["sentence_transformers"] = None
+import gistmap
+german, folder = {[row["de"] for row in translations]!a}, sys.argv[1]
+model = gistmap.TopicModel(3, cache=False).fit(german)
+model.save(folder)
+assert (gistmap.load(folder).predict(german) == model.labels_).all()
+assert "torch" not in sys.modules
+"""
+    strict = [sys.executable, "-W", "error::UserWarning", "-c", program, tmp_path / "model"]
+    run = subprocess.run(strict, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+def test_chinese_topics_get_chinese_names(translations):
     model = gistmap.TopicModel(5).fit([row["zh"] for row in translations])
     assert model._state.scorer.space.source.identity.name == MULTILINGUAL
     assert all(len(name) > 1 and not name.isascii() for name in model.topics_["name"])

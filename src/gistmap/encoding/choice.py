@@ -53,7 +53,8 @@ def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> En
         name = MULTILINGUAL
         inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
     elif name == "best":
-        name, precisions = LARGER, ["float32", "torch"]
+        # Its exports are slower than its safetensors, rounded.
+        name, precisions = LARGER, sorted(precisions, key=lambda each: each != "rounded")
     encoder = _pretrained(locate(_SHORT_NAMES.get(name, name), precisions), resources)
     warn_if_unfit(encoder, multilingual)
     return encoder
@@ -77,15 +78,9 @@ def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) 
             )
         name = saved.name
     precisions = _precisions(resources)
-    precisions.sort(key=lambda each: (each != saved.precision, each == "int8"))
+    precisions.sort(key=lambda each: (each != saved.precision, each != "float32"))
     revision = saved.revision if name == saved.name else None
-    files = None
-    if precisions[0] == "torch":
-        try:
-            files = locate(name, ["torch"], revision)
-        except InputError:
-            precisions = [*precisions[1:], "torch"]
-    encoder = _pretrained(files or locate(name, precisions, revision), resources)
+    encoder = _pretrained(locate(name, precisions, revision), resources)
     now = encoder.identity
     if saved != OWN_ENCODER and now[1:] != saved[1:]:
         warn(
@@ -105,7 +100,7 @@ def warn_if_unfit(encoder: Encoder, multilingual: bool) -> None:
 
 def _precisions(resources: Resources) -> list[str]:
     if resources.device == "cpu":
-        return ["int8", "float32", "torch"]
+        return ["int8", "float32", "rounded", "torch"]
     check_gpu()
     return ["float32", "torch"]
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gistmap.encoding.sessions import CPU, GPU, start_session
-from gistmap.encoding.sources import ModelFiles
+from gistmap.encoding.sources import ModelFiles, pooling_of
 from gistmap.errors import InputError
 from gistmap.numerics import Floats, Ints
 
@@ -21,11 +21,13 @@ class Runtime(Protocol):
 
 
 def start_runtime(files: ModelFiles, device: str) -> Runtime:
-    if files.precision == "int8":
-        from gistmap.encoding.bert.weights import read_weights
+    if files.precision in ("int8", "rounded"):
+        from gistmap.encoding.bert.readers import read_weights
 
-        if weights := read_weights(files):
+        if weights := read_weights(files.weights, files.settings("config.json")):
             return _Bert(files, weights)
+    if files.precision == "rounded":
+        raise InputError(f"{files.weights} doesn't fit its config.json. Fetch both again.")
     return (_Torch if files.precision == "torch" else _Onnx)(files, device)
 
 
@@ -41,8 +43,7 @@ def check_gpu() -> None:
 
 def _pooling(files: ModelFiles) -> Callable[[Floats], Floats]:
     """From the tokens' states to a vector for each text, of any length."""
-    settings = files.settings("1_Pooling/config.json")
-    if settings.get("pooling_mode_cls_token") or settings.get("pooling_mode") == "cls":
+    if pooling_of(files.folder) == "cls":
         return lambda states: states[:, 0]
     return lambda states: np.add.reduce(states, axis=1)
 

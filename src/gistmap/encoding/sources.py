@@ -6,18 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import file_digest
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistmap.errors import InputError
 from gistmap.feedback import inform
 
-# The precision "torch" is float32 run through sentence-transformers.
+# "rounded" is safetensors rounded to int8 as they load, and "torch" is the same file in float32,
+# run through sentence-transformers.
 _WEIGHTS = {
     "int8": ["onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx"],
     "float32": ["onnx/model.onnx"],
+    "rounded": ["model.safetensors"],
     "torch": ["model.safetensors"],
 }
+_EXPORTS = ("int8", "float32")
 _TOKENIZER = "tokenizer.json"
 _SETTINGS = ["config.json", "sentence_bert_config.json", "1_Pooling/config.json", "modules.json"]
 
@@ -45,13 +49,14 @@ def locate(name: str, precisions: list[str], revision: str | None = None) -> Mod
         return _in_folder(Path(name), precisions)
     from huggingface_hub.errors import HFValidationError
 
-    exports = [precision for precision in precisions if precision != "torch"]
+    # What was fetched before is used at once if it is the first choice, or if no export is there.
+    first = list(takewhile(_EXPORTS.__contains__, precisions)) or precisions[:1]
     try:
         files = (
-            _on_hub(name, exports[:1], revision, download=False)
-            or _on_hub(name, exports, revision, download=True)
-            or _on_hub(name, precisions[len(exports) :], revision, download=False)
-            or _on_hub(name, precisions[len(exports) :], revision, download=True)
+            _on_hub(name, first[:1], revision, download=False)
+            or _on_hub(name, first, revision, download=True)
+            or _on_hub(name, precisions[len(first) :], revision, download=False)
+            or _on_hub(name, precisions[len(first) :], revision, download=True)
         )
     except HFValidationError:
         raise InputError(
@@ -69,12 +74,13 @@ def _in_folder(folder: Path, precisions: list[str]) -> ModelFiles:
         for precision in precisions
         for file in _WEIGHTS[precision]
         for path in (folder / file, folder / Path(file).name)
-        if path.is_file() and _can_run(precision, folder)
+        if path.is_file() and _can_run(precision, folder, path)
     ]
     if not found or not (folder / _TOKENIZER).is_file():
         raise InputError(
             f"The encoder folder {folder} must hold {_TOKENIZER}, and model_quantized.onnx or "
-            "model.onnx (directly or in onnx/). A model.safetensors needs the 'torch' extra."
+            "model.onnx (directly or in onnx/), or model.safetensors with its config.json. "
+            "Any design but a BERT or MPNet with plain pooling needs the 'torch' extra."
         )
     precision, weights = found[0]
     with weights.open("rb") as file:
@@ -96,7 +102,7 @@ def _on_hub(
                 for other in [*_SETTINGS, _TOKENIZER]:
                     _fetch(name, other, folder.name, download)
                 inform(f"Fetched the encoder {name}. Later runs need no network.")
-            if (folder / _TOKENIZER).is_file() and _can_run(precision, folder):
+            if (folder / _TOKENIZER).is_file() and _can_run(precision, folder, weights):
                 return ModelFiles(name, folder.name, precision, folder, weights)
     return None
 
@@ -132,10 +138,26 @@ def _quiet_hub() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _can_run(precision: str, folder: Path) -> bool:
-    """An ONNX export leaves out the dense layers that some models put after pooling."""
-    modules = _read_settings(folder / "modules.json")
-    return precision == "torch" or not any("Dense" in module["type"] for module in modules)
+def pooling_of(folder: Path) -> str:
+    """How a model pools its tokens: "mean", "cls", or some other way."""
+    settings = _read_settings(folder / "1_Pooling/config.json")
+    chosen = [key.split("_", 2)[2] for key in settings if "mode_" in key and settings[key]]
+    name = settings.get("pooling_mode") or " ".join(chosen) or "mean"
+    return str(name).removesuffix("_tokens").removesuffix("_token")
+
+
+def _can_run(precision: str, folder: Path, weights: Path) -> bool:
+    """Only sentence-transformers pools in other ways, or runs dense layers after pooling."""
+    if precision == "torch":
+        return True
+    has_dense = any("Dense" in each["type"] for each in _read_settings(folder / "modules.json"))
+    if has_dense or pooling_of(folder) not in ("mean", "cls"):
+        return False
+    if precision in _EXPORTS:
+        return True
+    from gistmap.encoding.bert.readers import can_round
+
+    return can_round(weights, _read_settings(folder / "config.json"))
 
 
 def _read_settings(path: Path) -> Any:
@@ -152,7 +174,7 @@ def _unavailable(name: str, revision: str | None, tried_torch: bool) -> InputErr
         *(
             []
             if tried_torch
-            else ['for a model with no ONNX export, install the extra: pip install ".[torch]"']
+            else ['for a model of an unusual design, install the extra: pip install ".[torch]"']
         ),
         "fit with --encoder none, which needs no model but knows no synonyms or translations",
     ]

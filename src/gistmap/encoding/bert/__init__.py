@@ -1,6 +1,6 @@
-"""An int8 BERT, run with one quantisation scale for each token.
+"""BERT and its relative MPNet, run in int8 with one quantisation scale for each token.
 
-The exported graph takes one scale for a whole batch, which ties a text's vector to the other texts
+An exported graph takes one scale for a whole batch, which ties a text's vector to the other texts
 in it. With a scale for each token, texts share a batch and keep their own vectors, and those are
 closer to the float model's. ONNX Runtime does the matrix products, and `kernels` all between them.
 """
