@@ -22,6 +22,16 @@ REQUEST = "My card was declined at the dock."
         f"{REQUEST}\n\nOn Mon, 3 Nov 2025 at 10:00, Support wrote:\n> How was your ride?",
         f"{REQUEST}\nThis email is confidential and intended only for its recipient.",
         f"<p>{REQUEST}</p><br>Sent from my iPhone",
+        f"<head><style>p {{color: red}}</style></head><p>{REQUEST}<o:p></o:p></p>",
+        f"\x1b[31m{REQUEST}\x1b[0m",
+        f"{REQUEST}<br>Kind&nbsp;regards,<br>Ada",
+        f"{REQUEST}\n--\nAda Quill\nExample Ltd",
+        f"{REQUEST}\n\n{'_' * 32}\nFrom: Support\nSent: Monday\n\nHow did you like your ride?",
+        f"{REQUEST}\nFrom: help@x.example\nTo: Ada\n\nHow did you like your ride?",
+        f"{REQUEST}\n\nOn 3 Nov 2025, Support <help@x.example>\nwrote:\n\n> Hello\n>\n> Well?",
+        f"{REQUEST}\nIl giorno 3 nov 2025 alle 10:00 Support ha scritto:\n> Come va?",
+        f"On 3 Nov 2025, Support wrote:\n> How was your ride?\n\n{REQUEST}",
+        f"---------- Forwarded message ---------\nFrom: a@x.example\nDate: Monday\n\n{REQUEST}",
     ],
 )
 def test_the_request_is_found_under_boilerplate(message):
@@ -30,10 +40,41 @@ def test_the_request_is_found_under_boilerplate(message):
 
 @pytest.mark.parametrize(
     "message",
-    ["Hi my card broke, help", "Thanks!", "It broke.\nThanks!\nBut where do I get a new one?"],
+    [
+        "Hi my card broke, help",
+        "Thanks!",
+        "It broke.\nThanks!\nBut where do I get a new one?",
+        "Hi card was declined,\nplease help me out",
+        "I hope you fix the brakes as well. They squeak all day",
+        "I ordered a card.\nOn Monday your agent wrote: it is on its way, but nothing came",
+        "I have a problem. This message says my account is confidential and locked",
+        "My card fails. Disclaimer: I am new here. The app crashes too",
+        "I need a ticket.\nFrom: London\nTo: Paris\nThe payment page crashes",
+        "Steps to reproduce:\n__________\nOpen the app and it crashes",
+        "I get this error:\n> Error 500: gateway timeout",
+        "This is urgent.\nMy card failed on 3 May 2025 at 10:00 with:\n> Error 500",
+        "The <div> tag breaks the <table> layout",
+        "I have a question. Thanks!\n我的银行卡被拒绝了，无法支付。",
+    ],
 )
 def test_a_request_is_never_cut(message):
     assert request_of(message) == message
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "On 3 Nov 2025, Support wrote:\n> How was your ride?",
+        "Begin forwarded message:\n\nFrom: Ada <a@x.example>\nDate: Monday\nSubject: Card\n",
+    ],
+)
+def test_a_request_under_a_quotation_or_in_a_forwarded_message_counts(middle):
+    found = request_of(f"Please see below.\n\n{middle}\n{REQUEST}")
+    assert found.split() == f"Please see below. {REQUEST}".split()
+
+
+def test_a_long_run_of_blank_lines_is_passed_quickly():
+    assert request_of(REQUEST + "\n" * 300_000 + "Help").split() == [*REQUEST.split(), "Help"]
 
 
 def test_a_footer_that_most_texts_share_is_learned(texts):
@@ -44,6 +85,7 @@ def test_a_footer_that_most_texts_share_is_learned(texts):
 
 def test_non_answers():
     assert all(map(is_non_answer, ["N/A", "no comment.", "Don’t know", "-", "keine Ahnung"]))
+    assert all(map(is_non_answer, ["don´t know", "Ｎ／Ａ", "-" * 70]))
     assert not any(map(is_non_answer, ["no signal", "I don't know my PIN", "42", "👍"]))
 
 

@@ -7,11 +7,15 @@ from collections.abc import Collection, Sequence
 
 from gistmap.text.sentences import sentences
 
+# A bare opening tag may be what the text is about, as in "the <table> tag is ignored".
+_MARKUP = re.compile(r"</\w|<(?:br|p)\b|<\w+ [\w-]+=", re.IGNORECASE)
 _TAG = re.compile(
-    r"</?(?:(p|br|div|li|tr|h\d)|a|b|i|u|em|strong|span|font|ul|ol|td|table|img|html|body)"
-    r"(?:\s[^<>]{0,500})?/?>",
+    r"<style\b[^<]*</style>|<!(?:--|doctype)[^<>]*>"
+    r"|</?(?:(p|br|hr|div|li|tr|td|th|h\d|pre|blockquote|title)|a|b|i|u|em|strong|span|font|code"
+    r"|ul|ol|table|thead|tbody|img|html|head|meta|body|o:p)(?:\s[^<>]{0,500})?/?>",
     re.IGNORECASE,
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _NAME = r"(?:[^\W\d_][\w.'-]{0,30} ?){0,4}"
 _GREETING = re.compile(
@@ -24,8 +28,15 @@ _GREETING = re.compile(
     r"|(?: (?:[A-Z][\w.]+|there|team|all|support|guys|folks)){0,4} ?[,!:.\n])"
     r"|(?:您好|你好)[，,！!：:]"
 )
+# No name holds these words, so "Hi card was declined," is more than a greeting.
+_STATEMENT = re.compile(
+    r"\b(?:i|my(?! friend| dear)|is|are(?! you)|was|has|have|not|keeps|need"
+    r"|can(?:no)?t|\w+n't)\b",
+    re.IGNORECASE,
+)
 _PLEASANTRY = re.compile(
-    r"\s*(?:i )?(?:hope|trust) (?:you|this|all)[^.!\n]{0,40}(?:well|good day)[.!,]", re.IGNORECASE
+    r"\s*(?:i )?(?:hope|trust) (?:you|this|all)[^.!\n]{0,40}(?:(?<!as )well|good day)[.!,]",
+    re.IGNORECASE,
 )
 _FAREWELL = (
     r"(?:(?:with )?(?:best|kind|kindest|warm|warmest|many) )?(?:regards|wishes|thanks)"
@@ -41,16 +52,31 @@ _SIGN_OFF = re.compile(
     r"(?:[,.!]* *(?:\n|$)|[,.!]+ (?:[A-Z][\w.'-]* ?){1,4}(?:[\n,|]|$))"
 )
 _TAIL = re.compile(
-    r"\n *(?:-- *\n|-{2,} ?(?:original message|ursprüngliche nachricht)|_{10,}"
-    r"|(?:on|am|le|el) [^\n]{5,200}\s(?:wrote|schrieb[^\n]{0,100}|a écrit ?|escribió):"
-    r"|(?:from|von|de): [^\n]{1,200}\n(?:sent|date|to|gesendet|envoyé|enviado))"
+    r"\n *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"
+    r"|(?:on|am|le|el) (?=[^\n]{0,40}\d)[^\n]{5,200}\s"
+    r"(?:wrote|schrieb[^\n]{0,100}|a écrit ?|escribió):"
+    # A journey has a "From:" and a "To:" as well, but neither an address nor a subject.
+    r"|(?:from|von|de): (?:[^\n]{1,200}\n(?:sent|gesendet|envoyé|enviado)"
+    r"|(?=[\s\S]{0,400}?(?:@|\nsubject:))[^\n]{1,200}\n(?:date|to)))"
     r"|(?:\n|(?<=[.!?] )) *(?:(?:sent from my|get outlook for|von meinem) [^\n.]{1,40}\.? *(?:\n|$)"
-    r"|(?:confidentiality notice|disclaimer):|please consider the environment before"
+    r"|please consider the environment before"
+    # A legal footer never speaks in the first person.
+    r"|(?![^\n.]{0,200}\b(?:i|my|me) )(?:(?:confidentiality notice|disclaimer):"
     r"|(?:this|the information (?:contained )?in this) (?:e-?mail|message|communication)\b"
-    r"[^\n]{0,120}(?:confidential|privileged|intended (?:only|solely)))",
+    r"[^\n]{0,120}(?:confidential|privileged|intended (?:only|solely))))",
     re.IGNORECASE,
 )
-_QUOTED_LINE = re.compile(r"\n *>[^\n]*")
+_RULE = re.compile(r"\n *(?:--|_{10,}) *(?=\n\s*([^\n]*)|$)")
+_FORWARDING = re.compile(
+    r"^ *(?:-{2,} ?forwarded message ?-*|begin forwarded message:)"
+    r"(?:\s+^(?:from|date|sent|to|cc|reply-to|subject):[^\n]*)*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUOTATION = re.compile(
+    r"^(?P<lead>(?:On [^\n]{5,200}\n(?=[^\n]{0,60}wrote:))?[^\n]*)(?:\n{1,3} *>[^\n]*)+",
+    re.MULTILINE,
+)
+_ATTRIBUTION = re.compile(r"\b20\d\d\b.{1,9}\d:\d\d|@|\b(?:wrote|writes|schrieb|écrit|escribió)\b")
 _POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
 _FEWEST_CHARACTERS = 12
 _SIGNATURE_LINE_WORDS = 12
@@ -63,14 +89,17 @@ def request_of(text: str, stock: Collection[str] = ()) -> str:
 
     `stock` holds the collection's own boilerplate, from `stock_sentences`.
     """
-    if "<" in text:
+    if "<" in text and _MARKUP.search(text):
         text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip()
-    for opening in (_GREETING, _PLEASANTRY):
-        if found := opening.match(text):
-            text = _or_whole(text[found.end() :], text)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
+    if (found := _GREETING.match(text)) and not _STATEMENT.search(found[0]):
+        text = _or_whole(text[found.end() :], text)
+    if found := _PLEASANTRY.match(text):
+        text = _or_whole(text[found.end() :], text)
     if "\n" in text or ". " in text or "? " in text or "! " in text:
         text = _without_ending(text)
     if stock:
@@ -106,9 +135,15 @@ def stock_sentences(requests: Sequence[str]) -> frozenset[str]:
 
 
 def _without_ending(text: str) -> str:
+    if "\n" in text:
+        # A forwarded message is the request, and an answer may stand under what it quotes.
+        text = _or_whole(_QUOTATION.sub(_unquoted, _FORWARDING.sub("", text)), text)
     if tail := _TAIL.search(text):
         text = _or_whole(text[: tail.start()], text)
-    text = _or_whole(_QUOTED_LINE.sub("", text), text)
+    for rule in _RULE.finditer(text):
+        if not _is_prose(rule[1] or ""):
+            text = _or_whole(text[: rule.start()], text)
+            break
     for sign_off in _SIGN_OFF.finditer(text):
         after = text[sign_off.end() : sign_off.end() + 2000]
         # "Thanks!" can be followed by more of the message, whose lines are longer than a
@@ -120,10 +155,18 @@ def _without_ending(text: str) -> str:
     return text
 
 
+def _unquoted(quotation: re.Match[str]) -> str:
+    """Leave out a quoted reply, but not what the writer presents, as after "I get this error:"."""
+    lead = quotation["lead"]
+    if not lead.rstrip().endswith(":"):
+        return lead
+    return "" if _ATTRIBUTION.search(lead) and not _STATEMENT.search(lead) else quotation[0]
+
+
 def _is_prose(line: str) -> bool:
     words = line.split()
     lower = sum(word.isalpha() and word.islower() for word in words)
-    return line.endswith("?") or len(words) > _SIGNATURE_LINE_WORDS or lower >= 4
+    return line.endswith(("?", "？", "。")) or len(words) > _SIGNATURE_LINE_WORDS or lower >= 4
 
 
 def _or_whole(part: str, whole: str) -> str:

@@ -15,7 +15,7 @@ def as_texts(texts: Texts, name: str = "texts") -> list[str]:
     if isinstance(texts, str):
         return [_as_text(texts)]
     if hasattr(texts, "columns"):
-        example = next(iter(texts.columns), "text")
+        example = "text" if "text" in texts.columns else next(iter(texts.columns), "text")
         raise InputError(
             f"{name} is a whole table. Pick its text column, as in table[{example!r}]."
         )

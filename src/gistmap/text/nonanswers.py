@@ -1,5 +1,7 @@
 """Recognise what people type when they have nothing to say."""
 
+import unicodedata
+
 import regex
 
 _PHRASES = """
@@ -21,12 +23,14 @@ geen commentaar, weet niet, n v t, nvt, nee, geen, нет, не знаю, без
 _NON_ANSWERS = frozenset(phrase.strip() for phrase in _PHRASES.split(",")) | {""}
 _AFTERTHOUGHT = regex.compile(r" (?:at this time|at the moment|for now|right now|sorry|thanks)$")
 _MARKS = regex.compile(r"[\p{P}\p{Sm}\p{Sk}\p{Z}\p{Cc}\p{Cf}]+")
+_APOSTROPHES = regex.compile("['’‘`´]")
 _LONGEST = 60
 
 
 def is_non_answer(text: str) -> bool:
     """Whether the whole text is punctuation, or a phrase such as "no comment" or "n/a"."""
     if len(text) > _LONGEST:
-        return False
-    plain = _MARKS.sub(" ", text.lower().replace("'", "").replace("’", "")).strip()
+        return _MARKS.fullmatch(text) is not None
+    plain = unicodedata.normalize("NFKC", _APOSTROPHES.sub("", text))
+    plain = _MARKS.sub(" ", plain.lower()).strip()
     return plain in _NON_ANSWERS or _AFTERTHOUGHT.sub("", plain) in _NON_ANSWERS

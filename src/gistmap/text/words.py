@@ -12,19 +12,22 @@ import Stemmer
 from gistmap.text.stopwords import stop_words
 
 # Addresses and entities are matched first and not captured, so that their pieces aren't words.
-_NOISE = r"(?:[Hh]ttps?://|www\.)\S+|&#?\w{2,8};|[\w.+-]{1,64}@[\w-]+\.[\w.]+"
+_NOISE = r"(?i:https?://|www\.)\S+|&#?\w{2,8};|[\w.+-]{1,64}@[\w-]+\.[\w.]+"
 _WORD = r"{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
 _ASCII_WORDS = re.compile(rf"{_NOISE}|({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
 # Most text holds no address or entity, and looking for them at every word doubles the time.
 _PLAIN_ASCII_WORDS = re.compile(f"({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
-_MAYBE_NOISE = ("@", "://", "www.", "&")
-_ANY_WORDS = regex.compile(
+_MAYBE_NOISE = ("@", "://", "www.", "WWW.", "Www.", "&")
+_ASCII_NOISE = (
     _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
-    + "|("
-    + _WORD.format(r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}_\u200c\xad]")
-    + r"|\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f)"
 )
+_FIRST, _FURTHER = r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}_\u200c\u200d\xad]"
+_EMOJI = r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f"
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+# In Chinese or Thai, no space comes before an address.
+_BEFORE_NOISE = rf"(?:(?!(?<={_UNSPACED.pattern})(?:{_ASCII_NOISE})){_FURTHER})"
+_ANY_WORDS = regex.compile(f"{_ASCII_NOISE}|({_WORD.format(_FIRST, _BEFORE_NOISE)}|{_EMOJI})")
+_PLAIN_WORDS = regex.compile(f"({_WORD.format(_FIRST, _FURTHER)}|{_EMOJI})")
 _ELIDED = regex.compile(r"^(?:\p{L}|qu|dell|all|nell|dall|sull|un)'(?=\p{L})")
 _REMEMBERED_WORDS = 500_000
 
@@ -60,9 +63,9 @@ def is_unspaced(text: str) -> bool:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    if not text.isascii():
-        return _ANY_WORDS
-    return _ASCII_WORDS if any(mark in text for mark in _MAYBE_NOISE) else _PLAIN_ASCII_WORDS
+    if any(mark in text for mark in _MAYBE_NOISE):
+        return _ASCII_WORDS if text.isascii() else _ANY_WORDS
+    return _PLAIN_ASCII_WORDS if text.isascii() else _PLAIN_WORDS
 
 
 def _segment(token: Token) -> list[Token]:
