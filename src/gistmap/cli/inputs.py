@@ -104,9 +104,17 @@ def matcher_from(
     shared = {} if hasattr(options, "texts") else table_options(options)
     column = options.doc_column or (options.column if shared else None)
     id_column = options.doc_id or (options.id if shared else None)
-    documents = read_documents(
-        Path(options.docs), column=column, id=id_column, by_folder=options.by_folder, **shared
-    )
+    try:
+        documents = read_documents(
+            Path(options.docs), column=column, id=id_column, by_folder=options.by_folder, **shared
+        )
+    except InputError as error:
+        if shared or not any(f"--{name}" in str(error) for name in table_options(options)):
+            raise
+        raise InputError(
+            f"{error} Here such options apply to TEXTS only: give them to `gistmap index DOCS`, "
+            "and use that index as DOCS."
+        ) from error
     check_ids([document.id for document in documents])
     kind = gistmap.CGNet if method == "cgnet" else gistmap.Matcher
     return kind(**fit_settings(options)).fit(documents, texts=texts)

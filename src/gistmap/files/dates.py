@@ -25,7 +25,7 @@ _CLOCK = re.compile(
     r"""(?:(?<=\d)t|\bat\ |(?P<late>下午|午後)\ ?|(?<![\d:]))
     (?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?
     \ ?(?:(?P<half>[ap])\.?\ ?m\b\.?)?
-    \ ?(?:[a-z]{1,5}(?![a-z]))?
+    \ ?(?:[a-z]{1,5}(?![a-z]|\.?\ \d\d?(?!\d)))?   # a zone, but not a month before its day
     \ ?(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?\b)?
     \ ?(?:\(.*\)|\[.*\]|utc)?""",
     re.VERBOSE,
@@ -141,7 +141,8 @@ def _day_readings(text: str) -> _Readings:
     # The last name counts, since a weekday comes before it and may look like one (mardi).
     months = [month for word in words for month in _months_named(word)]
     day = None
-    if len(words) > 4:
+    # Databases write the year 0001 for no date, and it isn't short for 2001.
+    if len(words) > 4 or any(len(each) == 4 and each.startswith("00") for each in digits):
         pass
     elif months and len(numbers) == 2:
         day = _day(numbers[not year_first], months[-1], numbers[year_first])

@@ -161,6 +161,11 @@ def _one_column_header(
         under_title = at == first or not filled(rows[at - 1]) or rows[at - 1][0].startswith("# ")
         if asked or (familiar and under_title):
             return header_at(rows, at)
+    # A title, a blank row, then a question with its answers right under it.
+    if not plain and len(used) > 2 and first + 1 < used[1] == used[2] - 1:
+        is_title = not cells[first].endswith(tuple(".!?。！？"))
+        if is_title and not header_at(rows, first).maker and _is_question(others[0], others[1:]):
+            return header_at(rows, used[1])
     if not plain and (header_at(rows, first).maker or _looks_like_name(cells[first], others)):
         return header_at(rows, first)
     return Header(first, first, [])

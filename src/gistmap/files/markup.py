@@ -56,7 +56,22 @@ def read_markdown(name: str, text: str) -> Document:
     # Past its own limit the parser would drop text without a word.
     if any(token.level >= limits.NESTING - 1 for token in tokens):
         raise too_deep()
+    for token in tokens:
+        _keep_bare_tags(token.children or [])
     return read_html(name, parser.renderer.render(tokens, parser.options, {}), title)
+
+
+def _keep_bare_tags(inline: list[Any]) -> None:
+    """A tag that its paragraph never closes is a word: `<name>`, or "the <script> tag".
+
+    As markup it would vanish, and some would take the rest of the file with them.
+    """
+    tags = [token for token in inline if token.type == "html_inline"]
+    written = {token.content.lower() for token in tags}
+    for token in tags:
+        bare = re.fullmatch(r"<([\w-]+)>", token.content.lower())
+        if bare and bare[1] not in {*_VOID, "li", "p"} and f"</{bare[1]}>" not in written:
+            token.type = "text"
 
 
 def declared_encoding(start: bytes) -> str | None:
@@ -92,7 +107,7 @@ class _Paragraphs(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _BLOCKS and not (tag == "br" and self._role in _HEADINGS):
             self.end_paragraph()
-        elif tag in ("td", "th", "br"):
+        elif tag in ("td", "th", "br", "button"):
             self._pieces.append(" ")
         self._open[tag] += 1
         attributes = dict(attrs)

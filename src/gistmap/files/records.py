@@ -10,12 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from gistmap.errors import InputError
+from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
 from gistmap.files.cells import share
 from gistmap.files.grids import Options, tables_of_rows
-from gistmap.files.names import unique_names
+from gistmap.files.names import free_name, unique_names
 from gistmap.files.table import TableFile, value_text
 
 Records = Iterable[tuple[int, dict[str, Any]]]
@@ -45,6 +45,8 @@ def json_layout(start: str, suffix: str) -> str | None:
     opening = r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\{\s*"|\[\s*"|"[^"\n]*"\s*[,\]]))'
     if not lines or not (claimed or re.match(opening, start)):
         return None
+    if not claimed and _quotes_json(lines[0].strip()):
+        return None
     if len(lines) == 1:
         return "lines" if suffix in (".jsonl", ".ndjson") and lines[0][0] != "[" else "whole"
     try:
@@ -52,6 +54,15 @@ def json_layout(start: str, suffix: str) -> str | None:
     except (ValueError, RecursionError):
         return "whole"
     return "whole" if lines[0].lstrip().startswith("[") else "lines"
+
+
+def _quotes_json(line: str) -> bool:
+    """Whether a text merely starts with a JSON value, as one that quotes an error message may."""
+    try:
+        end = _DECODER.raw_decode(line)[1]
+    except (ValueError, RecursionError, ArithmeticError):
+        return False
+    return re.match(r"[\s,.:;-]*\w", line[end:]) is not None
 
 
 def read_json_lines(name: str, blocks: Callable[[], Iterable[bytes]]) -> Iterator[TableFile]:
@@ -109,7 +120,9 @@ def _items(name: str, value: Any) -> list[Any]:
     if lists := dict(_record_lists(value)):
         key = max(lists, key=lambda key: (key != "schema.fields", len(lists[key])))
         if not isinstance(value.get("text"), str):
-            inform(f"{name}: reading the records under {key!r}.")
+            others = listing(each for each in lists if each not in (key, "schema.fields"))
+            left_out = f", and not those under {others}" if others else ""
+            inform(f"{name}: reading the records under {key!r}{left_out}.")
             return lists[key]
     if all(isinstance(each, list) and len(each) == len(members[0]) for each in members):
         return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
@@ -140,14 +153,17 @@ def _flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict
         record = {"text": record}
     if depth > limits.NESTING:
         raise limits.too_deep(name)
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
+        # {"a.b": 1} and {"a": {"b": 2}} ask for the same column.
         if isinstance(value, dict) and value:
-            flat.update(_flattened(value, name, f"{prefix}{key}.", depth + 1))
+            for path, each in _flattened(value, name, f"{prefix}{key}.", depth + 1).items():
+                flat[free_name(path, flat) if path in flat else path] = each
             continue
         if isinstance(value, list):
             _check_depth(value, name, depth)
-        flat[prefix + key] = value
+        path = prefix + key
+        flat[free_name(path, flat) if path in flat else path] = value
     return flat
 
 

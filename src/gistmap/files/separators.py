@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import islice, pairwise
 
 from gistmap.errors import InputError
-from gistmap.files.cells import Row, filled, is_known_name, is_value, share, word_count
+from gistmap.files.cells import Row, filled, is_known_name, is_value, names_text, share, word_count
 from gistmap.files.delimited import Dialect, rejoined, split_records
 from gistmap.files.names import squeezed
 
@@ -38,6 +38,8 @@ def guess_separator(text: str, wanted: Collection[str], plain: bool) -> str | No
         if separator in text:
             records = islice(split_records(text, Dialect(separator)), _ROWS)
             rows = [record.cells for record in records if filled(record.cells)]
+            if separator in ",;" and _is_one_column(rows):
+                continue
             if score := _score(rows, separator, wanted, plain):
                 # Commas stand in sentences and numbers, but nothing else cuts every row alike.
                 cuts_all = separator != "," and {*map(len, rows)} == {score[2]} and len(rows) > 1
@@ -69,6 +71,12 @@ def is_raw(text: str, separator: str | None) -> bool:
     rows = [line.split(separator) for line in re.split(r"[\r\n]+", text) if line]
     cells = (cell for row in rows for cell in row if '"' in cell)
     return len(set(map(len, rows))) == 1 and not all(map(_QUOTED.fullmatch, cells))
+
+
+def _is_one_column(rows: list[Row]) -> bool:
+    """Whether the header is `text` alone, so that any further cell is a piece of a text."""
+    is_alone = bool(rows) and len(rows[0]) == 1 and names_text(rows[0][0])
+    return is_alone and any(filled(row[1:]) for row in rows)
 
 
 def _score(

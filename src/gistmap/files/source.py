@@ -183,7 +183,7 @@ def _kind(name: str, path: Path, suffix: str) -> Kind:
     start = first_bytes(path, 1024)
     if start.startswith(OLD_OFFICE):
         return "workbook"
-    if start.startswith(b"PAR1") and not start[4:5].isalnum():
+    if re.match(rb"PAR1(?![ -~])", start):
         return "parquet"
     if start.startswith(b"%PDF-"):
         raise _not_a_table(name, "a PDF")
