@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from safetensors.numpy import save_file
 from gistmap.errors import InputError
 from gistmap.files.atomic import move_all, scratch_folder, write_errors
 from gistmap.files.source import as_path, not_found
+from gistmap.files.tensors import mapped, tensors_in
 
 FORMAT = 1
 _HEADER = "gistmap.json"
@@ -27,9 +28,6 @@ SAVED_FILES = (_ARRAYS, _HEADER)
 # A file of up to 256 pieces is checked whole. Of a larger one 256 are, so that it opens quickly.
 _PIECE_BYTES = 1 << 20
 _PIECES = 256
-_TYPES = {"BOOL": "?"} | {
-    f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "fiu" for size in (1, 2, 4, 8)
-}
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -89,7 +87,7 @@ def _write(folder: Path, saved: Saved) -> None:
         if "os error" in str(error):
             raise OSError(str(error)) from error
         raise
-    with (folder / _ARRAYS).open("rb") as file, _mapped(file) as content:
+    with (folder / _ARRAYS).open("rb") as file, mapped(file) as content:
         sums = {"bytes": len(content), "arrays": _checksum(content)}
     sums["data"] = _data_checksum(saved.kind, saved.data)
     header = {"format": FORMAT, "kind": saved.kind, "checksums": sums, "data": saved.data}
@@ -149,23 +147,10 @@ def _read_arrays(folder: Path, sums: Mapping[str, int]) -> Arrays:
         raise _broken(folder, "cut off", f"{_ARRAYS} has {size:,} of its {sums['bytes']:,} bytes")
     with path.open("rb") as file:
         # Windows can't replace a mapped file, as saving a model over itself must.
-        content = file.read() if os.name == "nt" else _mapped(file)
+        content = file.read() if os.name == "nt" else mapped(file)
     if size != sums["bytes"] or _checksum(content) != sums["arrays"]:
         raise _broken(folder, "damaged", f"{_ARRAYS} doesn't match its checksum")
-    # safetensors' own loader copies every array. Its layout: a length, a JSON index, the data.
-    start = 8 + int.from_bytes(content[:8], "little")
-    data = np.frombuffer(content, np.uint8)[start:]
-    return {
-        name: data[slice(*entry["data_offsets"])]
-        .view(_TYPES[entry["dtype"]])
-        .reshape(entry["shape"])
-        for name, entry in json.loads(content[8:start]).items()
-        if name != "__metadata__"
-    }
-
-
-def _mapped(file: IO[bytes]) -> mmap.mmap:
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return tensors_in(content)
 
 
 def _checksum(content: bytes | mmap.mmap) -> int:
