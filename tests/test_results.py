@@ -1,7 +1,8 @@
 import pandas as pd
+import polars as pl
 import pytest
 
-from gistmap import GistmapWarning, TopicModel
+from gistmap import GistmapWarning, Matcher, TopicModel
 from gistmap.results import Table
 
 
@@ -23,3 +24,25 @@ def test_a_warning_points_at_the_callers_line():
     with pytest.warns(GistmapWarning) as caught:
         TopicModel(encoder="none").fit(["red apples", "green pears"])
     assert caught[0].filename == __file__
+
+
+def test_a_wrong_key_says_what_a_table_takes():
+    table = Table({"a": [1, 2], "b": [3, 4]})
+    assert table[-1] == (2, 4)
+    with pytest.raises(TypeError, match="to_pandas"):
+        table[["a", "b"]]
+    with pytest.raises(IndexError, match="has 2"):
+        table[2]
+
+
+def test_a_column_of_missing_numbers_stays_numeric():
+    table = Table({"confidence": pl.Series([None], dtype=pl.Float64)})
+    assert table.to_pandas()["confidence"].dtype == "float64"
+
+
+def test_a_notebook_shows_settings_before_a_fit_and_documents_after():
+    assert "TopicModel(n_topics=5)" in TopicModel(5)._repr_mimebundle_()["text/html"]
+    matcher = Matcher(encoder="none")
+    assert "<table" not in matcher._repr_mimebundle_()["text/html"]
+    shown = matcher.fit({"<refunds>": "Refunds take five days."})._repr_mimebundle_()["text/html"]
+    assert shown.startswith("<table") and "&lt;refunds&gt;" in shown

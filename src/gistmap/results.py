@@ -42,13 +42,7 @@ class Table(Sequence[Any]):
 
         # Polars' own conversion would need PyArrow, and turns whole numbers with gaps into floats.
         frame = pd.DataFrame(
-            {
-                column.name: pd.Series(
-                    column.to_list(),
-                    dtype="Int64" if column.dtype.is_integer() and column.has_nulls() else None,
-                )
-                for column in self._frame
-            }
+            {each.name: pd.Series(each.to_list(), dtype=_pandas_type(each)) for each in self._frame}
         )
         return frame if self._index is None else frame.set_axis(self._index)
 
@@ -71,7 +65,14 @@ class Table(Sequence[Any]):
         if isinstance(key, slice):
             index = None if self._index is None else self._index[key]
             return Table(self._frame[key], chart=self._chart, index=index)
-        position = range(len(self))[key]
+        if not hasattr(key, "__index__"):
+            raise TypeError(
+                f"A table takes a row number, a slice or one column's name, not {key!r:.60}. "
+                "For more, use to_pandas() or to_polars()."
+            )
+        if not -len(self) <= key < len(self):
+            raise IndexError(f"No row {key}: the table has {len(self):,}, numbered from 0.")
+        position = key % len(self)
         return next(iter(self[position : position + 1]))
 
     def __eq__(self, other: object) -> bool:
@@ -99,6 +100,28 @@ class Table(Sequence[Any]):
             "<table class='tex2jax_ignore mathjax_ignore'>"
             f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{note}"
         )
+
+
+class ShownAsTable:
+    """For estimators: once fitted, a notebook shows a table in place of scikit-learn's box."""
+
+    def _overview(self) -> Table | None:
+        """None before fitting."""
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        table = self._overview()
+        return f"<pre>{escape(repr(self))}</pre>" if table is None else table._repr_html_()
+
+
+def _pandas_type(column: pl.Series) -> str | None:
+    """pandas can't infer that a column holds numbers if all of its values are missing."""
+    if column.dtype.is_float():
+        return "float64"
+    return "Int64" if column.dtype.is_integer() and column.has_nulls() else None
 
 
 def _cell(value: Any, longest: float | None) -> str:

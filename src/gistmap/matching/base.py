@@ -19,7 +19,7 @@ from gistmap.matching.comparison import Comparison, Pair, Reason
 from gistmap.matching.explanation import Explanation
 from gistmap.matching.shelf import Shelf, as_ids
 from gistmap.numerics import Floats, Ints, blocks, largest
-from gistmap.results import Table
+from gistmap.results import ShownAsTable, Table
 from gistmap.text.inputs import Texts, as_texts, series_index
 
 R = TypeVar("R")
@@ -44,7 +44,7 @@ _COLUMNS = pl.Schema(
 _EVIDENCE_AS_LISTS = pl.col("evidence").str.split("\n").list.slice(1)
 
 
-class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
+class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, ABC):
     """A subclass fits `_shelf`, and says how one text compares with the documents on it."""
 
     _shelf: Shelf
@@ -128,6 +128,16 @@ class BaseMatcher(TransformerMixin, BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_shelf")
+
+    def _overview(self) -> Table | None:
+        if not self.__sklearn_is_fitted__():
+            return None
+        columns = {
+            "doc_id": self.doc_ids_,
+            "title": pl.Series(self.titles_, dtype=pl.String),
+            "passages": np.diff(self._shelf.firsts),
+        }
+        return Table(columns, chart="passages")
 
     @abstractmethod
     def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:

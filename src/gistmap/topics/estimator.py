@@ -8,11 +8,12 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from gistmap.results import ShownAsTable, Table
 from gistmap.topics.base import BaseTopicModel
 from gistmap.topics.model import DefaultModel
 
 
-class TopicEstimator(TransformerMixin, BaseEstimator, BaseTopicModel):
+class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator, BaseTopicModel):
     # `set_output` reaches only the methods that stand in an estimator's own body.
     transform = BaseTopicModel.transform
 
@@ -23,13 +24,8 @@ class TopicEstimator(TransformerMixin, BaseEstimator, BaseTopicModel):
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
-    def _repr_html_(self) -> str:
-        if hasattr(self, "topics_"):
-            return self.topics_._repr_html_()
-        return f"<pre>{self._kind}()</pre>"
+    def _overview(self) -> Table | None:
+        return getattr(self, "topics_", None)
 
 
 class TopicModel(DefaultModel, TopicEstimator):
