@@ -129,3 +129,9 @@ def test_bad_scores_are_refused(scores, message):
 def test_an_id_is_found_however_its_accents_are_stored():
     result = assign([[2, 1]], 1, 1, conflicts=[(1, "Jose\u0301")], doc_ids=["José", "Ana"])
     assert result["doc_id"] == ["Ana"]
+
+
+def test_a_data_frames_labels_are_the_ids():
+    scores = pd.DataFrame([[0.1, 0.9], [0.8, 0.2]], index=["p", "q"], columns=["Ana", "Bo"])
+    assert list(assign(scores, 1, {"Ana": 1, "Bo": 1})) == [("p", "Bo", 0.9), ("q", "Ana", 0.8)]
+    assert assign(scores, 1, 1, doc_ids=["x", "y"])["doc_id"] == ["y", "x"]

@@ -125,3 +125,15 @@ def test_another_language_gets_a_warning(matcher):
 def test_bad_input_is_named(matcher, call, message):
     with pytest.raises(InputError, match=message):
         call(matcher)
+
+
+def test_a_path_is_not_taken_for_a_document(examples):
+    folder = examples / "articles"
+    for given in (str(folder), folder, folder.glob("*.md")):
+        with pytest.raises(InputError, match="read_documents"):
+            Matcher(encoder="none").fit(given)
+
+
+def test_a_repeated_pandas_index_is_named_as_the_cause(matcher):
+    with pytest.raises(InputError, match="pandas' index"):
+        matcher.match(pd.Series(["lock", "card"], index=[0, 0]))

@@ -24,6 +24,7 @@ from gistmap.feedback import count_of, stage
 from gistmap.matching.shelf import as_ids
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.results import Table
+from gistmap.text.inputs import series_index
 
 Capacity = int | Mapping[Any, int] | Sequence[int]
 Conflicts = Iterable[tuple[Any, Any]]
@@ -62,11 +63,13 @@ def assign(
         document's id, or a number for each column.
     min_load : the fewest texts that every document takes.
     conflicts : pairs (text id, document id) that may not be assigned.
-    text_ids, doc_ids : names for the rows and columns; by default 1, 2, 3…
+    text_ids, doc_ids : names for the rows and columns; by default a data frame's own, or 1, 2, 3…
 
     Returns the columns `text_id`, `doc_id` and `score`, by text and then best first.
     """
     values = _as_scores(scores)
+    text_ids = series_index(scores) if text_ids is None else text_ids
+    doc_ids = getattr(scores, "columns", None) if doc_ids is None else doc_ids
     texts = as_ids(text_ids, values.shape[0], "text")
     documents = as_ids(doc_ids, values.shape[1], "document")
     request = _checked(texts, documents, per_text, capacity, min_load, conflicts)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list
         isinstance(documents, str | bytes) or hasattr(documents, "shape")
     ):
         given = list(documents)
+    _refuse_paths(given)
     if isinstance(given, list) and given and all(isinstance(each, Document) for each in given):
         found: list[Document] = given
         own_ids = own_ids or [document.id for document in found]
@@ -43,6 +45,16 @@ def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list
     return [replace(document, id=name) for name, document in zip(names, found, strict=True)]
 
 
+def _refuse_paths(given: object) -> None:
+    """A path would pass for a very short document, which answers nothing."""
+    first = given[0] if isinstance(given, list) and given else None
+    if isinstance(given, str | PathLike) or isinstance(first, PathLike):
+        raise InputError(
+            f"documents must be a list or a mapping of texts, not {given!r:.60}. "
+            "To read a folder or a file, pass gistmap.read_documents(path)."
+        )
+
+
 def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:
     """Distinct ids as strings. Without any, number from 1."""
     if ids is None:
@@ -54,7 +66,9 @@ def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:
         )
     if len(set(names)) < count:
         repeated = [name for name, times in Counter(names).items() if times > 1]
-        raise InputError(f"Several {noun}s share an id: {listing(repeated)}. Give each its own.")
+        is_index = hasattr(ids, "is_unique") and not hasattr(ids, "iloc")
+        remedy = "They come from pandas' index, so reset it" if is_index else "Give each its own"
+        raise InputError(f"Several {noun}s share an id: {listing(repeated)}. {remedy}.")
     return names
 
 
