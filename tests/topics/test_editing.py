@@ -81,3 +81,33 @@ def test_a_file_of_edits(tmp_path):
     }
     with pytest.raises(InputError, match=r"line 6: the model has no topic '4'"):
         read_edits(path, range(4))
+
+
+@pytest.mark.parametrize("edits", [{"drop": 3}, {"split": 3}, {"rename": ["Mine"]}])
+def test_an_edit_of_the_wrong_shape_names_its_argument(model, edits):
+    with pytest.raises(InputError, match=f"{next(iter(edits))} takes a"):
+        edit(model, **edits)
+
+
+def test_a_path_in_place_of_a_model_points_to_load():
+    for call in (edit, lambda path: gistmap.update(path, ["a text"])):
+        with pytest.raises(InputError, match=r"gistmap\.load"):
+            call("topics/model")
+
+
+def test_the_input_columns_of_labelled_texts_are_not_edits(tmp_path):
+    path = tmp_path / "texts.csv"
+    rows = "name,action,{},topic,topic_name,status\nAna,call,My lock,2,locks,ok\n"
+    path.write_text(rows.format("text"))
+    edits = read_edits(path, [2])
+    assert {kind: given for kind, given in edits.items() if given} == {"move": {"My lock": 2}}
+    path.write_text(rows.format("comment"))
+    with pytest.raises(InputError, match="call their column `text`"):
+        read_edits(path, [2])
+
+
+def test_an_action_beside_a_text_is_not_passed_over(tmp_path):
+    path = tmp_path / "edits.csv"
+    path.write_text("topic,action,text\n2,move,My lock\n2,split,My card\n")
+    with pytest.raises(InputError, match=r"line 3.*'split' its own line"):
+        read_edits(path, [2])

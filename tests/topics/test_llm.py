@@ -88,3 +88,11 @@ def test_a_failed_call_keeps_the_built_in_name(ask, two_topics, replies, reason)
 def test_the_address_must_be_a_web_address(two_topics):
     with pytest.raises(InputError, match="must start with http"):
         name_topics(two_topics, "my-server", "tiny")
+
+
+def test_naming_an_edited_model_brings_back_no_old_confidences(two_topics):
+    # With every name chosen by a person, no call is made.
+    chosen = edit(two_topics, rename={two_topics.topics_[1].topic: "Yours"})
+    with pytest.warns(GistmapWarning, match="0 topics"):
+        named = name_topics(chosen, "http://127.0.0.1/v1", "tiny")
+    assert hasattr(named, "labels_") and not hasattr(named, "texts_")

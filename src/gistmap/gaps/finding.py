@@ -18,6 +18,7 @@ from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.text.words import analyzer
 from gistmap.topics.base import BaseTopicModel
+from gistmap.topics.editing import fitted_state
 from gistmap.topics.estimator import TopicModel
 from gistmap.topics.labelling import Labels, label_requests, row_topics, text_table, topic_table
 from gistmap.topics.requests import Requests
@@ -79,6 +80,11 @@ def find_gaps(
     `documents` are what `Matcher.fit` takes, or a fitted `Matcher`. With a fitted `model`, its
     topics are used instead of new ones. The other settings are `TopicModel`'s.
     """
+    if isinstance(texts, str):
+        raise InputError(
+            f"texts must be a list or a column of texts, not the one string {texts!r:.60}. "
+            "To read a file, pass gistmap.read_texts(path).texts."
+        )
     rows = as_texts(texts)
     settings: dict[str, Any] = {"encoder": encoder, "language": language, "device": device}
     settings |= {"random_state": random_state, "n_jobs": n_jobs, "cache": cache}
@@ -108,11 +114,11 @@ def find_gaps(
 
 
 def _labelled(model: BaseTopicModel, rows: list[str]) -> tuple[Requests, Labels]:
-    requests = model._fitted_state().reading.requests(rows).check_any()
+    requests = fitted_state(model).reading.requests(rows).check_any()
     # Only an unedited model has `texts_`, and with it confidences that still hold.
     if hasattr(model, "texts_") and model._labelled[0].texts == requests.texts:
         return requests, model._labelled[1]
-    return requests, label_requests(model._state, model._read(rows, None)[0].texts)
+    return requests, label_requests(model._state, requests.texts)
 
 
 def _coverage_table(

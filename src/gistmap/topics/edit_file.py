@@ -22,8 +22,15 @@ def read_edits(path: str | Path, ids: Collection[int]) -> dict[str, Any]:
         raise InputError(
             f"{table.name} needs a `topic` column, and one of `name`, `action`, `text` and `theme`."
         )
+    # In a texts.csv, a `name`, `action` or `theme` is a column of the user's own input.
+    is_labelled = table.has("topic_name") and table.has("status")
+    if is_labelled and not table.has("text"):
+        raise InputError(
+            f"{table.name} holds labelled texts. To move them, call their column `text`."
+        )
+    used = {name for name in (("topic", "text") if is_labelled else _COLUMNS) if table.has(name)}
     height = len(table.column("topic"))
-    columns = [table.column(name) if table.has(name) else [""] * height for name in _COLUMNS]
+    columns = [table.column(name) if name in used else [""] * height for name in _COLUMNS]
     edits: dict[str, Any] = {name: {} for name in ("rename", "themes", "split", "move")}
     edits |= {"merge": [], "drop": []}
     for row, (topic, name, action, text, theme) in enumerate(zip(*columns, strict=True)):
@@ -47,6 +54,8 @@ def _add(
 ) -> None:
     action = " ".join(action.lower().split())
     if text.strip():
+        if action not in ("", "move"):
+            raise InputError(f"a line with a `text` only moves it. Give {action!r} its own line.")
         edits["move"][text] = topic
         return
     for kind, value in (("rename", name.strip()), ("themes", theme.strip())):

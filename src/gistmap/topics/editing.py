@@ -40,11 +40,18 @@ def edit(
     rename : {id: name}. Topics that end up with one name are merged.
     themes : {id: the name of its theme}.
     split : ids, or {id: number of parts}. The largest part keeps the id.
-    merge : lists of ids. The first of each list keeps its id and name.
+    merge : lists of ids. The first of each list keeps its id, and its name unless a person named
+        only another of them.
     drop : ids. Their texts go to the nearest topic, as `unsure`.
     n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
     """
-    state = model._fitted_state()
+    state = fitted_state(model)
+    for name, value in (("rename", rename), ("move", move), ("themes", themes)):
+        if value is not None and not isinstance(value, Mapping):
+            raise InputError(f"{name} takes a dict, not this {type(value).__name__}.")
+    for name, ids in (("split", split), ("drop", drop)):
+        if not isinstance(ids, Iterable):
+            raise InputError(f"{name} takes a list of topic ids, as in {name}=[3], not {ids!r}.")
     rename, move, themes, drop = rename or {}, move or {}, themes or {}, list(drop)
     parts = dict(split) if isinstance(split, Mapping) else dict.fromkeys(split, 2)
     groups = [list(group) if isinstance(group, Iterable) else [] for group in merge]
@@ -74,6 +81,16 @@ def edit(
         edited.labels_ = row_topics(state, requests, labels._replace(clusters=clusters))
         edited._labelled = requests, labels._replace(clusters=clusters)
     return edited
+
+
+def fitted_state(model: object) -> State:
+    """The state of what a caller passed as a fitted topic model."""
+    if not isinstance(model, BaseTopicModel):
+        raise InputError(
+            f"model must be a fitted topic model, not this {type(model).__name__}. "
+            "Open a saved one with gistmap.load(path)."
+        )
+    return model._fitted_state()
 
 
 def _check_ids(state: State, ids: Iterable[object]) -> None:

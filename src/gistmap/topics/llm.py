@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, stage, warn
 from gistmap.topics.describing import described
-from gistmap.topics.editing import Model
+from gistmap.topics.editing import Model, fitted_state
 from gistmap.topics.labelling import text_table
 from gistmap.topics.state import Topic
 
@@ -39,7 +39,7 @@ def name_topics(
     defaults to the environment variable GISTMAP_API_KEY.
     """
     url = chat_address(address)
-    state = model._fitted_state()
+    state = fitted_state(model)
     key = api_key or os.environ.get("GISTMAP_API_KEY", "")
     wanted = [topic for topic in state.topics if not topic.own_name]
     warn(
@@ -72,6 +72,9 @@ def name_topics(
     named = model._successor(described(state, topics.values()), getattr(model, "_labelled", None))
     if hasattr(model, "texts_"):
         named.texts_ = text_table(named._state, *model._labelled, model.texts_._index)
+    else:
+        # An edited model knows its texts' topics, but its confidences are those before the edit.
+        vars(named).pop("texts_", None)
     return named
 
 

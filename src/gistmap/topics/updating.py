@@ -22,6 +22,7 @@ from gistmap.text.inputs import Texts, series_index
 from gistmap.topics.base import with_sizes
 from gistmap.topics.clustering import Grouping, find_topics
 from gistmap.topics.describing import described, summarise_clusters
+from gistmap.topics.editing import fitted_state
 from gistmap.topics.labelling import label_requests, row_topics
 from gistmap.topics.model import DefaultModel
 from gistmap.topics.sample import Sample, choose_rows, study, term_counts
@@ -42,7 +43,7 @@ def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
     Old topics keep their ids and names. The result's `labels_` and `texts_` are the new texts',
     its sizes count old and new, and its `changes_` says which topics are new, grew and shrank.
     """
-    old = model._fitted_state()
+    old = fitted_state(model)
     scorer = old.scorer
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model has fixed topics. Label the new texts, or fit it again.")
