@@ -1,5 +1,7 @@
 """Each command as a user runs it. The columns named here are a promise to their scripts."""
 
+import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -8,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from gistmap.encoding import choice
+from gistmap.encoding import Encoder, choice
 
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]
@@ -155,6 +157,10 @@ def test_other_formats(run, source, format):
         ("label SOURCE SOURCE --out out", "isn't a saved model"),
         ("match SOURCE nowhere --out out", "nowhere"),
         ("topics SOURCE", "--out"),
+        ("topics SOURCE --out out --period month", "needs --time"),
+        ("topics SOURCE --out out --colunm text", "gistmap topics --help"),
+        ("index out --out out", "own folder"),
+        ("topics SOURCE --out -", "standard output"),
     ],
 )
 def test_bad_input_gets_one_message_and_no_output(run, source, arguments, message):
@@ -211,3 +217,41 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "gaps" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "polars", "sklearn"))
+
+
+def test_the_edits_may_follow_the_options(run, saved):
+    Path("edits.csv").write_text("topic,name\n0,Extras\n")
+    run("edit", saved, "--out", "out", "edits.csv")
+    assert read("out/topics.csv")["name"][0] == "Extras"
+
+
+def test_the_map_of_matches_encodes_no_further_text(run, shelf, texts, monkeypatch):
+    encoded, encode = set(), Encoder.encode
+
+    def record(self, given, *rest):
+        encoded.update(given)
+        return encode(self, given, *rest)
+
+    monkeypatch.setattr(Encoder, "encode", record)
+    pl.DataFrame({"text": [f"Hi team,\n{text}" for text in texts[:60]]}).write_csv("in.csv")
+    run("match", "in.csv", shelf, "--out", "out", "--no-report")
+    matched = set(encoded)
+    run("match", "in.csv", shelf, "--out", "out")
+    assert encoded == matched
+
+
+def test_the_gaps_headline_counts_only_these_texts_and_their_topics(run, shelf, saved):
+    Path("in.csv").write_text("text\nI forgot my password\nn/a\n")
+    printed = run("gaps", "in.csv", shelf, "--model", saved, "--out", "out", "--no-report")
+    assert printed.out.startswith("Of 1 topic, 0 gaps, 0 partly covered and 1 covered.")
+    assert "0 of 1 text." in printed.out
+
+
+def test_the_gaps_page_and_table_give_a_text_the_same_document(run, shelf, texts):
+    footer = "Remember that receipts and invoices are listed under billing in your account."
+    pl.DataFrame({"text": [f"{text}\n{footer}" for text in texts[:80]]}).write_csv("in.csv")
+    assert "Ignoring" in run("gaps", "in.csv", shelf, "--out", "out", "--encoder", "none").err
+    page = Path("out/report.html").read_text("utf-8")
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+    shown = [data["documents"][at]["doc_id"] for at in data["matches"]["document"][::3]]
+    assert shown == read("out/texts.csv")["doc_id"].to_list()

@@ -28,6 +28,16 @@ class _Parser(ArgumentParser):
             allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **settings
         )
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        options, extra = super().parse_known_args(args, namespace)
+        # Python 3.11's argparse gives up on an optional argument at the first option.
+        if getattr(options, "edits", "") is None and extra and not extra[0].startswith("-"):
+            options.edits = extra.pop(0)
+        # Refused here, the message points at the command's own help.
+        if extra:
+            self.error(f"unrecognized arguments: {' '.join(extra)}")
+        return options, extra
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
@@ -48,11 +58,18 @@ def build_parser() -> ArgumentParser:
             command.add_argument(each, metavar=each.upper(), help=_INPUTS[each])
         kind, place = ("FILE", "table") if name == "label" else ("DIR", "folder")
         command.add_argument(
-            "--out", metavar=kind, type=Path, required=True, help=f"the {place} to write"
+            "--out", metavar=kind, type=_destination, required=True, help=f"the {place} to write"
         )
         for add_group in (*groups, _running):
             add_group(command)
     return parser
+
+
+def _destination(value: str) -> Path:
+    # As TEXTS, "-" is standard input, so nobody means it as a file's name.
+    if value == "-":
+        raise ArgumentTypeError("give a path, since results aren't written to standard output")
+    return Path(value)
 
 
 def _whole(least: int, *words: str) -> Callable[[str], int | str]:

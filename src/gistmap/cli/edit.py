@@ -25,7 +25,7 @@ def run(options: Namespace) -> None:
         labels = model.label(job.file.texts)
         topics, statuses = job.write(model, labels), labels["status"]
     else:
-        refuse(options, ["time", "by"], "needs --texts")
+        refuse(options, ["time", "by", "period", "date_order"], "needs --texts")
         output = Output(options, ["topics"], folders=["model"], report=False)
         model = named(model, options)
         topics = model.topics_.to_polars()

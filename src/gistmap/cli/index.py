@@ -1,15 +1,20 @@
 """gistmap index"""
 
 from argparse import Namespace
+from pathlib import Path
 
 from gistmap.cli.console import show_result
 from gistmap.cli.inputs import matcher_from
+from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import check_output_folder
 from gistmap.files.store import SAVED_FILES
 
 
 def run(options: Namespace) -> None:
+    # The folder would pass for an index from then on, and changes to its documents go unseen.
+    if Path(options.docs).expanduser().resolve() == options.out.expanduser().resolve():
+        raise InputError(f"--out is DOCS itself ({options.docs}). Give the index its own folder.")
     check_output_folder(options.out, SAVED_FILES, inputs=[options.docs])
     matcher = matcher_from(options, None)
     matcher.save(options.out)

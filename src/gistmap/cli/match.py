@@ -16,6 +16,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import check_fits, table_writer
 from gistmap.gaps.documents import document_table
+from gistmap.text.boilerplate import request_of
 
 
 def run(options: Namespace) -> None:
@@ -60,7 +61,8 @@ def run(options: Namespace) -> None:
 def matcher_findings(matcher: Any, texts: list[str]) -> dict[str, Any]:
     """What the report needs to show texts that have no topics."""
     encoder = getattr(matcher, "_encoder", None)
-    vectors = encoder and (lambda rows: encoder.encode([texts[row].strip() for row in rows]))
+    # These are the texts as the matcher encoded them, so their vectors are in the cache.
+    vectors = encoder and (lambda rows: encoder.encode([request_of(texts[row]) for row in rows]))
     return {"texts": texts, "language": matcher.language_, "vectors": vectors}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import texts_from
+from gistmap.cli.inputs import refuse, texts_from
 from gistmap.cli.outputs import Output
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
@@ -26,6 +26,8 @@ class TopicJob:
     def __init__(self, options: Namespace, extra_tables: Sequence[str] = ()) -> None:
         self._options = options
         check_naming(options)
+        if not options.time:
+            refuse(options, ["period", "date_order"], "needs --time")
         tables = ["topics", "texts", *extra_tables]
         tables += ["trends"] * bool(options.time) + ["groups"] * bool(options.by)
         self._output = Output(options, tables, folders=["model"])
