@@ -114,3 +114,10 @@ def test_without_vectors_the_map_goes_by_words(findings, written, texts):
 def test_evidence_is_found_in_any_of_its_forms(language, label, text, marked):
     marks = Evidence([label], language).marks(text)
     assert [text[start:end] for start, end in zip(marks[::3], marks[1::3], strict=True)] == marked
+
+
+def test_examples_that_are_left_out_are_made_up_for(findings, written):
+    examples = [["An old secret", "my payment 3"], None, None]
+    topics = findings().topics.with_columns(examples=pl.Series(examples))
+    shown = written(findings("topics", topics=topics))[1]["topics"][0]["examples"]
+    assert len(set(shown)) == len(shown) == 5

@@ -4,6 +4,7 @@ Only the columns named here reach the page, whatever else the tables hold.
 """
 
 import json
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -82,7 +83,7 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
 
 
 def _own_examples(findings: Findings) -> pl.Series:
-    """The topics' examples, or for want of any from these texts, the surest of these texts.
+    """The topics' examples that are among these texts, made up with the surest of these texts.
 
     A saved model's examples come from an earlier file, which this page must not quote.
     """
@@ -101,7 +102,14 @@ def _own_examples(findings: Findings) -> pl.Series:
         # An example has lost its greeting and its line breaks.
         written = " ".join(" ".join(texts).split())
         present = [example for example in examples or () if example in written]
-        own.append(present or list(dict.fromkeys(texts))[:_EXAMPLES])
+        if not present or len(present) < len(examples):
+            others = (
+                text
+                for text in dict.fromkeys(texts)
+                if not any(example in " ".join(text.split()) for example in present)
+            )
+            present = [*present, *islice(others, max(0, _EXAMPLES - len(present)))]
+        own.append(present)
     return pl.Series("examples", own, pl.List(pl.String))
 
 

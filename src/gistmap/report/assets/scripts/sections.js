@@ -81,7 +81,7 @@ for (const [id, build] of Object.entries(SECTIONS)) {
 if (data.map) startMap();
 // Where matches are the finding, one with evidence is open from the start.
 if (!hasTopics) {
-  const first = allTexts.findIndex((text) => countedMatchesOf(text).length);
+  const first = allTexts.findIndex((text) => verdictsOf(text)[0] !== "none");
   findAll("#texts .text-row")[first]?.setAttribute("open", "");
 }
 // Paper has no buttons, so it gets the whole tree.
