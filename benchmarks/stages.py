@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 import time
 from collections import Counter
 

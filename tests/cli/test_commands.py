@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from gistmap.cli import main
 from gistmap.encoding import Encoder, choice
 
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
@@ -255,3 +256,17 @@ def test_the_gaps_page_and_table_give_a_text_the_same_document(run, shelf, texts
     data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
     shown = [data["documents"][at]["doc_id"] for at in data["matches"]["document"][::3]]
     assert shown == read("out/texts.csv")["doc_id"].to_list()
+
+
+def test_options_for_reading_documents_are_refused_with_an_index(run, source, shelf, capsys):
+    run("index", shelf, "--encoder", "none", "--out", "index")
+    assert main(["match", str(source), "index", "--by-folder", "--out", "out"]) == 2
+    assert "--by-folder doesn't apply to a saved index" in capsys.readouterr().err
+
+
+def test_a_codebooks_expected_header_needs_no_notice(run, source, caplog):
+    Path("codes.csv").write_text("name,description\nHelmets,Head protection\n")
+    run("topics", source, "--codebook", "codes.csv", "--out", "out", "--no-report")
+    assert "Helmets" in read("out/topics.csv")["name"]
+    assert "Wrote" in caplog.text
+    assert "--header" not in caplog.text

@@ -90,6 +90,7 @@ def matcher_from(
     """
     method = getattr(options, "method", "default")
     if is_saved(options.docs):
+        refuse(options, ["by_folder", "doc_column", "doc_id"], "doesn't apply to a saved index")
         matcher = gistmap.load(options.docs, **run_settings(options))
         if not hasattr(matcher, "doc_ids_"):
             raise InputError(f"{options.docs} is a topic model. Give documents, or their index.")

@@ -55,12 +55,16 @@ def choose_header(
     header = find_header(rows, options.wanted, plain)
     if options.required and options.wanted.isdisjoint(map(squeezed, header.names)):
         header = Header(header.top, header.top, [])
-    if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, plain)):
+    # The first row is surely the header if it names the text, or several expected columns.
+    sure = "text" in header.names or len(options.wanted & set(map(squeezed, header.names))) > 1
+    if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, plain, sure)):
         inform(f"{name}: {guess} (--header N or --header none overrides this).")
     return header
 
 
-def _describe(header: Header, rows: list[Row], lines: list[int], unit: str, plain: bool) -> str:
+def _describe(
+    header: Header, rows: list[Row], lines: list[int], unit: str, plain: bool, sure: bool
+) -> str:
     place = f"{unit} {lines[header.top]:,}"
     if header.maker:
         return f"a {header.maker} export, with its header from {place} to {lines[header.end - 1]:,}"
@@ -69,7 +73,7 @@ def _describe(header: Header, rows: list[Row], lines: list[int], unit: str, plai
         return f"{start} in {place}; what stands above was left out"
     if not header.names:
         return "" if plain else f"no header found, so {place} is data"
-    return "" if "text" in header.names else f"{place} is the header"
+    return "" if sure else f"{place} is the header"
 
 
 def tables(

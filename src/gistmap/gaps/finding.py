@@ -15,7 +15,7 @@ from gistmap.matching.base import BaseMatcher
 from gistmap.matching.matcher import Matcher
 from gistmap.matching.shelf import Documents
 from gistmap.results import Table
-from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.text.inputs import Texts, as_collection, series_index
 from gistmap.text.words import analyzer
 from gistmap.topics.base import BaseTopicModel
 from gistmap.topics.editing import fitted_state
@@ -80,12 +80,7 @@ def find_gaps(
     `documents` are what `Matcher.fit` takes, or a fitted `Matcher`. With a fitted `model`, its
     topics are used instead of new ones. The other settings are `TopicModel`'s.
     """
-    if isinstance(texts, str):
-        raise InputError(
-            f"texts must be a list or a column of texts, not the one string {texts!r:.60}. "
-            "To read a file, pass gistmap.read_texts(path).texts."
-        )
-    rows = as_texts(texts)
+    rows = as_collection(texts)
     settings: dict[str, Any] = {"encoder": encoder, "language": language, "device": device}
     settings |= {"random_state": random_state, "n_jobs": n_jobs, "cache": cache}
     if isinstance(documents, BaseMatcher) and not isinstance(documents, Matcher):

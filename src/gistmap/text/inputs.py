@@ -14,6 +14,8 @@ def as_texts(texts: Texts, name: str = "texts") -> list[str]:
     """Read texts by position. A missing value becomes "", and a number becomes its digits."""
     if isinstance(texts, str):
         return [_as_text(texts)]
+    if hasattr(texts, "text_columns"):
+        raise InputError(f"{name} is a whole file from read_texts. Pass its .texts.")
     if hasattr(texts, "columns"):
         example = "text" if "text" in texts.columns else next(iter(texts.columns), "text")
         raise InputError(
@@ -31,6 +33,16 @@ def as_texts(texts: Texts, name: str = "texts") -> list[str]:
             f"not this {type(texts).__name__}."
         )
     return [_as_text(value) for value in texts]
+
+
+def as_collection(texts: Texts) -> list[str]:
+    """Texts to find topics in. A lone string is most likely a path, and has no topics anyway."""
+    if isinstance(texts, str):
+        raise InputError(
+            f"texts must be a list or a column of texts, not the one string {texts!r:.60}. "
+            "To read a file, pass gistmap.read_texts(path).texts."
+        )
+    return as_texts(texts)
 
 
 def series_index(texts: object) -> Any:

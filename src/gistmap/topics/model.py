@@ -19,7 +19,7 @@ from gistmap.numerics import (
     unit_rows,
 )
 from gistmap.results import Table
-from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.text.inputs import Texts, as_collection, series_index
 from gistmap.text.languages import Language, choose_language, detect_language
 from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
 from gistmap.topics.clustering import find_topics
@@ -71,7 +71,7 @@ class DefaultModel(BaseTopicModel):
         asked, codebook = self._asked_topics()
         seed = check_count("random_state", self.random_state, 0) % 2**32
         threads = thread_count(self.n_jobs)
-        rows = as_texts(texts)
+        rows = as_collection(texts)
         language = choose_language(self.language, rows)
         reading, requests = Reading(language.code, bool(self.keep_non_answers)).fitted(rows)
         given = request_vectors(vectors, requests)
@@ -85,7 +85,7 @@ class DefaultModel(BaseTopicModel):
         return self._adopt(state, (requests, labels), series_index(texts))
 
     def fit_transform(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Floats:
-        rows = as_texts(texts) if series_index(texts) is None else texts
+        rows = as_collection(texts) if series_index(texts) is None else texts
         return self.fit(rows, vectors=vectors).transform(rows, vectors=vectors)
 
     def _asked_topics(self) -> tuple[int | None, list[Entry]]:

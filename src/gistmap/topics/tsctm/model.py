@@ -10,7 +10,7 @@ from gistmap.errors import InputError, check_choice, check_count
 from gistmap.feedback import count_of, inform, warn
 from gistmap.files.store import Saved
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
-from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import choose_language, language_name
 from gistmap.topics.base import BaseTopicModel, with_sizes
 from gistmap.topics.describing import described, summarise_clusters
@@ -89,7 +89,7 @@ class TSCTM(TopicEstimator):
         for each text, or a list of values; texts that share one become positive pairs.
         """
         asked, seed = self._checked_settings()
-        rows = as_texts(texts)
+        rows = as_collection(texts)
         own_views = _read_views(views, len(rows))
         values = None if metadata is None else read_metadata(metadata, len(rows))
         language = choose_language(self.language, rows).code
@@ -121,7 +121,7 @@ class TSCTM(TopicEstimator):
         return self._adopt(state, (requests, labels), series_index(texts))
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
-        rows = as_texts(texts) if series_index(texts) is None else texts
+        rows = as_collection(texts) if series_index(texts) is None else texts
         return self.fit(rows, **partners).transform(rows)
 
     @property
