@@ -76,11 +76,11 @@ def test_settings_that_would_be_ignored_are_refused(texts, articles, model):
         find_gaps(texts, CGNet(), model=model)
 
 
-def test_paths_are_refused_with_the_way_to_read_them(texts, articles, model):
+def test_paths_are_refused_with_the_way_to_read_them(texts, articles, model, examples):
     with pytest.raises(InputError, match="read_texts"):
-        find_gaps("messages.csv", articles)
+        find_gaps(str(examples / "messages.csv"), articles)
     with pytest.raises(InputError, match="read_documents"):
-        find_gaps(texts, "articles", model=model)
+        find_gaps(texts, str(examples / "articles"), model=model)
     with pytest.raises(InputError, match=r"gistmap\.load"):
         find_gaps(texts, articles, model="topics/model")
 

@@ -132,6 +132,7 @@ def test_a_path_is_not_taken_for_a_document(examples):
     for given in (str(folder), folder, folder.glob("*.md")):
         with pytest.raises(InputError, match="read_documents"):
             Matcher(encoder="none").fit(given)
+    assert Matcher(encoder="none").fit("Refunds take five days. " * 500).doc_ids_ == ["1"]
 
 
 def test_a_repeated_pandas_index_is_named_as_the_cause(matcher):

@@ -130,7 +130,7 @@ def test_own_vectors_replace_the_encoder(themes, texts, tmp_path):
         ({}, ["", "n/a"], "no texts"),
         ({}, pd.DataFrame({"body": ["a"]}), r"table\['body'\]"),
         ({}, [["a", "b"]], "one string"),
-        ({}, "tickets.csv", r"read_texts\(path\)"),
+        ({}, __file__, r"read_texts\(path\)"),
         ({"n_topics": 0}, ["a text"], "n_topics must be"),
         ({"n_topics": "many"}, ["a text"], "'auto'"),
         ({"device": "tpu"}, ["a text"], "device must be"),

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
 from gistmap.files.document import Document, Part
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
-from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
 from gistmap.text.passages import passages
 from gistmap.text.sentences import trimmed
 
@@ -30,7 +29,7 @@ def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list
         isinstance(documents, str | bytes) or hasattr(documents, "shape")
     ):
         given = list(documents)
-    _refuse_paths(given)
+    refuse_path(given, "documents", "gistmap.read_documents(path)")
     if isinstance(given, list) and given and all(isinstance(each, Document) for each in given):
         found: list[Document] = given
         own_ids = own_ids or [document.id for document in found]
@@ -43,16 +42,6 @@ def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list
     if empty:
         warn(f"Nothing will match {count_of(len(empty), 'empty document')}: {listing(empty)}.")
     return [replace(document, id=name) for name, document in zip(names, found, strict=True)]
-
-
-def _refuse_paths(given: object) -> None:
-    """A path would pass for a very short document, which answers nothing."""
-    first = given[0] if isinstance(given, list) and given else None
-    if isinstance(given, str | PathLike) or isinstance(first, PathLike):
-        raise InputError(
-            f"documents must be a list or a mapping of texts, not {given!r:.60}. "
-            "To read a folder or a file, pass gistmap.read_documents(path)."
-        )
 
 
 def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Turn whatever a caller passes as texts into a list of strings."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -36,13 +37,18 @@ def as_texts(texts: Texts, name: str = "texts") -> list[str]:
 
 
 def as_collection(texts: Texts) -> list[str]:
-    """Texts to find topics in. A lone string is most likely a path, and has no topics anyway."""
-    if isinstance(texts, str):
-        raise InputError(
-            f"texts must be a list or a column of texts, not the one string {texts!r:.60}. "
-            "To read a file, pass gistmap.read_texts(path).texts."
-        )
+    """`as_texts` for the texts to fit on."""
+    refuse_path(texts, "texts", "gistmap.read_texts(path).texts")
     return as_texts(texts)
+
+
+def refuse_path(given: object, name: str, remedy: str) -> None:
+    """A lone string is one text, unless it names a file or a folder, which was surely meant."""
+    first = given[0] if isinstance(given, list) and given else given
+    # Unlike Path.exists, this takes a string of any length.
+    is_there = isinstance(given, str) and os.path.exists(given)  # noqa: PTH110
+    if is_there or isinstance(first, os.PathLike):
+        raise InputError(f"{name} must be texts, not the path {first!s:.60}. Pass {remedy}.")
 
 
 def series_index(texts: object) -> Any:
