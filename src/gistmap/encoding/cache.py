@@ -19,7 +19,7 @@ _DEFAULT_MEGABYTES = 2000
 _VECTORS_IN_MEMORY = 50_000
 _KEYS_A_QUERY = 900
 _SCHEMA = """
-    PRAGMA page_size = 16384;
+    PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS vectors (key BLOB NOT NULL UNIQUE, day INTEGER, vector BLOB);
