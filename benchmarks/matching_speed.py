@@ -17,7 +17,7 @@ from benchmarks.matching_sets import read_set
 from gistmap.text.words import analyzer
 
 ARTICLES = Path(__file__).parent.parent / "examples" / "articles"
-REPEATS = 2
+REPEATS = 3
 TOP = 10
 
 

@@ -39,8 +39,13 @@ def topics(options, folder):
     run_gistmap("topics", folder / "warm-up.csv", "--out", fresh(folder), cache=fresh(folder))
     for name in ("banking77", "tagmynews"):
         source = write_texts(folder / f"{name}.csv", read_columns(options.data, name)["text"])
-        runs = _our_runs(source, folder)
-        peer = runs["BERTopic"] = run_peer(options.peers, "bertopic", source)[0]
+        # Taking turns shares out the machine's slow spells.
+        rounds = [
+            _our_runs(source, folder) | {"BERTopic": run_peer(options.peers, "bertopic", source)[0]}
+            for _ in range(options.rounds)
+        ]
+        runs = {what: _middle([each[what] for each in rounds]) for what in rounds[0]}
+        peer = runs["BERTopic"]
         if name == "banking77" and not options.no_fastopic:
             runs["FASTopic, 77 topics"] = run_peer(options.peers, "fastopic", source, 77)[0]
         print_table(
@@ -51,6 +56,10 @@ def topics(options, folder):
             ],
         )
         _print_stages(runs["`gistmap topics`"])
+
+
+def _middle(runs):
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
 def _our_runs(source, folder):
@@ -87,15 +96,23 @@ def encoding(options, folder):
     rows = []
     for name, given in inputs.items():
         texts = list(dict.fromkeys(given))
-        encoder = choose_encoder("auto", False, Resources(cache=False))
-        encoder.encode(["Loads the model."])
-        start = time.perf_counter()
-        encoder.encode(texts)
-        ours = time.perf_counter() - start
-        _, theirs = run_peer(options.peers, "encode", write_texts(folder / "encode.csv", texts))
+        source = write_texts(folder / "encode.csv", texts)
+        rounds = [
+            (_encoding_seconds(texts), run_peer(options.peers, "encode", source)[1])
+            for _ in range(options.rounds)
+        ]
+        ours, theirs = map(median, zip(*rounds, strict=True))
         rates = (f"{len(texts) / seconds:,.0f}" for seconds in (ours, theirs))
         rows.append([name, *rates, f"{theirs / ours:.1f}"])
     print_table(["Texts a second", "gistmap", "sentence-transformers", "Ratio"], rows)
+
+
+def _encoding_seconds(texts):
+    encoder = choose_encoder("auto", False, Resources(cache=False))
+    encoder.encode(["Loads the model."])
+    start = time.perf_counter()
+    encoder.encode(texts)
+    return time.perf_counter() - start
 
 
 def starting(options, folder):
@@ -111,6 +128,7 @@ def main():
     parts = {part.__name__: part for part in (starting, topics, encoding, matching)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments.add_argument("--rounds", type=int, default=3, help="the median of these counts")
     arguments.add_argument("--no-fastopic", action="store_true", help="it takes minutes")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder:
