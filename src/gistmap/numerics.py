@@ -23,18 +23,13 @@ _ROWS_A_BLOCK = 1024
 
 
 def kernel(function: T) -> T:
-    """Compile a function with Numba on first use, keep it on disk, and let it release the GIL."""
+    """Compile a function with Numba on first use, keep it on disk, and let it release the GIL.
+
+    Never add `fastmath`: with it, a kernel rounds one way when fresh and another way from disk.
+    """
     import numba
 
     return cast(T, numba.njit(cache=True, nogil=True)(function))
-
-
-def vector_kernel(function: T) -> T:
-    """A `kernel` whose sums may be reordered for SIMD. Its numbers must be finite."""
-    import numba
-
-    compiler = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-    return cast(T, compiler(function))
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import numpy as np
@@ -139,3 +142,18 @@ def test_the_activation_is_gelu_to_within_a_step(low, high):
     step, least = ranges[0]
     x = product / 1000
     assert np.allclose(codes * step + least, x / 2 * (1 + erf(x / 2**0.5)), atol=step / 2 + 1e-3)
+
+
+def test_freshly_compiled_kernels_give_the_vectors_of_those_from_disk(files, texts, tmp_path):
+    program = (
+        "import sys, numpy; from gistmap.encoding import Resources, choose_encoder\n"
+        "encoder = choose_encoder('auto', False, Resources(cache=False))\n"
+        "numpy.save(sys.argv[1], encoder.encode(sys.argv[2:]))"
+    )
+    runs = [tmp_path / "fresh.npy", tmp_path / "from-disk.npy"]
+    for run in runs:
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        subprocess.run(
+            [sys.executable, "-c", program, run, *texts[:20]], env=environment, check=True
+        )
+    assert np.array_equal(*map(np.load, runs))

@@ -1,5 +1,6 @@
 """Start ONNX Runtime on a model."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,4 +32,6 @@ def _share_an_arena() -> None:
     where = ort.OrtMemoryInfo(
         "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
     )
-    ort.create_and_register_allocator(where, ort.OrtArenaCfg(0, -1, -1, -1))
+    # The caller's program may have registered one already, which serves as well.
+    with suppress(RuntimeError):
+        ort.create_and_register_allocator(where, ort.OrtArenaCfg(0, -1, -1, -1))

@@ -6,9 +6,11 @@ step and low. A product's `terms` are its columns' scales, scaled sums, and bias
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints, vector_kernel
+from gistmap.numerics import Floats, Ints, kernel
 
 _F = np.float32
+# Sums are taken in whole multiples of 2⁻¹⁴. Those add up alike in any order, so LLVM vectorises.
+_WHOLE = _F(2**14)
 # Abramowitz and Stegun 7.1.27: erfc(x) is 1 / (1 + a1 x + ... + a4 x^4)^4, within 5e-4, which is
 # far finer than a byte. These take x / √2.
 _A1, _A2, _A3, _A4 = (
@@ -16,7 +18,7 @@ _A1, _A2, _A3, _A4 = (
 )
 
 
-@vector_kernel
+@kernel
 def _quantise(row: Floats, codes: Ints, token_range: Floats) -> None:
     # LLVM won't vectorise the extremes of floats. Read as signed, the largest float has the
     # largest bits, and read as unsigned, the most negative one has.
@@ -32,7 +34,7 @@ def _quantise(row: Floats, codes: Ints, token_range: Floats) -> None:
     token_range[0], token_range[1] = step, low
 
 
-@vector_kernel
+@kernel
 def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> None:
     step, low = token_range[0], token_range[1]
     for column in range(len(row)):
@@ -43,26 +45,26 @@ def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> 
         )
 
 
-@vector_kernel
+@kernel
 def normalise(
     states: Floats, gain: Floats, shift: Floats, epsilon: np.float32, codes: Ints, ranges: Floats
 ) -> None:
     """Layer normalisation in place, then the codes of its result."""
     width = states.shape[1]
     for token in range(len(states)):
-        row, mean, variance = states[token], _F(0), _F(0)
+        row, total, squares = states[token], np.int64(0), np.int64(0)
         for column in range(width):
-            mean += row[column]
-        mean /= _F(width)
-        for column in range(width):
-            variance += (row[column] - mean) * (row[column] - mean)
-        factor = _F(1) / np.sqrt(variance / _F(width) + epsilon)
+            whole = np.int64(np.int32(row[column] * _WHOLE))
+            total += whole
+            squares += whole * whole
+        variance = max(0.0, squares / width - (total / width) ** 2) / _WHOLE**2
+        mean, factor = _F(total / width / _WHOLE), _F(1 / np.sqrt(variance + epsilon))
         for column in range(width):
             row[column] = (row[column] - mean) * factor * gain[column] + shift[column]
         _quantise(row, codes[token], ranges[token])
 
 
-@vector_kernel
+@kernel
 def add_to_states(product: Ints, terms: Floats, ranges: Floats, states: Floats) -> None:
     row = np.empty(states.shape[1], np.float32)
     for token in range(len(states)):
@@ -71,7 +73,7 @@ def add_to_states(product: Ints, terms: Floats, ranges: Floats, states: Floats) 
             states[token, column] += row[column]
 
 
-@vector_kernel
+@kernel
 def activate(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
     """The codes of the product's GELU."""
     row = np.empty(product.shape[1], np.float32)
@@ -83,11 +85,13 @@ def activate(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
             power = _F(1) + x * (_A1 + x * (_A2 + x * (_A3 + x * _A4)))
             power *= power
             power *= power
-            row[column] = (value if value > _F(0) else _F(0)) - _F(0.5) * x / power
+            # Unlike `/`, np.divide has no check for zero, which would stop the vectorising.
+            tail = np.divide(_F(0.5) * x, power)
+            row[column] = (value if value > _F(0) else _F(0)) - tail
         _quantise(row, codes[token], ranges[token])
 
 
-@vector_kernel
+@kernel
 def split_heads(
     product: Ints, terms: Floats, ranges: Floats, queries: Floats, keys: Floats, values: Floats
 ) -> None:
@@ -106,7 +110,7 @@ def split_heads(
                 keys[text, head, number, place] = parts[1, head, number]
 
 
-@vector_kernel
+@kernel
 def join_heads(attended: Floats, codes: Ints, ranges: Floats) -> None:
     _, heads, length, size = attended.shape
     row = np.empty(heads * size, np.float32)
