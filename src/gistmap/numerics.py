@@ -19,7 +19,7 @@ Bools = NDArray[np.bool_]
 T = TypeVar("T")
 R = TypeVar("R")
 
-_ROWS_A_BLOCK = 1024
+ROWS_A_BLOCK = 1024
 
 
 def kernel(function: T) -> T:
@@ -74,9 +74,9 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def by_blocks(work: Callable[[slice], NDArray[Any]], length: int) -> NDArray[Any]:
     """Work out an array a block of rows at a time, so that the temporary arrays stay small."""
-    first = work(slice(0, _ROWS_A_BLOCK))
+    first = work(slice(0, ROWS_A_BLOCK))
     whole = np.empty((length, *first.shape[1:]), first.dtype)
-    for part in blocks(length, _ROWS_A_BLOCK):
+    for part in blocks(length, ROWS_A_BLOCK):
         whole[part] = work(part) if part.start else first
     return whole
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints, blocks, group_means, renumbered
-
-_ROWS_AT_ONCE = 1024
+from gistmap.numerics import Floats, Ints, by_blocks, group_means, renumbered
 
 
 def k_means(rows: Floats, centres: Floats, rounds: int) -> Ints:
@@ -37,7 +35,6 @@ def spread_centres(rows: Floats, count: int, random: np.random.Generator) -> Flo
 
 def _nearest(rows: Floats, centres: Floats) -> Ints:
     halves = np.square(centres).sum(axis=1) / 2
-    parts = blocks(len(rows), _ROWS_AT_ONCE)
     return renumbered(
-        np.concatenate([(rows[part] @ centres.T - halves).argmax(axis=1) for part in parts])
+        by_blocks(lambda part: (rows[part] @ centres.T - halves).argmax(axis=1), len(rows))
     )

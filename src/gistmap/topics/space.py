@@ -19,7 +19,7 @@ from gistmap.encoding import (
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
-from gistmap.numerics import Floats, blocks, largest, main_directions, unit_rows
+from gistmap.numerics import ROWS_A_BLOCK, Floats, blocks, largest, main_directions, unit_rows
 from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
 from gistmap.text.words import analyzer
 
@@ -115,7 +115,7 @@ class Space:
                 f"This model was fitted on vectors of {len(self.centre)} numbers, but these have "
                 f"{raw.shape[1]}. Use the encoder that it was fitted with."
             )
-        for part in blocks(len(raw), 1024):
+        for part in blocks(len(raw), ROWS_A_BLOCK):
             raw[part] = unit_rows((raw[part] - self.centre) * raw[part].any(axis=1, keepdims=True))
         return raw
 
