@@ -86,3 +86,5 @@ def test_an_english_encoder_that_was_chosen_goes_on_with_a_notice(translations, 
         assert len(gistmap.TopicModel(3, encoder="english").fit(german).topics_) == 3
     with pytest.warns(GistmapWarning, match="aren't English"):
         assert len(model.predict(german)) == len(german)
+    with pytest.warns(GistmapWarning, match="fit with --encoder multilingual"):
+        gistmap.find_gaps(german, ["Helme gibt es an keiner Station."], model=model, encoder="none")

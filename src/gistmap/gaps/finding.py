@@ -113,6 +113,7 @@ def _labelled(model: BaseTopicModel, rows: list[str]) -> tuple[Requests, Labels]
     # Only an unedited model has `texts_`, and with it confidences that still hold.
     if hasattr(model, "texts_") and model._labelled[0].texts == requests.texts:
         return requests, model._labelled[1]
+    model._check_language(requests.texts)
     return requests, label_requests(model._state, requests.texts)
 
 

@@ -122,7 +122,12 @@ class BaseTopicModel:
     def _read(self, texts: Texts, vectors: Any) -> tuple[Requests, Floats | None]:
         rows = as_texts(texts)
         requests = self._fitted_state().reading.requests(rows)
+        if vectors is None:
+            self._check_language(requests.texts)
         return requests, request_vectors(vectors, requests)
+
+    def _check_language(self, texts: list[str]) -> None:
+        """Warn if the model's encoder can't serve the texts' language."""
 
 
 def request_vectors(vectors: Any, requests: Requests) -> Floats | None:

@@ -26,7 +26,7 @@ from gistmap.topics.clustering import find_topics
 from gistmap.topics.codebook import Entry, group_by_codebook, read_codebook
 from gistmap.topics.describing import described, summarise_clusters
 from gistmap.topics.labelling import label_requests
-from gistmap.topics.requests import Reading, Requests
+from gistmap.topics.requests import Reading
 from gistmap.topics.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
@@ -125,13 +125,11 @@ class DefaultModel(BaseTopicModel):
         assert encoder is not None
         return Pretrained(encoder.identity, self.encoder, resources, encoder)
 
-    def _read(self, texts: Texts, vectors: Any) -> tuple[Requests, Floats | None]:
-        requests, given = super()._read(texts, vectors)
+    def _check_language(self, texts: list[str]) -> None:
         source = cast(NetworkScorer, self._state.scorer).space.source
-        if given is None and isinstance(source, Pretrained) and not source.encoder.multilingual:
-            sample = requests.texts[:: 1 + len(requests.texts) // 100]
+        if isinstance(source, Pretrained) and not source.encoder.multilingual:
+            sample = texts[:: 1 + len(texts) // 100]
             warn_if_unfit(source.encoder, detect_language(sample).multilingual)
-        return requests, given
 
     def _resources(self) -> Resources:
         return Resources(self.n_jobs, self.cache, self.device)
