@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pytest
 from scipy import sparse
 
 from gistmap import TopicModel
@@ -13,7 +14,9 @@ from gistmap.topics.tree import build_tree
 random = np.random.default_rng(0)
 
 
-def test_neighbours_are_exact():
+@pytest.mark.parametrize("tile", [7, 2048])
+def test_neighbours_are_exact(tile, monkeypatch):
+    monkeypatch.setattr("gistmap.topics.graph._TILE", tile)
     vectors = unit_rows(random.normal(size=(300, 8))).astype(np.float32)
     words = unit_rows(random.random((300, 20)) * (random.random((300, 20)) < 0.2)).astype("float32")
     blend = 0.7 * vectors @ vectors.T + 0.3 * words @ words.T - 9 * np.eye(300)
