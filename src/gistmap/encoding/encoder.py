@@ -1,7 +1,7 @@
 """Texts in, unit vectors out, through the cache."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,13 @@ class EncoderIdentity(NamedTuple):
     name: str
     revision: str
     precision: str
+
+    def pack(self) -> dict[str, Any]:
+        return {"name": self.name, "revision": self.revision, "precision": self.precision}
+
+    @classmethod
+    def unpack(cls, data: Mapping[str, Any]) -> Self:
+        return cls(data["name"], data["revision"], data["precision"])
 
 
 OWN_ENCODER = EncoderIdentity("own", "", "")

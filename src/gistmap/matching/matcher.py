@@ -191,7 +191,7 @@ class Matcher(BaseMatcher):
             "language": self.language_,
             "random_state": int(self.random_state),
             "chance_cosine": self._chance,
-            "encoder": self._encoder and self._encoder.identity._asdict(),
+            "encoder": self._encoder and self._encoder.identity.pack(),
         }
         vectors = {} if self._vectors is None else {"vectors": self._vectors}
         return Saved("Matcher", data, {**self._shelf.arrays, **self._index.arrays, **vectors})
@@ -202,7 +202,7 @@ class Matcher(BaseMatcher):
         matcher = cls(language=data["language"], random_state=data["random_state"], **settings)
         matcher._encoder = matcher._vectors = None
         if data["encoder"]:
-            identity = EncoderIdentity(**data["encoder"])
+            identity = EncoderIdentity.unpack(data["encoder"])
             matcher._encoder = restore_encoder(identity, matcher.encoder, matcher._resources())
             matcher._vectors = saved.arrays["vectors"]
         matcher._index, matcher._shelf = WordIndex(saved.arrays), Shelf(saved.arrays)

@@ -122,7 +122,7 @@ class Space:
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         source, arrays = self.source, {"space.centre": self.centre}
         if isinstance(source, Pretrained):
-            return {"encoder": source.identity._asdict()}, arrays
+            return {"encoder": source.identity.pack()}, arrays
         arrays |= {"space.idf": source.idf, "space.directions": source.directions}
         return {"encoder": None}, arrays | pack_strings("space.terms", source.terms)
 
@@ -139,5 +139,5 @@ class Space:
                 language, terms, arrays["space.idf"], arrays["space.directions"]
             )
         else:
-            source = Pretrained(EncoderIdentity(**data["encoder"]), encoder, resources)
+            source = Pretrained(EncoderIdentity.unpack(data["encoder"]), encoder, resources)
         return cls(source, arrays["space.centre"])

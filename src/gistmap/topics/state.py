@@ -6,7 +6,7 @@ only that map.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
@@ -111,15 +111,21 @@ def text_hash(request: str) -> str:
     return blake2b(" ".join(request.split()).encode(), digest_size=16).hexdigest()
 
 
+# These are the saved format's keys, so a field that is renamed needs a mapping to its key.
+_TOPIC_KEYS = ("id", "name", "words", "examples", "theme", "own_name", "own_theme")
 _CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
 
 
 def pack_state(state: State) -> tuple[dict[str, Any], Arrays]:
     scorer_data, scorer_arrays = state.scorer.pack()
     data = {
-        "reading": asdict(state.reading) | {"stock": sorted(state.reading.stock)},
+        "reading": {
+            "language": state.reading.language,
+            "keep_non_answers": state.reading.keep_non_answers,
+            "stock": sorted(state.reading.stock),
+        },
         "scorer": scorer_data,
-        "topics": [asdict(topic) for topic in state.topics],
+        "topics": [{key: getattr(topic, key) for key in _TOPIC_KEYS} for topic in state.topics],
         "next_id": state.next_id,
         "moves": dict(state.moves),
         "examples": state.clusters.examples,
@@ -129,11 +135,12 @@ def pack_state(state: State) -> tuple[dict[str, Any], Arrays]:
 
 
 def unpack_state(data: dict[str, Any], arrays: Arrays, scorer: Scorer) -> State:
-    reading = data["reading"] | {"stock": frozenset(data["reading"]["stock"])}
+    saved = data["reading"]
+    reading = Reading(saved["language"], saved["keep_non_answers"], frozenset(saved["stock"]))
     clusters = Clusters(
         **{name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS},
         examples=data["examples"],
         wording=Wording.unpack(arrays),
     )
     topics = tuple(Topic(**topic) for topic in data["topics"])
-    return State(Reading(**reading), scorer, clusters, topics, data["next_id"], data["moves"])
+    return State(reading, scorer, clusters, topics, data["next_id"], data["moves"])
