@@ -24,7 +24,7 @@ from benchmarks.common import (
 )
 from benchmarks.matching_sets import read_set
 from gistmap import Matcher
-from gistmap.encoding import Resources, choose_encoder
+from gistmap.embedding import Resources, choose_encoder
 
 PASSAGES = 1000
 

@@ -13,7 +13,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.common import Cells, parser, print_table, read_columns, run_peer, write_texts
 from gistmap import TopicModel, metrics
-from gistmap.encoding import Resources, choose_encoder
+from gistmap.embedding import Resources, choose_encoder
 
 SETS = ["tagmynews", "agnews", "googlenews", "banking77"]
 SEEDS = range(3)

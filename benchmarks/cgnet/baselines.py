@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks.cgnet.bert import bert_vectors
 from benchmarks.matching_sets import MatchSet
 from gistmap import Matcher
-from gistmap.encoding import Resources, choose_encoder
+from gistmap.embedding import Resources, choose_encoder
 from gistmap.matching.cgnet.concepts import spread
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.transport import best_flow

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from gistmap.encoding.cache import VectorCache
+from gistmap.embedding.cache import VectorCache
 
 MODEL = "google-bert/bert-base-uncased"
 

@@ -15,7 +15,7 @@ from benchmarks.cgnet.published import TABLE_5
 from benchmarks.common import parser, print_table
 from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet
-from gistmap.encoding import Resources, choose_encoder
+from gistmap.embedding import Resources, choose_encoder
 from gistmap.matching.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.transport import best_flow

@@ -14,15 +14,15 @@ _HOMES = {
     "TSCTM": "topics.tsctm",
     "TopicModel": "topics.estimator",
     "assign": "matching.assignment",
-    "edit": "topics.editing",
+    "edit": "topics.revise.editing",
     "find_gaps": "gaps",
     "load": "loading",
-    "name_topics": "topics.llm",
+    "name_topics": "topics.naming.llm",
     "read_documents": "files",
     "read_texts": "files",
     "shares_by_group": "topics.shares",
     "shares_over_time": "topics.shares",
-    "update": "topics.updating",
+    "update": "topics.revise.updating",
 }
 
 __all__ = [
@@ -55,12 +55,12 @@ if TYPE_CHECKING:
     from gistmap.matching.assignment import assign
     from gistmap.matching.cgnet import CGNet
     from gistmap.matching.matcher import Matcher
-    from gistmap.topics.editing import edit
     from gistmap.topics.estimator import TopicModel
-    from gistmap.topics.llm import name_topics
+    from gistmap.topics.naming.llm import name_topics
+    from gistmap.topics.revise.editing import edit
+    from gistmap.topics.revise.updating import update
     from gistmap.topics.shares import shares_by_group, shares_over_time
     from gistmap.topics.tsctm import TSCTM
-    from gistmap.topics.updating import update
 else:
 
     def __getattr__(name: str) -> Any:

@@ -62,9 +62,9 @@ def save_workbook(tmp_path):
 def small_blocks(monkeypatch):
     """Make a small file span many blocks, as a large one does."""
     monkeypatch.setattr("gistmap.files.charsets.BLOCK_BYTES", 300)
-    monkeypatch.setattr("gistmap.files.reading._HEAD_BYTES", 3000)
-    monkeypatch.setattr("gistmap.files.records._BATCH", 17)
-    monkeypatch.setattr("gistmap.files.texts._SAMPLE_ROWS", 30)
+    monkeypatch.setattr("gistmap.files.tables.reading._HEAD_BYTES", 3000)
+    monkeypatch.setattr("gistmap.files.tables.records._BATCH", 17)
+    monkeypatch.setattr("gistmap.files.tables.texts._SAMPLE_ROWS", 30)
 
 
 @pytest.fixture

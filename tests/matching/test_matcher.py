@@ -89,7 +89,7 @@ def test_a_text_equal_to_one_of_very_few_documents_finds_it(shelf):
 
 
 def test_indexing_again_encodes_only_what_changed(articles, monkeypatch):
-    from gistmap.encoding.transformer import Transformer
+    from gistmap.embedding.transformer import Transformer
 
     shelf = {article.id: article.text for article in articles}
     Matcher().fit(shelf)

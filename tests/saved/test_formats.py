@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gistmap
-from gistmap.encoding.choice import ENGLISH
-from gistmap.encoding.sources import locate
+from gistmap.embedding.choice import ENGLISH
+from gistmap.embedding.sources import locate
 
 FOLDER = Path(__file__).parent / "format-1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))

@@ -3,7 +3,7 @@ import pytest
 
 import gistmap
 from gistmap import InputError, edit
-from gistmap.topics.edit_file import read_edits
+from gistmap.topics.revise.edit_file import read_edits
 
 
 def test_a_merge_keeps_the_first_id_and_leaves_the_model_alone(model, texts):

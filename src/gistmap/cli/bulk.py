@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gistmap.cli.inputs import run_settings, text_options
-from gistmap.cluster.parts import PartJob, count_rows, find_parts, part_chunks
-from gistmap.cluster.scheduler import runner
-from gistmap.cluster.streams import ROWS_A_CHUNK, Sink, Tally
 from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.files import TextFile, read_chunks
 from gistmap.files.store import is_saved
+from gistmap.jobs.parts import PartJob, count_rows, find_parts, part_chunks
+from gistmap.jobs.scheduler import runner
+from gistmap.jobs.streams import ROWS_A_CHUNK, Sink, Tally
 
 Work = Callable[[Any, Iterator[TextFile], Sink], Tally]
 

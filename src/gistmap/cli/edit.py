@@ -7,8 +7,8 @@ from gistmap.cli.inputs import model_from, refuse
 from gistmap.cli.outputs import Output
 from gistmap.cli.topic_job import TopicJob, check_naming, named, show_topics
 from gistmap.errors import InputError
-from gistmap.topics.edit_file import read_edits
-from gistmap.topics.editing import edit
+from gistmap.topics.revise.edit_file import read_edits
+from gistmap.topics.revise.editing import edit
 
 
 def run(options: Namespace) -> None:

@@ -7,10 +7,10 @@ import polars as pl
 from gistmap.cli.bulk import Bulk
 from gistmap.cli.inputs import input_paths, model_from
 from gistmap.cli.topic_job import show_topics
-from gistmap.cluster.streams import label_chunks
 from gistmap.feedback import inform
 from gistmap.files import check_output_file, output_folder, table_writer
-from gistmap.files.writing import table_format
+from gistmap.files.output.writing import table_format
+from gistmap.jobs.streams import label_chunks
 
 
 def run(options: Namespace) -> None:

@@ -11,11 +11,11 @@ from gistmap.cli.bulk import Bulk, Work
 from gistmap.cli.console import show_result
 from gistmap.cli.inputs import matcher_from
 from gistmap.cli.outputs import Output
-from gistmap.cluster.streams import Tally, match_chunks
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import check_fits, table_writer
 from gistmap.gaps.documents import document_table
+from gistmap.jobs.streams import Tally, match_chunks
 from gistmap.text.boilerplate import request_of
 
 

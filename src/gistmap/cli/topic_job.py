@@ -85,7 +85,7 @@ def check_naming(options: Namespace) -> None:
     if bool(address) != bool(name):
         raise InputError("--llm-url and --llm-model go together. Give both, or neither.")
     if address:
-        from gistmap.topics.llm import chat_address
+        from gistmap.topics.naming.llm import chat_address
 
         chat_address(address)
 
@@ -94,7 +94,7 @@ def named(model: Any, options: Namespace) -> Any:
     """The model, with a language model's names if the user asked for them."""
     if not options.llm_url:
         return model
-    from gistmap.topics.llm import name_topics
+    from gistmap.topics.naming.llm import name_topics
 
     return name_topics(model, options.llm_url, options.llm_model)
 

@@ -8,7 +8,7 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import model_from
 from gistmap.cli.topic_job import TopicJob
 from gistmap.feedback import count_of
-from gistmap.topics.updating import update
+from gistmap.topics.revise.updating import update
 
 
 def run(options: Namespace) -> None:

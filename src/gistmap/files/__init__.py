@@ -1,14 +1,9 @@
 """Read tables and documents as people save them, and write results safely."""
 
-from gistmap.files.constraints import read_capacities, read_conflicts
-from gistmap.files.dates import parse_dates
-from gistmap.files.document import Document, Part
-from gistmap.files.output import check_output_file, check_output_folder, output_folder
-from gistmap.files.reading import read_table
-from gistmap.files.shelf import read_documents
-from gistmap.files.table import TableFile
-from gistmap.files.texts import TextFile, read_chunks, read_texts, with_results
-from gistmap.files.writing import (
+from gistmap.files.documents.document import Document, Part
+from gistmap.files.documents.reading import read_documents
+from gistmap.files.output.folders import check_output_file, check_output_folder, output_folder
+from gistmap.files.output.writing import (
     FORMATS,
     check_fits,
     table_names,
@@ -16,6 +11,11 @@ from gistmap.files.writing import (
     write_table,
     write_tables,
 )
+from gistmap.files.tables.constraints import read_capacities, read_conflicts
+from gistmap.files.tables.dates import parse_dates
+from gistmap.files.tables.reading import read_table
+from gistmap.files.tables.table import TableFile
+from gistmap.files.tables.texts import TextFile, read_chunks, read_texts, with_results
 
 __all__ = [
     "FORMATS",

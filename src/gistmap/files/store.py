@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from gistmap.errors import InputError
-from gistmap.files.atomic import move_all, scratch_folder, write_errors
+from gistmap.files.output.atomic import move_all, scratch_folder, write_errors
 from gistmap.files.source import as_path, not_found
 from gistmap.files.tensors import mapped, tensors_in
 

@@ -18,10 +18,10 @@ from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_collection, series_index
 from gistmap.text.words import analyzer
 from gistmap.topics.base import BaseTopicModel
-from gistmap.topics.editing import fitted_state
 from gistmap.topics.estimator import TopicModel
 from gistmap.topics.labelling import Labels, label_requests, row_topics, text_table, topic_table
 from gistmap.topics.requests import Requests
+from gistmap.topics.revise.editing import fitted_state
 from gistmap.topics.state import State
 
 _GAP_BELOW = 0.4

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
-from gistmap.encoding import Encoder
+from gistmap.embedding import Encoder
 from gistmap.matching.base import plain_wording
 from gistmap.matching.cgnet.concepts import Training, learn_concepts, prepared
 from gistmap.matching.comparison import Pair

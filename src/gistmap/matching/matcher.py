@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from gistmap.encoding import Encoder, EncoderIdentity, Resources, choose_encoder, restore_encoder
+from gistmap.embedding import Encoder, EncoderIdentity, Resources, choose_encoder, restore_encoder
 from gistmap.errors import check_count
 from gistmap.feedback import stage, warn
 from gistmap.files.store import Saved

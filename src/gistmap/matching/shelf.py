@@ -11,7 +11,7 @@ import numpy as np
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
-from gistmap.files.document import Document, Part
+from gistmap.files.documents.document import Document, Part
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
 from gistmap.text.passages import passages

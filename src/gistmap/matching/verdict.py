@@ -6,7 +6,7 @@ and unrelated pairs of corpora: benchmarks/matching_verdict.py measures them.
 
 import numpy as np
 
-from gistmap.encoding import Encoder
+from gistmap.embedding import Encoder
 from gistmap.matching.comparison import STRONG, WEAK
 from gistmap.numerics import Floats, Ints
 

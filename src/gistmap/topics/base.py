@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistmap.encoding import as_vectors
+from gistmap.embedding import as_vectors
 from gistmap.files.store import Saved, write_saved
 from gistmap.numerics import Floats, Ints
 from gistmap.results import Table

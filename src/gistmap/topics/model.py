@@ -5,7 +5,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from gistmap.encoding import OWN_ENCODER, Resources, choose_encoder, is_none, warn_if_unfit
+from gistmap.embedding import OWN_ENCODER, Resources, choose_encoder, is_none, warn_if_unfit
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Saved
@@ -22,16 +22,16 @@ from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_collection, series_index
 from gistmap.text.languages import Language, choose_language, detect_language
 from gistmap.topics.base import BaseTopicModel, request_vectors, with_sizes
-from gistmap.topics.clustering import find_topics
-from gistmap.topics.codebook import Entry, group_by_codebook, read_codebook
-from gistmap.topics.describing import described, summarise_clusters
+from gistmap.topics.fit.clustering import find_topics
+from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
+from gistmap.topics.fit.rare_themes import with_strangers_apart
+from gistmap.topics.fit.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.labelling import label_requests
+from gistmap.topics.naming.describing import described, summarise_clusters
 from gistmap.topics.requests import Reading
-from gistmap.topics.sample import Sample, choose_rows, study, term_counts
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
 from gistmap.topics.state import State, Topic
-from gistmap.topics.strangers import with_strangers_apart
 
 _FEW_TEXTS = 20
 

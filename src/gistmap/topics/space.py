@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.encoding import (
+from gistmap.embedding import (
     OWN_ENCODER,
     Encoder,
     EncoderIdentity,

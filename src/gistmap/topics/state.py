@@ -14,8 +14,8 @@ import numpy as np
 
 from gistmap.files.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints
+from gistmap.topics.naming.wording import Wording
 from gistmap.topics.requests import Reading
-from gistmap.topics.wording import Wording
 
 
 class Scores(NamedTuple):

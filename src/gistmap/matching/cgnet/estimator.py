@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
-from gistmap.encoding import Resources, choose_encoder
+from gistmap.embedding import Resources, choose_encoder
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
 from gistmap.files.store import Arrays, Saved, pack_strings

@@ -13,9 +13,9 @@ from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_coun
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import choose_language, language_name
 from gistmap.topics.base import BaseTopicModel, with_sizes
-from gistmap.topics.describing import described, summarise_clusters
 from gistmap.topics.estimator import TopicEstimator
 from gistmap.topics.labelling import label_requests
+from gistmap.topics.naming.describing import described, summarise_clusters
 from gistmap.topics.network.losses import Ablation
 from gistmap.topics.requests import Reading, Requests
 from gistmap.topics.state import State, Topic

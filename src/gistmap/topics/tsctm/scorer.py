@@ -9,7 +9,7 @@ import numpy as np
 from gistmap.errors import InputError
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, largest, unit_rows
-from gistmap.topics.naming import WORD_COUNT
+from gistmap.topics.naming.phrases import WORD_COUNT
 from gistmap.topics.network import Network
 from gistmap.topics.state import Scores
 from gistmap.topics.tsctm.vocabulary import Vocabulary

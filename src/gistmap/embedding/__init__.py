@@ -1,0 +1,22 @@
+"""Sentence encoders, and the cache of their vectors."""
+
+from gistmap.embedding.choice import (
+    Resources,
+    choose_encoder,
+    is_none,
+    restore_encoder,
+    warn_if_unfit,
+)
+from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity, as_vectors
+
+__all__ = [
+    "OWN_ENCODER",
+    "Encoder",
+    "EncoderIdentity",
+    "Resources",
+    "as_vectors",
+    "choose_encoder",
+    "is_none",
+    "restore_encoder",
+    "warn_if_unfit",
+]

@@ -1,0 +1,130 @@
+"""Turn an `encoder` option, or the identity saved with a model, into an encoder."""
+
+import os
+from typing import Any, NamedTuple
+
+from gistmap.embedding.cache import VectorCache
+from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity
+from gistmap.embedding.runtimes import check_gpu
+from gistmap.embedding.sources import ModelFiles, locate
+from gistmap.embedding.transformer import Transformer
+from gistmap.errors import InputError, check_choice
+from gistmap.feedback import inform, warn
+from gistmap.numerics import thread_count
+
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGER = "sentence-transformers/all-mpnet-base-v2"
+_SHORT_NAMES = {
+    "all-MiniLM-L6-v2": ENGLISH,
+    "sentence-transformers/all-MiniLM-L6-v2": ENGLISH,
+    "auto": ENGLISH,
+    "english": ENGLISH,
+    "multilingual": MULTILINGUAL,
+}
+# Models of one language have about 30,000 word pieces, and those of many over 100,000.
+_MULTILINGUAL_VOCABULARY = 100_000
+
+
+class Resources(NamedTuple):
+    """The settings that change how fast an encoder runs."""
+
+    n_jobs: int | None = None
+    cache: bool = True
+    device: str = "cpu"
+
+
+def is_none(setting: object) -> bool:
+    return setting is None or (isinstance(setting, str) and setting.lower() == "none")
+
+
+def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> Encoder | None:
+    """Resolve "auto", "best", "none", a hub name, a folder, a function, or an `encode` method."""
+    check_choice("device", resources.device, ("cpu", "cuda"))
+    if is_none(setting):
+        return None
+    if not isinstance(setting, str | os.PathLike):
+        return _own(setting)
+    name = os.fspath(setting)
+    precisions = _precisions(resources)
+    if name in ("auto", "best") and multilingual:
+        if name == "best":
+            warn("The larger encoder knows only English, so --quality best has no effect here.")
+        name = MULTILINGUAL
+        inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
+    elif name == "best":
+        # Its exports are slower than its safetensors, rounded.
+        name, precisions = LARGER, sorted(precisions, key=lambda each: each != "rounded")
+    encoder = _pretrained(locate(_SHORT_NAMES.get(name, name), precisions), resources)
+    warn_if_unfit(encoder, multilingual)
+    return encoder
+
+
+def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) -> Encoder:
+    """The encoder that a model was fitted with. `setting` is "auto", or says where it is now."""
+    check_choice("device", resources.device, ("cpu", "cuda"))
+    if is_none(setting):
+        raise InputError(f"This model needs its encoder ({saved.name}), so it can't be 'none'.")
+    if not isinstance(setting, str | os.PathLike):
+        return _own(setting)
+    name = _SHORT_NAMES.get(os.fspath(setting), os.fspath(setting))
+    if setting == "best" and saved.name != LARGER:
+        warn(f"The saved folder fixes the encoder as {saved.name}, so --quality has no effect.")
+    if setting in ("auto", "best"):
+        if saved == OWN_ENCODER:
+            raise InputError(
+                "This model was fitted with your own encoder or vectors. Pass the same again: "
+                "gistmap.load(path, encoder=...), or vectors=... with the texts."
+            )
+        name = saved.name
+    precisions = _precisions(resources)
+    precisions.sort(key=lambda each: (each != saved.precision, each != "float32"))
+    revision = saved.revision if name == saved.name else None
+    encoder = _pretrained(locate(name, precisions, revision), resources)
+    now = encoder.identity
+    if saved != OWN_ENCODER and now[1:] != saved[1:]:
+        warn(
+            f"This model was fitted with {_describe(saved)} but is running with {_describe(now)}. "
+            "Results may differ; refit it to be sure."
+        )
+    return encoder
+
+
+def warn_if_unfit(encoder: Encoder, multilingual: bool) -> None:
+    if multilingual and not encoder.multilingual:
+        warn(
+            f"Many texts aren't English, and the encoder {encoder.identity.name} knows one "
+            "language only. If it isn't theirs, fit with --encoder multilingual."
+        )
+
+
+def _precisions(resources: Resources) -> list[str]:
+    if resources.device == "cpu":
+        return ["int8", "float32", "rounded", "torch"]
+    check_gpu()
+    return ["float32", "torch"]
+
+
+def _pretrained(files: ModelFiles, resources: Resources) -> Encoder:
+    identity = EncoderIdentity(files.name, files.revision, files.precision)
+    vocabulary = files.settings("config.json").get("vocab_size", 0)
+    return Encoder(
+        identity,
+        Transformer(files, resources.device, thread_count(resources.n_jobs)),
+        multilingual=vocabulary >= _MULTILINGUAL_VOCABULARY,
+        cache=VectorCache(repr((*identity, resources.device))) if resources.cache else None,
+    )
+
+
+def _own(setting: Any) -> Encoder:
+    compute = getattr(setting, "encode", setting)
+    if not callable(compute):
+        raise InputError(
+            "encoder must be 'auto', 'none', a model's name, a folder, a function from texts to "
+            f"vectors, or an object with an encode method, not this {type(setting).__name__}."
+        )
+    return Encoder(OWN_ENCODER, compute, multilingual=True)
+
+
+def _describe(identity: EncoderIdentity) -> str:
+    return f"{identity.name} (revision {identity.revision[:8]}, {identity.precision})"

@@ -1,0 +1,1 @@
+"""Read long documents."""

@@ -1,0 +1,1 @@
+"""Write tables and folders, whole or not at all."""

@@ -1,0 +1,234 @@
+"""Read the texts and ids of a table, finding the column of free text if none is named."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import polars as pl
+
+from gistmap.errors import InputError, NoRows, check_count, listing
+from gistmap.feedback import inform, warn
+from gistmap.files.tables.cells import TEXT_NAMES, is_code, is_value, names_text, share, word_count
+from gistmap.files.tables.grids import HeaderOption, Options
+from gistmap.files.tables.names import as_written, folded, free_name, squeezed, without_mark
+from gistmap.files.tables.reading import read_parts
+from gistmap.files.tables.table import TableFile, as_text, stacked
+
+# The text column is chosen from this many rows, so that it is the same for any size of chunk.
+_SAMPLE_ROWS = 10_000
+_ABOUT_PEOPLE = re.compile(
+    r"(\w+ ?)?(name|address|e-?mail)|user ?agent|browser|author|assignee|reporter|creator|owner"
+    r"|requester|submitter|company|organi[sz]ation|location"
+)
+
+
+class _SeenIds:
+    """The ids of earlier chunks, in eight bytes each."""
+
+    def __init__(self) -> None:
+        self._hashes = np.zeros(0, np.uint64)
+
+    def add(self, ids: pl.Series) -> pl.Series:
+        """Remember these ids, and return those that came before."""
+        hashes = ids.hash().to_numpy()
+        known = np.zeros(len(ids), np.bool_)
+        if len(self._hashes):
+            known = self._hashes.take(self._hashes.searchsorted(hashes), mode="clip") == hashes
+        self._hashes = np.sort(np.concatenate([self._hashes, np.sort(hashes)]), kind="stable")
+        return ids.filter(known)
+
+
+@dataclass(frozen=True, eq=False)
+class TextFile(TableFile):
+    """A table with its texts. `start` counts the rows in earlier chunks of the same file."""
+
+    text_columns: list[str] = field(default_factory=list)
+    id_column: str | None = None
+    start: int = 0
+    _id_option: str = field(default="--id", repr=False)
+    _seen: _SeenIds | None = field(default=None, repr=False)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """One text a row. Several columns are joined by a line break."""
+        return self.joined(self.text_columns)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The id column, or row numbers from 1. Ids that repeat or are missing are an error."""
+        if self.id_column is None:
+            return [str(self.start + row + 1) for row in range(self.frame.height)]
+        ids = as_text(self.frame[self.id_column]).fill_null("").str.strip_chars()
+        column, option = without_mark(self.id_column), self._id_option
+        remedy = f"Name another column with {option}, or use '{option} none' for row numbers."
+        for row in (ids == "").arg_true():
+            raise InputError(f"{self.where(row)}, has no id in column {column!r}. {remedy}")
+        repeated = ids.filter(ids.is_duplicated())
+        if self._seen is not None:
+            repeated = pl.concat([repeated, self._seen.add(ids)])
+        if len(repeated):
+            raise InputError(
+                f"{self.name} has duplicate ids in column {column!r}: "
+                f"{listing(repeated.unique(maintain_order=True), 10)}. {remedy}"
+            )
+        return ids.to_list()
+
+
+def read_texts(
+    source: str | Path,
+    *,
+    column: str | Sequence[str] | None = None,
+    id: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: HeaderOption = "auto",
+) -> TextFile:
+    """Read a table as `read_table` does, with one text a row.
+
+    `column` names the text's column, or several to join. By default it is `text`, or else the one
+    column of free text. `id` names the ids' column, by default `_id` or `id`; "none" numbers rows.
+    """
+    return next(text_files(source, None, column, id, Options(sheet, encoding, separator, header)))
+
+
+def read_chunks(
+    source: str | Path,
+    rows: int,
+    *,
+    column: str | Sequence[str] | None = None,
+    id: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: HeaderOption = "auto",
+) -> Iterator[TextFile]:
+    """Read what `read_texts` does, `rows` at a time. Only workbooks and JSON are held whole."""
+    options = Options(sheet, encoding, separator, header)
+    return text_files(source, check_count("rows", rows), column, id, options)
+
+
+def text_files(
+    source: str | Path,
+    rows: int | None,
+    column: str | Sequence[str] | None,
+    id: str | None,
+    options: Options,
+    prefix: str = "--",
+) -> Iterator[TextFile]:
+    """The file in chunks, or whole if `rows` is None. `prefix` starts the options in messages."""
+    named = [column] if isinstance(column, str) else list(column or ())
+    expected = (*named, *([id] if id and id != "none" else []))
+    parts = read_parts(source, replace(options, columns=expected))
+    table = _gathered([], parts, rows and _SAMPLE_ROWS)
+    if not table.frame.height:
+        raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
+    id_column = _id_column(table, id)
+    columns = [each for name in named for each in table.find(name)]
+    columns = list(dict.fromkeys(columns)) or _text_columns(table, id_column, f"{prefix}column")
+    start, seen = 0, _SeenIds() if rows else None
+    while (table := _gathered([table], parts, rows)).frame.height:
+        chunk = table.rows(0, rows)
+        yield TextFile(
+            *(chunk.name, chunk.frame, chunk.lines, chunk.unit, chunk.aliases),
+            *(columns, id_column, start, f"{prefix}id", seen),
+        )
+        start += chunk.frame.height
+        table = table.rows(chunk.frame.height)
+
+
+def with_results(table: TableFile, results: pl.DataFrame) -> pl.DataFrame:
+    """The input's columns, then the results. An input column that is in the way gets a new name."""
+    names = table.frame.columns
+    for at, name in enumerate(names):
+        if as_written(name) in results.columns:
+            names[at] = free_name(f"{as_written(name)}_input", [*names, *results.columns])
+    changes = [
+        f"{as_written(old)!r} is kept as {new!r}"
+        for old, new in zip(table.frame.columns, names, strict=True)
+        if old != new
+    ]
+    if changes and not getattr(table, "start", 0):
+        warn(f"{table.name} already has a column that the results need: {', '.join(changes)}.")
+    return pl.DataFrame([*map(pl.Series.alias, table.frame, names), *results])
+
+
+def _gathered(held: list[TableFile], parts: Iterable[TableFile], rows: int | None) -> TableFile:
+    """Add parts to those held until there are enough rows, or no more."""
+    count = sum(part.frame.height for part in held)
+    for part in parts if rows is None or count < rows else ():
+        held.append(part)
+        count += part.frame.height
+        if rows is not None and count >= rows:
+            break
+    return stacked(held)
+
+
+def _id_column(table: TableFile, name: str | None) -> str | None:
+    if name is not None:
+        return None if name.lower() == "none" and not table.has(name) else table.find(name)[0]
+    columns = table.frame.columns
+    exact = (each for each in ("_id", "id") if each in columns)
+    near = (each for key in ("_id", "id") for each in columns if folded(each) == key)
+    return next(exact, None) or next(near, None)
+
+
+def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[str]:
+    columns = table.frame.columns
+    if "text" in columns or len(columns) == 1:
+        return table.find("text") if len(columns) > 1 else columns
+    groups: dict[str, list[str]] = {}
+    for name in columns:
+        groups.setdefault(as_written(name).strip() or without_mark(name), []).append(name)
+    found = [name for name in groups if names_text(name)][:1]
+    if not found:
+        sample = table.frame.head(_SAMPLE_ROWS)
+        grades = {
+            name: max(_grade(name, sample[each]) for each in group)
+            for name, group in groups.items()
+            if id_column not in group
+        }
+        found = [name for name, grade in grades.items() if grade == max(2, *grades.values())]
+    if len(found) != 1:
+        shown = [_with_wording(table, name) for name in found or groups]
+        problem = "has several columns of text" if found else "has no column of free text among"
+        raise InputError(
+            f"{table.name} {problem}: {listing(shown, 20)}. "
+            f"Name one with {option}, or repeat {option} to join several."
+        )
+    shown_name = _with_wording(table, found[0])
+    inform(f"{table.name}: reading the column {shown_name!r} ({option} picks another).")
+    return groups[found[0]]
+
+
+def _grade(name: str, column: pl.Series) -> int:
+    """How much a column looks like the texts.
+
+    4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, and 0 no words.
+    """
+    if column.dtype not in (pl.String, pl.Categorical, pl.Binary):
+        return 0
+    values = as_text(column).drop_nulls()
+    values = values.filter(values.str.strip_chars() != "")
+    distinct = values.unique(maintain_order=True)
+    cells = distinct.gather_every(len(distinct) // 200 + 1).to_list()
+    if not cells or share(is_value(it) or is_code(it) or it.startswith('{"') for it in cells) > 0.8:
+        return 0
+    if _ABOUT_PEOPLE.fullmatch(folded(name).replace("_", " ")):
+        return 1
+    # Tick boxes join a few choices in many ways.
+    pieces = distinct.str.extract_all(r"[^,;|\s][^,;|]*").explode().drop_nulls().unique()
+    choices = pieces if 0 < len(pieces) < len(distinct) else distinct
+    is_varied = len(choices) > min(12, len(values) / 2)
+    if fmean(map(word_count, cells)) < 3:
+        return 2 if is_varied or squeezed(name) in TEXT_NAMES else 1
+    return 4 if is_varied or (len(choices) > 3 and min(map(word_count, choices)) >= 5) else 3
+
+
+def _with_wording(table: TableFile, name: str) -> str:
+    wording = next(iter(table.aliases.get(name, ())), name)
+    return name if wording.startswith(name) else f"{name}: {wording[:60]}"

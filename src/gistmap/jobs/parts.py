@@ -1,0 +1,80 @@
+"""An input that comes as a folder of tables, and the work on one of them."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from gistmap.errors import InputError, NoRows, listing
+from gistmap.feedback import count_of, warn
+from gistmap.files import TextFile, read_chunks, table_writer
+from gistmap.jobs.streams import ROWS_A_CHUNK, Sink, Tally
+from gistmap.loading import load
+
+_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".gz")
+_loading = threading.Lock()
+
+
+def find_parts(source: str | Path) -> list[Path]:
+    """The tables in a folder and its subfolders, by path. A file is its own only part."""
+    folder = Path(source).expanduser().resolve()
+    if not folder.is_dir():
+        return [folder]
+    # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not any(name[0] in "._" for name in path.relative_to(folder).parts)
+    ]
+    if others := [path.name for path in files if path.suffix.lower() not in _SUFFIXES]:
+        warn(f"Skipping {count_of(len(others), 'file')} in {source}: {listing(others)}.")
+    parts = [path for path in files if path.suffix.lower() in _SUFFIXES]
+    if not parts:
+        raise InputError(
+            f"{source} holds no Parquet, CSV or JSON Lines file. Give a table of texts."
+        )
+    return parts
+
+
+def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Iterator[TextFile]:
+    """A part's chunks, with its rows counted on from `start`. A part may have no rows."""
+    try:
+        for chunk in read_chunks(part, ROWS_A_CHUNK, **reading):
+            yield replace(chunk, start=start + chunk.start)
+    except NoRows:
+        return
+
+
+def count_rows(part: Path, reading: Mapping[str, Any]) -> int:
+    return sum(chunk.frame.height for chunk in part_chunks(part, reading))
+
+
+@dataclass(frozen=True)
+class PartJob:
+    """All that a worker needs. `scratch` is a folder of this run's that every worker can reach."""
+
+    work: Callable[[Any, Iterator[TextFile], Sink], Tally]
+    saved: Path
+    settings: tuple[tuple[str, Any], ...]
+    reading: Mapping[str, Any]
+    scratch: Path
+
+    def __call__(self, part: Path, start: int, target: Path) -> Tally:
+        """Write one part's results. A second try replaces the first, so no row is doubled."""
+        with _loading:
+            model = _loaded(self.saved, self.settings, self.scratch)
+        draft = self.scratch / f"{uuid4().hex}{target.suffix}"
+        with table_writer(draft) as writer:
+            tally = self.work(model, part_chunks(part, self.reading, start), writer.write)
+        if tally.statuses:
+            draft.replace(target)
+        return tally
+
+
+@lru_cache(1)
+def _loaded(saved: Path, settings: tuple[tuple[str, Any], ...], run: Path) -> Any:
+    """Each worker loads the model once a run. By the next run, its folder may hold another."""
+    return load(saved, **dict(settings))

@@ -1,0 +1,1 @@
+"""Find the topics: the graph, the fine clusters and their tree."""

@@ -1,0 +1,108 @@
+"""Group texts into topics, and each topic into fine clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gistmap.feedback import stage
+from gistmap.numerics import (
+    Floats,
+    Ints,
+    group_means,
+    group_sums,
+    renumbered,
+    unit_rows,
+)
+from gistmap.topics.fit.kmeans import k_means, spread_centres
+from gistmap.topics.fit.tree import Tree, build_tree
+
+_MOST_CLUSTERS = 400
+_SILHOUETTE_SAMPLE = 3000
+_HANDFUL = 6
+
+
+class Grouping(NamedTuple):
+    """Each text's fine cluster, and each cluster's topic. Both count from 0."""
+
+    clusters: Ints
+    topics: Ints
+
+
+def find_topics(vectors: Floats, smoothed: Floats, count: int | None, seed: int) -> Grouping:
+    """Make `count` topics, or as many as the texts suggest.
+
+    k-means starts from a cut of the fine clusters' tree. From random starts it is less accurate,
+    and changes much more with the seed.
+    """
+    with stage("Clustering"):
+        fine = fine_clusters(smoothed, seed, at_least=3 * (count or 0))
+        tree = build_tree(group_means(smoothed, fine), np.bincount(fine))
+        count = count or _best_count(vectors, fine, tree)
+        # Settling twice as many topics first, then merging them, often ends in a better place.
+        finer = _settled(smoothed, tree.cut(2 * count)[fine], rounds=15)
+        merged = build_tree(group_means(smoothed, finer), np.bincount(finer)).cut(count)[finer]
+        tries = [_settled(smoothed, start, rounds=40) for start in (tree.cut(count)[fine], merged)]
+        return nest(smoothed, fine, max(tries, key=lambda topics: _tightness(smoothed, topics)))
+
+
+def _settled(smoothed: Floats, topics: Ints, rounds: int) -> Ints:
+    return k_means(smoothed, group_means(smoothed, topics), rounds)
+
+
+def _tightness(rows: Floats, groups: Ints) -> float:
+    """The part of the rows' squared lengths that their groups' means account for."""
+    return float(np.square(group_means(rows, groups)).sum(axis=1) @ np.bincount(groups))
+
+
+def fine_clusters(smoothed: Floats, seed: int, at_least: int = 0) -> Ints:
+    size = len(smoothed)
+    count = min(size, max(at_least, int(np.clip(size // 6, 12, _MOST_CLUSTERS))))
+    # Choosing the starts costs more than all the rounds, and a sample chooses as well.
+    random = np.random.default_rng(seed)
+    start = spread_centres(smoothed[random.permutation(size)[: 20 * count]], count, random)
+    return k_means(smoothed, start, rounds=8)
+
+
+def nest(smoothed: Floats, fine: Ints, topics: Ints) -> Grouping:
+    """Divide the fine clusters that straddle topics. Slivers join a cluster of their own topic."""
+    pairs, pieces, sizes = np.unique(
+        topics * (fine.max() + 1) + fine, return_inverse=True, return_counts=True
+    )
+    owners, parents = np.divmod(pairs, fine.max() + 1)
+    largest = np.zeros(topics.max() + 1, int)
+    np.maximum.at(largest, owners, sizes)
+    kept = (4 * sizes >= np.bincount(fine)[parents]) | (sizes == largest[owners])
+    strays = np.flatnonzero(~kept[pieces])
+    closeness = smoothed[strays] @ unit_rows(group_means(smoothed, pieces)).T
+    closeness[(topics[strays, None] != owners) | ~kept] = -np.inf
+    pieces[strays] = closeness.argmax(axis=1)
+    return Grouping(renumbered(pieces), renumbered(owners[kept]))
+
+
+def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
+    """The cut with the best silhouette on the unsmoothed vectors, leaning toward a handful.
+
+    On loosely grouped texts the silhouette is nearly flat, with false peaks at both ends: at two
+    topics, and at hundreds. The lean settles those cases and leaves a real peak in place.
+    """
+    sizes = np.bincount(fine)
+    if len(vectors) < 3:
+        return len(sizes)
+    sample = slice(None, None, 1 + len(vectors) // _SILHOUETTE_SAMPLE)
+    cosine_sums = group_sums(vectors, fine) @ vectors[sample].T
+    own_cosine = np.square(vectors[sample]).sum(axis=1)
+
+    def merit(count: int) -> float:
+        topics = tree.cut(count)
+        totals, members = group_sums(cosine_sums, topics), np.bincount(topics, sizes)
+        own, texts = topics[fine[sample]], np.arange(totals.shape[1])
+        inside = 1 - (totals[own, texts] - own_cosine) / np.maximum(members[own] - 1, 1)
+        totals[own, texts] = -np.inf
+        outside = 1 - (totals / members[:, None].astype(np.float32)).max(axis=0)
+        silhouettes = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6)
+        lean = np.log(count / _HANDFUL)
+        return float(np.mean(silhouettes * (members[own] > 1)) - max(0.016 * lean, -0.025 * lean))
+
+    if len(sizes) < 2:
+        return 1
+    return max(np.unique(np.geomspace(2, len(sizes), 90).round().astype(int)).tolist(), key=merit)

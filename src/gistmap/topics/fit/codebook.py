@@ -1,0 +1,134 @@
+"""Topics that the user defines, by a name and optionally a description and examples."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.errors import InputError, listing
+from gistmap.feedback import warn
+from gistmap.numerics import Floats, group_means, unit_rows
+from gistmap.text.inputs import as_texts
+from gistmap.topics.fit.clustering import Grouping, find_topics, fine_clusters, nest
+from gistmap.topics.fit.graph import smooth
+from gistmap.topics.fit.sample import Sample
+from gistmap.topics.space import Space
+
+_ROUNDS = 4
+_CLAIM = 0.73
+_PRESENT = 0.4
+
+
+class Entry(NamedTuple):
+    name: str
+    description: str
+    examples: list[str]
+
+
+def read_codebook(codebook: Any) -> list[Entry]:
+    """Take names, a mapping of names to descriptions, a data frame, or a mapping for each row."""
+    if codebook is None:
+        return []
+    if isinstance(codebook, str) or not isinstance(codebook, Iterable):
+        raise InputError(
+            "codebook must be a list of names, a mapping of names to descriptions, or a table "
+            f"with a `name` column, not {codebook!r:.60}."
+        )
+    rows: list[Any] = list(codebook)
+    if hasattr(codebook, "columns"):
+        columns = {str(name).strip().lower(): list(codebook[name]) for name in codebook.columns}  # type: ignore[index]
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    elif isinstance(codebook, Mapping):
+        rows = [{"name": name, "description": value} for name, value in codebook.items()]
+    entries = [_entry(row if isinstance(row, Mapping) else {"name": row}) for row in rows]
+    for number, entry in enumerate(entries, 1):
+        if not entry.name.strip():
+            raise InputError(f"Topic {number} of the codebook has no `name`. Give each one a name.")
+    counts = Counter(entry.name.strip().casefold() for entry in entries)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"The codebook repeats {listing(repeated)}. Give each topic one row.")
+    if not entries:
+        raise InputError("The codebook is empty. List your topics' names, or leave it out.")
+    return entries
+
+
+def _entry(row: Mapping[str, Any]) -> Entry:
+    name, description = as_texts([row.get("name"), row.get("description")])
+    examples = row.get("examples")
+    if isinstance(examples, str) or not isinstance(examples, Iterable):
+        examples = re.split(r"[;|\n]", as_texts([examples])[0])
+    return Entry(name, description, [each.strip() for each in as_texts(examples) if each.strip()])
+
+
+def group_by_codebook(
+    codebook: list[Entry], space: Space, sample: Sample, asked: int | None, seed: int
+) -> tuple[Sample, Grouping]:
+    """Give the codebook's topics the texts that fit them, and find topics among the rest.
+
+    The codebook's topics come first. One that fits no text is added to the sample as a row of its
+    own, so that it has a cluster for later texts to land in.
+    """
+    anchors = _anchors(codebook, space)
+    claims = _claims(anchors, space, sample, seed)
+    claimed = (claims.max(axis=1) > _CLAIM) | (asked == len(codebook))
+    topics = np.where(claimed, claims.argmax(axis=1), -1)
+    rest = np.flatnonzero(topics < 0)
+    if len(rest):
+        count = None if asked is None else asked - len(codebook)
+        found = find_topics(sample.vectors[rest], sample.smoothed[rest], count, seed)
+        topics[rest] = len(codebook) + found.topics[found.clusters]
+    fine = fine_clusters(sample.smoothed, seed, at_least=3 * int(topics.max()))
+    unused = np.setdiff1d(np.arange(len(codebook)), topics)
+    if len(unused):
+        names = listing(codebook[each].name for each in unused)
+        warn(f"Few or no texts fit the codebook's {names}. A description or examples would help.")
+        vectors = space.vectors((), anchors[unused])
+        sample = sample._replace(
+            vectors=np.vstack([sample.vectors, vectors]),
+            smoothed=np.vstack([sample.smoothed, vectors @ sample.directions]),
+            walk=sparse.block_diag([sample.walk, sparse.eye_array(len(unused))], format="csr"),
+        )
+        fine = np.r_[fine, fine.max() + 1 + np.arange(len(unused))]
+    return sample, nest(sample.smoothed, fine, np.r_[topics, unused])
+
+
+def _anchors(codebook: list[Entry], space: Space) -> Floats:
+    """One raw unit vector a topic: the mean of its name, its description and its examples."""
+    parts = [
+        (number, text)
+        for number, entry in enumerate(codebook)
+        for name in [entry.name.replace("_", " ")]
+        for text in [
+            name,
+            *[f"{name}: {entry.description}"] * bool(entry.description),
+            *entry.examples,
+        ]
+    ]
+    vectors = space.source.encode([text for _, text in parts])
+    return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
+
+
+def _claims(anchors: Floats, space: Space, sample: Sample, seed: int) -> Floats:
+    """Texts × codebook topics: how close each text is, as a share of the topic's closest texts.
+
+    Plain cosines can't be cut at one level, since they run from .1 for "sport" to .8 for "card
+    arrival". Each is averaged over the text's neighbours, and over the topic that it would have
+    had without a codebook, which tells how far the subject reaches.
+    """
+    vectors, few = sample.vectors, max(3, len(sample.vectors) // 400)
+    names = space.vectors((), anchors)
+    cosines = vectors @ names.T
+    closest = np.argsort(-cosines - smooth(cosines, sample.walk, _ROUNDS), axis=0)[:few]
+    # Halfway to its closest texts, a name is worded more as the texts are.
+    cosines = vectors @ unit_rows(names + unit_rows(vectors[closest].mean(axis=0))).T
+    near = smooth(cosines, sample.walk, _ROUNDS)
+    found = find_topics(vectors, sample.smoothed, None, seed)
+    topics = found.topics[found.clusters]
+    wide = group_means(cosines, topics)[topics]
+    peaks = np.maximum([np.sort(near, axis=0)[-few:].mean(axis=0), wide.max(axis=0)], 1e-6)
+    # Every name has closest texts, even one that nobody wrote about.
+    present = (space.source.encode(sample.texts) @ anchors.T).max(axis=0) >= _PRESENT
+    return (near / peaks[0] + 2 * wide / peaks[1]) / 3 * np.where(present, 1, 0.5)

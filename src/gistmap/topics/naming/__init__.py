@@ -1,0 +1,1 @@
+"""Give topics their names, words, examples and themes."""

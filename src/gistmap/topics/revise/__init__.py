@@ -1,0 +1,1 @@
+"""Edit and update a fitted model."""

@@ -1,0 +1,142 @@
+"""Carry a model forward to new texts."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.errors import InputError
+from gistmap.feedback import stage
+from gistmap.numerics import (
+    Floats,
+    Ints,
+    group_means,
+    group_sums,
+    renumbered,
+    serial_blas,
+    thread_count,
+    unit_rows,
+)
+from gistmap.text.inputs import Texts, series_index
+from gistmap.topics.base import with_sizes
+from gistmap.topics.fit.clustering import Grouping, find_topics
+from gistmap.topics.fit.sample import Sample, choose_rows, study, term_counts
+from gistmap.topics.labelling import label_requests, row_topics
+from gistmap.topics.model import DefaultModel
+from gistmap.topics.naming.describing import described, summarise_clusters
+from gistmap.topics.revise.editing import fitted_state
+from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
+from gistmap.topics.shares import change_table
+from gistmap.topics.state import State, Topic
+
+Model = TypeVar("Model", bound=DefaultModel)
+
+_GAIN = 0.04
+_CHANCE = 0.25
+_FEWEST_TEXTS = 5
+
+
+def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
+    """A new model that also has the new texts' new themes. `model` doesn't change.
+
+    Old topics keep their ids and names. The result's `labels_` and `texts_` are the new texts',
+    its sizes count old and new, and its `changes_` says which topics are new, grew and shrank.
+    """
+    old = fitted_state(model)
+    scorer = old.scorer
+    if not isinstance(scorer, NetworkScorer):
+        raise InputError("A TSCTM model has fixed topics. Label the new texts, or fit it again.")
+    requests, given = model._read(texts, vectors)
+    seed = model.random_state % 2**32
+    chosen = choose_rows(len(requests.check_any().texts), seed)
+    chosen_texts = [requests.texts[each] for each in chosen]
+    with serial_blas():
+        found = scorer.space.vectors(chosen_texts, None if given is None else given[chosen])
+        counts, _ = term_counts(chosen_texts, old.reading.language)
+        share = scorer.space.source.word_share
+        sample = study(chosen_texts, found, counts, share, thread_count(model.n_jobs))
+        state = _extended(old, scorer, sample, _new_themes(old, scorer, sample, seed), seed)
+    labels = label_requests(state, requests.texts, given)
+    state = described(with_sizes(state, requests, labels), state.topics)
+    updated = model._successor(state, (requests, labels), series_index(texts))
+    updated.changes_ = change_table(old, state, row_topics(state, requests, labels))
+    return updated
+
+
+def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
+    """The new texts' own topics that hold together better than they fit the old clusters.
+
+    Texts of no such topic get cluster -1.
+    """
+    found = find_topics(sample.vectors, sample.smoothed, None, seed)
+    topics = found.topics[found.clusters]
+    together = np.maximum(
+        closeness_to_the_rest(sample.vectors, found.clusters),
+        closeness_to_the_rest(sample.vectors, topics),
+    )
+    weights = old.clusters.distinct.astype(np.float32)[:, None]
+    known = [
+        scorer.centroids,
+        unit_rows(group_sums(scorer.centroids * weights, old.cluster_columns)),
+    ]
+    gains = together - (sample.vectors @ np.vstack(known).T).max(axis=1)
+    sizes = np.bincount(topics)
+    # A few texts that were grouped for being alike fit each other well by chance.
+    needed = _GAIN + _CHANCE / np.sqrt(sizes)
+    novel = (np.bincount(topics, gains) / sizes > needed) & (sizes >= _FEWEST_TEXTS)
+    kept = novel[found.topics]
+    clusters = np.where(kept, np.cumsum(kept) - 1, -1)[found.clusters]
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return Grouping(clusters, renumbered(ranks[found.topics[kept]]))
+
+
+def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, seed: int) -> State:
+    """Add the new clusters to the network and the state, and the texts' words to every cluster."""
+    before, added = old.clusters, len(new.topics)
+    topics = np.r_[before.topic, old.next_id + new.topics]
+    if added:
+        scorer = _taught(scorer, sample, new, topics, seed)
+    members = scorer.network.infer(sample.vectors).argmax(axis=1)
+    positions = group_means(sample.smoothed, new.clusters, added) @ sample.directions.T
+    fresh = summarise_clusters(
+        sample.texts,
+        members,
+        topics,
+        sample.vectors,
+        np.vstack([before.positions, positions]),
+        old.reading.language,
+    )
+    clusters = replace(
+        fresh,
+        dropped=np.pad(before.dropped, (0, added)),
+        size=np.pad(before.size, (0, added)),
+        distinct=np.pad(before.distinct, (0, added)) + fresh.distinct,
+        examples=[
+            kept or found
+            for kept, found in zip(before.examples + [[]] * added, fresh.examples, strict=True)
+        ],
+        wording=before.wording.plus(fresh.wording),
+    )
+    named = (*old.topics, *(Topic(old.next_id + int(each)) for each in np.unique(new.topics)))
+    return replace(old, scorer=scorer, clusters=clusters, topics=named)
+
+
+def _taught(
+    scorer: NetworkScorer, sample: Sample, new: Grouping, topics: Ints, seed: int
+) -> NetworkScorer:
+    """Train only the new outputs, so that a text can leave its old topic only for a new one.
+
+    The old texts are gone, so their centroids stand in for them.
+    """
+    count = len(scorer.centroids)
+    centroids: Floats = unit_rows(group_means(sample.vectors, new.clusters))
+    network = network_from(centroids, scorer.network)
+    vectors = np.vstack([sample.vectors, scorer.centroids])
+    clusters = scorer.network.infer(vectors).argmax(axis=1)
+    novel = np.flatnonzero(new.clusters >= 0)
+    clusters[novel] = count + new.clusters[novel]
+    walk = sparse.block_diag([sample.walk, sparse.eye_array(count)], format="csr")
+    with stage("Training"):
+        train(network, vectors, clusters, topics, walk, seed, frozen=count)
+    return replace(scorer, network=network, centroids=np.vstack([scorer.centroids, centroids]))
