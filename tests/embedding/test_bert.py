@@ -12,7 +12,7 @@ from scipy.special import erf
 
 from gistmap import InputError
 from gistmap.embedding.bert import kernels
-from gistmap.embedding.bert.network import _buckets
+from gistmap.embedding.bert.network import _relative_position_buckets
 from gistmap.embedding.bert.onnx_files import as_array, read_graph
 from gistmap.embedding.bert.readers import read_weights
 from gistmap.embedding.choice import ENGLISH, LARGER, MULTILINGUAL
@@ -69,7 +69,9 @@ def test_distances_fall_in_the_buckets_of_transformers(need):
     from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 
     ahead = torch.arange(512) - torch.arange(512)[:, None]
-    assert np.array_equal(_buckets(512), MPNetEncoder.relative_position_bucket(ahead))
+    assert np.array_equal(
+        _relative_position_buckets(512), MPNetEncoder.relative_position_bucket(ahead)
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_the_activation_is_gelu_to_within_a_step(low, high):
     product = np.linspace(1000 * low, 1000 * high, 999).astype(np.int32)[None]
     terms = np.array([[0.001], [0], [0]], np.float32).repeat(999, axis=1)
     codes, ranges = np.empty((1, 999), np.uint8), np.array([[1, 0]], np.float32)
-    kernels.activate(product, terms, ranges, codes)
+    kernels.gelu(product, terms, ranges, codes)
     step, least = ranges[0]
     x = product / 1000
     assert np.allclose(codes * step + least, x / 2 * (1 + erf(x / 2**0.5)), atol=step / 2 + 1e-3)

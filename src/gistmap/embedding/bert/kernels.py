@@ -46,8 +46,8 @@ def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> 
 
 
 @kernel
-def normalise(
-    states: Floats, gain: Floats, shift: Floats, epsilon: np.float32, codes: Ints, ranges: Floats
+def layer_norm(
+    states: Floats, weight: Floats, bias: Floats, epsilon: np.float32, codes: Ints, ranges: Floats
 ) -> None:
     """Layer normalisation in place, then the codes of its result."""
     width = states.shape[1]
@@ -60,12 +60,12 @@ def normalise(
         variance = max(0.0, squares / width - (total / width) ** 2) / _WHOLE**2
         mean, factor = _F(total / width / _WHOLE), _F(1 / np.sqrt(variance + epsilon))
         for column in range(width):
-            row[column] = (row[column] - mean) * factor * gain[column] + shift[column]
+            row[column] = (row[column] - mean) * factor * weight[column] + bias[column]
         _quantise(row, codes[token], ranges[token])
 
 
 @kernel
-def add_to_states(product: Ints, terms: Floats, ranges: Floats, states: Floats) -> None:
+def add_residual(product: Ints, terms: Floats, ranges: Floats, states: Floats) -> None:
     row = np.empty(states.shape[1], np.float32)
     for token in range(len(states)):
         _restore(product[token], terms, ranges[token], row)
@@ -74,7 +74,7 @@ def add_to_states(product: Ints, terms: Floats, ranges: Floats, states: Floats) 
 
 
 @kernel
-def activate(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
+def gelu(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
     """The codes of the product's GELU."""
     row = np.empty(product.shape[1], np.float32)
     for token in range(len(product)):
@@ -100,24 +100,24 @@ def split_heads(
     row = np.empty(product.shape[1], np.float32)
     parts = row.reshape(3, heads, size)
     for token in range(len(product)):
-        text, place = divmod(token, length)
+        text, position = divmod(token, length)
         _restore(product[token], terms, ranges[token], row)
         for head in range(heads):
             for number in range(size):
-                queries[text, head, place, number] = parts[0, head, number]
-                values[text, head, place, number] = parts[2, head, number]
+                queries[text, head, position, number] = parts[0, head, number]
+                values[text, head, position, number] = parts[2, head, number]
             for number in range(size):
-                keys[text, head, number, place] = parts[1, head, number]
+                keys[text, head, number, position] = parts[1, head, number]
 
 
 @kernel
-def join_heads(attended: Floats, codes: Ints, ranges: Floats) -> None:
+def merge_heads(attended: Floats, codes: Ints, ranges: Floats) -> None:
     _, heads, length, size = attended.shape
     row = np.empty(heads * size, np.float32)
     parts = row.reshape(heads, size)
     for token in range(len(codes)):
-        text, place = divmod(token, length)
+        text, position = divmod(token, length)
         for head in range(heads):
             for number in range(size):
-                parts[head, number] = attended[text, head, place, number]
+                parts[head, number] = attended[text, head, position, number]
         _quantise(row, codes[token], ranges[token])

@@ -4,7 +4,7 @@ import numpy as np
 
 from gistmap.embedding.bert import kernels
 from gistmap.embedding.bert.onnx_files import make_model
-from gistmap.embedding.bert.weights import Dense, Layer, Weights
+from gistmap.embedding.bert.weights import BertWeights, LayerWeights, QuantisedLinear
 from gistmap.embedding.sessions import start_session
 from gistmap.numerics import Floats, Ints
 
@@ -12,31 +12,37 @@ from gistmap.numerics import Floats, Ints
 class Bert:
     """Token ids in, a state for each token out. Several threads may call it at once."""
 
-    def __init__(self, weights: Weights) -> None:
-        self._words, self._places, self._norm = weights.words, weights.places, weights.first_norm
-        attention = _Attention(weights.distances, len(weights.places))
+    def __init__(self, weights: BertWeights) -> None:
+        self._word_embeddings = weights.word_embeddings
+        self._position_embeddings = weights.position_embeddings
+        self._embedding_norm = weights.embedding_norm
+        attention = _Attention(weights.relative_attention_bias, len(weights.position_embeddings))
         self._layers = [_Layer(layer, weights.heads, attention) for layer in weights.layers]
 
     def __call__(self, ids: Ints) -> Floats:
-        states: Floats = self._words.rows(ids) + self._places[: ids.shape[1]]
+        states: Floats = self._word_embeddings.rows(ids) + self._position_embeddings[: ids.shape[1]]
         rows = states.reshape(ids.size, -1)
         codes, ranges = np.empty(rows.shape, np.uint8), np.empty((ids.size, 2), np.float32)
-        kernels.normalise(rows, *self._norm, codes, ranges)
+        kernels.layer_norm(rows, *self._embedding_norm, codes, ranges)
         for layer in self._layers:
-            layer.attend(rows, codes, ranges, *ids.shape)
-            layer.transform(rows, codes, ranges)
+            layer.self_attention(rows, codes, ranges, *ids.shape)
+            layer.feed_forward(rows, codes, ranges)
         return states
 
 
 class _Attention:
-    def __init__(self, distances: Floats | None, longest: int) -> None:
+    def __init__(self, relative_bias: Floats | None, longest: int) -> None:
         inputs = dict.fromkeys(("queries", "keys", "values"), np.float32)
         steps: list[tuple[str, ...]] = [("scores", "MatMul", "queries", "keys")]
         self._bias = None
-        if distances is not None:
-            self._bias, inputs["bias"] = distances[:, _buckets(longest)], np.float32
+        if relative_bias is not None:
+            self._bias = relative_bias[:, _relative_position_buckets(longest)]
+            inputs["bias"] = np.float32
             steps.append(("biased", "Add", "scores", "bias"))
-        steps += [("shares", "Softmax", steps[-1][0]), ("attended", "MatMul", "shares", "values")]
+        steps += [
+            ("probabilities", "Softmax", steps[-1][0]),
+            ("attended", "MatMul", "probabilities", "values"),
+        ]
         self._session = start_session(make_model(steps, inputs, np.float32, {}))
 
     def __call__(self, queries: Floats, keys: Floats, values: Floats) -> Floats:
@@ -46,7 +52,7 @@ class _Attention:
         return self._session.run(None, given)[0]
 
 
-def _buckets(length: int) -> Ints:
+def _relative_position_buckets(length: int) -> Ints:
     """For each two positions: 16 buckets a direction, exact up to 8 and then two an octave."""
     ahead = np.arange(length) - np.arange(length)[:, None]
     far = np.minimum(2 + 2 * np.log2(np.maximum(abs(ahead), 1)), 15).astype(int)
@@ -56,35 +62,38 @@ def _buckets(length: int) -> Ints:
 class _Layer:
     """Each half changes the tokens' states in place, with their codes and ranges."""
 
-    def __init__(self, layer: Layer, heads: int, attention: _Attention) -> None:
-        width = len(layer.attend.matrix)
+    def __init__(self, layer: LayerWeights, heads: int, attention: _Attention) -> None:
+        width = len(layer.query_key_value.matrix)
         self._heads, self._size, self._attention = heads, width // heads, attention
-        self._attend, self._mix = _Product(layer.attend), _Product(layer.mix)
-        self._attend.terms[:, :width] /= np.sqrt(self._size)
-        self._widen, self._narrow = _Product(layer.widen), _Product(layer.narrow)
-        self._mixed_norm, self._last_norm = layer.mixed_norm, layer.last_norm
+        self._query_key_value = _Linear(layer.query_key_value)
+        self._query_key_value.terms[:, :width] /= np.sqrt(self._size)
+        self._attention_output = _Linear(layer.attention_output)
+        self._intermediate, self._output = _Linear(layer.intermediate), _Linear(layer.output)
+        self._attention_norm, self._output_norm = layer.attention_norm, layer.output_norm
 
-    def attend(self, states: Floats, codes: Ints, ranges: Floats, texts: int, length: int) -> None:
+    def self_attention(
+        self, states: Floats, codes: Ints, ranges: Floats, texts: int, length: int
+    ) -> None:
         queries, keys, values = np.empty((3, texts, self._heads, length, self._size), np.float32)
         keys = keys.reshape(texts, self._heads, self._size, length)
-        kernels.split_heads(*self._attend(codes), ranges, queries, keys, values)
-        kernels.join_heads(self._attention(queries, keys, values), codes, ranges)
-        kernels.add_to_states(*self._mix(codes), ranges, states)
-        kernels.normalise(states, *self._mixed_norm, codes, ranges)
+        kernels.split_heads(*self._query_key_value(codes), ranges, queries, keys, values)
+        kernels.merge_heads(self._attention(queries, keys, values), codes, ranges)
+        kernels.add_residual(*self._attention_output(codes), ranges, states)
+        kernels.layer_norm(states, *self._attention_norm, codes, ranges)
 
-    def transform(self, states: Floats, codes: Ints, ranges: Floats) -> None:
-        product, terms = self._widen(codes)
-        wide = np.empty(product.shape, np.uint8)
-        kernels.activate(product, terms, ranges, wide)
-        kernels.add_to_states(*self._narrow(wide), ranges, states)
-        kernels.normalise(states, *self._last_norm, codes, ranges)
+    def feed_forward(self, states: Floats, codes: Ints, ranges: Floats) -> None:
+        product, terms = self._intermediate(codes)
+        activated = np.empty(product.shape, np.uint8)
+        kernels.gelu(product, terms, ranges, activated)
+        kernels.add_residual(*self._output(activated), ranges, states)
+        kernels.layer_norm(states, *self._output_norm, codes, ranges)
 
 
-class _Product:
+class _Linear:
     """Multiplies codes by a matrix. The sums are whole numbers, so no batch changes them."""
 
-    def __init__(self, dense: Dense) -> None:
-        matrix, scales, bias = dense
+    def __init__(self, linear: QuantisedLinear) -> None:
+        matrix, scales, bias = linear
         self.terms = np.array([scales, scales * matrix.sum(axis=0, dtype=np.int32), bias], "f4")
         steps = [("product", "MatMulInteger", "codes", "matrix")]
         model = make_model(steps, {"codes": np.uint8}, np.int32, {"matrix": matrix})

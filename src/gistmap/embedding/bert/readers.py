@@ -8,12 +8,19 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from gistmap.embedding.bert.onnx_files import as_array, read_graph
-from gistmap.embedding.bert.weights import LARGEST_WEIGHT, Dense, Table, Weights, gather, is_known
+from gistmap.embedding.bert.weights import (
+    LARGEST_WEIGHT,
+    BertWeights,
+    EmbeddingTable,
+    QuantisedLinear,
+    gather,
+    is_known,
+)
 from gistmap.files.tensors import mapped, tensors_in
 from gistmap.numerics import Floats
 
 
-def read_weights(path: Path, config: Mapping[str, Any]) -> Weights | None:
+def read_weights(path: Path, config: Mapping[str, Any]) -> BertWeights | None:
     """The weights, or None unless both the model's design and the file's layout are known here."""
     if not is_known(config):
         return None
@@ -49,19 +56,21 @@ class _Export:
     def array(self, name: str) -> Any:
         return as_array(self._tensors[name])
 
-    def table(self, name: str) -> Table:
+    def table(self, name: str) -> EmbeddingTable:
         return self._quantised(f"{name}.weight")
 
-    def dense(self, name: str) -> Dense:
+    def linear(self, name: str) -> QuantisedLinear:
         matrix, scales, zeros = self._quantised(self._matrices[name])
         largest = max(int(matrix.max()), -int(matrix.min()))
         if matrix.dtype != np.int8 or zeros.any() or largest > LARGEST_WEIGHT:
             raise ValueError("The weights aren't signed, and of seven bits.")
         bias = self.array(f"{name}.bias")
-        return Dense(matrix, scales * np.ones_like(bias), bias)
+        return QuantisedLinear(matrix, scales * np.ones_like(bias), bias)
 
-    def _quantised(self, name: str) -> Table:
-        return Table(*(self.array(f"{name}_{end}") for end in ("quantized", "scale", "zero_point")))
+    def _quantised(self, name: str) -> EmbeddingTable:
+        return EmbeddingTable(
+            *(self.array(f"{name}_{end}") for end in ("quantized", "scale", "zero_point"))
+        )
 
 
 class _Checkpoint:
@@ -71,14 +80,16 @@ class _Checkpoint:
     def array(self, name: str) -> Floats:
         return self._view(name).astype(np.float32)
 
-    def table(self, name: str) -> Table:
-        return Table(self._view(f"{name}.weight"))
+    def table(self, name: str) -> EmbeddingTable:
+        return EmbeddingTable(self._view(f"{name}.weight"))
 
-    def dense(self, name: str) -> Dense:
+    def linear(self, name: str) -> QuantisedLinear:
         matrix = self.array(f"{name}.weight")
         scales = np.abs(matrix).max(axis=1) / np.float32(LARGEST_WEIGHT) + np.float32(1e-20)
         matrix /= scales[:, None]
-        return Dense(np.rint(matrix).astype(np.int8).T, scales, self.array(f"{name}.bias"))
+        return QuantisedLinear(
+            np.rint(matrix).astype(np.int8).T, scales, self.array(f"{name}.bias")
+        )
 
     def _view(self, name: str) -> Any:
         # With a mapping for each array, the pages of those that were rounded are let go.

@@ -9,14 +9,14 @@ from gistmap.numerics import Floats, Ints
 
 # Without VNNI, a processor adds two products of bytes in 16 bits. Larger weights would overflow.
 LARGEST_WEIGHT = 64
-# Each design's names for the queries, keys, values, their mix, and the norm that follows.
+# Each design's names for the queries, keys, values, the attention's output, and its norm.
 _ATTENTION = {
     "bert": ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"),
     "mpnet": ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"),
 }
 
 
-class Dense(NamedTuple):
+class QuantisedLinear(NamedTuple):
     """The layer `rows @ (matrix * scales) + bias`, with an int8 matrix."""
 
     matrix: Ints
@@ -24,24 +24,24 @@ class Dense(NamedTuple):
     bias: Floats
 
 
-class Norm(NamedTuple):
-    gain: Floats
-    shift: Floats
+class LayerNorm(NamedTuple):
+    weight: Floats
+    bias: Floats
     epsilon: np.float32
 
 
-class Layer(NamedTuple):
-    """`attend` gives the queries, keys and values side by side."""
+class LayerWeights(NamedTuple):
+    """`query_key_value` gives the queries, keys and values side by side."""
 
-    attend: Dense
-    mix: Dense
-    mixed_norm: Norm
-    widen: Dense
-    narrow: Dense
-    last_norm: Norm
+    query_key_value: QuantisedLinear
+    attention_output: QuantisedLinear
+    attention_norm: LayerNorm
+    intermediate: QuantisedLinear
+    output: QuantisedLinear
+    output_norm: LayerNorm
 
 
-class Table(NamedTuple):
+class EmbeddingTable(NamedTuple):
     """Row i stands for `(codes[i] - zero) * scale`."""
 
     codes: Any
@@ -52,23 +52,23 @@ class Table(NamedTuple):
         return (self.codes[which].astype(np.float32) - self.zero) * self.scale
 
 
-class Weights(NamedTuple):
-    """`distances` is MPNet's bias of attention, by head, for each bucket of distances."""
+class BertWeights(NamedTuple):
+    """`relative_attention_bias` is MPNet's: by head, for each bucket of distances."""
 
-    words: Table
-    places: Floats
-    first_norm: Norm
-    layers: list[Layer]
+    word_embeddings: EmbeddingTable
+    position_embeddings: Floats
+    embedding_norm: LayerNorm
+    layers: list[LayerWeights]
     heads: int
-    distances: Floats | None
+    relative_attention_bias: Floats | None
 
 
-class Source(Protocol):
+class WeightReader(Protocol):
     """Finds weights by their names in PyTorch, or raises LookupError or ValueError."""
 
     def array(self, name: str) -> Floats: ...
-    def table(self, name: str) -> Table: ...
-    def dense(self, name: str) -> Dense: ...
+    def table(self, name: str) -> EmbeddingTable: ...
+    def linear(self, name: str) -> QuantisedLinear: ...
 
 
 def is_known(config: Mapping[str, Any]) -> bool:
@@ -79,35 +79,38 @@ def is_known(config: Mapping[str, Any]) -> bool:
     )
 
 
-def gather(source: Source, config: Mapping[str, Any]) -> Weights:
-    def norm(name: str) -> Norm:
-        gain, shift = source.array(f"{name}.weight"), source.array(f"{name}.bias")
-        return Norm(gain, shift, np.float32(config["layer_norm_eps"]))
+def gather(reader: WeightReader, config: Mapping[str, Any]) -> BertWeights:
+    def norm(name: str) -> LayerNorm:
+        weight, bias = reader.array(f"{name}.weight"), reader.array(f"{name}.bias")
+        return LayerNorm(weight, bias, np.float32(config["layer_norm_eps"]))
 
-    def layer(name: str) -> Layer:
+    def layer(name: str) -> LayerWeights:
         *products, after = (f"{name}.attention.{part}" for part in _ATTENTION[config["model_type"]])
-        *parts, mix = map(source.dense, products)
-        return Layer(
-            Dense(*map(np.hstack, zip(*parts, strict=True))),
-            mix,
+        *parts, attention_output = map(reader.linear, products)
+        return LayerWeights(
+            QuantisedLinear(*map(np.hstack, zip(*parts, strict=True))),
+            attention_output,
             norm(after),
-            source.dense(f"{name}.intermediate.dense"),
-            source.dense(f"{name}.output.dense"),
+            reader.linear(f"{name}.intermediate.dense"),
+            reader.linear(f"{name}.output.dense"),
             norm(f"{name}.output.LayerNorm"),
         )
 
-    places, distances = source.table("embeddings.position_embeddings").rows(slice(None)), None
+    position_embeddings = reader.table("embeddings.position_embeddings").rows(slice(None))
+    relative_attention_bias = None
     if config["model_type"] == "bert":
-        places += source.table("embeddings.token_type_embeddings").rows(0)
+        position_embeddings += reader.table("embeddings.token_type_embeddings").rows(0)
     else:
         # MPNet numbers its positions from 2.
-        places = places[2:]
-        distances = source.table("encoder.relative_attention_bias").rows(slice(None)).T
-    return Weights(
-        source.table("embeddings.word_embeddings"),
-        places,
+        position_embeddings = position_embeddings[2:]
+        relative_attention_bias = (
+            reader.table("encoder.relative_attention_bias").rows(slice(None)).T
+        )
+    return BertWeights(
+        reader.table("embeddings.word_embeddings"),
+        position_embeddings,
         norm("embeddings.LayerNorm"),
         [layer(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"])],
         config["num_attention_heads"],
-        distances,
+        relative_attention_bias,
     )
