@@ -8,12 +8,14 @@ from gistmap.embedding.choice import (
     warn_if_unfit,
 )
 from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity, as_vectors
+from gistmap.embedding.tokens import Tokens
 
 __all__ = [
     "OWN_ENCODER",
     "Encoder",
     "EncoderIdentity",
     "Resources",
+    "Tokens",
     "as_vectors",
     "choose_encoder",
     "is_none",

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -16,7 +16,7 @@ from gistmap.feedback import warn
 from gistmap.numerics import Floats, blocks
 
 _DEFAULT_MEGABYTES = 2000
-_VECTORS_IN_MEMORY = 50_000
+_BYTES_IN_MEMORY = 100_000_000
 _KEYS_A_QUERY = 900
 _SCHEMA = """
     PRAGMA page_size = 8192;
@@ -35,22 +35,24 @@ class MemoryCache:
     """Stands in for the disk cache, so that one job doesn't encode a text at each of its steps."""
 
     def __init__(self) -> None:
-        self._vectors: dict[str, Floats] = {}
+        self._entries: dict[tuple[str, str], bytes] = {}
+        self._size = 0
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return MemoryCache, ()
 
-    def get(self, texts: Sequence[str]) -> dict[int, Floats]:
-        held = self._vectors
-        return {position: held[text] for position, text in enumerate(texts) if text in held}
+    def read(self, kind: str, texts: Sequence[str]) -> dict[int, bytes]:
+        found = enumerate(self._entries.get((kind, text)) for text in texts)
+        return {position: entry for position, entry in found if entry is not None}
 
-    def put(self, texts: Sequence[str], vectors: Floats) -> None:
-        if len(self._vectors) < _VECTORS_IN_MEMORY:
-            self._vectors.update(zip(texts, vectors, strict=True))
+    def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
+        if self._size < _BYTES_IN_MEMORY:
+            self._entries.update(((kind, text), entry) for text, entry in entries.items())
+            self._size += sum(map(len, entries.values()))
 
 
 class VectorCache:
-    """Vectors by a hash of the encoder's identity and the text. The text itself isn't stored.
+    """Entries by a hash of the encoder's identity, their kind and the text.
 
     A cache that can't be used costs only time, so a fault gives one warning and turns it off.
     """
@@ -65,44 +67,41 @@ class VectorCache:
         self._limit = int(megabytes) * 1_000_000
 
     def get(self, texts: Sequence[str]) -> dict[int, Floats]:
-        """The vectors found, by position in `texts`, which are distinct."""
-        found: dict[int, Floats] = {}
+        return {at: np.frombuffer(entry, "<f4") for at, entry in self.read("", texts).items()}
+
+    def put(self, texts: Sequence[str], vectors: Floats) -> None:
+        self.write("", dict(zip(texts, map(bytes, vectors.astype("<f4")), strict=True)))
+
+    def read(self, kind: str, texts: Sequence[str]) -> dict[int, bytes]:
+        """The entries found, by position in `texts`, which are distinct."""
+        found: dict[int, bytes] = {}
         if self._broken:
             return found
-        positions = {self._key(text): position for position, text in enumerate(texts)}
+        positions = {self._key(kind, text): position for position, text in enumerate(texts)}
         keys, today = list(positions), _today()
         with self._guard(), closing(self._connect()) as database, database:
             stale = []
             for part in blocks(len(keys), _KEYS_A_QUERY):
                 marks = ",".join("?" * len(keys[part]))
                 query = f"SELECT key, day, vector FROM vectors WHERE key IN ({marks})"
-                for key, day, vector in database.execute(query, keys[part]).fetchall():
-                    found[positions[key]] = np.frombuffer(vector, "<f4")
+                for key, day, entry in database.execute(query, keys[part]).fetchall():
+                    found[positions[key]] = entry
                     if day != today:
                         stale.append((today, key))
             database.executemany("UPDATE vectors SET day = ? WHERE key = ?", stale)
         return found
 
-    def put(self, texts: Sequence[str], vectors: Floats) -> None:
+    def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
         if self._broken:
             return
         today = _today()
-        rows = [
-            (self._key(text), today, vector.astype("<f4").tobytes())
-            for text, vector in zip(texts, vectors, strict=True)
-        ]
+        rows = [(self._key(kind, text), today, entry) for text, entry in entries.items()]
         with self._guard(), closing(self._connect()) as database, database:
             database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
-            excess = _bytes_used(database) - self._limit
-            if excess > 0:
-                database.execute(
-                    "DELETE FROM vectors WHERE rowid IN "
-                    "(SELECT rowid FROM vectors ORDER BY day, rowid LIMIT ?)",
-                    [1 + excess // len(rows[0][2])],
-                )
+            _evict(database, _bytes_used(database) - self._limit)
 
-    def _key(self, text: str) -> bytes:
-        return blake2b(text.encode(), digest_size=16, key=self._salt).digest()
+    def _key(self, kind: str, text: str) -> bytes:
+        return blake2b(f"{kind}\0{text}".encode(), digest_size=16, key=self._salt).digest()
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -125,6 +124,17 @@ class VectorCache:
                 f"Going on without the vector cache {self._path} ({error}). "
                 "Delete that file, or set GISTMAP_CACHE to a folder that you can write to."
             )
+
+
+def _evict(database: sqlite3.Connection, excess: int) -> None:
+    """Delete the entries that were used longest ago, until `excess` bytes are gone."""
+    evicted = []
+    query = "SELECT rowid, length(vector) FROM vectors ORDER BY day, rowid"
+    with closing(database.execute(query)) as oldest:
+        while excess > 0 and (row := oldest.fetchone()):
+            evicted.append(row[:1])
+            excess -= row[1]
+    database.executemany("DELETE FROM vectors WHERE rowid = ?", evicted)
 
 
 def _bytes_used(database: sqlite3.Connection) -> int:

@@ -1,11 +1,14 @@
 """Texts in, unit vectors out, through the cache."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from gistmap.embedding.cache import MemoryCache, VectorCache
+from gistmap.embedding.tokens import Tokens, join_tokens, pack_tokens
+from gistmap.embedding.transformer import Transformer
 from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.numerics import Floats, blocks, unit_rows
@@ -13,6 +16,9 @@ from gistmap.numerics import Floats, blocks, unit_rows
 # Each step ends in the cache, so this is the most that a killed run loses.
 _CHARACTERS_A_STEP = 150_000
 _TEXTS_A_LOOKUP = 2048
+
+# Some models take a prompt, which differs between the two sides of a search.
+Role = Literal["query", "passage"]
 
 
 class EncoderIdentity(NamedTuple):
@@ -44,39 +50,73 @@ class Encoder:
     ) -> None:
         self.identity = identity
         self.multilingual = multilingual
+        self.has_tokens = isinstance(compute, Transformer)
         self._compute = compute
         self._cache = cache or MemoryCache()
 
-    def encode(self, texts: Sequence[str], what: str = "texts") -> Floats:
+    def encode(self, texts: Sequence[str], what: str = "texts", *, role: Role = "query") -> Floats:
         """One float32 row of length 1 for each text. Copies of a text are encoded once."""
+        return self._encode(texts, what, role, ["vector"])[0]
+
+    def encode_tokens(
+        self, texts: Sequence[str], what: str = "texts", *, role: Role = "query"
+    ) -> tuple[Floats, Tokens]:
+        """The vectors of `encode`, and the states of the texts' own tokens. Needs `has_tokens`."""
+        vectors, entries, rows = self._encode(texts, what, role, ["vector", "tokens"])
+        return vectors, join_tokens(entries, rows)
+
+    def _encode(
+        self, texts: Sequence[str], what: str, role: Role, kinds: list[str]
+    ) -> tuple[Floats, list[bytes], list[int]]:
+        """The vectors, the distinct texts' packed tokens, and each text's row among those."""
         numbers: dict[str, int] = {}
         rows = [numbers.setdefault(text, len(numbers)) for text in texts]
         distinct = list(numbers) or [""]
         vectors: Floats | None = None
+        tokens: list[bytes] = []
         with stage(f"Encoding {what}", len(distinct)) as advance:
             for part in blocks(len(distinct), _TEXTS_A_LOOKUP):
-                found = self._encode_distinct(distinct[part], advance)
+                packed, *others = self._entries(distinct[part], kinds, advance)
+                found = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
                 if vectors is None:
                     vectors = np.empty((len(distinct), found.shape[1]), np.float32)
                 vectors[part] = found
+                tokens.extend(chain(*others))
         assert vectors is not None
-        return vectors if len(rows) == len(distinct) else vectors[rows]
+        return vectors if len(rows) == len(distinct) else vectors[rows], tokens, rows
 
-    def _encode_distinct(self, texts: list[str], advance: Callable[[int], object]) -> Floats:
-        found = self._cache.get(texts)
-        advance(len(found))
-        absent = (each for each in range(len(texts)) if each not in found)
-        # Texts of like lengths fill each other's batches.
-        missing = np.array(sorted(absent, key=lambda each: len(texts[each])), int)
-        steps = np.cumsum([len(texts[each]) for each in missing]) // _CHARACTERS_A_STEP
-        for step in np.unique(steps):
-            positions = missing[steps == step].tolist()
+    def _entries(
+        self, texts: list[str], kinds: list[str], advance: Callable[[int], object]
+    ) -> list[list[bytes]]:
+        """Each kind's entry for each text: from the cache, or else computed and put there."""
+        found = [self._cache.read(kind, texts) for kind in kinds]
+        missing = set().union(*(range(len(texts)) - held.keys() for held in found))
+        advance(len(texts) - len(missing))
+        for positions in _steps(texts, sorted(missing)):
             batch = [texts[each] for each in positions]
-            vectors = as_vectors(self._compute(batch), len(batch), "The encoder's output")
-            self._cache.put(batch, vectors)
-            found.update(zip(positions, vectors, strict=True))
+            computed = self._compute_entries(batch, "tokens" in kinds)
+            for kind, held, entries in zip(kinds, found, computed, strict=True):
+                self._cache.write(kind, dict(zip(batch, entries, strict=True)))
+                held.update(zip(positions, entries, strict=True))
             advance(len(batch))
-        return np.array([found[each] for each in range(len(texts))])
+        return [[held[each] for each in range(len(texts))] for held in found]
+
+    def _compute_entries(self, texts: list[str], with_tokens: bool) -> list[list[bytes]]:
+        if with_tokens:
+            assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+            output, tokens = self._compute.with_tokens(texts)
+            others = [pack_tokens(tokens)]
+        else:
+            output, others = self._compute(texts), []
+        vectors = as_vectors(output, len(texts), "The encoder's output").astype("<f4")
+        return [[vector.tobytes() for vector in vectors], *others]
+
+
+def _steps(texts: list[str], positions: list[int]) -> Iterator[list[int]]:
+    # Texts of like lengths fill each other's batches.
+    ordered = np.array(sorted(positions, key=lambda each: len(texts[each])), int)
+    steps = np.cumsum([len(texts[each]) for each in ordered]) // _CHARACTERS_A_STEP
+    return (ordered[steps == step].tolist() for step in np.unique(steps))
 
 
 def as_vectors(vectors: Any, count: int, name: str = "vectors") -> Floats:

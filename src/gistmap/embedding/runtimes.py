@@ -16,8 +16,8 @@ class Runtime(Protocol):
     # Whether a row's rounding depends on the batch's shape, as with floats.
     needs_full_batches: bool
 
-    def __call__(self, ids: Ints) -> Floats:
-        """One vector for each row of `ids`. Rows have equal lengths, so none is padded."""
+    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
+        """A vector for each row of `ids`, and a state for each token. No row is padded."""
 
 
 def start_runtime(files: ModelFiles, device: str) -> Runtime:
@@ -57,8 +57,9 @@ class _Bert:
 
         self._network, self._pool = Bert(weights), _pooling(files)
 
-    def __call__(self, ids: Ints) -> Floats:
-        return self._pool(self._network(ids))
+    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
+        states = self._network(ids)
+        return self._pool(states), states
 
 
 class _Onnx:
@@ -82,7 +83,7 @@ class _Onnx:
         # int8 takes one scale for a whole batch, which would tie a vector to its neighbours.
         self.batch_tokens = 1 if files.precision == "int8" else 8192 if device == "cuda" else 256
 
-    def __call__(self, ids: Ints) -> Floats:
+    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
         given = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -91,7 +92,10 @@ class _Onnx:
         states: Floats = self._session.run(
             self._output, {name: given[name] for name in self._inputs}
         )[0]
-        return states if states.ndim == 2 else self._pool(states)
+        if states.ndim == 2:
+            # The export shows only its pooled vector, which then stands for each token.
+            return states, np.repeat(states[:, None], ids.shape[1], axis=1)
+        return self._pool(states), states
 
 
 class _Torch:
@@ -111,7 +115,7 @@ class _Torch:
             raise InputError(f"Couldn't load the encoder {files.name} ({error}).") from None
         self.batch_tokens = 8192 if device == "cuda" else 256
 
-    def __call__(self, ids: Ints) -> Floats:
+    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
         import torch
 
         # Each worker is one thread, as with ONNX, so that rounding ignores the thread count.
@@ -121,6 +125,8 @@ class _Torch:
             with torch.inference_mode():
                 tokens = torch.from_numpy(ids).to(self._model.device)
                 given = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-                return np.asarray(self._model(given)["sentence_embedding"].float().cpu())
+                found = self._model(given)
+                vectors, states = found["sentence_embedding"], found["token_embeddings"]
+                return np.asarray(vectors.float().cpu()), np.asarray(states.float().cpu())
         finally:
             torch.set_num_threads(threads)
