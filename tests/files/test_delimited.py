@@ -308,10 +308,16 @@ def test_older_encodings_are_found_and_announced(save, encoding, text, said):
     assert "--encoding" in said.text
 
 
-def test_the_first_accent_may_come_late_and_encodings_may_mix(save, small_blocks):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(save, small_blocks, encoding):
     start = "id,text\n" + "".join(f"{at},plain words\n" for at in range(500))
-    path = save(start.encode() + "500,café\n".encode() + "501,naïve\n".encode("cp1252"))
-    assert read_texts(path).texts[-2:] == ["café", "naïve"]
+    assert read_texts(save(start + "500,café\n", encoding=encoding)).texts[-1] == "café"
+
+
+def test_bytes_that_break_the_files_encoding_are_reported(save):
+    path = save(("text\n" + "café\n" * 20_000).encode() + "naïve\n".encode("cp1252"))
+    with pytest.warns(GistmapWarning, match="Some bytes of table.csv are no text"):
+        assert read_texts(path).texts[-2:] == ["café", "na\ufffdve"]
 
 
 def test_the_encoding_and_separator_options(save):

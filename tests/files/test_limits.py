@@ -121,6 +121,6 @@ def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):
 
 
 def test_importing_the_readers_loads_no_parser():
-    heavy = "pypdfium2 python_calamine xlsxwriter charset_normalizer markdown_it scipy pandas"
+    heavy = "pypdfium2 python_calamine xlsxwriter chardet markdown_it scipy pandas"
     script = f"import sys, gistmap.files; print(*set({heavy.split()}) & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", script]) == b""

@@ -1,8 +1,7 @@
-"""Find a text file's encoding, and read the file as UTF-8, a block of whole lines at a time."""
+"""Read a text file in any character set as UTF-8, a block of whole lines at a time."""
 
 import codecs
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO
@@ -13,31 +12,15 @@ from gistmap.files import limits
 
 BLOCK_BYTES = 1 << 22
 _SAMPLE_BYTES = 1 << 16
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# The accented letters of the languages that are written in each code page. General detectors
-# often mistake short Western text for a neighbour's, so Windows-1252 comes first and wins ties.
-_WESTERN = "àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ"
-_ALPHABETS = {
-    "cp1252": [_WESTERN, "áðéíóúýþæö", "äöõüšž"],
-    "cp1250": ["ąćęłńóśźż", "áäčďéěíĺľňóôŕřšťúůýž", "áéíóöőúüű", "ăâîşţ", "čćđšž"],
-    "cp1254": ["âçğıîöşûüi̇"],
-    "cp1257": ["ąčęėįšųūž", "āčēģīķļņšūž"],
-    "mac_roman": [_WESTERN],
-    "cp850": [_WESTERN],
-}
-_OTHER_SCRIPTS = ["gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251", "koi8_r", "cp866"]
-_OTHER_SCRIPTS += ["cp1253", "cp1255", "cp1256", "cp874"]
-_SIGNS = "€£¥¢§©®™°±×÷µ½¼¾²³ªº¿¡«»„“”‘•·"
-_JOINERS = "’´–—…\u00a0\u00ad"
+# What spreadsheets and web pages are saved in. Among all that exist, a rare one often wins when a
+# file has few accents.
+_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253
+    cp1254 cp1255 cp1256 cp1257 cp874 cp850 cp866 mac-roman koi8-r iso8859-1 iso8859-2 iso8859-5
+    iso8859-7 gb18030 big5 cp932 euc-jp cp949"""
 
 
 class Decoder:
-    """Reads one file. Afterwards `guess` names the encoding, if it had to be guessed."""
+    """Reads one file. Afterwards `guess` names its encoding, if that was detected and not UTF-8."""
 
     def __init__(self, name: str, encoding: str | None = None) -> None:
         self.name = name
@@ -45,7 +28,6 @@ class Decoder:
         self.guess: str | None = None
         self._lost = False
         self._given = encoding
-        self._announced: str | None = None
         if encoding is not None:
             try:
                 b" ".decode(encoding, "ignore")
@@ -57,35 +39,17 @@ class Decoder:
 
     def blocks(self, file: IO[bytes]) -> Iterator[bytes]:
         """The file as UTF-8 without a byte-order mark. Each block ends where a line does."""
-        start = file.read(4096)
+        encoding = self._given or self._detected(_sample(file))
         file.seek(0)
-        encoding = self._given
-        if encoding is None:
-            encoding = self.guess = _wide_encoding(start)
-        if (
-            encoding is None
-            and len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > 8 + len(start) / 20
-        ):
-            raise InputError(
-                f"{self.name} isn't a text file or a table in a known format. Save it as CSV or "
-                "xlsx, or name its encoding with --encoding."
-            )
-        if start.startswith(codecs.BOM_UTF8):
-            file.seek(len(codecs.BOM_UTF8))
-        pieces = iter(partial(file.read, BLOCK_BYTES), b"")
-        if encoding:
-            return self._whole_lines(self._recoded(pieces, encoding))
-        return map(self._as_utf8, self._whole_lines(pieces))
+        return self._whole_lines(self._recoded(_pieces(file), encoding))
 
     def text(self, file: IO[bytes]) -> str:
         return b"".join(self.blocks(file)).decode()
 
     def announce(self) -> None:
-        """Name the guessed encoding, once."""
-        if self.guess and self.guess != self._announced:
-            self._announced = self.guess
+        if self.guess:
             inform(
-                f"{self.name} isn't all UTF-8, so it is read as {display_name(self.guess)} "
+                f"{self.name} isn't UTF-8, so it is read as {display_name(self.guess)} "
                 "(--encoding overrides this)."
             )
 
@@ -93,15 +57,40 @@ class Decoder:
         if self._lost:
             warn(f"Some bytes of {self.name} are no text and became �. Try another --encoding.")
 
+    def _detected(self, sample: bytes) -> str:
+        if not sample:
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(
+            sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS.split()
+        )
+        if (encoding := found["encoding"]) is None:
+            raise InputError(
+                f"{self.name} isn't a text file or a table in a known format. Save it as CSV or "
+                "xlsx, or name its encoding with --encoding."
+            )
+        self.guess = None if encoding.startswith("utf-8") else encoding
+        return encoding
+
     def _recoded(self, pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+        # Half of a surrogate pair marks each bad byte, since no sound text decodes to one.
+        texts = codecs.iterdecode(pieces, encoding, "strict" if self._given else "surrogateescape")
         try:
-            for number, text in enumerate(codecs.iterdecode(pieces, encoding)):
-                yield (text if number else text.removeprefix("\ufeff")).encode()
+            for number, text in enumerate(texts):
+                yield self._encoded(text if number else text.removeprefix("\ufeff"))
         except UnicodeError as error:
             raise InputError(
                 f"{self.name} isn't {encoding} text throughout ({error}). If it isn't cut off, "
                 "name its encoding with --encoding."
             ) from error
+
+    def _encoded(self, text: str) -> bytes:
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            self._lost = True
+            return re.sub("[\ud800-\udfff]+", "\ufffd", text).encode()
 
     def _whole_lines(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         rest = b""
@@ -118,80 +107,22 @@ class Decoder:
         if rest := rest.removesuffix(b"\x1a"):
             yield rest
 
-    def _as_utf8(self, block: bytes) -> bytes:
-        if self.guess is None:
-            if block.isascii() or _is_utf8(block):
-                return block
-            self.guess = "cp1252" if _mostly_utf8(block) else _legacy_encoding(block)
-        if self.guess == "cp1252":
-            # Files pasted together hold lines of both kinds, and UTF-8 is never valid by chance.
-            text = "".join(map(_western_line, block.splitlines(keepends=True)))
-        else:
-            text = block.decode(self.guess, "replace")
-        self._lost |= text.count("\ufffd") > block.count("\ufffd".encode())
-        return text.encode()
-
 
 def display_name(encoding: str) -> str:
     return re.sub(r"^cp(125\d)", r"Windows-\1", encoding).replace("utf", "UTF")
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    """UTF-16 or UTF-32, known by its mark or by a zero in every other byte."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(len(start) / 40, 8 * min(even, odd), 2):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, BLOCK_BYTES), b"")
 
 
-def _is_utf8(block: bytes) -> bool:
-    try:
-        block.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _mostly_utf8(data: bytes) -> bool:
-    valid = data.decode("utf-8", "ignore")
-    return len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode())
-
-
-def _western_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        cut_character = _mostly_utf8(line) and re.search(
-            rb"[\xe0-\xf4][\x80-\xbf]|[\xc3\xd0]", line
-        )
-        return line.decode("utf-8" if cut_character else "cp1252", "replace")
-
-
-def _legacy_encoding(block: bytes) -> str:
-    lines = [line for line in block.splitlines() if not line.isascii()]
-    sample = b"\n".join(line for line in lines[:2000] if not _mostly_utf8(line))
-    sample = sample[: sample.find(b" ", _SAMPLE_BYTES) + 1 or None]
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    # Accents stand among plain letters, while other scripts fill whole words.
-    if sum(len(run) for run in runs if len(run) > 3) > 0.3 * sum(map(len, runs)):
-        from charset_normalizer import from_bytes
-
-        words = b" ".join(re.findall(rb"[\x80-\xff][\x40-\xff]*", sample))
-        if best := from_bytes(words, cp_isolation=_OTHER_SCRIPTS, threshold=0.5).best():
-            return best.encoding
-    return min(_ALPHABETS, key=lambda page: _misfits(sample.decode(page, "replace"), page))
-
-
-def _misfits(text: str, page: str) -> int:
-    """Count the characters that no one language of this code page would put where they stand."""
-    odd = len(re.findall(f"(?<=[a-z])[{_SIGNS}](?=[a-z])|(?<=[a-z])[À-ÖØ-ÞŒŠŽŸ]", text))
-    # Polish letters, read as Western ones.
-    odd += len(re.findall("³[a-z]|[a-z]{3}[³¹¿]", text))
-    counts = Counter(re.findall(f"[^\0-\x7f{_SIGNS}{_JOINERS}]", text))
-    return odd + min(
-        sum(count for letter, count in counts.items() if letter.lower() not in alphabet)
-        for alphabet in _ALPHABETS[page]
-    )
+def _sample(file: IO[bytes]) -> bytes:
+    """The bytes from a little before the first that isn't ASCII, which may come late."""
+    for number, piece in enumerate(_pieces(file)):
+        # UTF-16 writes ASCII with a zero in every other byte.
+        if not number and piece.count(0, 0, 1024) > 1:
+            return piece[:_SAMPLE_BYTES]
+        if not piece.isascii() and (first := re.search(rb"[\x80-\xff]", piece)):
+            file.seek(max(file.tell() - len(piece) + first.start() - 1024, 0))
+            return file.read(_SAMPLE_BYTES)
+    return b""

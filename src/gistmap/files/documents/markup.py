@@ -74,11 +74,6 @@ def _keep_bare_tags(inline: list[Any]) -> None:
             token.type = "text"
 
 
-def declared_encoding(start: bytes) -> str | None:
-    found = re.search(rb"(?i)<(?:meta|\?xml)[^>]+(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", start)
-    return found[1].decode().lower() if found else None
-
-
 @cache
 def _markdown() -> Any:
     from markdown_it import MarkdownIt

@@ -5,14 +5,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, stage, warn
 from gistmap.files.charsets import Decoder, display_name
 from gistmap.files.documents.document import Document, Part
-from gistmap.files.documents.markup import declared_encoding, read_html, read_markdown
+from gistmap.files.documents.markup import read_html, read_markdown
 from gistmap.files.documents.pdf import read_pdf
 from gistmap.files.documents.prose import Unreadable, check_length, unwrapped
 from gistmap.files.documents.word import read_word
@@ -174,7 +173,7 @@ def _read_file(
         document = read_word(name, path)
     else:
         check_length(size // 4)
-        text = _decoded(name, path.read_bytes(), suffix in _HTML, encoding, guessed)
+        text = _decoded(name, path.read_bytes(), encoding, guessed)
         check_length(len(text))
         if suffix in _HTML:
             document = read_html(name, text)
@@ -187,19 +186,12 @@ def _read_file(
     return document
 
 
-def _decoded(
-    name: str, data: bytes, is_html: bool, encoding: str | None, guessed: dict[str, list[str]]
-) -> str:
+def _decoded(name: str, data: bytes, encoding: str | None, guessed: dict[str, list[str]]) -> str:
     decoder = Decoder(name, encoding)
     try:
         text = decoder.text(io.BytesIO(data))
     except InputError as error:
         raise Unreadable(f"not {encoding} text" if encoding else "not text") from error
-    # A page's own word on its encoding is often stale, so it only counts against a guess.
-    if decoder.guess and is_html and (declared := declared_encoding(data[:2048])):
-        with suppress(LookupError, UnicodeError):
-            if not re.match(r"utf|iso-8859-1$|latin|us-ascii", declared):
-                return data.decode(declared)
     if decoder.guess:
         guessed[decoder.guess].append(name)
     decoder.warn_of_loss()

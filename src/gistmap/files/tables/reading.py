@@ -134,7 +134,6 @@ def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
         yield from read_json(source.name, b"".join([first, *rest]).decode(), options)
     else:
         yield from _read_delimited(source, options, first, rest)
-    decoder.announce()
     decoder.warn_of_loss()
 
 
