@@ -1,7 +1,10 @@
 import io
+import json
 import zipfile
 
 import docx
+import pandas as pd
+import polars as pl
 import pytest
 from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls
@@ -249,3 +252,30 @@ def test_a_table_of_documents(save):
 def test_a_help_centres_table_of_html(save):
     path = save([["id", "title", "body"], [1, "Locks", "<p>Pull <b>it</b> hard.</p><p>Go.</p>"]])
     assert read_documents(path)[0].text == "Pull it hard.\nGo."
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "polars", "pandas", "indexed"])
+def test_a_corpus_gives_ids_and_titles_as_a_file_or_a_data_frame(save, kind):
+    rows = [
+        {"_id": 7, "title": "Locks", "text": "Pull it."},
+        {"_id": 9, "title": None, "text": "Go."},
+    ]
+    source = {
+        "jsonl": lambda: save("\n".join(map(json.dumps, rows)), "corpus.jsonl"),
+        "polars": lambda: pl.DataFrame(rows),
+        "pandas": lambda: pd.DataFrame(rows, index=[5, 2]),
+        "indexed": lambda: pd.DataFrame(rows).set_index("_id"),
+    }[kind]()
+    found = [(each.id, each.title, each.text) for each in read_documents(source)]
+    assert found == [("7", "Locks", "Pull it."), ("9", None, "Go.")]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_data_frames_columns_can_be_named(library):
+    frame = library.DataFrame({"slug": ["a"], "Title": ["Locks"], "de": ["Zieh."], "en": ["Pull."]})
+    [document] = read_documents(frame, column="en", id="slug")
+    assert (document.id, document.title, document.text) == ("a", "Locks", "Pull.")
+    with pytest.raises(InputError, match="the data frame has no column 'fr'"):
+        read_documents(frame, column="fr")
+    with pytest.raises(InputError, match="a path or a data frame, not a list"):
+        read_documents(["Pull."])

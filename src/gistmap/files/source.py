@@ -19,7 +19,7 @@ from typing import IO, Any, Literal, NamedTuple
 from gistmap.errors import InputError, listing
 from gistmap.files import limits
 
-Kind = Literal["workbook", "web", "parquet", "text"]
+SourceKind = Literal["workbook", "web", "parquet", "text"]
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -35,17 +35,17 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *_W
 _MOST_WRAPPERS = 3
 
 
-class Source(NamedTuple):
+class TableSource(NamedTuple):
     """An unpacked file on disk. `name` is for messages, and `suffix` only a hint of the format."""
 
     name: str
     path: Path
     suffix: str
-    kind: Kind
+    kind: SourceKind
 
 
 @contextmanager
-def open_source(source: str | Path) -> Iterator[Source]:
+def open_source(source: str | Path) -> Iterator[TableSource]:
     """Yield the table at `source`, where "-" is standard input."""
     with ExitStack() as stack:
 
@@ -125,13 +125,13 @@ def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:
     return copy
 
 
-def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path]) -> Source:
+def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path]) -> TableSource:
     packed = path.stat().st_size
     for _ in range(_MOST_WRAPPERS + 1):
         start, inner = first_bytes(path), PurePosixPath(inner_name.lower())
         opener = next((it for magic, it in _PACKERS.items() if re.match(magic, start)), None)
         if opener is None and not start.startswith(ZIP):
-            return Source(name, path, inner.suffix, _kind(name, path, inner.suffix))
+            return TableSource(name, path, inner.suffix, _kind(name, path, inner.suffix))
         try:
             if opener:
                 with opener(path) as stream:
@@ -139,7 +139,7 @@ def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path
                 continue
             with zipfile.ZipFile(path) as archive:
                 if _WORKBOOK_PARTS & set(archive.namelist()):
-                    return Source(name, path, inner.suffix, "workbook")
+                    return TableSource(name, path, inner.suffix, "workbook")
                 member = _only_table(name, archive)
                 limits.check_unpacked(name, member.file_size, packed)
                 with archive.open(member) as stream:
@@ -179,7 +179,7 @@ def _only_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     return found[0]
 
 
-def _kind(name: str, path: Path, suffix: str) -> Kind:
+def _kind(name: str, path: Path, suffix: str) -> SourceKind:
     start = first_bytes(path, 1024)
     if start.startswith(OLD_OFFICE):
         return "workbook"

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 from typing import Any
 
 from gistmap.files import limits
+from gistmap.files.documents.builder import DocumentBuilder, too_deep
 from gistmap.files.documents.document import Document
-from gistmap.files.documents.prose import Prose, too_deep
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCK_TAGS = """address article aside blockquote body br caption dd details div dl dt fieldset
@@ -35,14 +35,14 @@ def read_html(name: str, html: str, title: str | None = None) -> Document:
         paragraphs = [each for each in names if each[0] == "title" or not has_h1] + main
     first = dict(reversed(paragraphs))
     title = title or first.get("h1") or first.get("title")
-    prose = Prose(name, title and " ".join(title.split()))
+    builder = DocumentBuilder(name, title and " ".join(title.split()))
     has_body = any(tag != "title" for tag in first)
     if title and has_body and "h1" not in first:
-        prose.add(title, is_heading=True)
+        builder.add(title, is_heading=True)
     for tag, text in paragraphs:
         if tag != "title":
-            prose.add(text, tag in _HEADINGS)
-    return prose.document()
+            builder.add(text, tag in _HEADINGS)
+    return builder.document()
 
 
 def read_markdown(name: str, text: str) -> Document:

@@ -10,8 +10,8 @@ from typing import Any
 from gistmap.errors import listing
 from gistmap.feedback import warn
 from gistmap.files import limits
+from gistmap.files.documents.builder import DocumentBuilder, Unreadable, unwrapped
 from gistmap.files.documents.document import Document
-from gistmap.files.documents.prose import Prose, Unreadable, unwrapped
 
 _TAIL_BYTES = 4096
 _PIECE_BYTES = 16_384
@@ -22,23 +22,23 @@ def read_pdf(name: str, path: Path) -> Document:
     import pypdfium2 as pdfium
 
     _check(data := path.read_bytes())
-    prose, pictures = Prose(name), []
+    builder, pictures = DocumentBuilder(name), []
     try:
         with closing(pdfium.PdfDocument(data)) as pdf:
-            prose.title = _title(pdf)
+            builder.title = _title(pdf)
             bookmarks = _bookmarks(pdf)
             for number in range(1, len(pdf) + 1):
                 with closing(pdf[number - 1]) as page:
                     text = _cleaned(page.get_textpage().get_text_range())
                     if _is_picture(page, text):
                         pictures.append(number)
-                prose.page = number
-                _add_page(prose, text, bookmarks.get(number, []))
+                builder.page = number
+                _add_page(builder, text, bookmarks.get(number, []))
             is_scan = len(pictures) == len(pdf)
     except pdfium.PdfiumError as error:
         locked = "password" in str(error).lower() or "security" in str(error).lower()
         raise Unreadable("encrypted" if locked else "damaged") from error
-    document = prose.document()
+    document = builder.document()
     if is_scan or not document.text:
         raise Unreadable("no text, as in a scan, which needs OCR first")
     if pictures:
@@ -93,17 +93,17 @@ def _bookmarks(pdf: Any) -> dict[int, list[str]]:
     return headings
 
 
-def _add_page(prose: Prose, text: str, headings: list[str]) -> None:
+def _add_page(builder: DocumentBuilder, text: str, headings: list[str]) -> None:
     """Start each heading at its line, or where the last one ended if the page doesn't show it."""
     for heading in filter(None, headings):
         words = r"\s+".join(map(re.escape, heading.split()))
         if line := re.search(rf"(?im)^[\d. ]*{words}[ \r]*$", text):
-            prose.add(unwrapped(text[: line.start()], is_typeset=True))
-            prose.add(line[0], is_heading=True)
+            builder.add(unwrapped(text[: line.start()], is_typeset=True))
+            builder.add(line[0], is_heading=True)
             text = text[line.end() :]
         else:
-            prose.heading = heading
-    prose.add(unwrapped(text, is_typeset=True))
+            builder.heading = heading
+    builder.add(unwrapped(text, is_typeset=True))
 
 
 def _cleaned(text: str) -> str:

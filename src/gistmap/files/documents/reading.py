@@ -5,20 +5,22 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from os import PathLike
 from pathlib import Path
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, stage, warn
 from gistmap.files.charsets import Decoder, display_name
+from gistmap.files.documents.builder import Unreadable, check_length, unwrapped
 from gistmap.files.documents.document import Document, Part
 from gistmap.files.documents.markup import read_html, read_markdown
 from gistmap.files.documents.pdf import read_pdf
-from gistmap.files.documents.prose import Unreadable, check_length, unwrapped
 from gistmap.files.documents.word import read_word
 from gistmap.files.output.folders import written_files
 from gistmap.files.source import as_path, not_found, printable
 from gistmap.files.tables.cells import share
-from gistmap.files.tables.grids import HeaderOption, Options
+from gistmap.files.tables.frames import DataFrame
+from gistmap.files.tables.options import HeaderOption, ReadRequest
 from gistmap.files.tables.texts import text_files
 
 _MARKDOWN = {".md", ".markdown"}
@@ -32,7 +34,7 @@ Skipped = dict[str, list[str]]
 
 
 def read_documents(
-    source: str | Path,
+    source: str | Path | DataFrame,
     *,
     column: str | Sequence[str] | None = None,
     id: str | None = None,
@@ -45,9 +47,13 @@ def read_documents(
     """Read a folder of .txt, .md, .html, .docx and .pdf files, one such file, or a table.
 
     A file's id is its path in the folder. With `by_folder`, each subfolder is one document. Files
-    that can't be read are named in a warning. A table has one document a row, and takes the
-    other options as `read_texts` does.
+    that can't be read are named in a warning. A table, or a pandas or Polars data frame, has one
+    document a row, and takes the other options as `read_texts` does.
     """
+    if not isinstance(source, str | PathLike):
+        if by_folder:
+            raise InputError("--by-folder needs a folder with subfolders, not a data frame.")
+        return _read_rows(source, column, id, ReadRequest())
     path = as_path(source)
     if str(source) != "-" and not path.exists():
         raise not_found(path)
@@ -56,7 +62,7 @@ def read_documents(
     if str(source) == "-" or (
         not path.is_dir() and (path.suffix.lower() not in _SUFFIXES or column)
     ):
-        return _read_rows(source, column, id, Options(sheet, encoding, separator, header))
+        return _read_rows(source, column, id, ReadRequest(sheet, encoding, separator, header))
     if column or id:
         warn(f"{source} isn't a table, so --doc-column and --doc-id have no effect.")
     documents = _read_files(path, encoding)
@@ -64,7 +70,10 @@ def read_documents(
 
 
 def _read_rows(
-    source: str | Path, column: str | Sequence[str] | None, id: str | None, options: Options
+    source: str | Path | DataFrame,
+    column: str | Sequence[str] | None,
+    id: str | None,
+    options: ReadRequest,
 ) -> list[Document]:
     table = next(text_files(source, None, column, id, options, "--doc-"))
     has_titles = table.has("title") and table.text_columns != table.find("title")

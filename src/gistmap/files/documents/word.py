@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 from gistmap.errors import InputError
 from gistmap.files import limits
+from gistmap.files.documents.builder import DocumentBuilder, Unreadable, too_deep
 from gistmap.files.documents.document import Document
-from gistmap.files.documents.prose import Prose, Unreadable, too_deep
 from gistmap.files.source import OLD_OFFICE, UNPACKING_ERRORS, check_office_size, first_bytes
 
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -37,17 +37,19 @@ def read_word(name: str, path: Path) -> Document:
     # Word notes where it last broke the pages. Other writers leave only the breaks made by hand.
     rendered = body.find(".//{*}lastRenderedPageBreak") is not None
     paragraphs = list(_paragraphs(body, _heading_styles(styles), rendered))
-    prose = Prose(name, page=1 if any(_PAGE_BREAK in text for text, _ in paragraphs) else None)
+    builder = DocumentBuilder(
+        name, page=1 if any(_PAGE_BREAK in text for text, _ in paragraphs) else None
+    )
     for text, is_heading in paragraphs:
         for number, piece in enumerate(text.split(_PAGE_BREAK)):
-            if number and prose.page:
-                prose.page += 1
-            prose.add(piece, is_heading)
-    prose.page = prose.heading = None
+            if number and builder.page:
+                builder.page += 1
+            builder.add(piece, is_heading)
+    builder.page = builder.heading = None
     for part in notes:
         for text, _ in _paragraphs(part, set(), rendered=True):
-            prose.add(text.replace(_PAGE_BREAK, ""))
-    return prose.document()
+            builder.add(text.replace(_PAGE_BREAK, ""))
+    return builder.document()
 
 
 def _parse(archive: zipfile.ZipFile, part: str) -> ElementTree.Element:

@@ -23,18 +23,18 @@ from gistmap.files.output.writing import table_format
 from gistmap.files.source import as_path
 from gistmap.files.store import SAVED_FILES, is_our_folder, saved_kind
 from gistmap.files.tables.formulas import is_our_table
-from gistmap.files.tables.grids import Options
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.reading import read_parts
 
-Inputs = Iterable[str | Path | None]
-Run = dict[str, str | None]
+InputPaths = Iterable[str | Path | None]
+FileHashes = dict[str, str | None]
 
 # Lists what each run wrote in a folder, each file with its hash.
 MANIFEST = ".gistmap-output.json"
 
 
 def check_output_folder(
-    path: str | Path, names: Iterable[str] = (), *, inputs: Inputs = ()
+    path: str | Path, names: Iterable[str] = (), *, inputs: InputPaths = ()
 ) -> None:
     """Refuse, before any long work, a folder where files with these names can't be written."""
     folder = as_path(path)
@@ -51,7 +51,7 @@ def check_output_folder(
 
 @contextmanager
 def output_folder(
-    path: str | Path, names: Iterable[str] = (), *, inputs: Inputs = ()
+    path: str | Path, names: Iterable[str] = (), *, inputs: InputPaths = ()
 ) -> Iterator[Path]:
     """Yield an empty folder, whose files move to `path` together when the block ends well.
 
@@ -69,13 +69,17 @@ def output_folder(
         _publish(staging, folder, scratch / "old", _existing(inputs))
 
 
-def written_files(folder: Path) -> Run:
+def written_files(folder: Path) -> FileHashes:
     """The hash of each file that gistmap wrote here, by its relative path."""
     return {name: digest for run in _runs(folder) for name, digest in run.items()}
 
 
 def check_output_file(
-    path: str | Path, format: str | None = None, *, inputs: Inputs = (), columns: Sequence[str] = ()
+    path: str | Path,
+    format: str | None = None,
+    *,
+    inputs: InputPaths = (),
+    columns: Sequence[str] = (),
 ) -> None:
     """Refuse a file that is an input, or isn't an earlier table of results with these columns."""
     file = as_path(path)
@@ -93,7 +97,7 @@ def check_output_file(
         )
 
 
-def _runs(folder: Path) -> list[Run]:
+def _runs(folder: Path) -> list[FileHashes]:
     def is_inside(name: str) -> bool:
         return not Path(name).anchor and ".." not in Path(name).parts
 
@@ -106,13 +110,15 @@ def _runs(folder: Path) -> list[Run]:
 
 def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path]) -> None:
     # A saved model is known by its own header, and needs no hash.
-    new: Run = {
+    new: FileHashes = {
         each.relative_to(staging).as_posix(): None if _is_model_file(each) else _digest(each)
         for each in sorted(staging.rglob("*"))
         if each.is_file()
     }
     earlier = written_files(folder)
-    stale = {name for run in _runs(folder) if _subjects(run) & _subjects(new) for name in run}
+    stale = {
+        name for run in _runs(folder) if _output_stems(run) & _output_stems(new) for name in run
+    }
     moves, notices, removed = [], [], []
     for name in sorted(stale.union(new)):
         old = folder / name
@@ -123,9 +129,9 @@ def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path])
             _check_same_kind(old.parent, (staging / name).parent, inputs)
             moves.append((old, trash / name))
         elif (edited := _digest(old) != earlier.get(name, "")) or is_input:
-            moves.append((old, aside := _aside(old, "edited" if edited else "input")))
+            moves.append((old, backup := _backup_path(old, "edited" if edited else "input")))
             reason = "was edited after gistmap wrote it" if edited else "is this run's input"
-            notices.append(f"{old} {reason}, so it is kept as {aside.name}.")
+            notices.append(f"{old} {reason}, so it is kept as {backup.name}.")
         else:
             moves.append((old, trash / name))
             removed += [name] * (name not in new)
@@ -144,7 +150,7 @@ def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path])
         inform(f"Removed an earlier run's {listing(removed)} from {folder}.")
 
 
-def _subjects(run: Run) -> set[str]:
+def _output_stems(run: FileHashes) -> set[str]:
     """The run's tables in any format, and its model. Every command writes a report."""
     return {re.split(r"[./]", name)[0] for name in run} - {"report"}
 
@@ -169,12 +175,12 @@ def _check_same_kind(old: Path, new: Path, inputs: Collection[Path]) -> None:
         raise InputError(f"The output would replace {old}, this run's input. Choose another --out.")
 
 
-def _aside(path: Path, reason: str) -> Path:
+def _backup_path(path: Path, reason: str) -> Path:
     number = 1
     while True:
-        aside = path.with_stem(f"{path.stem}.{reason}" + f"-{number}" * (number > 1))
-        if not os.path.lexists(aside):
-            return aside
+        backup = path.with_stem(f"{path.stem}.{reason}" + f"-{number}" * (number > 1))
+        if not os.path.lexists(backup):
+            return backup
         number += 1
 
 
@@ -184,7 +190,7 @@ def _digest(path: Path) -> str | None:
     return None
 
 
-def _existing(inputs: Inputs) -> list[Path]:
+def _existing(inputs: InputPaths) -> list[Path]:
     paths = (as_path(each) for each in inputs if each is not None)
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110
 
@@ -202,7 +208,7 @@ def _holds_results(file: Path, columns: Sequence[str]) -> bool:
 
     log.addFilter(silence)
     try:
-        parts = read_parts(file, Options(header=1))
+        parts = read_parts(file, ReadRequest(header=1))
         with warnings.catch_warnings(action="ignore"), closing(parts):
             names = next(parts).frame.columns
     except InputError:

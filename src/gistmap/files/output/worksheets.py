@@ -89,7 +89,7 @@ def _cells(sheet: Any, column: pl.Series) -> tuple[Callable[[int, int, Any], obj
         return sheet.write_boolean, column
     if column.dtype.is_float() and not column.is_infinite().any():
         numbers = as_text(column).cast(pl.Float64)
-        return lambda row, at, value: sheet.write_number(row, at, _Exact(value)), numbers
+        return lambda row, at, value: sheet.write_number(row, at, _FullPrecision(value)), numbers
     texts = as_text(column).replace("", None)
     if texts.str.contains(_PLAIN_NUMBER).all():
         return sheet.write_number, texts.cast(pl.Float64)
@@ -105,7 +105,7 @@ def _write_text(sheet: Any, row: int, at: int, text: str, *style: Any) -> None:
         sheet.write_string(row, at, text, *style)
 
 
-class _Exact(float):
+class _FullPrecision(float):
     """A float that XlsxWriter prints in full. It asks for 16 digits, and some need 17."""
 
     def __format__(self, _: str) -> str:

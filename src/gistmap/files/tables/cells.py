@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from gistmap.files.tables.names import folded, squeezed
+from gistmap.files.tables.names import folded, name_key
 
 Row = list[str]
 
@@ -41,7 +41,7 @@ def is_code(cell: str) -> bool:
 
 
 def is_known_name(cell: str) -> bool:
-    return len(cell) < 40 and squeezed(cell) in _COLUMN_NAMES
+    return len(cell) < 40 and name_key(cell) in _COLUMN_NAMES
 
 
 def names_text(cell: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gistmap.errors import InputError
-from gistmap.files.tables.grids import Options
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.reading import read_whole
 from gistmap.files.tables.table import TableFile
 
@@ -32,7 +32,7 @@ def read_capacities(source: str | Path) -> dict[str, int]:
 
 
 def _pairs(source: str | Path, *columns: str) -> tuple[TableFile, list[tuple[str, str]]]:
-    table = read_whole(source, Options(columns=columns, required=True))
+    table = read_whole(source, ReadRequest(columns=columns, required=True))
     if not table.frame.height:
         return table, []
     first, second = ([cell.strip() for cell in table.column(name)] for name in columns)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import count_of, inform, warn
 
-Order = Literal["auto", "dmy", "mdy"]
+DateOrder = Literal["auto", "dmy", "mdy"]
 
 # How each month's name starts in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
@@ -35,14 +35,14 @@ _UNIX_ZERO = dt.datetime(1970, 1, 1)
 _TOLERATED_SHARE = 0.1
 
 
-class _Readings(NamedTuple):
+class _Candidates(NamedTuple):
     """What a value means with the day first and with the month first; None where it can't."""
 
     dmy: dt.datetime | None
     mdy: dt.datetime | None
 
 
-def parse_dates(values: Iterable[Any], order: Order | str = "auto") -> NDArray[np.datetime64]:
+def parse_dates(values: Iterable[Any], order: DateOrder | str = "auto") -> NDArray[np.datetime64]:
     """Read dates and times to the second, with NaT for blanks.
 
     `order` settles dates such as 03/09/2018. With "auto", another value of the column must. A time
@@ -50,13 +50,13 @@ def parse_dates(values: Iterable[Any], order: Order | str = "auto") -> NDArray[n
     """
     check_choice("--date-order", order, ("auto", "dmy", "mdy"))
     texts = ["" if value is None else str(value).strip() for value in values]
-    readings = {
-        text: _readings(text) for text in dict.fromkeys(texts) if text.lower() not in _BLANKS
+    candidates = {
+        text: _candidates(text) for text in dict.fromkeys(texts) if text.lower() not in _BLANKS
     }
     if order == "auto":
-        order = _settled_order(readings)
-    moments = {text: getattr(both, order) for text, both in readings.items()}
-    for text, both in readings.items():
+        order = _settled_order(candidates)
+    moments = {text: getattr(both, order) for text, both in candidates.items()}
+    for text, both in candidates.items():
         if moments[text] is None and any(both):
             raise InputError(f"{text!r} can't be a date in the order {order}. Check --date-order.")
     if unread := [text for text in texts if text in moments and moments[text] is None]:
@@ -70,15 +70,15 @@ def parse_dates(values: Iterable[Any], order: Order | str = "auto") -> NDArray[n
     return table[[places.get(text, -1) for text in texts]]
 
 
-def _settled_order(readings: dict[str, _Readings]) -> str:
-    day_first = next((text for text, it in readings.items() if it.dmy and not it.mdy), None)
-    month_first = next((text for text, it in readings.items() if it.mdy and not it.dmy), None)
+def _settled_order(candidates: dict[str, _Candidates]) -> str:
+    day_first = next((text for text, it in candidates.items() if it.dmy and not it.mdy), None)
+    month_first = next((text for text, it in candidates.items() if it.mdy and not it.dmy), None)
     if day_first and month_first:
         raise InputError(
             f"The dates mix two orders: {day_first!r} has the day first, and {month_first!r} the "
             "month. Write them one way; --date-order takes one order for the whole column."
         )
-    unclear = next((text for text, it in readings.items() if all(it) and it.dmy != it.mdy), None)
+    unclear = next((text for text, it in candidates.items() if all(it) and it.dmy != it.mdy), None)
     if unclear and not (day_first or month_first):
         raise InputError(
             f"No date shows whether {unclear!r} has the day or the month first. "
@@ -92,24 +92,24 @@ def _settled_order(readings: dict[str, _Readings]) -> str:
     return "mdy" if month_first else "dmy"
 
 
-def _readings(text: str) -> _Readings:
+def _candidates(text: str) -> _Candidates:
     if len(text) > 100:
-        return _Readings(None, None)
+        return _Candidates(None, None)
     if not re.fullmatch(r"[\d.,]+", text) and (moment := _from_iso(text)):
-        return _Readings(moment, moment)
+        return _Candidates(moment, moment)
     text = unicodedata.normalize("NFKD", text.lower())
     text = " ".join(re.sub(r"[\u0300-\u036f]", "", text).split())
     if re.fullmatch(r"\d{4,}([.,]\d+)?", text) and not re.fullmatch(r"\d{4}\.\d\d?", text):
         moment = _from_number(float(text.replace(",", ".")))
-        return _Readings(moment, moment)
+        return _Candidates(moment, moment)
     # Some countries write 10.30 for half past ten, and a spreadsheet shows a month as Sep-18.
     text = re.sub(r"(?<=\d )(\d\d?)\.(\d\d)(\.\d\d)?$", lambda it: it[0].replace(".", ":"), text)
     text = re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", text)
     time = dt.timedelta()
     if clock := _CLOCK.search(text):
         text, time = f"{text[: clock.start()]} {text[clock.end() :]}", _time_of_day(clock)
-    both = _day_readings(text)
-    return _Readings(*(day and day + time for day in both))
+    both = _day_candidates(text)
+    return _Candidates(*(day and day + time for day in both))
 
 
 def _from_iso(text: str) -> dt.datetime | None:
@@ -133,7 +133,7 @@ def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
     return dt.timedelta(hours=hour, minutes=minute, seconds=second) - offset
 
 
-def _day_readings(text: str) -> _Readings:
+def _day_candidates(text: str) -> _Candidates:
     digits = re.findall(r"\d+", text)
     numbers = [int(each) for each in digits]
     words = re.findall(r"[a-z]+", text)
@@ -152,11 +152,11 @@ def _day_readings(text: str) -> _Readings:
         day = _day(*numbers)
     elif len(numbers) == 3 and len(digits[2]) in (2, 4):
         first, second, year = numbers
-        return _Readings(_day(year, second, first), _day(year, first, second))
+        return _Candidates(_day(year, second, first), _day(year, first, second))
     elif len(numbers) == 2 and 4 in map(len, digits) and words in ([], ["q"]):
         year, part = numbers if year_first else numbers[::-1]
         day = _day(year, 3 * part - 2 if words else part, 1)
-    return _Readings(day, day)
+    return _Candidates(day, day)
 
 
 def _months_named(word: str) -> list[int]:

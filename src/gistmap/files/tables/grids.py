@@ -1,8 +1,6 @@
 """Make a table of a grid of cells: name its columns, and leave out the rows that aren't data."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
@@ -12,34 +10,18 @@ from gistmap.files import limits
 from gistmap.files.tables.cells import Row, filled
 from gistmap.files.tables.delimited import LINE, grid
 from gistmap.files.tables.headers import HEAD_ROWS, Header, find_header, header_at
-from gistmap.files.tables.names import squeezed, unique_names
+from gistmap.files.tables.names import name_key, unique_names
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.table import TableFile
-
-HeaderOption = Literal["auto", "none"] | str | int | None
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the caller says about a file.
-
-    `columns` are names that it expects to find there. If they are `required`, a row that has none
-    of them is no header.
-    """
-
-    sheet: str | int | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    header: HeaderOption = "auto"
-    columns: tuple[str, ...] = ()
-    required: bool = False
-
-    @property
-    def wanted(self) -> set[str]:
-        return {squeezed(name) for name in self.columns if not name.isdecimal()}
 
 
 def choose_header(
-    name: str, rows: list[Row], lines: list[int], options: Options, unit: str, plain: bool = False
+    name: str,
+    rows: list[Row],
+    lines: list[int],
+    options: ReadRequest,
+    unit: str,
+    plain: bool = False,
 ) -> Header:
     """The header that the options name, or else a guess, which is announced."""
     choice = str(options.header).strip().lower()
@@ -53,10 +35,10 @@ def choose_header(
             raise InputError(f"--header {choice}: no header starts at that {unit} of {name}.")
         return header_at(rows, lines.index(int(choice)))
     header = find_header(rows, options.wanted, plain)
-    if options.required and options.wanted.isdisjoint(map(squeezed, header.names)):
+    if options.required and options.wanted.isdisjoint(map(name_key, header.names)):
         header = Header(header.top, header.top, [])
     # The first row is surely the header if it names the text, or several expected columns.
-    sure = "text" in header.names or len(options.wanted & set(map(squeezed, header.names))) > 1
+    sure = "text" in header.names or len(options.wanted & set(map(name_key, header.names))) > 1
     if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, plain, sure)):
         inform(f"{name}: {guess} (--header N or --header none overrides this).")
     return header
@@ -66,8 +48,9 @@ def _describe(
     header: Header, rows: list[Row], lines: list[int], unit: str, plain: bool, sure: bool
 ) -> str:
     place = f"{unit} {lines[header.top]:,}"
-    if header.maker:
-        return f"a {header.maker} export, with its header from {place} to {lines[header.end - 1]:,}"
+    if header.survey_tool:
+        last = lines[header.end - 1]
+        return f"a {header.survey_tool} export, with its header from {place} to {last:,}"
     if any(map(filled, rows[: header.top])):
         start = "the header is" if header.names else "there is no header, and the data starts"
         return f"{start} in {place}; what stands above was left out"
@@ -80,15 +63,17 @@ def tables(
     name: str, header: Header, head: list[Row], grids: Iterable[pl.DataFrame], unit: str
 ) -> Iterator[TableFile]:
     """Turn the grids under a header into tables with the same columns. `head` is the top rows."""
-    cleaner = None
+    builder = None
     for frame in grids:
-        cleaner = cleaner or _Cleaner(name, header, head, frame, unit)
-        yield cleaner.table(frame)
-    if cleaner:
-        cleaner.report()
+        builder = builder or _TableBuilder(name, header, head, frame, unit)
+        yield builder.table(frame)
+    if builder:
+        builder.report()
 
 
-def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> Iterator[TableFile]:
+def tables_of_rows(
+    name: str, rows: list[Row], first: int, options: ReadRequest
+) -> Iterator[TableFile]:
     """A table from rows that are all in memory, and numbered from `first`."""
     lines = list(range(first, first + len(rows)))
     width = max([1, *map(len, rows)])
@@ -100,7 +85,7 @@ def tables_of_rows(name: str, rows: list[Row], first: int, options: Options) -> 
     return tables(name, header, head, [grid(body, lines[header.end :], width)], "row")
 
 
-class _Cleaner:
+class _TableBuilder:
     def __init__(
         self, name: str, header: Header, head: list[Row], first: pl.DataFrame, unit: str
     ) -> None:

@@ -16,7 +16,7 @@ from gistmap.files.tables.cells import (
     share,
     word_count,
 )
-from gistmap.files.tables.names import folded, squeezed
+from gistmap.files.tables.names import folded, name_key
 
 HEAD_ROWS = 200
 _TITLE_ROWS = 30
@@ -43,11 +43,11 @@ class Header(NamedTuple):
     end: int
     names: Row
     aliases: Sequence[Row] = ()
-    maker: str | None = None
+    survey_tool: str | None = None
 
 
 def find_header(rows: list[Row], wanted: Collection[str], plain: bool = False) -> Header:
-    """Guess the header. `wanted` holds the squeezed names of columns that the caller expects."""
+    """Guess the header. `wanted` holds the `name_key`s of columns that the caller expects."""
     used = [at for at, row in enumerate(rows) if filled(row)]
     if not used:
         return Header(len(rows), len(rows), [])
@@ -58,7 +58,7 @@ def find_header(rows: list[Row], wanted: Collection[str], plain: bool = False) -
         return _one_column_header(rows, used, wanted, plain)
     top = _table_start(rows, used, wanted)
     header = header_at(rows, top)
-    if header.maker or _evidence(rows, top, wanted) >= 0:
+    if header.survey_tool or _header_score(rows, top, wanted) >= 0:
         return header
     # Sparse rows are a title only above a header, or where a blank row sets them apart.
     if top > used[0] and filled(rows[top - 1]):
@@ -72,7 +72,7 @@ def header_at(rows: list[Row], top: int) -> Header:
     two, three = next(following, len(rows)), next(following, len(rows))
     names, second, third = (_padded(rows, at, len(rows[top])) for at in (top, two, three))
     if _is_import_row(second):
-        return Header(top, two + 1, names, maker="Qualtrics")
+        return Header(top, two + 1, names, survey_tool="Qualtrics")
     if _is_import_row(third) or _is_wording(names, second, rows[two + 1 : two + HEAD_ROWS]):
         end = (three if _is_import_row(third) else two) + 1
         return Header(top, end, names, [filled([cell]) for cell in second], "Qualtrics")
@@ -91,11 +91,11 @@ def _table_start(rows: list[Row], used: list[int], wanted: Collection[str]) -> i
         at
         for at in candidates
         if counts[at] >= min(usual, max(2, usual / 2))
-        or header_at(rows, at).maker == "SurveyMonkey"
+        or header_at(rows, at).survey_tool == "SurveyMonkey"
         or (not rows[at][0].strip() and _names(rows[at], wanted))
     )
     first = next(wide, used[0])
-    if header_at(rows, first).maker:
+    if header_at(rows, first).survey_tool:
         return first
     best = first
     for at in candidates:
@@ -103,28 +103,28 @@ def _table_start(rows: list[Row], used: list[int], wanted: Collection[str]) -> i
             continue
         set_apart = not filled(rows[at - 1]) and not _names(rows[best], wanted)
         fuller = counts[at] > max(counts[above] for above in used if above < at)
-        names_all = len(wanted) > 1 and set(wanted) <= {squeezed(it[:500]) for it in rows[at]}
+        names_all = len(wanted) > 1 and set(wanted) <= {name_key(it[:500]) for it in rows[at]}
         if (fuller or set_apart or names_all) and not any(map(is_value, rows[at])):
-            needed = _evidence(rows, best, wanted) if not set_apart else 0
-            if _evidence(rows, at, wanted) > max(needed, 1):
+            needed = _header_score(rows, best, wanted) if not set_apart else 0
+            if _header_score(rows, at, wanted) > max(needed, 1):
                 best = at
     return best
 
 
-def _evidence(rows: list[Row], at: int, wanted: Collection[str]) -> float:
+def _header_score(rows: list[Row], at: int, wanted: Collection[str]) -> float:
     """Positive where row `at` differs from the rows under it as names differ from data."""
     row = rows[at]
     if len(row) > 1 and filled(row) == [str(number) for number in range(len(filled(row)))]:
         return 1.0 if not all(map(is_value, _padded(rows, at + 1, len(row)))) else -1.0
     below = [each for each in rows[at + 1 :] if each != row]
     return sum(
-        _column_evidence(cell, [each[place] for each in below if place < len(each)], wanted)
+        _name_score(cell, [each[place] for each in below if place < len(each)], wanted)
         for place, cell in enumerate(row[:200])
         if cell.strip()
     )
 
 
-def _column_evidence(cell: str, column: Row, wanted: Collection[str]) -> float:
+def _name_score(cell: str, column: Row, wanted: Collection[str]) -> float:
     column = filled(column)[:60]
     if _names([cell], wanted) and column.count(cell) < 2:
         return 3 if is_known_name(cell) else 6
@@ -155,7 +155,7 @@ def _one_column_header(
     cells = {at: filled(rows[at])[0].strip() for at in used}
     first, others = used[0], list(cells.values())[1:]
     for at in used[: 1 if plain else 6]:
-        name = squeezed(cells[at][:500])
+        name = name_key(cells[at][:500])
         asked = name in wanted or names_text(cells[at])
         familiar = name in TEXT_NAMES and not cells[at].endswith((".", "!", "?"))
         under_title = at == first or not filled(rows[at - 1]) or rows[at - 1][0].startswith("# ")
@@ -164,9 +164,13 @@ def _one_column_header(
     # A title, a blank row, then a question with its answers right under it.
     if not plain and len(used) > 2 and first + 1 < used[1] == used[2] - 1:
         is_title = not cells[first].endswith(tuple(".!?。！？"))
-        if is_title and not header_at(rows, first).maker and _is_question(others[0], others[1:]):
+        if (
+            is_title
+            and not header_at(rows, first).survey_tool
+            and _is_question(others[0], others[1:])
+        ):
             return header_at(rows, used[1])
-    if not plain and (header_at(rows, first).maker or _looks_like_name(cells[first], others)):
+    if not plain and (header_at(rows, first).survey_tool or _looks_like_name(cells[first], others)):
         return header_at(rows, first)
     return Header(first, first, [])
 
@@ -204,7 +208,7 @@ def _is_wording(ids: Row, row: Row, below: list[Row]) -> bool:
         cell, column = row[at], filled([each[at] for each in below if at < len(each)])
         if is_code(cell) and _shape(cell) in map(_shape, column):
             return False
-        repeats_id = squeezed(cell) in (squeezed(ids[at]), "responseid")
+        repeats_id = name_key(cell) in (name_key(ids[at]), "responseid")
         tops_values = share(is_value(it) or is_code(it) for it in column) > 0.9
         signs += [repeats_id, tops_values and word_count(cell) >= 2, _is_question(cell, column)]
     return any(signs) or (len(marked) > 1 and all(row[at].rstrip()[-1] in "?:" for at in marked))
@@ -214,7 +218,7 @@ def _is_surveymonkey(names: Row, second: Row) -> bool:
     kinds = {folded(cell[:40]) for cell in second} & _SURVEYMONKEY_KINDS
     if not filled(second) or names == second:
         return False
-    if squeezed(names[0]) == "respondentid" and not second[0].strip():
+    if name_key(names[0]) == "respondentid" and not second[0].strip():
         return not any(map(is_value, second[:4]))
     has_gaps = len(filled(names)) < len(second) or not second[0].strip()
     return "open-ended response" in kinds or (bool(kinds) and has_gaps and not is_value(second[0]))
@@ -232,7 +236,7 @@ def _surveymonkey_names(questions: Row, options: Row) -> tuple[Row, list[Row]]:
 
 
 def _names(row: Row, wanted: Collection[str]) -> bool:
-    return any(is_known_name(cell) or squeezed(cell[:500]) in wanted for cell in filled(row))
+    return any(is_known_name(cell) or name_key(cell[:500]) in wanted for cell in filled(row))
 
 
 def _padded(rows: list[Row], at: int, width: int) -> Row:

@@ -45,14 +45,14 @@ def folded(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def squeezed(name: str) -> str:
+def name_key(name: str) -> str:
     """The name's letters and digits alone, so that "Doc ID" equals "doc_id"."""
     return re.sub(r"[\W_]+", "", folded(name)) or folded(name)
 
 
 def matching(wanted: str, names: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
     """The columns that `wanted` names, by the strictest comparison that finds any."""
-    for compare in (str, folded, squeezed):
+    for compare in (str, folded, name_key):
         key = compare(wanted)
         for spellings in (
             lambda name: [name, as_written(name), without_mark(name)],

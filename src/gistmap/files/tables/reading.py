@@ -15,12 +15,13 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform, warn
 from gistmap.files import limits
 from gistmap.files.charsets import Decoder
-from gistmap.files.source import Source, first_bytes, open_source
+from gistmap.files.source import TableSource, first_bytes, open_source
 from gistmap.files.tables import formulas
 from gistmap.files.tables.cells import Row, filled, names_text
 from gistmap.files.tables.delimited import BodyReader, Dialect, rejoined, split_records
-from gistmap.files.tables.grids import HeaderOption, Options, check_cells, choose_header, tables
+from gistmap.files.tables.grids import check_cells, choose_header, tables
 from gistmap.files.tables.headers import HEAD_ROWS, Header
+from gistmap.files.tables.options import HeaderOption, ReadRequest
 from gistmap.files.tables.records import json_layout, read_json, read_json_lines
 from gistmap.files.tables.separators import (
     SEPARATORS,
@@ -60,10 +61,10 @@ def read_table(
 
     Whatever isn't given is guessed, and the guess is announced.
     """
-    return read_whole(source, Options(sheet, encoding, separator, header, tuple(columns)))
+    return read_whole(source, ReadRequest(sheet, encoding, separator, header, tuple(columns)))
 
 
-def read_whole(source: str | Path, options: Options) -> TableFile:
+def read_whole(source: str | Path, options: ReadRequest) -> TableFile:
     table = stacked(list(read_parts(source, options)))
     unnamed = [f"column_{number + 1}" for number in range(len(options.columns))]
     if unnamed and table.frame.columns == unnamed:
@@ -72,7 +73,7 @@ def read_whole(source: str | Path, options: Options) -> TableFile:
     return table
 
 
-def read_parts(source: str | Path, options: Options) -> Generator[TableFile, None, None]:
+def read_parts(source: str | Path, options: ReadRequest) -> Generator[TableFile, None, None]:
     """A table as one or more parts with the same columns, each small enough to hold."""
     with open_source(source) as opened:
         if options.sheet is not None and opened.kind != "workbook":
@@ -89,7 +90,7 @@ def read_parts(source: str | Path, options: Options) -> Generator[TableFile, Non
         yield from parts
 
 
-def _read_parquet(source: Source, options: Options) -> Iterator[TableFile]:
+def _read_parquet(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
     packed, unpacked, start = source.path.stat().st_size, 0, 1
     try:
         scan = pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
@@ -112,7 +113,7 @@ def _unpacked_size(column: pl.Series) -> int:
     return int(column.str.len_bytes().cast(pl.Int64).sum() if is_text else column.estimated_size())
 
 
-def _read_text(source: Source, options: Options) -> Iterator[TableFile]:
+def _read_text(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
     decoder = Decoder(source.name, options.encoding)
 
     def blocks() -> Iterator[bytes]:
@@ -144,7 +145,7 @@ def _without_fence(text: bytes) -> bytes:
 
 
 def _read_delimited(
-    source: Source, options: Options, first: bytes, rest: Iterator[bytes]
+    source: TableSource, options: ReadRequest, first: bytes, rest: Iterator[bytes]
 ) -> Iterator[TableFile]:
     # A first block can be short: the last line is a block of its own if no line end follows it.
     while len(first) < _HEAD_BYTES and (more := next(rest, b"")):
@@ -169,14 +170,14 @@ def _read_delimited(
     if ours:
         header = header._replace(names=formulas.unescape(pl.Series(header.names)).to_list())
     reader = BodyReader(source.name, dialect, _width(header, head, dialect), line)
-    grids = _ahead(reader.grids(_ahead(chain([first], rest))))
+    grids = _prefetched(reader.grids(_prefetched(chain([first], rest))))
     for table in tables(source.name, header, head, grids, "line"):
         if ours:
             table = replace(table, frame=pl.DataFrame(list(map(formulas.unescape, table.frame))))
         yield table
 
 
-def _ahead(items: Iterator[T]) -> Iterator[T]:
+def _prefetched(items: Iterator[T]) -> Iterator[T]:
     """Work out the next item on another thread, so that decoding, parsing and tidying overlap."""
     pool = ThreadPoolExecutor(1)
     try:
@@ -208,7 +209,7 @@ def _head_text(block: bytes) -> str:
     return block.decode()
 
 
-def _choose_dialect(source: Source, options: Options, text: str) -> tuple[Dialect, bool]:
+def _choose_dialect(source: TableSource, options: ReadRequest, text: str) -> tuple[Dialect, bool]:
     """How the cells are written, and whether the file is plain lines rather than a table."""
     presumed = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(source.suffix)
     if options.separator is not None:

@@ -14,11 +14,12 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
 from gistmap.files.tables.cells import share
-from gistmap.files.tables.grids import Options, tables_of_rows
+from gistmap.files.tables.grids import tables_of_rows
 from gistmap.files.tables.names import free_name, unique_names
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.table import TableFile, value_text
 
-Records = Iterable[tuple[int, dict[str, Any]]]
+NumberedRecords = Iterable[tuple[int, dict[str, Any]]]
 
 _BATCH = 20_000
 _TYPES: dict[type, Any] = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64}
@@ -68,7 +69,7 @@ def _quotes_json(line: str) -> bool:
 def read_json_lines(name: str, blocks: Callable[[], Iterable[bytes]]) -> Iterator[TableFile]:
     """`blocks` is called twice, since any line may bring a new column or change a column's type."""
 
-    def records() -> Records:
+    def records() -> NumberedRecords:
         lines = (line for block in blocks() for line in block.splitlines())
         for number, line in enumerate(lines, 1):
             for value in _values(name, line.decode().removeprefix("\ufeff"), number):
@@ -77,7 +78,7 @@ def read_json_lines(name: str, blocks: Callable[[], Iterable[bytes]]) -> Iterato
     return _tables(name, records, "line")
 
 
-def read_json(name: str, text: str, options: Options) -> Iterator[TableFile]:
+def read_json(name: str, text: str, options: ReadRequest) -> Iterator[TableFile]:
     values = list(_values(name, text, 1))
     items = _items(name, values[0]) if len(values) == 1 else values
     if items and all(isinstance(item, list) for item in items):
@@ -175,7 +176,7 @@ def _check_depth(value: Any, name: str, depth: int) -> None:
             _check_depth(each, name, depth + 1)
 
 
-def _tables(name: str, records: Callable[[], Records], unit: str) -> Iterator[TableFile]:
+def _tables(name: str, records: Callable[[], NumberedRecords], unit: str) -> Iterator[TableFile]:
     kinds: dict[str, set[Any]] = defaultdict(set)
     for _, record in records():
         for key, value in record.items():

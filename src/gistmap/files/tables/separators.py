@@ -16,7 +16,7 @@ from gistmap.files.tables.cells import (
     word_count,
 )
 from gistmap.files.tables.delimited import Dialect, rejoined, split_records
-from gistmap.files.tables.names import squeezed
+from gistmap.files.tables.names import name_key
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 _QUOTED = re.compile(r'\ufeff?"(?:[^"]++|"")*+"')
@@ -38,7 +38,7 @@ def given_separator(separator: str) -> str | None:
 def guess_separator(text: str, wanted: Collection[str], plain: bool) -> str | None:
     """The separator that makes the best table of `text`, or None if it is one column.
 
-    `wanted` holds the squeezed names of columns that the caller expects. A `plain` file is
+    `wanted` holds the `name_key`s of columns that the caller expects. A `plain` file is
     presumed to hold one text a line, and needs better evidence.
     """
     scores = {}
@@ -101,7 +101,7 @@ def _score(
         width, below = len(row), range(top + 1, len(rows))
         exact = share(width in (cut[at], tight[at]) for at in below)
         fitting = share(cut[at] == width or 1 < tight[at] <= width + 1 for at in below)
-        names = [cell for cell in row if is_known_name(cell) or squeezed(cell[:500]) in wanted]
+        names = [cell for cell in row if is_known_name(cell) or name_key(cell[:500]) in wanted]
         unspaced = tight[top] == width
         if names and (unspaced or len(names) > 1) and (top == 0 or fitting >= 0.6 or not below):
             scores.append((True, max(exact, fitting - 0.1), width))

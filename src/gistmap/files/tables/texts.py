@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from statistics import fmean
 
@@ -13,8 +14,9 @@ import polars as pl
 from gistmap.errors import InputError, NoRows, check_count, listing
 from gistmap.feedback import inform, warn
 from gistmap.files.tables.cells import TEXT_NAMES, is_code, is_value, names_text, share, word_count
-from gistmap.files.tables.grids import HeaderOption, Options
-from gistmap.files.tables.names import as_written, folded, free_name, squeezed, without_mark
+from gistmap.files.tables.frames import DataFrame, frame_table
+from gistmap.files.tables.names import as_written, folded, free_name, name_key, without_mark
+from gistmap.files.tables.options import HeaderOption, ReadRequest
 from gistmap.files.tables.reading import read_parts
 from gistmap.files.tables.table import TableFile, as_text, stacked
 
@@ -93,7 +95,9 @@ def read_texts(
     `column` names the text's column, or several to join. By default it is `text`, or else the one
     column of free text. `id` names the ids' column, by default `_id` or `id`; "none" numbers rows.
     """
-    return next(text_files(source, None, column, id, Options(sheet, encoding, separator, header)))
+    return next(
+        text_files(source, None, column, id, ReadRequest(sheet, encoding, separator, header))
+    )
 
 
 def read_chunks(
@@ -108,22 +112,26 @@ def read_chunks(
     header: HeaderOption = "auto",
 ) -> Iterator[TextFile]:
     """Read what `read_texts` does, `rows` at a time. Only workbooks and JSON are held whole."""
-    options = Options(sheet, encoding, separator, header)
+    options = ReadRequest(sheet, encoding, separator, header)
     return text_files(source, check_count("rows", rows), column, id, options)
 
 
 def text_files(
-    source: str | Path,
+    source: str | Path | DataFrame,
     rows: int | None,
     column: str | Sequence[str] | None,
     id: str | None,
-    options: Options,
+    options: ReadRequest,
     prefix: str = "--",
 ) -> Iterator[TextFile]:
     """The file in chunks, or whole if `rows` is None. `prefix` starts the options in messages."""
     named = [column] if isinstance(column, str) else list(column or ())
     expected = (*named, *([id] if id and id != "none" else []))
-    parts = read_parts(source, replace(options, columns=expected))
+    parts = (
+        read_parts(source, replace(options, columns=expected))
+        if isinstance(source, str | PathLike)
+        else iter([frame_table(source)])
+    )
     table = _gathered([], parts, rows and _SAMPLE_ROWS)
     if not table.frame.height:
         raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
@@ -188,7 +196,7 @@ def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[
     if not found:
         sample = table.frame.head(_SAMPLE_ROWS)
         grades = {
-            name: max(_grade(name, sample[each]) for each in group)
+            name: max(_text_likeness(name, sample[each]) for each in group)
             for name, group in groups.items()
             if id_column not in group
         }
@@ -205,7 +213,7 @@ def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[
     return groups[found[0]]
 
 
-def _grade(name: str, column: pl.Series) -> int:
+def _text_likeness(name: str, column: pl.Series) -> int:
     """How much a column looks like the texts.
 
     4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, and 0 no words.
@@ -225,7 +233,7 @@ def _grade(name: str, column: pl.Series) -> int:
     choices = pieces if 0 < len(pieces) < len(distinct) else distinct
     is_varied = len(choices) > min(12, len(values) / 2)
     if fmean(map(word_count, cells)) < 3:
-        return 2 if is_varied or squeezed(name) in TEXT_NAMES else 1
+        return 2 if is_varied or name_key(name) in TEXT_NAMES else 1
     return 4 if is_varied or (len(choices) > 3 and min(map(word_count, choices)) >= 5) else 3
 
 

@@ -7,9 +7,10 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform
 from gistmap.files import limits
 from gistmap.files.charsets import Decoder
-from gistmap.files.source import Source
+from gistmap.files.source import TableSource
 from gistmap.files.tables.cells import Row, filled
-from gistmap.files.tables.grids import Options, tables_of_rows
+from gistmap.files.tables.grids import tables_of_rows
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.table import TableFile
 
 _ROWS = ("tr", "row")
@@ -17,9 +18,9 @@ _CELLS = ("td", "th", "cell")
 _BREAKS = ("br", "p", "div", "li", "tr", "table")
 
 
-def read_web_table(source: Source, options: Options) -> Iterator[TableFile]:
+def read_web_table(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
     """Read the table that has the most cells."""
-    decoder, parser = Decoder(source.name, options.encoding), _Tables(source.name)
+    decoder, parser = Decoder(source.name, options.encoding), _TableParser(source.name)
     with source.path.open("rb") as file:
         parser.feed(decoder.text(file))
     parser.close()
@@ -42,7 +43,7 @@ def _cell_text(pieces: Row) -> str:
     return "\n".join(filter(None, lines))
 
 
-class _Tables(HTMLParser):
+class _TableParser(HTMLParser):
     """Collects each cell as pieces of text. A table inside a cell is part of that cell."""
 
     def __init__(self, name: str) -> None:

@@ -9,17 +9,18 @@ from typing import Any
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
-from gistmap.files.source import ZIP, Source, check_office_size, first_bytes
+from gistmap.files.source import ZIP, TableSource, check_office_size, first_bytes
 from gistmap.files.tables.cells import Row, filled
-from gistmap.files.tables.grids import Options, tables_of_rows
-from gistmap.files.tables.names import matching, squeezed
+from gistmap.files.tables.grids import tables_of_rows
+from gistmap.files.tables.names import matching, name_key
+from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.table import TableFile
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 _SHARED_CELL = re.compile(rb'\bt="s"[^>]*><v>(\d{1,9})')
 
 
-def read_workbook(source: Source, options: Options) -> Iterator[TableFile]:
+def read_workbook(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
     from python_calamine import CalamineWorkbook, PasswordError
 
     try:
@@ -42,7 +43,7 @@ def read_workbook(source: Source, options: Options) -> Iterator[TableFile]:
     return tables_of_rows(source.name, rows, first, options)
 
 
-def _choose_sheet(name: str, book: Any, options: Options) -> Any:
+def _choose_sheet(name: str, book: Any, options: ReadRequest) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -61,7 +62,7 @@ def _choose_sheet(name: str, book: Any, options: Options) -> Any:
     sought = options.wanted or {"text"}
     tops = [_top_rows(sheet) for sheet in sheets]
     hits = [
-        len(sought & {squeezed(cell[:500]) for row in top[:30] for cell in row}) for top in tops
+        len(sought & {name_key(cell[:500]) for row in top[:30] for cell in row}) for top in tops
     ]
     sizes = [sum(len(filled(row)) for row in top) for top in tops]
     fitting = [at for at in range(len(sheets)) if hits[at] == max(hits)]
@@ -88,7 +89,7 @@ def _cell_text(value: Any) -> str:
     return str(value)
 
 
-def _check_size(source: Source) -> None:
+def _check_size(source: TableSource) -> None:
     """Refuse a workbook that the parser would blow up, since it can't be stopped once it runs.
 
     It fills the whole rectangle around a sheet's cells, and copies a shared string into each.

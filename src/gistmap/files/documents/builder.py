@@ -18,7 +18,7 @@ class Unreadable(InputError):
 
 
 @dataclass
-class Prose:
+class DocumentBuilder:
     """Collects a file's paragraphs, and notes where each page and heading starts."""
 
     file: str

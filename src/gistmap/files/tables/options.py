@@ -1,0 +1,40 @@
+"""What a caller may say about a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+from gistmap.files.tables.names import name_key
+
+HeaderOption = Literal["auto", "none"] | str | int | None
+
+
+class TableOptions(TypedDict, total=False):
+    """The keyword arguments that `read_texts`, `read_chunks` and `read_documents` share."""
+
+    column: str | Sequence[str] | None
+    id: str | None
+    sheet: str | int | None
+    encoding: str | None
+    separator: str | None
+    header: HeaderOption
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """What the caller says about a file.
+
+    `columns` are names that it expects to find there. If they are `required`, a row that has none
+    of them is no header.
+    """
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: HeaderOption = "auto"
+    columns: tuple[str, ...] = ()
+    required: bool = False
+
+    @property
+    def wanted(self) -> set[str]:
+        return {name_key(name) for name in self.columns if not name.isdecimal()}
