@@ -46,7 +46,7 @@ def measure(texts, documents, uncovered):
     ]
     if uncovered.all() or not uncovered.any():
         return ["", "", "", *shares]
-    cosines = (matcher._encoder.encode(texts) @ matcher._vectors.T).max(axis=1)
+    cosines = (matcher.index_.encoder.encode(texts) @ matcher.index_.vectors.T).max(axis=1)
     coverage = np.nan_to_num(np.array(gaps.texts["coverage"], float))
     signals = coverage, bm25(MatchSet("", texts, documents, None)).max(axis=1), cosines
     return [*(roc_auc_score(uncovered, -signal) for signal in signals), *shares]

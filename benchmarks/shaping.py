@@ -99,7 +99,7 @@ def time_ratios(data):
 
 
 def vectors(model, texts):
-    return model._state.scorer.space.source.encode(list(texts))
+    return model.fit_.state.scorer.space.source.encode(list(texts))
 
 
 def main():

@@ -91,7 +91,9 @@ def encoding(options, folder):
     papers = read_set(options.data, "scisumm2018").documents[:60]
     inputs = {
         "banking77's questions": read_columns(options.data, "banking77")["text"],
-        "Passages of papers": list(Matcher(encoder="none").fit(papers)._shelf.passages)[:PASSAGES],
+        "Passages of papers": list(Matcher(encoder="none").fit(papers).index_.shelf.passages)[
+            :PASSAGES
+        ],
     }
     rows = []
     for name, given in inputs.items():

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 import gistmap
 from gistmap.cli import main
+from gistmap.errors import in_command
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -22,6 +23,14 @@ def private_vector_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GISTMAP_CACHE", str(tmp_path_factory.mktemp("vectors")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def flags_in_messages(request):
+    """The tests of the readers and encoders quote messages as a command's user sees them."""
+    token = in_command.set(bool({"files", "embedding"} & set(request.path.parts[-3:-1])))
+    yield
+    in_command.reset(token)
 
 
 @pytest.fixture(scope="session")

@@ -2,15 +2,20 @@
 
 import inspect
 import re
+from inspect import Parameter
 from operator import attrgetter
 
 import pytest
 
 import gistmap
 from gistmap.cli.arguments import build_parser
+from gistmap.jobs.breakdowns import Comparing
 
+KEYWORD = Parameter.KEYWORD_ONLY
 RUNNING = "encoder language random_state n_jobs cache device"
 TABLE = "sheet encoding separator header"
+TOPICS = "model n_topics codebook keep_non_answers llm_url llm_model time by period date_order"
+TYPES = "Assignments Document Explanation Gaps GistmapWarning InputError Matches Table"
 # Each call's parameters. Those before the star may be given by position.
 CALLS = {
     "TopicModel": f"n_topics * codebook keep_non_answers {RUNNING}",
@@ -35,7 +40,11 @@ CALLS = {
     "CGNet.similarity": "self a b *",
     "assign": "scores per_text capacity * min_load conflicts text_ids doc_ids",
     "edit": "model * rename merge split drop move themes n_topics",
-    "find_gaps": f"texts documents * model n_topics codebook {RUNNING}",
+    "find_assignments": f"texts documents per_text capacity * min_load conflicts {RUNNING}",
+    "find_gaps": f"texts documents * {TOPICS} {RUNNING}",
+    "find_matches": f"texts documents * top concepts method {RUNNING}",
+    "find_topics": f"texts * {TOPICS} edits update pair_by {RUNNING}",
+    "Topics.write": "self folder format report * keep",
     "load": "path * encoder n_jobs cache device",
     "name_topics": "model address llm * api_key timeout",
     "read_documents": f"source * column id by_folder {TABLE}",
@@ -73,7 +82,7 @@ OPTIONS = {
 
 
 def test_the_package_exports_these_names_alone():
-    names = {call.split(".")[0] for call in CALLS} | {"GistmapWarning", "InputError"}
+    names = {call.split(".")[0] for call in CALLS} | set(TYPES.split())
     assert set(gistmap.__all__) == names
     assert {f"metrics.{name}" for name in gistmap.metrics.__all__} <= set(CALLS)
 
@@ -82,8 +91,10 @@ def test_the_package_exports_these_names_alone():
 def test_parameters(call):
     found = inspect.signature(attrgetter(call)(gistmap)).parameters.values()
     positional, named = (part.split() for part in CALLS[call].split("*"))
-    assert [each.name for each in found if each.kind != each.KEYWORD_ONLY] == positional
-    assert {each.name for each in found if each.kind == each.KEYWORD_ONLY} == set(named)
+    kinds = {kind: [each.name for each in found if each.kind == kind] for kind in type(KEYWORD)}
+    assert kinds[Parameter.POSITIONAL_OR_KEYWORD] == positional
+    unpacked = Comparing.__annotations__ if kinds[Parameter.VAR_KEYWORD] else ()
+    assert {*kinds[KEYWORD], *unpacked} == set(named)
 
 
 @pytest.mark.parametrize("command", OPTIONS)

@@ -73,7 +73,7 @@ def _times(corpus: MatchSet) -> dict[str, float]:
     fit = _seconds(model.fit, corpus.documents, texts=corpus.queries)
     pairs = np.random.default_rng(0).permutation(judged_pairs(corpus))[:_PAIRS]
     pairs = [(corpus.queries[query], corpus.documents[document]) for query, document in pairs]
-    space = model._library.space
+    space = model.index_.bags.space
     bags = [map(space.read, pair) for pair in pairs]
     problems = [(space.cosines(a, b), a.capacities, b.capacities) for a, b in bags]
     with serial_blas():

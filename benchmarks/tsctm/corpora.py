@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.common import RESULTS, read_columns
-from gistmap.topics.requests import Reading
+from gistmap.text.cleaning import Cleaner
 from gistmap.topics.tsctm import contextual_views, wordnet_views
 from gistmap.topics.tsctm.vocabulary import Vocabulary
 
@@ -32,7 +32,7 @@ class Corpus(NamedTuple):
 @cache
 def read_corpus(data: Path, name: str) -> Corpus:
     columns = read_columns(data, name)
-    _, requests = Reading("en").fitted(columns["text"])
+    _, requests = Cleaner().fit(columns["text"])
     vocabulary = Vocabulary.learn(requests.texts, requests.copies, "en")
     counts = vocabulary.counts(requests.texts)
     kept = np.flatnonzero((requests.of_row >= 0) & (counts.sum(axis=1)[requests.of_row] > 0))

@@ -7,15 +7,25 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `gistmap --help` doesn't wait for NumPy and scikit-learn.
 _HOMES = {
+    "Assignments": "jobs.assignments",
     "CGNet": "matching.cgnet",
+    "Document": "files",
+    "Explanation": "matching.explanation",
+    "Gaps": "jobs.gaps",
     "GistmapWarning": "feedback",
     "InputError": "errors",
     "Matcher": "matching.matcher",
+    "Matches": "jobs.matches",
     "TSCTM": "topics.tsctm",
+    "Table": "results",
+    "Topics": "jobs.topics",
     "TopicModel": "topics.estimator",
     "assign": "matching.assignment",
     "edit": "topics.revise.editing",
-    "find_gaps": "gaps",
+    "find_assignments": "jobs.assignments",
+    "find_gaps": "jobs.gaps",
+    "find_matches": "jobs.matches",
+    "find_topics": "jobs.topics",
     "load": "loading",
     "name_topics": "topics.naming.llm",
     "read_documents": "files",
@@ -27,14 +37,24 @@ _HOMES = {
 
 __all__ = [
     "TSCTM",
+    "Assignments",
     "CGNet",
+    "Document",
+    "Explanation",
+    "Gaps",
     "GistmapWarning",
     "InputError",
     "Matcher",
+    "Matches",
+    "Table",
     "TopicModel",
+    "Topics",
     "assign",
     "edit",
+    "find_assignments",
     "find_gaps",
+    "find_matches",
+    "find_topics",
     "load",
     "metrics",
     "name_topics",
@@ -49,12 +69,17 @@ if TYPE_CHECKING:
     from gistmap import metrics
     from gistmap.errors import InputError
     from gistmap.feedback import GistmapWarning
-    from gistmap.files import read_documents, read_texts
-    from gistmap.gaps import find_gaps
+    from gistmap.files import Document, read_documents, read_texts
+    from gistmap.jobs.assignments import Assignments, find_assignments
+    from gistmap.jobs.gaps import Gaps, find_gaps
+    from gistmap.jobs.matches import Matches, find_matches
+    from gistmap.jobs.topics import Topics, find_topics
     from gistmap.loading import load
     from gistmap.matching.assignment import assign
     from gistmap.matching.cgnet import CGNet
+    from gistmap.matching.explanation import Explanation
     from gistmap.matching.matcher import Matcher
+    from gistmap.results import Table
     from gistmap.topics.estimator import TopicModel
     from gistmap.topics.naming.llm import name_topics
     from gistmap.topics.revise.editing import edit

@@ -1,16 +1,57 @@
 """The one error that blames the input, and the checks that every estimator shares."""
 
+import re
 from collections.abc import Collection, Iterable
+from contextvars import ContextVar
 from itertools import islice
 from numbers import Integral
+
+in_command: ContextVar[bool] = ContextVar("in_command", default=False)
+
+# Messages are written with the commands' flags. These are the arguments that stand for them.
+_ARGUMENTS = {
+    "--doc-column": "column",
+    "--doc-id": "id",
+    "--out": "folder",
+    "--quality": "encoder",
+    "--seed": "random_state",
+    "--threads": "n_jobs",
+    "--topics": "n_topics",
+}
+_ALIKE = """
+by by-folder capacity codebook coded column concepts conflicts date-order device encoder encoding
+exclude format header id include keep-non-answers language llm-check llm-model llm-url min-load
+model per-text period score separator sheet since time tone
+"""
+_ARGUMENTS |= {f"--{name}": name.replace("-", "_") for name in _ALIKE.split()}
+_VALUES = "none|best|draft|multilingual|cpu|cuda|dmy|mdy|csv|parquet"
+_FLAG = re.compile(rf"(?<![\w-])('?)({'|'.join(_ARGUMENTS)})(?![\w-])(?: ({_VALUES})\b)?\1")
 
 
 class InputError(ValueError):
     """The caller's data or options can't be used. The message names the cause and the fix."""
 
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
+
+    @property
+    def flags(self) -> set[str]:
+        """The flags that the message points to."""
+        return {flag for _, flag, _ in _FLAG.findall(super().__str__())}
+
 
 class NoRows(InputError):
     """A table is empty, which is no fault in one part among many."""
+
+
+def for_caller(message: str) -> str:
+    """In Python, "--by-folder" becomes "`by_folder`", and "--id none" becomes "id='none'"."""
+
+    def as_argument(found: re.Match[str]) -> str:
+        name, value = _ARGUMENTS[found[2]], found[3]
+        return f"{name}={value!r}" if value else f"`{name}`"
+
+    return message if in_command.get() else _FLAG.sub(as_argument, message)
 
 
 def check_count(name: str, value: object, minimum: int = 1) -> int:

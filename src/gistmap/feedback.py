@@ -1,5 +1,6 @@
 """How the library speaks while it works: guesses, warnings and progress bars."""
 
+import inspect
 import logging
 import sys
 import time
@@ -12,6 +13,8 @@ from itertools import takewhile
 from pathlib import Path
 from traceback import walk_stack
 
+from gistmap.errors import for_caller
+
 log = logging.getLogger("gistmap")
 show_progress: ContextVar[bool] = ContextVar("show_progress", default=True)
 _held_warnings: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
@@ -23,7 +26,7 @@ class GistmapWarning(UserWarning):
 
 def inform(message: str) -> None:
     """Announce a guess or a choice in one line. `--quiet` hides these."""
-    log.info(message)
+    log.info(for_caller(message))
 
 
 def warn(message: str) -> None:
@@ -32,9 +35,9 @@ def warn(message: str) -> None:
         held.append(message)
     else:
         # Point at the caller's own line, not at one of ours.
-        files = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe()))
+        files = (frame.f_code.co_filename for frame, _ in walk_stack(inspect.currentframe()))
         inside = takewhile(lambda file: file.startswith(str(Path(__file__).parent)), files)
-        warnings.warn(message, GistmapWarning, stacklevel=1 + len(list(inside)))
+        warnings.warn(for_caller(message), GistmapWarning, stacklevel=1 + len(list(inside)))
 
 
 @contextmanager

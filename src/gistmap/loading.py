@@ -1,14 +1,18 @@
 """Open whatever gistmap saved."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import gistmap
 from gistmap.errors import InputError
-from gistmap.files.store import read_saved
+from gistmap.files.store import read_saved, write_saved
+from gistmap.settings import Settings
 
-_KINDS = ("TopicModel", "TSCTM", "Matcher", "CGNet")
+if TYPE_CHECKING:
+    from gistmap.matching.state import Index
+    from gistmap.topics.estimator import TopicEstimator
+    from gistmap.topics.fitted import Fit
+
+Fitted: TypeAlias = "Fit | Index"
 
 
 def load(
@@ -24,14 +28,59 @@ def load(
     `encoder` is needed only if the model was fitted with your own, or if its encoder's folder has
     moved. The other settings are those of the estimators.
     """
-    return restore(path, {}, encoder=encoder, n_jobs=n_jobs, cache=cache, device=device)
+    from gistmap.matching.cgnet import CGNet
+    from gistmap.matching.cgnet.state import ConceptIndex
+    from gistmap.matching.matcher import Matcher
+    from gistmap.topics.fitted import Fit
+
+    settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
+    found = open_saved(path, settings)
+    if isinstance(found, Fit):
+        return topic_estimator(found, settings)
+    matcher: Any = Matcher(language=found.language, random_state=found.seed)
+    if isinstance(found, ConceptIndex):
+        fitted = found.saved.data["settings"]
+        matcher = CGNet(**fitted | {"ngram_range": tuple(fitted["ngram_range"])})
+    matcher.index_ = found
+    return matcher.set_params(encoder=encoder, **settings.resources._asdict())
 
 
-def restore(path: str | Path, classes: Mapping[str, Any], **settings: Any) -> Any:
-    """`classes` stand in for the public ones of the same names."""
+def open_saved(path: str | Path, settings: Settings) -> Fitted:
+    """The plain state, without an estimator. Only the code for its kind is imported."""
     with read_saved(path) as saved:
-        if saved.kind not in _KINDS:
-            raise InputError(
-                f"{path} holds a {saved.kind!r}, which this gistmap doesn't know. Upgrade gistmap."
-            )
-        return (classes.get(saved.kind) or getattr(gistmap, saved.kind))._restore(saved, **settings)
+        if saved.kind in ("TopicModel", "TSCTM"):
+            from gistmap.topics.fitted import Fit
+            from gistmap.topics.saving import restore_state
+
+            return Fit(restore_state(saved, settings))
+        if saved.kind == "Matcher":
+            from gistmap.matching.default import DefaultIndex
+
+            return DefaultIndex.unpack(saved, settings)
+        if saved.kind == "CGNet":
+            from gistmap.matching.cgnet.state import ConceptIndex
+
+            return ConceptIndex.unpack(saved, settings.threads)
+    raise InputError(
+        f"{path} holds a {saved.kind!r}, which this gistmap doesn't know. Upgrade gistmap."
+    )
+
+
+def save_fitted(fitted: Fitted, path: str | Path) -> None:
+    from gistmap.topics.fitted import Fit
+    from gistmap.topics.saving import save_state
+
+    if isinstance(fitted, Fit):
+        save_state(fitted.state, path)
+    else:
+        write_saved(path, fitted.pack())
+
+
+def topic_estimator(fit: "Fit", settings: Settings) -> "TopicEstimator":
+    from gistmap.topics.estimator import TopicModel
+    from gistmap.topics.tsctm import TSCTM
+
+    if fit.state.kind == "TSCTM":
+        return TSCTM(**fit.state.fitted_with, n_jobs=settings.n_jobs).with_fit(fit)
+    running = settings.resources._asdict()
+    return TopicModel(**fit.state.fitted_with, encoder=settings.encoder, **running).with_fit(fit)

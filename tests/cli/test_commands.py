@@ -203,7 +203,7 @@ def test_an_interrupted_run_leaves_the_last_output_whole(run, source, monkeypatc
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("gistmap.report.write_report", interrupt)
+    monkeypatch.setattr("gistmap.report.Report.save", interrupt)
     run("topics", source, "--out", "out", "--topics", 3, status=130)
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
@@ -229,9 +229,9 @@ def test_the_edits_may_follow_the_options(run, saved):
 def test_the_map_of_matches_encodes_no_further_text(run, shelf, texts, monkeypatch):
     encoded, encode = set(), Encoder.encode
 
-    def record(self, given, *rest):
+    def record(self, given, *rest, **named):
         encoded.update(given)
-        return encode(self, given, *rest)
+        return encode(self, given, *rest, **named)
 
     monkeypatch.setattr(Encoder, "encode", record)
     pl.DataFrame({"text": [f"Hi team,\n{text}" for text in texts[:60]]}).write_csv("in.csv")

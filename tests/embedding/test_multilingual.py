@@ -76,7 +76,7 @@ assert "torch" not in sys.modules
 
 def test_chinese_topics_get_chinese_names(translations):
     model = gistmap.TopicModel(5).fit([row["zh"] for row in translations])
-    assert model._state.scorer.space.source.identity.name == MULTILINGUAL
+    assert model.fit_.state.scorer.space.source.identity.name == MULTILINGUAL
     assert all(len(name) > 1 and not name.isascii() for name in model.topics_["name"])
 
 

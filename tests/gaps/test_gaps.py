@@ -3,8 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from gistmap import CGNet, InputError, Matcher, edit, find_gaps
-from gistmap.topics.requests import Reading
+from gistmap import CGNet, InputError, Matcher, find_gaps
 
 UNCOVERED = {"child-seats", "helmets", "fitness-apps"}
 UNRELATED = {
@@ -73,7 +72,7 @@ def test_settings_that_would_be_ignored_are_refused(texts, articles, model):
     with pytest.raises(InputError, match="already has its topics"):
         find_gaps(texts, articles, model=model, n_topics=5)
     with pytest.raises(InputError, match="default method"):
-        find_gaps(texts, CGNet(), model=model)
+        find_gaps(texts, CGNet(n_concepts=0, encoder="none").fit(articles), model=model)
 
 
 def test_paths_are_refused_with_the_way_to_read_them(texts, articles, model, examples):
@@ -83,10 +82,3 @@ def test_paths_are_refused_with_the_way_to_read_them(texts, articles, model, exa
         find_gaps(texts, str(examples / "articles"), model=model)
     with pytest.raises(InputError, match=r"gistmap\.load"):
         find_gaps(texts, articles, model="topics/model")
-
-
-def test_the_rows_are_read_once(texts, articles, model, monkeypatch):
-    reads, requests = [], Reading.requests
-    monkeypatch.setattr(Reading, "requests", lambda *given: reads.append(1) or requests(*given))
-    find_gaps(texts[:20], articles, model=edit(model))
-    assert len(reads) == 1

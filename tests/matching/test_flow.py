@@ -32,7 +32,7 @@ def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(
 ):
     # So small a corpus relates few terms, and only related terms compete for a capacity.
     monkeypatch.setattr("gistmap.matching.related._LEAST_COSINE", 0.3)
-    index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts])._index
+    index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts]).index_.words
     edges = prepare(
         [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)], index, analyzer("en")
     ).edges

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from gistmap.cli import main
-from gistmap.report import Findings, write_report
+from gistmap.report import Findings, Report
 from gistmap.topics.shares import shares_by_group, shares_over_time
 
 
@@ -106,7 +106,7 @@ def written(tmp_path):
 
     def write(findings):
         path = tmp_path / "report.html"
-        write_report(path, findings)
+        Report(findings).save(path)
         [data] = re.findall(r'id="data">(.*?)</script>', path.read_text("utf-8"))
         return path, json.loads(data)
 

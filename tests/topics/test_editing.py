@@ -71,7 +71,7 @@ def test_a_file_of_edits(tmp_path):
     path = tmp_path / "edits.csv"
     lines = ["topic,name,action,text", "0,Locks,,", "1,,merge 0,", "2,,split 3,", "3,,drop,"]
     path.write_text("\n".join([*lines, "4,,,my bike"]))
-    assert read_edits(path, range(5)) == {
+    assert read_edits(path, range(5))._asdict() == {
         "rename": {0: "Locks"},
         "merge": [[0, 1]],
         "split": {2: 3},
@@ -99,7 +99,7 @@ def test_the_input_columns_of_labelled_texts_are_not_edits(tmp_path):
     path = tmp_path / "texts.csv"
     rows = "name,action,{},topic,topic_name,status\nAna,call,My lock,2,locks,ok\n"
     path.write_text(rows.format("text"))
-    edits = read_edits(path, [2])
+    edits = read_edits(path, [2])._asdict()
     assert {kind: given for kind, given in edits.items() if given} == {"move": {"My lock": 2}}
     path.write_text(rows.format("comment"))
     with pytest.raises(InputError, match="call their column `text`"):

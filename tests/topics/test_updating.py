@@ -46,7 +46,13 @@ def test_a_code_that_nobody_wrote_about_waits_for_its_texts(texts):
 
 @pytest.mark.parametrize(
     ("codebook", "message"),
-    [(["a", "A"], "repeats"), (["a", ""], "no `name`"), ([], "empty"), ("a", "list of names")],
+    [
+        (["a", "A"], "repeats"),
+        (["a", ""], "no `name`"),
+        ([], "empty"),
+        (3, "list of names"),
+        ("a", "doesn't exist"),
+    ],
 )
 def test_a_wrong_codebook_is_refused(codebook, message):
     with pytest.raises(InputError, match=message):

@@ -9,11 +9,12 @@ from importlib import import_module
 
 from gistmap.cli.arguments import build_parser
 from gistmap.cli.console import say, speaking
-from gistmap.errors import InputError
+from gistmap.errors import InputError, in_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 when done, 2 for the user's input, and 1 for our fault."""
+    token = in_command.set(True)
     try:
         options = build_parser().parse_args(arguments)
         with speaking(quiet=options.quiet):
@@ -31,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Stopped. No partial output was left.")
         return 130
+    finally:
+        in_command.reset(token)
     return 0
 
 

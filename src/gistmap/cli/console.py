@@ -4,9 +4,9 @@ import logging
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import TextIO
 
 from gistmap.feedback import GistmapWarning, log, show_progress
 
@@ -53,15 +53,18 @@ def speaking(*, quiet: bool) -> Iterator[None]:
         show_progress.reset(progress)
 
 
-def show_result(headline: str, rows: Iterable[Mapping[str, Any]] = (), total: int = 0) -> None:
+def show_result(headline: str, rows: Sequence[Mapping[str, object]] = (), total: int = 0) -> None:
     """Print a sentence, and the first rows of a table that has `total` in all."""
+    if not show_progress.get():
+        return
+    total = total or len(rows)
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     print(_inert(headline, sys.stdout))
-    shown = [row for row, _ in zip(rows, range(_SHOWN_ROWS), strict=False)]
+    shown = rows[:_SHOWN_ROWS]
     if not shown:
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -78,7 +81,7 @@ def show_result(headline: str, rows: Iterable[Mapping[str, Any]] = (), total: in
         print(f"and {total - len(shown):,} more")
 
 
-def _cell(name: str, value: Any) -> str:
+def _cell(name: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:.1%}" if name in ("share", "before", "after") else f"{value:.2f}"
     text = ", ".join(value[:5]) if isinstance(value, list) else "" if value is None else str(value)

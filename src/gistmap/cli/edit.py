@@ -2,35 +2,34 @@
 
 from argparse import Namespace
 from collections import Counter
+from dataclasses import replace
 
-from gistmap.cli.inputs import model_from, refuse
-from gistmap.cli.outputs import Output
-from gistmap.cli.topic_job import TopicJob, check_naming, named, show_topics
+from gistmap.cli.inputs import model_of, output_of, refuse, settings_of, write
+from gistmap.cli.topics import comparing_of, show_topics, texts_of
 from gistmap.errors import InputError
-from gistmap.topics.revise.edit_file import read_edits
-from gistmap.topics.revise.editing import edit
+from gistmap.jobs.topics import check_llm, edited, find_topics, named
 
 
 def run(options: Namespace) -> None:
     if not (options.edits or options.topics or options.llm_url or options.texts):
         raise InputError("There is nothing to change. Give a file of edits, or --topics N.")
-    check_naming(options)
-    model = model_from(options)
-    edits = read_edits(options.edits, model.topics_["topic"]) if options.edits else {}
-    model = edit(model, **edits, n_topics=options.topics)
-    statuses = []
+    check_llm(options.llm_url, options.llm_model)
+    model = edited(model_of(options), options.edits, options.topics or "auto")
     if options.texts:
-        job = TopicJob(options)
-        model = named(model, options)
-        labels = model.label(job.file.texts)
-        topics, statuses = job.write(model, labels), labels["status"]
-    else:
-        refuse(options, ["time", "by", "period", "date_order"], "needs --texts")
-        output = Output(options, ["topics"], folders=["model"], report=False)
-        model = named(model, options)
-        topics = model.topics_.to_polars()
-        with output.folder() as folder:
-            output.write_tables(folder, {"topics": topics})
-            model.save(folder / "model")
-    if not options.quiet:
-        show_topics(topics, Counter(statuses))
+        result = find_topics(
+            texts_of(options),
+            model=model,
+            llm_url=options.llm_url,
+            llm_model=options.llm_model,
+            **settings_of(options),
+            **comparing_of(options),
+        )
+        write(result, options)
+        show_topics(result.to_polars(), Counter(result.texts["status"]))
+        return
+    refuse(options, "time by period date_order", "needs --texts")
+    output = replace(output_of(options), report=False)
+    output.check(["topics"], ["model"])
+    model = named(model, options.llm_url, options.llm_model)
+    output.write({"topics": model.topics.to_polars()}, model=model.state)
+    show_topics(model.topics.to_polars(), Counter())

@@ -4,22 +4,23 @@ from argparse import Namespace
 from pathlib import Path
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import matcher_from
+from gistmap.cli.inputs import documents_of, settings_of
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import check_output_folder
-from gistmap.files.store import SAVED_FILES
+from gistmap.files.store import SAVED_FILES, write_saved
+from gistmap.jobs.matches import index_of
+from gistmap.settings import Settings
 
 
 def run(options: Namespace) -> None:
     # The folder would pass for an index from then on, and changes to its documents go unseen.
     if Path(options.docs).expanduser().resolve() == options.out.expanduser().resolve():
         raise InputError(f"--out is DOCS itself ({options.docs}). Give the index its own folder.")
-    check_output_folder(options.out, SAVED_FILES, inputs=[options.docs])
-    matcher = matcher_from(options, None)
-    matcher.save(options.out)
-    if not options.quiet:
-        show_result(
-            f"Indexed {count_of(len(matcher.doc_ids_), 'document')}. "
-            f"Give {options.out} as DOCS to match, assign or gaps."
-        )
+    check_output_folder(options.out, SAVED_FILES)
+    index = index_of(documents_of(options), None, Settings(**settings_of(options)), options.method)
+    write_saved(options.out, index.pack())
+    show_result(
+        f"Indexed {count_of(len(index.shelf), 'document')}. "
+        f"Give {options.out} as DOCS to match, assign or gaps."
+    )

@@ -1,124 +1,97 @@
-"""Turn the shared options into texts, models and matchers."""
+"""Turn the shared flags into a job's arguments."""
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import gistmap
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.files import TextFile, read_documents, read_table, read_texts
+from gistmap.files import Document, TableOptions, read_documents
 from gistmap.files.store import is_saved
-from gistmap.loading import restore
+from gistmap.jobs.result import Output, Result
+from gistmap.loading import open_saved
+from gistmap.matching.state import Index
+from gistmap.settings import Settings, SettingsArguments
+
+if TYPE_CHECKING:
+    from gistmap.topics.fitted import Fit
+
+_TABLE_FLAGS = {"--sheet", "--encoding", "--separator", "--header"}
+_PATHS = ("texts", "docs", "model", "edits", "codebook", "conflicts", "capacity")
 
 
-def table_options(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("sheet", "encoding", "separator", "header")}
+def output_of(options: Namespace) -> Output:
+    inputs = [path for name in _PATHS if (path := vars(options).get(name))]
+    return Output(options.out, options.format or "csv", not options.no_report, inputs)
 
 
-def text_options(options: Namespace) -> dict[str, Any]:
-    return {"column": options.column, "id": options.id, **table_options(options)}
+def write(result: Result, options: Namespace) -> None:
+    output = output_of(options)
+    result.write(output.folder, output.format, output.report, keep=output.keep)
 
 
-def texts_from(options: Namespace) -> TextFile:
-    return read_texts(options.texts, **text_options(options))
+def reading_of(options: Namespace) -> TableOptions:
+    return TableOptions(
+        column=options.column,
+        id=options.id,
+        sheet=options.sheet,
+        encoding=options.encoding,
+        separator=options.separator,
+        header=options.header,
+    )
 
 
-def input_paths(options: Namespace) -> list[str | None]:
-    """Everything that the command reads, which its output must not destroy."""
-    names = ("texts", "docs", "model", "edits", "codebook", "conflicts", "capacity")
-    return [getattr(options, name, None) for name in names]
-
-
-def run_settings(options: Namespace) -> dict[str, Any]:
-    """The settings of `gistmap.load`."""
+def settings_of(options: Namespace) -> SettingsArguments:
     if options.quality == "best":
-        refuse(options, ["encoder"], "and --quality best both choose the encoder")
-    return {
-        "encoder": "best" if options.quality == "best" else options.encoder,
-        "n_jobs": options.threads,
-        "cache": not options.no_cache,
-        "device": options.device,
-    }
+        refuse(options, "encoder", "and --quality best both choose the encoder")
+    return SettingsArguments(
+        encoder="best" if options.quality == "best" else options.encoder,
+        language=options.language,
+        random_state=options.seed,
+        n_jobs=options.threads,
+        cache=not options.no_cache,
+        device=options.device,
+    )
 
 
-def fit_settings(options: Namespace) -> dict[str, Any]:
-    return run_settings(options) | {"language": options.language, "random_state": options.seed}
-
-
-def topic_settings(options: Namespace) -> dict[str, Any]:
-    codebook = None
-    if options.codebook:
-        table = read_table(options.codebook, columns=("name", "description", "examples"))
-        names = [name for name in ("name", "description", "examples") if table.has(name)]
-        if "name" not in names:
-            raise InputError(f"The codebook {table.name} needs a column called `name`.")
-        rows = zip(*map(table.column, names), strict=True)
-        codebook = [dict(zip(names, row, strict=True)) for row in rows if any(row)]
-    own = {"n_topics": options.topics or "auto", "keep_non_answers": options.keep_non_answers}
-    return fit_settings(options) | own | {"codebook": codebook}
-
-
-def refuse(options: Namespace, names: Sequence[str], reason: str) -> None:
+def refuse(options: Namespace, names: str, reason: str) -> None:
     """Refuse options that would have no effect, rather than ignore them."""
-    for name in names:
-        if getattr(options, name) not in (None, False, "auto", "cpu"):
+    for name in names.split():
+        if vars(options)[name] not in (None, False, "auto", "cpu"):
             raise InputError(f"--{name.replace('_', '-')} {reason}. Leave it out.")
 
 
-def model_from(options: Namespace) -> Any:
-    from gistmap.topics.model import DefaultModel
-
-    model = restore(options.model, {"TopicModel": DefaultModel}, **run_settings(options))
-    if not hasattr(model, "topics_"):
+def model_of(options: Namespace) -> "Fit":
+    model = open_saved(options.model, Settings(**settings_of(options)))
+    if isinstance(model, Index):
         raise InputError(
             f"{options.model} is an index of documents. Give the model/ folder of `gistmap topics`."
         )
-    _note_fixed(options, model._state.reading.language, model.random_state, "model")
+    _note_fixed(options, model.state.language, model.state.seed, "model")
     return model
 
 
-def matcher_from(
-    options: Namespace,
-    texts: Sequence[str] | None,
-    check_ids: Callable[[list[str]], object] = len,
-) -> Any:
-    """Open the saved index, or fit one. The texts' language helps to choose the encoder.
-
-    `check_ids` may refuse the documents' ids before they are encoded.
-    """
-    method = getattr(options, "method", "default")
+def documents_of(options: Namespace) -> list[Document] | Index:
     if is_saved(options.docs):
-        refuse(options, ["by_folder", "doc_column", "doc_id"], "doesn't apply to a saved index")
-        matcher = gistmap.load(options.docs, **run_settings(options))
-        if not hasattr(matcher, "doc_ids_"):
+        refuse(options, "by_folder doc_column doc_id", "doesn't apply to a saved index")
+        index = open_saved(options.docs, Settings(**settings_of(options)))
+        if not isinstance(index, Index):
             raise InputError(f"{options.docs} is a topic model. Give documents, or their index.")
-        if method == "cgnet" and type(matcher).__name__ != "CGNet":
-            raise InputError(
-                f"{options.docs} is an index for the default method. Give the documents themselves."
-            )
-        _note_fixed(options, matcher.language_, matcher.random_state, "index")
-        check_ids(matcher.doc_ids_)
-        return matcher
+        _note_fixed(options, index.language, index.seed, "index")
+        return index
     # The options for reading a table belong to TEXTS, when a command has both.
-    shared = {} if hasattr(options, "texts") else table_options(options)
-    column = options.doc_column or (options.column if shared else None)
-    id_column = options.doc_id or (options.id if shared else None)
+    reading = TableOptions() if "texts" in options else reading_of(options)
+    reading["column"] = options.doc_column or reading.get("column")
+    reading["id"] = options.doc_id or reading.get("id")
     try:
-        documents = read_documents(
-            Path(options.docs), column=column, id=id_column, by_folder=options.by_folder, **shared
-        )
+        return read_documents(Path(options.docs), by_folder=options.by_folder, **reading)
     except InputError as error:
-        if shared or not any(f"--{name}" in str(error) for name in table_options(options)):
-            raise
-        raise InputError(
-            f"{error} Here such options apply to TEXTS only: give them to `gistmap index DOCS`, "
-            "and use that index as DOCS."
-        ) from error
-    check_ids([document.id for document in documents])
-    kind = gistmap.CGNet if method == "cgnet" else gistmap.Matcher
-    return kind(**fit_settings(options)).fit(documents, texts=texts)
+        if "texts" in options and error.flags & _TABLE_FLAGS:
+            raise InputError(
+                f"{error} Here such options apply to TEXTS only: give them to "
+                "`gistmap index DOCS`, and use that index as DOCS."
+            ) from error
+        raise
 
 
 def _note_fixed(options: Namespace, language: str, seed: int, what: str) -> None:

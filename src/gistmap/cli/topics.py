@@ -1,44 +1,80 @@
-"""gistmap topics"""
+"""gistmap topics, and what `edit`, `update` and `gaps` share with it."""
 
 from argparse import Namespace
 from collections import Counter
-from typing import Any
+
+import polars as pl
 
 import gistmap
-from gistmap.cli.inputs import refuse, topic_settings
-from gistmap.cli.topic_job import TopicJob, named, show_topics
+from gistmap.cli.console import show_result
+from gistmap.cli.inputs import output_of, reading_of, refuse, settings_of, write
 from gistmap.errors import InputError
-from gistmap.files import TextFile
-from gistmap.topics.model import DefaultModel
+from gistmap.feedback import count_of
+from gistmap.files import TextFile, check_fits, read_texts
+from gistmap.jobs.breakdowns import Comparing, breakdown_names
+from gistmap.jobs.topics import find_topics
+
+_DOUBTFUL = {
+    "unsure": "Unsure",
+    "empty": "Set aside as empty",
+    "non-answer": "Set aside as non-answers",
+}
 
 
 def run(options: Namespace) -> None:
-    if options.method == "tsctm":
-        refuse(options, ["codebook", "device"], "doesn't apply to --method tsctm")
-        if options.encoder not in ("auto", "none") or options.quality == "best":
-            raise InputError("--method tsctm uses no encoder. Leave --encoder and --quality out.")
-        if options.topics == "auto":
-            raise InputError("--method tsctm can't find the count. Give --topics a number.")
-    else:
-        refuse(options, ["schedule", "augment", "pair_by"], "needs --method tsctm")
-    job = TopicJob(options)
-    if options.method == "tsctm":
-        model = _fit_published(options, job.file)
-    else:
-        model = DefaultModel(**topic_settings(options)).fit(job.file.texts)
-    model = named(model, options)
-    topics = job.write(model, model.texts_)
-    if not options.quiet:
-        show_topics(topics, Counter(model.texts_["status"]))
+    is_tsctm = options.method == "tsctm"
+    if not is_tsctm:
+        refuse(options, "schedule augment pair_by", "needs --method tsctm")
+    result = find_topics(
+        model=_unfitted_tsctm(options) if is_tsctm else None,
+        texts=texts_of(options),
+        n_topics=(not is_tsctm and options.topics) or "auto",
+        codebook=options.codebook,
+        keep_non_answers=options.keep_non_answers and not is_tsctm,
+        pair_by=options.pair_by,
+        llm_url=options.llm_url,
+        llm_model=options.llm_model,
+        **settings_of(options),
+        **comparing_of(options),
+    )
+    write(result, options)
+    show_topics(result.to_polars(), Counter(result.texts["status"]))
 
 
-def _fit_published(options: Namespace, file: TextFile) -> Any:
+def comparing_of(options: Namespace) -> Comparing:
+    return Comparing(
+        time=options.time, by=options.by, period=options.period, date_order=options.date_order
+    )
+
+
+def texts_of(options: Namespace, *tables: str) -> TextFile:
+    """Read the texts, once it is clear that the results, with these `tables`, can be written."""
+    output = output_of(options)
+    output.check(["topics", "texts", *tables, *breakdown_names(comparing_of(options))], ["model"])
+    file = read_texts(options.texts, **reading_of(options))
+    check_fits(file.frame, output.format)
+    return file
+
+
+def show_topics(topics: pl.DataFrame, statuses: Counter[str]) -> None:
+    headline = f"{count_of(len(topics), 'topic')} in {count_of(int(topics['size'].sum()), 'text')}."
+    for status, words in _DOUBTFUL.items():
+        headline += f" {words}: {statuses[status]:,}." if statuses[status] else ""
+    rows = topics.sort("size", descending=True, maintain_order=True)
+    show_result(headline, rows["topic", "name", "size", "share", "words"].to_dicts())
+
+
+def _unfitted_tsctm(options: Namespace) -> "gistmap.TSCTM":
+    refuse(options, "codebook device", "doesn't apply to --method tsctm")
+    if options.encoder not in ("auto", "none") or options.quality == "best":
+        raise InputError("--method tsctm uses no encoder. Leave --encoder and --quality out.")
+    if options.topics == "auto":
+        raise InputError("--method tsctm can't find the count. Give --topics a number.")
     chosen = {"n_topics": options.topics, "schedule": options.schedule, "augment": options.augment}
-    model = gistmap.TSCTM(
+    return gistmap.TSCTM(
         **{name: value for name, value in chosen.items() if value},
         language=options.language,
         keep_non_answers=options.keep_non_answers,
         random_state=options.seed,
         n_jobs=options.threads,
     )
-    return model.fit(file.texts, metadata=options.pair_by and file.column(options.pair_by))

@@ -5,26 +5,23 @@ from argparse import Namespace
 import polars as pl
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import model_from
-from gistmap.cli.topic_job import TopicJob
+from gistmap.cli.inputs import model_of, settings_of, write
+from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
-from gistmap.topics.revise.updating import update
+from gistmap.jobs.topics import find_topics
 
 
 def run(options: Namespace) -> None:
-    model = model_from(options)
-    job = TopicJob(options, ["changes"])
-    model = update(model, job.file.texts)
-    changes = model.changes_.to_polars()
-    job.write(model, model.texts_, extra_tables={"changes": changes})
-    if not options.quiet:
-        count = changes["change"].to_list().count
-        changed = changes.filter(pl.col("change") != "steady").sort(
-            pl.col("change") != "new", -(pl.col("after") - pl.col("before")).abs()
-        )
-        show_result(
-            f"{count_of(count('new'), 'new topic')}. Of the old ones, {count('grew')} grew, "
-            f"{count('shrank')} shrank and {count('steady')} held steady.",
-            changed.to_dicts(),
-            len(changed),
-        )
+    model, texts = model_of(options), texts_of(options, "changes")
+    result = find_topics(
+        texts, model=model, update=True, **settings_of(options), **comparing_of(options)
+    )
+    write(result, options)
+    assert result.changes is not None
+    count, change = result.changes["change"].count, pl.col("change")
+    changed = result.changes.to_polars().filter(change != "steady")
+    show_result(
+        f"{count_of(count('new'), 'new topic')}. Of the old ones, {count('grew')} grew, "
+        f"{count('shrank')} shrank and {count('steady')} held steady.",
+        changed.sort(change != "new", -(pl.col("after") - pl.col("before")).abs()).to_dicts(),
+    )

@@ -1,11 +1,10 @@
 """How well a shelf answers each text, from 0 to 1."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from gistmap.feedback import stage
-from gistmap.matching.matcher import Matcher
+from gistmap.matching.default import DefaultIndex
+from gistmap.matching.state import Batch
 from gistmap.numerics import Floats, Ints, blocks, group_means, serial_blas, steady_product
 from gistmap.text.sentences import sentences
 
@@ -23,22 +22,21 @@ _ECHO_WITHOUT_ENCODER = (0.3, 0.5)
 _HIGHEST_BAR = 0.28
 
 
-def own_support(matcher: Matcher, texts: Sequence[str]) -> tuple[Ints, Floats]:
-    """Each text's best document, and the evidence that it is answered, with 0 for undecided.
+def own_support(index: DefaultIndex, batch: Batch, relevance: Floats) -> Floats:
+    """The evidence that each text is answered, with 0 for undecided.
 
     The matcher's relevance says whether a document is on the text's subject. The closest sentence
     says whether the shelf speaks to this very question.
     """
-    best = matcher._best(texts)
-    documents, relevance = best.documents[:, 0], best.relevance[:, 0]
-    if matcher._encoder is None:
-        return documents, relevance - _MIDDLE_WITHOUT_ENCODER
+    texts = batch.texts
+    if batch.vectors is None:
+        return relevance - _MIDDLE_WITHOUT_ENCODER
     closest = np.empty(len(texts))
     with stage("Reading passages", len(texts)) as advance, serial_blas():
         for part in blocks(len(texts), _TEXTS_AT_ONCE):
-            closest[part] = _closest_sentences(matcher, texts[part])
+            closest[part] = _closest_sentences(index, batch.vectors[part])
             advance(part.stop - part.start)
-    return documents, _SENTENCE_SHARE * closest + (1 - _SENTENCE_SHARE) * relevance - _MIDDLE
+    return _SENTENCE_SHARE * closest + (1 - _SENTENCE_SHARE) * relevance - _MIDDLE
 
 
 def pooled_coverage(
@@ -59,26 +57,23 @@ def pooled_coverage(
     return 1 / (1 + np.exp((bar - pooled) / _SOFTNESS))
 
 
-def _closest_sentences(matcher: Matcher, texts: Sequence[str]) -> Floats:
+def _closest_sentences(index: DefaultIndex, vectors: Floats) -> Floats:
     """Each text's highest cosine with a sentence of its closest passages."""
-    assert matcher._encoder is not None and matcher._vectors is not None
-    vectors = matcher._encoder.encode(texts)
-    count = min(_PASSAGES_READ, len(matcher._vectors))
+    assert index.encoder is not None and index.vectors is not None
+    count = min(_PASSAGES_READ, len(index.vectors))
     nearest = np.vstack(
         [
-            np.argpartition(-steady_product(vectors[part], matcher._vectors.T), count - 1)[
-                :, :count
-            ]
-            for part in blocks(len(texts), 64)
+            np.argpartition(-steady_product(vectors[part], index.vectors.T), count - 1)[:, :count]
+            for part in blocks(len(vectors), 64)
         ]
     )
     flat: list[str] = []
     places = {}
     for number in np.unique(nearest).tolist():
-        passage, start = matcher._shelf.passages[number], len(flat)
+        passage, start = index.shelf.passages[number], len(flat)
         flat += [passage[slice(*span)] for span in sentences(passage)]
         places[number] = range(start, len(flat))
-    found = matcher._encoder.encode(flat, "sentences")
+    found = index.encoder.encode(flat, "sentences")
     return np.array(
         [
             (found[[at for number in row for at in places[number]]] @ vector).max(initial=0)

@@ -15,7 +15,7 @@ _PHRASES_TRIED = 40
 
 def missing_phrases(state: State, topic: Topic, known_terms: Collection[str]) -> list[str]:
     """The topic's words that aren't known, each in the phrase that it usually comes in, if any."""
-    language, wording = analyzer(state.reading.language), state.clusters.wording
+    language, wording = analyzer(state.language), state.clusters.wording
     members = state.clusters.of(topic.id)
     counts, texts = wording.counts[members].sum(axis=0), state.clusters.distinct[members].sum()
     uses = {wording.entries[each]: counts[each] for each in np.flatnonzero(counts)}

@@ -1,1 +1,1 @@
-"""Label and match inputs of any size: in chunks, a file at a time, here or on Dask's workers."""
+"""A function and a typed result for each job. A job owns its run, from the texts to the folder."""

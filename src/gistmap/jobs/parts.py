@@ -1,28 +1,33 @@
 """An input that comes as a folder of tables, and the work on one of them."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
+
+import polars as pl
 
 from gistmap.errors import InputError, NoRows, listing
 from gistmap.feedback import count_of, warn
-from gistmap.files import TextFile, read_chunks, table_writer
-from gistmap.jobs.streams import ROWS_A_CHUNK, Sink, Tally
-from gistmap.loading import load
+from gistmap.files import TableOptions, TextFile, read_chunks, table_writer
+from gistmap.jobs.tally import Tally
+from gistmap.loading import Fitted, open_saved
+from gistmap.settings import Settings
 
+Sink = Callable[[pl.DataFrame], object]
+# Takes a model or an index, the chunks of an input, and a sink for the results.
+Work = Callable[..., Tally]
+
+ROWS_A_CHUNK = 50_000
 _SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".gz")
 _loading = threading.Lock()
 
 
 def find_parts(source: str | Path) -> list[Path]:
-    """The tables in a folder and its subfolders, by path. A file is its own only part."""
+    """The tables in a folder and its subfolders, by path."""
     folder = Path(source).expanduser().resolve()
-    if not folder.is_dir():
-        return [folder]
     # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
     files = [
         path
@@ -39,7 +44,7 @@ def find_parts(source: str | Path) -> list[Path]:
     return parts
 
 
-def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Iterator[TextFile]:
+def part_chunks(part: Path, reading: TableOptions, start: int = 0) -> Iterator[TextFile]:
     """A part's chunks, with its rows counted on from `start`. A part may have no rows."""
     try:
         for chunk in read_chunks(part, ROWS_A_CHUNK, **reading):
@@ -48,24 +53,27 @@ def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Itera
         return
 
 
-def count_rows(part: Path, reading: Mapping[str, Any]) -> int:
+def count_rows(part: Path, reading: TableOptions) -> int:
     return sum(chunk.frame.height for chunk in part_chunks(part, reading))
 
 
 @dataclass(frozen=True)
 class PartJob:
-    """All that a worker needs. `scratch` is a folder of this run's that every worker can reach."""
+    """All that a worker needs. `scratch` is a folder of this run's that every worker can reach.
 
-    work: Callable[[Any, Iterator[TextFile], Sink], Tally]
-    saved: Path
-    settings: tuple[tuple[str, Any], ...]
-    reading: Mapping[str, Any]
+    A worker on another machine gets no `model`, and opens the one that is saved in `scratch`.
+    """
+
+    work: Work
+    model: "Fitted | None"
+    settings: Settings
+    reading: TableOptions
     scratch: Path
 
     def __call__(self, part: Path, start: int, target: Path) -> Tally:
         """Write one part's results. A second try replaces the first, so no row is doubled."""
         with _loading:
-            model = _loaded(self.saved, self.settings, self.scratch)
+            model = self.model or _loaded(self.scratch / "model", self.settings)
         draft = self.scratch / f"{uuid4().hex}{target.suffix}"
         with table_writer(draft) as writer:
             tally = self.work(model, part_chunks(part, self.reading, start), writer.write)
@@ -75,6 +83,6 @@ class PartJob:
 
 
 @lru_cache(1)
-def _loaded(saved: Path, settings: tuple[tuple[str, Any], ...], run: Path) -> Any:
-    """Each worker loads the model once a run. By the next run, its folder may hold another."""
-    return load(saved, **dict(settings))
+def _loaded(saved: Path, settings: Settings) -> Fitted:
+    """Each worker loads the model once a run."""
+    return open_saved(saved, settings)

@@ -1,71 +1,87 @@
-"""Label or match chunks of texts as they arrive, and keep only a bounded summary."""
+"""An input that may be too large to hold: a file in chunks, or a folder of files."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import polars as pl
-
-from gistmap.files import TextFile, with_results
-from gistmap.numerics import blocks
-
-ROWS_A_CHUNK = 50_000
-_MATCHES_A_CHUNK = 100_000
-_SAMPLED_TEXTS = 10_000
-_SAMPLED_RANKS = 5
-
-Sink = Callable[[pl.DataFrame], object]
+from gistmap.errors import InputError
+from gistmap.feedback import stage
+from gistmap.files import TableOptions, TextFile, read_chunks
+from gistmap.jobs.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, find_parts, part_chunks
+from gistmap.jobs.scheduler import runner
+from gistmap.jobs.tally import Tally
+from gistmap.loading import Fitted, save_fitted
+from gistmap.settings import Settings
 
 
-@dataclass
-class Tally:
-    """What a run saw. Tallies add up to the same whole however the rows were divided.
+class TextStream:
+    """Reads the first chunk at once, so that a wrong option is refused before the long work.
 
-    statuses: how many texts got each status, or each verdict at rank 1.
-    winners: how many texts each topic or document got.
-    sample: some texts' best matches, with the columns `row` and `text` too.
+    With a `scheduler`, the parts go to its Dask workers.
     """
 
-    statuses: Counter[str] = field(default_factory=Counter)
-    winners: Counter[Any] = field(default_factory=Counter)
-    sample: pl.DataFrame | None = None
+    def __init__(self, source: str, reading: TableOptions, scheduler: str | None = None) -> None:
+        self._reading, self._scheduler = reading, scheduler
+        self.parts = find_parts(source) if Path(source).expanduser().is_dir() else []
+        if scheduler and not self.parts:
+            raise InputError(
+                "With --scheduler, TEXTS must be a folder of Parquet or CSV files, so that each "
+                f"worker can read its own. Split {source} into parts, or leave it out."
+            )
+        self._rest = (
+            chain.from_iterable(part_chunks(part, reading) for part in self.parts)
+            if self.parts
+            else read_chunks(source, ROWS_A_CHUNK, **reading)
+        )
+        first = next(self._rest, None)
+        if first is None:
+            raise InputError(f"The tables in {source} have no rows.")
+        self.first = first
+        self.name = Path(source).name if self.parts else first.name
 
-    def __iadd__(self, other: Self) -> Self:
-        self.statuses.update(other.statuses)
-        self.winners.update(other.winners)
-        if samples := [each for each in (self.sample, other.sample) if each is not None]:
-            # The rows with the smallest hashes are a fair sample, in whatever order they come.
-            drawn = pl.col("row").hash().rank("dense") <= _SAMPLED_TEXTS
-            self.sample = pl.concat(samples).filter(drawn).sort("row", "rank")
-        return self
+    def head(self) -> list[str]:
+        """The first texts, which are the same however the rows are divided into parts."""
+        later = (text for chunk in self._rest for text in chunk.texts) if self.parts else ()
+        return list(islice(chain(self.first.texts, later), ROWS_A_CHUNK))
 
+    def chunks(self) -> Iterator[TextFile]:
+        """The chunks of a single file."""
+        with stage("Rows", None) as advance:
+            for chunk in chain([self.first], self._rest):
+                yield chunk
+                advance(chunk.frame.height)
 
-def label_chunks(model: Any, chunks: Iterable[TextFile], write: Sink) -> Tally:
-    tally = Tally()
-    for chunk in chunks:
-        labels = model.label(chunk.texts).to_polars()
-        write(with_results(chunk, labels))
-        tally += Tally(Counter(labels["status"]), Counter(labels["topic"].drop_nulls()))
-    return tally
+    def part_names(self, format: str) -> list[str]:
+        """The outputs' names sort as the inputs do."""
+        return [f"part-{number:05}.{format}" for number in range(len(self.parts))]
 
-
-def match_chunks(matcher: Any, chunks: Iterable[TextFile], write: Sink, **settings: Any) -> Tally:
-    """`settings` are those of `match`."""
-    ranks = len(matcher.doc_ids_)
-    ranks = ranks if settings["top"] == "all" else min(ranks, settings["top"])
-    tally = Tally()
-    for chunk in chunks:
-        for part in blocks(len(chunk.texts), 1 + _MATCHES_A_CHUNK // ranks):
-            texts = chunk.texts[part]
-            matches = matcher.match(texts, ids=chunk.ids[part], **settings).to_polars()
-            write(matches)
-            best = matches.filter(rank=1)
-            position = pl.int_range(pl.len()) // ranks
-            sample = matches.with_columns(
-                row=position + chunk.start + part.start,
-                text=pl.lit(pl.Series(texts)).gather(position),
-            ).filter(pl.col("rank") <= _SAMPLED_RANKS)
-            answered = best.filter(pl.col("verdict") != "none")["doc_id"]
-            tally += Tally(Counter(best["verdict"]), Counter(answered), sample)
-    return tally
+    def run_parts(
+        self, work: Work, model: Fitted, settings: Settings, folder: Path, format: str
+    ) -> Tally:
+        """Write a table in `folder` for each part."""
+        # A guess made for each part could come out differently.
+        reading = self._reading | {
+            "column": self._reading.get("column") or self.first.text_columns,
+            "id": self.first.id_column or "none",
+        }
+        folder.mkdir(exist_ok=True)
+        with TemporaryDirectory(prefix=".work-", dir=folder) as name:
+            scratch, tally = Path(name).resolve(), Tally()
+            if self._scheduler:
+                save_fitted(model, scratch / "model")
+                # A worker already runs one task on each of its cores.
+                settings = replace(settings, n_jobs=settings.n_jobs or 1)
+            job = PartJob(work, None if self._scheduler else model, settings, reading, scratch)
+            targets = [folder.resolve() / each for each in self.part_names(format)]
+            with (
+                runner(self._scheduler, [self.parts[0], scratch]) as run,
+                stage("Parts", len(targets)) as advance,
+            ):
+                sizes = run(count_rows, [(part, reading) for part in self.parts])
+                starts = accumulate(sizes, initial=0)
+                for each in run(job, list(zip(self.parts, starts, targets, strict=False))):
+                    tally += each
+                    advance(1)
+        return tally

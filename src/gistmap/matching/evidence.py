@@ -6,7 +6,7 @@ import numpy as np
 
 from gistmap.matching.comparison import Pair
 from gistmap.matching.flow import Edges
-from gistmap.matching.index import Library
+from gistmap.matching.index import IndexedShelf
 from gistmap.matching.query import Queries
 from gistmap.numerics import Floats, Ints, kernel
 from gistmap.text.words import is_unspaced
@@ -14,7 +14,7 @@ from gistmap.text.words import is_unspaced
 _LONGEST_PHRASE = 4
 
 
-class Matches(NamedTuple):
+class EarningsByEdge(NamedTuple):
     """Some matches with their best passages, and what each edge earned, one match after another.
 
     `singles` and `doubles` are the score's earnings by term and by pair of terms. `quoted` is what
@@ -30,7 +30,7 @@ class Matches(NamedTuple):
 
 
 def evidence(
-    library: Library, queries: Queries, matches: Matches, most: int | None
+    indexed: IndexedShelf, queries: Queries, matches: EarningsByEdge, most: int | None
 ) -> list[list[Pair]]:
     """Each match's pairs, the best first. `most` is as in `Comparison.reasons`.
 
@@ -53,7 +53,7 @@ def evidence(
         ours = theirs = _joined(queries.words[places[first] : places[last] + 1])
         if target >= 0 or most is None:
             met = [target] if target >= 0 else queries.terms[first : last + 1].tolist()
-            theirs = _joined([library.spelling(t, documents[match], passages[match]) for t in met])
+            theirs = _joined([indexed.spelling(t, documents[match], passages[match]) for t in met])
         pairs[match].append(Pair(ours, theirs, value))
     return pairs
 
@@ -63,7 +63,7 @@ def _gather(
     edges: Edges,
     pairs: Edges,
     steps: tuple[Ints, Ints],
-    matches: Matches,
+    matches: EarningsByEdge,
     brief: bool,
     found: Ints,
     values: Floats,

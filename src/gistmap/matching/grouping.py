@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.embedding import Encoder
-from gistmap.matching.base import plain_wording
 from gistmap.matching.cgnet.concepts import Training, learn_concepts, prepared
 from gistmap.matching.comparison import Pair
-from gistmap.matching.index import Library
+from gistmap.matching.index import IndexedShelf
+from gistmap.matching.ranking import plain_evidence
 from gistmap.numerics import Ints, group_members, largest, serial_blas, unit_rows
 
 _MOST_TERMS = 2500
@@ -19,19 +19,19 @@ _STEPS = 120
 _WORDS_A_NAME = 3
 
 
-class ConceptWording:
+class ConceptEvidence:
     """Writes evidence as "card/payment/bank: debit card, charged". Other words follow."""
 
-    def __init__(self, library: Library, encoder: Encoder | None, seed: int) -> None:
-        self._analyzer = library.analyzer
+    def __init__(self, indexed: IndexedShelf, encoder: Encoder | None, seed: int) -> None:
+        self._analyzer = indexed.analyzer
         self._names: dict[str, str] = {}
-        index = library.index
+        index = indexed.index
         spread = np.where(index.theme_rows >= 0, np.diff(index.passages.starts), 0)
         terms = largest(spread, min(_MOST_TERMS, int(np.count_nonzero(spread))))
         count = min(_MOST_CONCEPTS, len(terms) // _TERMS_A_CONCEPT)
         if count < 2:
             return
-        words = [library.analyzer.fold(library.spelling(term)) for term in terms.tolist()]
+        words = [indexed.analyzer.fold(indexed.spelling(term)) for term in terms.tolist()]
         vectors = (
             encoder.encode(words, "words")
             if encoder
@@ -40,7 +40,7 @@ class ConceptWording:
         with serial_blas():
             training = Training(n_concepts=count, max_steps=_STEPS)
             vectors = prepared(unit_rows(vectors))
-            concepts = learn_concepts(vectors, _holdings(library, terms), training, seed)
+            concepts = learn_concepts(vectors, _holdings(indexed, terms), training, seed)
         for members in group_members(concepts.labels(), count):
             if len(members) > 1:
                 name = "/".join(words[each] for each in members[:_WORDS_A_NAME])
@@ -49,7 +49,7 @@ class ConceptWording:
     def __call__(self, pairs: list[Pair]) -> list[str]:
         groups: dict[str, list[str]] = defaultdict(list)
         others: list[str] = []
-        for pair, written in zip(pairs, plain_wording(pairs), strict=True):
+        for pair, written in zip(pairs, plain_evidence(pairs), strict=True):
             # An English phrase ends with the word that says what it is.
             terms = reversed(self._analyzer.terms(pair.document_word))
             name = next(filter(None, map(self._names.get, terms)), None)
@@ -57,8 +57,8 @@ class ConceptWording:
         return [*(f"{name}: {', '.join(group)}" for name, group in groups.items()), *others]
 
 
-def _holdings(library: Library, terms: Ints) -> sparse.csr_array:
+def _holdings(indexed: IndexedShelf, terms: Ints) -> sparse.csr_array:
     """Windows × terms. A window is a small document, which keeps the learner's steps quick."""
-    starts, units, capacities = library.index.windows
-    shape = (library.index.first_windows[-1], len(starts) - 1)
+    starts, units, capacities = indexed.index.windows
+    shape = (indexed.index.first_windows[-1], len(starts) - 1)
     return sparse.csc_array((capacities, units, starts), shape)[:, terms].tocsr()

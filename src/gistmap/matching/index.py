@@ -98,7 +98,7 @@ class WordIndex:
 
 
 @dataclass(frozen=True)
-class Library:
+class IndexedShelf:
     """The documents, their index, and the analyzer that made its terms."""
 
     shelf: Shelf

@@ -4,9 +4,9 @@ import numpy as np
 
 from gistmap.matching import verdict
 from gistmap.matching.comparison import Comparison, Reason
-from gistmap.matching.evidence import Matches, evidence
+from gistmap.matching.evidence import EarningsByEdge, evidence
 from gistmap.matching.flow import Edges, greedy_flow, held_share
-from gistmap.matching.index import Library
+from gistmap.matching.index import IndexedShelf
 from gistmap.matching.postings import Postings
 from gistmap.matching.query import Queries
 from gistmap.numerics import Floats, Ints, kernel, steady_product
@@ -23,9 +23,9 @@ class DefaultComparison(Comparison):
     `cosines` is texts × passages, or None without an encoder. Build this under `serial_blas`.
     """
 
-    def __init__(self, library: Library, queries: Queries, cosines: Floats | None) -> None:
-        self._library, self._queries, self._cosines = library, queries, cosines
-        shelf, index = library.shelf, library.index
+    def __init__(self, indexed: IndexedShelf, queries: Queries, cosines: Floats | None) -> None:
+        self._indexed, self._queries, self._cosines = indexed, queries, cosines
+        shelf, index = indexed.shelf, indexed.index
         in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
         self._windows = _best_of_groups(in_windows, index.first_windows)
         themes = steady_product(queries.themes, index.themes.T)
@@ -42,20 +42,20 @@ class DefaultComparison(Comparison):
         super().__init__(parts)
 
     def relevance(self, texts: Ints, documents: Ints) -> Floats:
-        index, queries, match = self._library.index, self._queries, (texts, documents)
+        index, queries, match = self._indexed.index, self._queries, (texts, documents)
         lengths = queries.lengths[texts]
         if self._closest is None:
             fit = queries.usage[texts], queries.coherence[texts], index.first_windows[-1]
             likely = verdict.by_words(self.scores[match], lengths, *fit)
         else:
             flows = self.parts["words"][match] + self.parts["window"][match]
-            n_passages = len(self._library.shelf.passages)
+            n_passages = len(self._indexed.shelf.passages)
             likely = verdict.by_meaning(self._closest[match], flows, lengths, n_passages)
         held = held_share(queries.edges, index.windows, texts, self._windows[match])
         return np.maximum(likely, verdict.by_containment(held, lengths))
 
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
-        index, edges, pairs = self._library.index, self._queries.edges, self._queries.pairs
+        index, edges, pairs = self._indexed.index, self._queries.edges, self._queries.pairs
 
         def earnings(edges: Edges, postings: Postings, units: Ints) -> Floats:
             return greedy_flow(edges, postings, texts, units, units + 1).by_edge
@@ -63,7 +63,7 @@ class DefaultComparison(Comparison):
         passages = self._best_passages(texts, documents)
         whole = earnings(edges, index.documents, documents)
         window = earnings(edges, index.windows, self._windows[texts, documents])
-        matches = Matches(
+        matches = EarningsByEdge(
             np.array(texts, np.int64),
             np.array(documents, np.int64),
             passages,
@@ -71,7 +71,7 @@ class DefaultComparison(Comparison):
             _PAIRS * earnings(pairs, index.pairs, documents),
             earnings(edges, index.passages, passages),
         )
-        found = evidence(self._library, self._queries, matches, most)
+        found = evidence(self._indexed, self._queries, matches, most)
         return [
             Reason(each, passage if passage >= 0 else None)
             for each, passage in zip(found, passages.tolist(), strict=True)
@@ -79,7 +79,7 @@ class DefaultComparison(Comparison):
 
     def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
         """The passage with the greatest flow plus cosine in each match, or −1 if none has any."""
-        shelf, index = self._library.shelf, self._library.index
+        shelf, index = self._indexed.shelf, self._indexed.index
         begins, ends = shelf.firsts[documents], shelf.firsts[documents + 1]
         fits, firsts, _, _ = greedy_flow(self._queries.edges, index.passages, texts, begins, ends)
         passages = np.repeat(begins - firsts[:-1], ends - begins) + np.arange(len(fits))

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
-from gistmap.files.documents.document import Document, Part
+from gistmap.files import DataFrame, Document, Part, read_documents
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
 from gistmap.text.passages import passages
@@ -21,7 +21,9 @@ Documents = Texts | Mapping[Any, Any] | Iterable[Document]
 
 
 def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list[Document]:
-    """Read strings, a mapping from id to text, or Documents. `ids` overrides their own ids."""
+    """Read strings, a mapping from id to text, a data frame or Documents. `ids` renames them."""
+    if hasattr(documents, "columns"):
+        documents = read_documents(cast(DataFrame, documents))
     own_ids, given = series_index(documents), documents
     if isinstance(documents, Mapping):
         own_ids, given = list(documents), list(documents.values())
@@ -119,8 +121,10 @@ class Shelf(Sequence[str]):
                 f"No document has the id {doc_id!r}. The ids are {listing(self.ids)}."
             ) from None
 
-    def quote(self, passage: int) -> tuple[str, str]:
+    def quote(self, passage: int | None) -> tuple[str | None, str | None]:
         """A passage without the space around it, and where it stands in its document."""
+        if passage is None:
+            return None, None
         text = self.passages[passage]
         start, end = trimmed(text, 0, len(text))
         offset = int(self._offsets[passage])

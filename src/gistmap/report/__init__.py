@@ -1,6 +1,6 @@
 """report.html: one page that works offline and makes no request."""
 
 from gistmap.report.findings import Findings
-from gistmap.report.page import write_report
+from gistmap.report.page import Report
 
-__all__ = ["Findings", "write_report"]
+__all__ = ["Findings", "Report"]

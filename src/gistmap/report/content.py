@@ -12,7 +12,7 @@ import polars as pl
 from gistmap.report.evidence import describe_matches
 from gistmap.report.findings import Findings
 from gistmap.report.islands import describe_map
-from gistmap.report.sample import LONGEST_NAME, Sample, clipped, draw_sample
+from gistmap.report.sample import LONGEST_NAME, PageSample, clipped, draw_sample
 
 MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
@@ -130,7 +130,7 @@ def _shares(table: pl.DataFrame | None, label: str, verdict: str) -> dict[str, A
     }
 
 
-def _documents(findings: Findings, sample: Sample) -> list[dict[str, Any]]:
+def _documents(findings: Findings, sample: PageSample) -> list[dict[str, Any]]:
     """The busiest documents, the first unused ones, and any other that the page mentions."""
     if findings.documents is None:
         return []
@@ -167,7 +167,7 @@ def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]
     return counts.filter(pl.any_horizontal(leads)).to_dicts()
 
 
-def _texts(findings: Findings, sample: Sample) -> dict[str, list[Any]]:
+def _texts(findings: Findings, sample: PageSample) -> dict[str, list[Any]]:
     """By column, since 100,000 objects would repeat their keys. Fractions are percentages."""
     texts = sample.texts.select("text")
     if not findings.is_sample:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gistmap.report.sample import Sample
+from gistmap.report.sample import PageSample
 from gistmap.text.words import analyzer, tokens, words
 
 
@@ -33,7 +33,7 @@ class Evidence:
         return [self._numbers.setdefault(term, len(self._numbers)) for term in terms]
 
 
-def describe_matches(sample: Sample, places: dict[str, int], language: str) -> dict[str, Any]:
+def describe_matches(sample: PageSample, places: dict[str, int], language: str) -> dict[str, Any]:
     """The page's `matches`, `passages` and `evidence`, and the marks of the texts."""
     texts, matches = sample
     quoted = matches["evidence"].to_list()

@@ -1,4 +1,4 @@
-"""What a command hands to the report."""
+"""What a job hands to the report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from gistmap.numerics import Floats
 
 @dataclass(frozen=True)
 class Findings:
-    """A command's results as plain data. The page has a section for each table that is given."""
+    """A job's results. The page has a section for each table that is given."""
 
     kind: Literal["topics", "match", "gaps", "assign"]
     source: str
@@ -29,7 +29,7 @@ class Findings:
 
     `gaps` adds coverage, verdict, unanswered, doc_id (the nearest) and missing (phrases).
     """
-    vectors: Callable[[Sequence[int]], Floats] | None = None
+    vectors: Callable[[list[int]], Floats] | None = None
     """Unit vectors for the texts at the given positions. Without it the map goes by words."""
     documents: pl.DataFrame | None = None
     """doc_id, title, texts (how many of all the texts it answers, or is assigned)."""

@@ -8,7 +8,7 @@ import polars as pl
 from gistmap.numerics import Floats, Ints, largest, renumbered, serial_blas
 from gistmap.report.findings import Findings
 from gistmap.report.layout import colour_apart, lay_out
-from gistmap.report.sample import Sample
+from gistmap.report.sample import PageSample
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer
 
@@ -18,7 +18,7 @@ MOST_ISLANDS = 300
 _GRID = 10_000
 
 
-def describe_map(findings: Findings, sample: Sample) -> dict[str, Any] | None:
+def describe_map(findings: Findings, sample: PageSample) -> dict[str, Any] | None:
     """An island is a topic or a document (`key`), the texts with no match, or the `pooled` rest."""
     texts = sample.texts.with_row_index("index").filter(pl.col("text").str.strip_chars() != "")
     if findings.labels is not None:

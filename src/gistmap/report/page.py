@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+from dataclasses import dataclass
+from html import escape
 from importlib.resources import files
 from pathlib import Path
 
@@ -29,9 +31,21 @@ _SCRIPTS = (
 _STYLES = ("page", "parts", "charts", "map", "texts", "sheet", "print")
 
 
-def write_report(path: Path, findings: Findings) -> None:
-    """Write the page. The same findings give the same bytes."""
-    Path(path).write_bytes(_render(findings).encode("utf-8", "replace"))
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The page for some findings. The same findings give the same bytes."""
+
+    findings: Findings
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_bytes(_render(self.findings).encode("utf-8", "replace"))
+
+    def _repr_html_(self) -> str:
+        return (
+            "<iframe title='Report' sandbox='allow-scripts allow-downloads allow-modals' "
+            f"style='width:100%;height:80vh;border:0' srcdoc=\"{escape(_render(self.findings))}\">"
+            "</iframe>"
+        )
 
 
 def _render(findings: Findings) -> str:

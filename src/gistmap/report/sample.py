@@ -32,14 +32,14 @@ _NO_MATCHES = pl.Schema(
 )
 
 
-class Sample(NamedTuple):
+class PageSample(NamedTuple):
     texts: pl.DataFrame
     """position, island, text and draw, in input order. The lowest draws are a sample too."""
     matches: pl.DataFrame
     """The texts' matches, by text and rank."""
 
 
-def draw_sample(findings: Findings, room: int) -> Sample:
+def draw_sample(findings: Findings, room: int) -> PageSample:
     """All the texts if they fit in `room` bytes; else a few of each island, and then any."""
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
@@ -55,7 +55,7 @@ def draw_sample(findings: Findings, room: int) -> Sample:
     texts = texts.with_columns(written).with_columns(clipped(pl.col("text")))
     matches = matches.join(texts.select("position", "draw"), on="position").sort("draw", "rank")
     fits = pl.col("draw") < _how_many_fit(texts, matches, room)
-    return Sample(
+    return PageSample(
         texts.filter(fits).sort("position"), matches.filter(fits).sort("position", "rank")
     )
 

@@ -80,15 +80,12 @@ _ATTRIBUTION = re.compile(r"\b20\d\d\b.{1,9}\d:\d\d|@|\b(?:wrote|writes|schrieb|
 _POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
 _FEWEST_CHARACTERS = 12
 _SIGNATURE_LINE_WORDS = 12
-_STOCK_SHARE = 0.15
-_STOCK_SAMPLE = 2000
+_REPEATED_SHARE = 0.15
+_REPEATED_SAMPLE = 2000
 
 
-def request_of(text: str, stock: Collection[str] = ()) -> str:
-    """The part of a text worth analysing. A cut that would leave almost nothing isn't made.
-
-    `stock` holds the collection's own boilerplate, from `stock_sentences`.
-    """
+def without_boilerplate(text: str) -> str:
+    """The part of a text worth analysing. A cut that would leave almost nothing isn't made."""
     if "<" in text and _MARKUP.search(text):
         text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
     if "\x1b" in text:
@@ -102,25 +99,27 @@ def request_of(text: str, stock: Collection[str] = ()) -> str:
         text = _or_whole(text[found.end() :], text)
     if "\n" in text or ". " in text or "? " in text or "! " in text:
         text = _without_ending(text)
-    if stock:
-        spans = [span for span in sentences(text) if text[slice(*span)] not in stock]
-        text = _or_whole("\n".join(text[start:end] for start, end in spans), text)
     return text
 
 
-def stock_sentences(requests: Sequence[str]) -> frozenset[str]:
+def without_sentences(text: str, unwanted: Collection[str]) -> str:
+    found = (text[start:end] for start, end in sentences(text))
+    return _or_whole("\n".join(each for each in found if each not in unwanted), text)
+
+
+def repeated_sentences(texts: Sequence[str]) -> frozenset[str]:
     """Sentences that a form or a mail system adds to a large share of distinct texts.
 
-    A popular request can repeat too. So a stock sentence must be long, and the texts that hold
+    A popular request can repeat too. So such a sentence must be long, and the texts that hold
     it must go on to differ by whole sentences, not by a name or an order number.
     """
-    sample = requests[:: 1 + len(requests) // _STOCK_SAMPLE]
+    sample = texts[:: 1 + len(texts) // _REPEATED_SAMPLE]
     split = [{text[start:end] for start, end in sentences(text)} for text in sample]
     counts = Counter(sentence for each in split if len(each) > 1 for sentence in each)
     common = {
         sentence
         for sentence, count in counts.items()
-        if count >= max(10, _STOCK_SHARE * len(sample)) and len(sentence) >= 30
+        if count >= max(10, _REPEATED_SHARE * len(sample)) and len(sentence) >= 30
     }
 
     def has_varied_company(sentence: str) -> bool:

@@ -1,21 +1,116 @@
-"""Topic models as scikit-learn estimators.
+"""Topic models as scikit-learn estimators: thin shells around a `Fit`.
 
-Importing scikit-learn takes longer than most stages of a fit, so the command line uses the plain
-classes underneath.
+Importing scikit-learn takes longer than most stages of a fit, so the jobs do without this module.
 """
 
-from typing import Any
+import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
 
+from gistmap.numerics import Floats, Ints
 from gistmap.results import ShownAsTable, Table
-from gistmap.topics.base import BaseTopicModel
-from gistmap.topics.model import DefaultModel
+from gistmap.settings import Settings
+from gistmap.text.cleaning import CleanTexts
+from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
+from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
+from gistmap.topics.fitted import Fit, own_vectors
+from gistmap.topics.labelling import label_texts, predict_in_blocks, row_topics, text_table
+from gistmap.topics.saving import save_state
 
 
-class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator, BaseTopicModel):
-    # `set_output` reaches only the methods that stand in an estimator's own body.
-    transform = BaseTopicModel.transform
+class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
+    """What every topic model does once it is fitted. A subclass gives `fit`.
+
+    Attributes
+    ----------
+    topics_ : Table
+        One row a topic, by id: topic, name, size, share, words, examples and theme.
+    labels_ : array of shape (n_texts,)
+        Each fitted text's topic id, or -1 for one that was set aside. It isn't saved.
+    texts_ : Table
+        What `label` gives for the fitted texts. It isn't saved.
+    """
+
+    _fit: Fit | None = None
+
+    @property
+    def fit_(self) -> Fit:
+        """All that was learned, for gistmap's own functions."""
+        if self._fit is None:
+            raise NotFittedError(f"This {type(self).__name__} isn't fitted. Call fit(texts) first.")
+        return self._fit
+
+    @fit_.setter
+    def fit_(self, fit: Fit) -> None:
+        # A model may live long, and the vectors serve only the run that made them.
+        self._fit = replace(fit, vectors=None)
+
+    @property
+    def topics_(self) -> Table:
+        return self.fit_.topics
+
+    @property
+    def labels_(self) -> Ints:
+        if self.fit_.labelled is None:
+            raise AttributeError("labels_ isn't saved with a model. Call predict(texts).")
+        return self.fit_.row_topics
+
+    @property
+    def texts_(self) -> Table:
+        if self.fit_.labelled is None or self.fit_.labelled.is_edited:
+            raise AttributeError("A loaded or edited model has no texts_. Call label(texts).")
+        return self.fit_.texts
+
+    @property
+    def changes_(self) -> Table:
+        if self.fit_.changes is None:
+            raise AttributeError("Only a model from gistmap.update has changes_.")
+        return self.fit_.changes
+
+    def fit(self, texts: Texts, y: Any = None) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, texts: Texts, y: Any = None, **settings: Any) -> Ints:
+        return self.fit(texts, y, **settings).labels_
+
+    def predict(self, texts: Texts, *, vectors: Any = None) -> Ints:
+        """Each text's topic id, or -1 for an empty text or a non-answer."""
+        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        return row_topics(state, clean, label_texts(state, clean.texts, given, others=False))
+
+    def transform(self, texts: Texts, *, vectors: Any = None) -> Floats:
+        """Each text's share of each topic, in the order of `topics_`. Set-aside texts get zeros."""
+        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        shares = np.zeros((len(clean.texts) + 1, len(state.topics)), np.float32)
+        for part, predicted in predict_in_blocks(state, clean.texts, given):
+            shares[part] = predicted.shares
+        return shares[np.maximum(clean.of_row, -1)]
+
+    def label(self, texts: Texts, *, vectors: Any = None) -> Table:
+        """One row a text: topic, topic_name, confidence, status and other_topics."""
+        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        return text_table(state, clean, label_texts(state, clean.texts, given), series_index(texts))
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as a folder, for `gistmap.load`. It holds a few example texts."""
+        save_state(self.fit_.state, path)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        return np.array(self.topics_["name"], object)
+
+    def with_fit(self, fit: Fit) -> Self:
+        """A new model with this one's settings. This one doesn't change."""
+        model = copy.copy(self)
+        model.fit_ = fit
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fit is not None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -25,17 +120,23 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator, BaseTopicMod
         return tags
 
     def _overview(self) -> Table | None:
-        return getattr(self, "topics_", None)
+        return self._fit.topics if self._fit else None
+
+    def _read(self, texts: Texts, vectors: Any) -> tuple[CleanTexts, Floats | None]:
+        clean = self.fit_.state.cleaner.clean(as_texts(texts))
+        if vectors is None:
+            self.fit_.state.scorer.check_language(clean.texts)
+        return clean, own_vectors(vectors, clean)
 
 
-class TopicModel(DefaultModel, TopicEstimator):
+class TopicModel(TopicEstimator):
     """Find the topics of short texts.
 
     Parameters
     ----------
     n_topics : int or "auto"
         How many topics to make, those of the codebook included.
-    codebook : list of names, mapping of names to descriptions, or table, optional
+    codebook : list of names, mapping of names to descriptions, table or file, optional
         Your own topics. A table has `name`, and optionally `description` and `examples`. Texts
         that fit none of them form further topics.
     encoder : "auto", "best", "none", hub name, folder, function or object with `encode`
@@ -56,3 +157,43 @@ class TopicModel(DefaultModel, TopicEstimator):
     >>> model = TopicModel().fit(tickets)
     >>> model.topics_["name"], model.labels_, model.predict(["My parcel never came"])
     """
+
+    def __init__(
+        self,
+        n_topics: int | str = "auto",
+        *,
+        codebook: Any = None,
+        encoder: Any = "auto",
+        language: str = "auto",
+        keep_non_answers: bool = False,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+        cache: bool = True,
+        device: str = "cpu",
+    ) -> None:
+        self.n_topics = n_topics
+        self.codebook = codebook
+        self.encoder = encoder
+        self.language = language
+        self.keep_non_answers = keep_non_answers
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.device = device
+
+    def fit(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Self:
+        """Find the topics. `vectors`, one row a text, replace the encoder's; `y` is ignored."""
+        wanted = Wanted.checked(self.n_topics, self.codebook)
+        corpus = Corpus.read(
+            as_collection(texts),
+            self.language,
+            keep_non_answers=self.keep_non_answers,
+            index=series_index(texts),
+        )
+        corpus = replace(corpus, vectors=own_vectors(vectors, corpus.clean))
+        self.fit_ = fit_topics(corpus, wanted, Settings.of(self))
+        return self
+
+    def fit_transform(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Floats:
+        rows = as_collection(texts) if series_index(texts) is None else texts
+        return self.fit(rows, vectors=vectors).transform(rows, vectors=vectors)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from gistmap.embedding.vectors import TextVectors
 from gistmap.feedback import stage
 from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
 from gistmap.results import Table
 from gistmap.text.clauses import clauses
+from gistmap.text.cleaning import NON_ANSWER, CleanTexts
 from gistmap.text.words import analyzer
-from gistmap.topics.requests import NON_ANSWER, Requests
 from gistmap.topics.state import State, text_hash
 
 _TEXTS_AT_ONCE = 2048
@@ -20,8 +21,8 @@ UNSURE_BELOW = 0.5
 _CLAUSE_CONFIDENCE = 0.3
 
 
-class Placed(NamedTuple):
-    """Some requests' clusters (-1: set aside), and their shares of each topic."""
+class Prediction(NamedTuple):
+    """Some texts' clusters (-1: set aside), and their shares of each topic."""
 
     clusters: Ints
     confidence: Floats
@@ -30,14 +31,14 @@ class Placed(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """For each request: its cluster (-1: set aside), confidence, and other topics if it has any."""
+    """For each text: its cluster (-1: set aside), confidence, and other topics if it has any."""
 
     clusters: Ints
     confidence: Floats
     others: dict[int, list[int]]
 
 
-def place(state: State, texts: Sequence[str], vectors: Floats | None = None) -> Placed:
+def predict(state: State, texts: Sequence[str], vectors: Floats | None = None) -> Prediction:
     """The one rule that assigns a topic."""
     with serial_blas():
         logits, fit, mixed = state.scorer.scores(texts, vectors)
@@ -57,37 +58,43 @@ def place(state: State, texts: Sequence[str], vectors: Floats | None = None) -> 
             shares[row] = np.arange(len(state.topics)) == columns[moved]
     aside = np.isnan(confidence)
     shares[aside] = 0
-    return Placed(np.where(aside, -1, clusters), confidence, shares, mixed & ~aside)
+    return Prediction(np.where(aside, -1, clusters), confidence, shares, mixed & ~aside)
 
 
-def place_in_parts(
-    state: State, texts: Sequence[str], vectors: Floats | None
-) -> Iterator[tuple[slice, Placed]]:
+def predict_in_blocks(
+    state: State, texts: Sequence[str], vectors: Floats | TextVectors | None
+) -> Iterator[tuple[slice, Prediction]]:
     with stage("Labelling", len(texts)) as advance:
         for part in blocks(len(texts), _TEXTS_AT_ONCE):
-            yield part, place(state, texts[part], None if vectors is None else vectors[part])
+            yield part, predict(state, texts[part], None if vectors is None else vectors[part])
             advance(part.stop - part.start)
 
 
-def label_requests(
-    state: State, texts: Sequence[str], vectors: Floats | None = None, *, others: bool = True
+def label_texts(
+    state: State,
+    texts: Sequence[str],
+    vectors: Floats | TextVectors | None = None,
+    *,
+    others: bool = True,
 ) -> Labels:
-    """Label in bounded memory. With the caller's own `vectors`, clauses can't be encoded."""
+    """Label in bounded memory. With the caller's own vectors, clauses can't be encoded."""
     labels = Labels(np.empty(len(texts), int), np.empty(len(texts), np.float32), {})
-    for part, placed in place_in_parts(state, texts, vectors):
-        labels.clusters[part], labels.confidence[part] = placed.clusters, placed.confidence
-        if others and vectors is None:
-            for row, topics in _other_topics(state, texts[part], placed):
+    for part, predicted in predict_in_blocks(state, texts, vectors):
+        labels.clusters[part], labels.confidence[part] = predicted.clusters, predicted.confidence
+        if others and not isinstance(vectors, np.ndarray):
+            for row, topics in _other_topics(state, texts[part], predicted):
                 labels.others[part.start + row] = topics
     return labels
 
 
 def _other_topics(
-    state: State, texts: Sequence[str], placed: Placed
+    state: State, texts: Sequence[str], predicted: Prediction
 ) -> Iterator[tuple[int, list[int]]]:
     """The topics of a text's clauses that are sure, and aren't the text's own."""
-    language = analyzer(state.reading.language)
-    split = {row: clauses(texts[row], language) for row in map(int, np.flatnonzero(placed.mixed))}
+    language = analyzer(state.language)
+    split = {
+        row: clauses(texts[row], language) for row in map(int, np.flatnonzero(predicted.mixed))
+    }
     split = {row: pieces for row, pieces in split.items() if len(pieces) > 1}
     if not split:
         return
@@ -95,31 +102,31 @@ def _other_topics(
     found = (
         topic if confidence >= _CLAUSE_CONFIDENCE else None
         for part in blocks(len(flat), _TEXTS_AT_ONCE)
-        for each in [place(state, flat[part])]
+        for each in [predict(state, flat[part])]
         for topic, confidence in zip(
             state.clusters.topic[each.clusters].tolist(), each.confidence, strict=True
         )
     )
     for row, pieces in split.items():
-        own = state.clusters.topic[placed.clusters[row]]
+        own = state.clusters.topic[predicted.clusters[row]]
         topics = dict.fromkeys(islice(found, len(pieces)))
         if others := [topic for topic in topics if topic is not None and topic != own]:
             yield row, others
 
 
-def row_topics(state: State, requests: Requests, labels: Labels) -> Ints:
+def row_topics(state: State, clean: CleanTexts, labels: Labels) -> Ints:
     """Each row's topic id, or -1 if it is set aside."""
     topics = np.where(labels.clusters >= 0, state.clusters.topic[labels.clusters], -1)
-    return np.append(topics, -1)[np.maximum(requests.of_row, -1)]
+    return np.append(topics, -1)[np.maximum(clean.of_row, -1)]
 
 
-def text_table(state: State, requests: Requests, labels: Labels, index: Any = None) -> Table:
+def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = None) -> Table:
     """One row for each input row: topic, topic_name, confidence, status and other_topics."""
-    topics = row_topics(state, requests, labels)
-    rows = np.maximum(requests.of_row, -1)
+    topics = row_topics(state, clean, labels)
+    rows = np.maximum(clean.of_row, -1)
     confidence = np.append(labels.confidence, np.nan)[rows].round(4)
     status = np.select(
-        [requests.of_row == NON_ANSWER, topics < 0, confidence < UNSURE_BELOW], [3, 2, 1]
+        [clean.of_row == NON_ANSWER, topics < 0, confidence < UNSURE_BELOW], [3, 2, 1]
     )
     others = pl.Series([[], *labels.others.values()], dtype=pl.List(pl.Int64))
     which_others = np.zeros(len(labels.clusters) + 1, int)

@@ -8,10 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.adam import Adam
+from gistmap.embedding import Encoder, warn_if_unfit
+from gistmap.embedding.vectors import TextVectors
 from gistmap.files.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, group_sums, steady_product, unit_rows
+from gistmap.text.languages import detect_language
 from gistmap.topics.network import Network, contrastive_loss, label_loss
-from gistmap.topics.space import Space
+from gistmap.topics.space import Pretrained, Space
 from gistmap.topics.state import Scores
 
 _SHARPNESS = 20
@@ -46,8 +49,20 @@ class NetworkScorer:
         bar = max(_MIXED * self.usual, _CHANCE * np.log(len(self.centroids)))
         return Scores(logits, fit, rest.max(axis=1) > bar)
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
-        return self.space.vectors(texts)
+    def vectors(self, texts: Sequence[str], raw: Floats | None = None) -> Floats:
+        return self.space.vectors(texts, raw)
+
+    def text_vectors(self, texts: Sequence[str]) -> TextVectors:
+        return TextVectors(texts, self.space.source.encode)
+
+    def share(self, encoder: Encoder) -> bool:
+        return isinstance(self.space.source, Pretrained) and self.space.source.share(encoder)
+
+    def check_language(self, texts: Sequence[str]) -> None:
+        source = self.space.source
+        if isinstance(source, Pretrained) and not source.encoder.multilingual:
+            sample = texts[:: 1 + len(texts) // 100]
+            warn_if_unfit(source.encoder, detect_language(sample).multilingual)
 
     def words(self, clusters: Ints) -> None:
         return None

@@ -50,6 +50,12 @@ class Pretrained:
             self._encoder = restore_encoder(self.identity, self._setting, self._resources)
         return self._encoder
 
+    def share(self, encoder: Encoder) -> bool:
+        """Use a running encoder if it is this model's own, so that a run loads it once."""
+        if encoder.identity == self.identity != OWN_ENCODER:
+            self._encoder = encoder
+        return self._encoder is encoder
+
     def encode(self, texts: Sequence[str]) -> Floats:
         return self.encoder.encode(texts)
 

@@ -1,4 +1,4 @@
-"""All that a fitted topic model knows, and how it is saved.
+"""All that a fitted topic model knows.
 
 One rule assigns a topic: a person's move, found by the text's hash, or else the scorer picks a
 fine cluster; then `Clusters.topic` maps it to a topic. Merging, splitting and recutting change
@@ -12,10 +12,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from gistmap.embedding import Encoder
+from gistmap.embedding.vectors import TextVectors
 from gistmap.files.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints
+from gistmap.text.cleaning import Cleaner
 from gistmap.topics.naming.wording import Wording
-from gistmap.topics.requests import Reading
 
 
 class Scores(NamedTuple):
@@ -33,10 +35,19 @@ class Scores(NamedTuple):
 
 class Scorer(Protocol):
     def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
-        """Score requests. A row must not depend on the other rows."""
+        """Score clean texts. A row must not depend on the other rows."""
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
+    def vectors(self, texts: Sequence[str], raw: Floats | None = None) -> Floats:
         """Unit vectors in which similar texts are near, for the map."""
+
+    def text_vectors(self, texts: Sequence[str]) -> TextVectors | None:
+        """The encoder's vectors, which `scores` and `vectors` take, if the method has any."""
+
+    def share(self, encoder: Encoder) -> bool:
+        """Use a run's encoder if it is the method's own, and say whether it is."""
+
+    def check_language(self, texts: Sequence[str]) -> None:
+        """Warn if the encoder can't serve the texts' language."""
 
     def words(self, clusters: Ints) -> list[str] | None:
         """The method's own words for a topic made of these clusters, if it has any."""
@@ -84,14 +95,24 @@ class Topic:
 
 @dataclass(frozen=True)
 class State:
-    """`topics` is ordered by id, and `moves` maps a request's hash to a cluster."""
+    """`topics` is ordered by id, and `moves` maps a clean text's hash to a cluster.
 
-    reading: Reading
+    `kind` names the estimator, and `fitted_with` records its settings.
+    """
+
+    kind: str
+    fitted_with: Mapping[str, Any]
+    language: str
+    cleaner: Cleaner
     scorer: Scorer
     clusters: Clusters
     topics: tuple[Topic, ...]
-    next_id: int
+    next_id: int = 0
     moves: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def seed(self) -> int:
+        return int(self.fitted_with["random_state"]) % 2**32
 
     @property
     def ids(self) -> Ints:
@@ -107,40 +128,5 @@ class State:
         return np.bincount(self.cluster_columns, self.clusters.size, len(self.topics)).astype(int)
 
 
-def text_hash(request: str) -> str:
-    return blake2b(" ".join(request.split()).encode(), digest_size=16).hexdigest()
-
-
-# These are the saved format's keys, so a field that is renamed needs a mapping to its key.
-_TOPIC_KEYS = ("id", "name", "words", "examples", "theme", "own_name", "own_theme")
-_CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
-
-
-def pack_state(state: State) -> tuple[dict[str, Any], Arrays]:
-    scorer_data, scorer_arrays = state.scorer.pack()
-    data = {
-        "reading": {
-            "language": state.reading.language,
-            "keep_non_answers": state.reading.keep_non_answers,
-            "stock": sorted(state.reading.stock),
-        },
-        "scorer": scorer_data,
-        "topics": [{key: getattr(topic, key) for key in _TOPIC_KEYS} for topic in state.topics],
-        "next_id": state.next_id,
-        "moves": dict(state.moves),
-        "examples": state.clusters.examples,
-    }
-    arrays = {f"clusters.{name}": getattr(state.clusters, name) for name in _CLUSTER_ARRAYS}
-    return data, {**arrays, **state.clusters.wording.pack(), **scorer_arrays}
-
-
-def unpack_state(data: dict[str, Any], arrays: Arrays, scorer: Scorer) -> State:
-    saved = data["reading"]
-    reading = Reading(saved["language"], saved["keep_non_answers"], frozenset(saved["stock"]))
-    clusters = Clusters(
-        **{name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS},
-        examples=data["examples"],
-        wording=Wording.unpack(arrays),
-    )
-    topics = tuple(Topic(**topic) for topic in data["topics"])
-    return State(reading, scorer, clusters, topics, data["next_id"], data["moves"])
+def text_hash(text: str) -> str:
+    return blake2b(" ".join(text.split()).encode(), digest_size=16).hexdigest()

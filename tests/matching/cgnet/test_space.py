@@ -3,7 +3,7 @@ import pytest
 
 from gistmap.files.store import pack_strings
 from gistmap.matching.cgnet.phrases import PhraseFinder
-from gistmap.matching.cgnet.space import Space, Weighting, earnings
+from gistmap.matching.cgnet.space import PhraseSpace, Weighting, earnings
 
 TEXT = "Bike, bike, bike, cycle and lock"
 
@@ -17,7 +17,7 @@ def space(threshold=0.8, capacities="tfidf", normalize_capacities=False):
         "space.probabilities": np.array([[1, 0], [0.8, 0.2], [0.5, 0.5], [0, 1]]),
     }
     weighting = Weighting(threshold, capacities, normalize_capacities)
-    return Space(arrays, PhraseFinder("words", (1, 1), "en"), weighting)
+    return PhraseSpace(arrays, PhraseFinder("words", (1, 1), "en"), weighting)
 
 
 def test_a_text_is_its_concepts_and_its_other_phrases():

@@ -1,30 +1,27 @@
 """CGNet as published, with each repair as a parameter."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils.validation import check_is_fitted
 
 from gistmap.embedding import Resources, choose_encoder
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
-from gistmap.files.store import Arrays, Saved, pack_strings
-from gistmap.matching.base import BaseMatcher, R
+from gistmap.files.store import Saved, pack_strings
+from gistmap.matching.base import BaseMatcher
 from gistmap.matching.cgnet.concepts import Concepts, Training, learn_concepts, prepared
 from gistmap.matching.cgnet.losses import WITNESSES
-from gistmap.matching.cgnet.phrases import PhraseFinder
-from gistmap.matching.cgnet.scoring import FlowComparison, Library
 from gistmap.matching.cgnet.settings import checked_settings
-from gistmap.matching.cgnet.space import Space, Weighting, earnings, pack_bags, unpack_bags
+from gistmap.matching.cgnet.space import PhraseSpace, earnings, pack_bags
+from gistmap.matching.cgnet.state import ConceptIndex, phrase_finder, weighting
 from gistmap.matching.cgnet.vectors import corpus_vectors, file_vectors
 from gistmap.matching.cgnet.vocabulary import phrase_sequences, within_limits
-from gistmap.matching.comparison import Comparison
 from gistmap.matching.shelf import Documents, Shelf, as_documents
-from gistmap.numerics import Floats, largest, map_threads, serial_blas, thread_count, unit_rows
+from gistmap.numerics import Floats, largest, serial_blas, thread_count, unit_rows
 from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.languages import choose_language, detect_language, language_name
@@ -37,7 +34,7 @@ _CONCEPT_COLUMNS = pl.Schema(
 )
 
 
-class CGNet(BaseMatcher):
+class CGNet(BaseMatcher[ConceptIndex]):
     """Matches texts of unequal length through concepts learned from the corpus.
 
     This is the Concept Generation Network, for research and comparison. `Matcher` ranks better,
@@ -153,7 +150,7 @@ class CGNet(BaseMatcher):
         """Learn phrases and concepts from the documents and, as the paper does, from the `texts`
         that will be matched to them."""
         settings = checked_settings(self.get_params(deep=False))
-        thread_count(self.n_jobs)
+        threads = thread_count(self.n_jobs)
         given = as_documents(documents, ids)
         long = [each.text for each in given]
         short = [] if texts is None else [text for text in as_texts(texts) if text.strip()]
@@ -164,7 +161,7 @@ class CGNet(BaseMatcher):
                 f"Noun phrases are found in English only, not in {language_name(language.code)}. "
                 "Use phrases='ngrams'."
             )
-        finder = _finder(settings, language.code)
+        finder = phrase_finder(settings, language.code)
         with stage("Finding phrases"):
             corpus = within_limits(
                 phrase_sequences(chain(long, short), finder),
@@ -185,32 +182,37 @@ class CGNet(BaseMatcher):
             "space.probabilities": concepts.probabilities,
             "losses": concepts.losses,
         }
-        space = Space(arrays, finder, _weighting(settings))
+        space = PhraseSpace(arrays, finder, weighting(settings))
         bags = [
             space.bag(counts.indices[start:end], counts.data[start:end])
             for start, end in pairwise(counts.indptr[: len(given) + 1])
         ]
-        self._keep(
-            {"settings": settings, "languages": [each.code for each in languages]},
-            {**arrays, **pack_bags(bags), **Shelf.build(given).arrays},
-        )
+        data = {"settings": settings, "languages": [each.code for each in languages]}
+        arrays |= {**pack_bags(bags), **Shelf.build(given).arrays}
+        self.index_ = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self
 
     def similarity(self, a: str, b: str) -> float:
         """Eq. 7 for any two texts, seen in training or not. Only the learned phrases count."""
-        check_is_fitted(self)
         texts = as_texts(a, "a") + as_texts(b, "b")
         if len(texts) != 2:
             raise InputError("similarity takes two texts. For many, use score.")
-        space = self._library.space
+        space = self.index_.bags.space
         ours, theirs = map(space.read, texts)
         with serial_blas():
             return float(earnings(space.cosines(ours, theirs), ours, theirs).sum())
 
     @property
+    def phrases_(self) -> list[str]:
+        return self.index_.bags.space.phrases
+
+    @property
+    def loss_curve_(self) -> Floats:
+        return self.index_.saved.arrays["losses"]
+
+    @property
     def concepts_(self) -> Table:
-        check_is_fitted(self)
-        space = self._library.space
+        space = self.index_.bags.space
         sizes = space.members.sum(axis=0)
         held = largest(sizes, int(np.count_nonzero(sizes)))
         phrases = [space.phrases_of(concept)[:_LISTED_PHRASES] for concept in held]
@@ -225,55 +227,6 @@ class CGNet(BaseMatcher):
             return corpus, encoder.encode(corpus.vocabulary, "phrases")
         with serial_blas():
             return corpus, corpus_vectors(corpus, self.random_state)
-
-    def _keep(self, data: dict[str, Any], arrays: Arrays) -> None:
-        """Take on a fitted state, which is the same when fresh and when loaded."""
-        self._data, self._arrays = data, arrays
-        self.language_ = data["languages"][0]
-        settings = data["settings"]
-        space = Space(arrays, _finder(settings, self.language_), _weighting(settings))
-        self._shelf = Shelf(arrays)
-        self._library = Library(self._shelf, space, unpack_bags(arrays))
-        self.phrases_, self.loss_curve_ = space.phrases, arrays["losses"]
-
-    def _compare(self, texts: list[str], work: Callable[[int, Comparison], R]) -> list[R]:
-        def compare(position: int) -> R:
-            return work(position, FlowComparison(self._library, texts[position]))
-
-        # A chunk of texts can take minutes here, so it gets a bar of its own.
-        results = []
-        with stage("Solving flows", len(texts)) as advance, serial_blas():
-            for result in map_threads(compare, range(len(texts)), thread_count(self.n_jobs)):
-                results.append(result)
-                advance(1)
-        return results
-
-    def _check_language(self, texts: list[str]) -> None:
-        found = detect_language(texts[:: 1 + len(texts) // 50])
-        if found.multilingual and found.code not in self._data["languages"]:
-            warn(
-                "Many texts are in a language that CGNet wasn't fitted on, and it knows only the "
-                "phrases that it has seen. Fit it with these texts too: fit(documents, texts=...)."
-            )
-
-    def _saved(self) -> Saved:
-        return Saved("CGNet", self._data, self._arrays)
-
-    @classmethod
-    def _restore(cls, saved: Saved, **settings: Any) -> Self:
-        """The phrases' vectors were saved, so no encoder or file of vectors is opened."""
-        fitted = saved.data["settings"]
-        model = cls(**fitted | {"ngram_range": tuple(fitted["ngram_range"])}, **settings)
-        model._keep(saved.data, saved.arrays)
-        return model
-
-
-def _finder(settings: dict[str, Any], language: str) -> PhraseFinder:
-    return PhraseFinder(settings["phrases"], tuple(settings["ngram_range"]), language)
-
-
-def _weighting(settings: dict[str, Any]) -> Weighting:
-    return Weighting._make(settings[name] for name in Weighting._fields)
 
 
 def _concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gistmap.matching.cgnet.space import Bag, Space, earnings
+from gistmap.matching.cgnet.space import Bag, PhraseSpace, earnings
 from gistmap.matching.comparison import Comparison, Pair, Reason
 from gistmap.matching.shelf import Shelf
 from gistmap.numerics import Floats, Ints, largest
 
 
-class Library:
+class BagShelf:
     """The documents, as bags. A passage's items are found when it is first a candidate to quote."""
 
-    def __init__(self, shelf: Shelf, space: Space, bags: Sequence[Bag]) -> None:
+    def __init__(self, shelf: Shelf, space: PhraseSpace, bags: Sequence[Bag]) -> None:
         self.shelf, self.space, self.bags = shelf, space, bags
         self._passage_items: dict[int, Ints] = {}
 
@@ -34,7 +34,7 @@ class Library:
 class FlowComparison(Comparison):
     """One text's Eq. 7 with each document, split into what its concepts and its phrases earn."""
 
-    def __init__(self, library: Library, text: str) -> None:
+    def __init__(self, library: BagShelf, text: str) -> None:
         self._library, self._text = library, text
         self._bag = library.space.read(text)
         self._cosines = library.space.directions[self._bag.items] @ library.space.directions.T

@@ -33,7 +33,7 @@ class Weighting(NamedTuple):
     normalize_capacities: bool
 
 
-class Space:
+class PhraseSpace:
     """All that CGNet has learned. `directions` has a unit vector for each item."""
 
     def __init__(self, arrays: Arrays, finder: PhraseFinder, weighting: Weighting) -> None:

@@ -28,7 +28,7 @@ class Grouping(NamedTuple):
     topics: Ints
 
 
-def find_topics(vectors: Floats, smoothed: Floats, count: int | None, seed: int) -> Grouping:
+def cluster_texts(vectors: Floats, smoothed: Floats, count: int | None, seed: int) -> Grouping:
     """Make `count` topics, or as many as the texts suggest.
 
     k-means starts from a cut of the fine clusters' tree. From random starts it is less accurate,

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from scipy import sparse
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import warn
+from gistmap.files import read_table
 from gistmap.numerics import Floats, group_means, unit_rows
 from gistmap.text.inputs import as_texts
-from gistmap.topics.fit.clustering import Grouping, find_topics, fine_clusters, nest
+from gistmap.topics.fit.clustering import Grouping, cluster_texts, fine_clusters, nest
 from gistmap.topics.fit.graph import smooth
 from gistmap.topics.fit.sample import Sample
 from gistmap.topics.space import Space
@@ -29,13 +31,15 @@ class Entry(NamedTuple):
 
 
 def read_codebook(codebook: Any) -> list[Entry]:
-    """Take names, a mapping of names to descriptions, a data frame, or a mapping for each row."""
+    """Take names, a mapping of names to descriptions, a data frame, a file, or rows as dicts."""
     if codebook is None:
         return []
-    if isinstance(codebook, str) or not isinstance(codebook, Iterable):
+    if isinstance(codebook, str | Path):
+        codebook = _file_rows(codebook)
+    if not isinstance(codebook, Iterable):
         raise InputError(
-            "codebook must be a list of names, a mapping of names to descriptions, or a table "
-            f"with a `name` column, not {codebook!r:.60}."
+            "codebook must be a list of names, a mapping of names to descriptions, or a table or "
+            f"file with a `name` column, not {codebook!r:.60}."
         )
     rows: list[Any] = list(codebook)
     if hasattr(codebook, "columns"):
@@ -55,6 +59,15 @@ def read_codebook(codebook: Any) -> list[Entry]:
     return entries
 
 
+def _file_rows(path: str | Path) -> list[dict[str, str]]:
+    table = read_table(path, columns=Entry._fields)
+    names = list(filter(table.has, Entry._fields))
+    if "name" not in names:
+        raise InputError(f"The codebook {table.name} needs a column called `name`.")
+    rows = zip(*map(table.column, names), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows if any(row)]
+
+
 def _entry(row: Mapping[str, Any]) -> Entry:
     name, description = as_texts([row.get("name"), row.get("description")])
     examples = row.get("examples")
@@ -64,21 +77,22 @@ def _entry(row: Mapping[str, Any]) -> Entry:
 
 
 def group_by_codebook(
-    codebook: list[Entry], space: Space, sample: Sample, asked: int | None, seed: int
+    codebook: list[Entry], space: Space, sample: Sample, raw: Floats, asked: int | None, seed: int
 ) -> tuple[Sample, Grouping]:
     """Give the codebook's topics the texts that fit them, and find topics among the rest.
 
     The codebook's topics come first. One that fits no text is added to the sample as a row of its
-    own, so that it has a cluster for later texts to land in.
+    own, so that it has a cluster for later texts to land in. `raw` holds the sample's vectors as
+    the encoder gave them.
     """
     anchors = _anchors(codebook, space)
-    claims = _claims(anchors, space, sample, seed)
+    claims = _claims(anchors, space, sample, raw, seed)
     claimed = (claims.max(axis=1) > _CLAIM) | (asked == len(codebook))
     topics = np.where(claimed, claims.argmax(axis=1), -1)
     rest = np.flatnonzero(topics < 0)
     if len(rest):
         count = None if asked is None else asked - len(codebook)
-        found = find_topics(sample.vectors[rest], sample.smoothed[rest], count, seed)
+        found = cluster_texts(sample.vectors[rest], sample.smoothed[rest], count, seed)
         topics[rest] = len(codebook) + found.topics[found.clusters]
     fine = fine_clusters(sample.smoothed, seed, at_least=3 * int(topics.max()))
     unused = np.setdiff1d(np.arange(len(codebook)), topics)
@@ -111,7 +125,7 @@ def _anchors(codebook: list[Entry], space: Space) -> Floats:
     return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
 
 
-def _claims(anchors: Floats, space: Space, sample: Sample, seed: int) -> Floats:
+def _claims(anchors: Floats, space: Space, sample: Sample, raw: Floats, seed: int) -> Floats:
     """Texts × codebook topics: how close each text is, as a share of the topic's closest texts.
 
     Plain cosines can't be cut at one level, since they run from .1 for "sport" to .8 for "card
@@ -125,10 +139,10 @@ def _claims(anchors: Floats, space: Space, sample: Sample, seed: int) -> Floats:
     # Halfway to its closest texts, a name is worded more as the texts are.
     cosines = vectors @ unit_rows(names + unit_rows(vectors[closest].mean(axis=0))).T
     near = smooth(cosines, sample.walk, _ROUNDS)
-    found = find_topics(vectors, sample.smoothed, None, seed)
+    found = cluster_texts(vectors, sample.smoothed, None, seed)
     topics = found.topics[found.clusters]
     wide = group_means(cosines, topics)[topics]
     peaks = np.maximum([np.sort(near, axis=0)[-few:].mean(axis=0), wide.max(axis=0)], 1e-6)
     # Every name has closest texts, even one that nobody wrote about.
-    present = (space.source.encode(sample.texts) @ anchors.T).max(axis=0) >= _PRESENT
+    present = (raw @ anchors.T).max(axis=0) >= _PRESENT
     return (near / peaks[0] + 2 * wide / peaks[1]) / 3 * np.where(present, 1, 0.5)

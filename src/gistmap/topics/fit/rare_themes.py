@@ -13,7 +13,7 @@ _KEEPS_TO_ITSELF = 0.7
 _UNLIKE = 0.2
 
 
-def with_strangers_apart(sample: Sample, grouping: Grouping) -> Grouping:
+def split_rare_themes(sample: Sample, grouping: Grouping) -> Grouping:
     """Split off each small branch of the tree that keeps to itself and is unlike its topic.
 
     It keeps to itself if a step on the graph mostly stays inside it.
@@ -23,7 +23,7 @@ def with_strangers_apart(sample: Sample, grouping: Grouping) -> Grouping:
     steps = group_sums(group_sums(sample.walk, clusters).T, clusters).toarray()
     of_topic = group_sums(sums, topics)
 
-    def is_stranger(branch: list[int]) -> bool:
+    def is_rare_theme(branch: list[int]) -> bool:
         size = sizes[branch].sum()
         if not _FEWEST_TEXTS <= size <= _LARGEST_SHARE * len(clusters):
             return False
@@ -33,11 +33,11 @@ def with_strangers_apart(sample: Sample, grouping: Grouping) -> Grouping:
         return bool(staying >= _KEEPS_TO_ITSELF and likeness <= _UNLIKE)
 
     branches = [[cluster] for cluster in range(len(sizes))]
-    found = list(filter(is_stranger, branches))
+    found = list(filter(is_rare_theme, branches))
     tree = build_tree(group_means(sample.smoothed, clusters), sizes, within=topics)
     for kept, joined in zip(tree.kept, tree.joined, strict=True):
         branches[kept] = branches[kept] + branches[joined]
-        if topics[kept] == topics[joined] and is_stranger(branches[kept]):
+        if topics[kept] == topics[joined] and is_rare_theme(branches[kept]):
             found.append(branches[kept])
     # A branch comes after those that it holds, and so takes them over.
     apart = topics.copy()

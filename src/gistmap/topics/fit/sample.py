@@ -42,7 +42,7 @@ def term_counts(texts: Sequence[str], language: str) -> tuple[sparse.csr_array, 
     return sequences.counts(), sequences.vocabulary
 
 
-def study(
+def graph_sample(
     texts: list[str], vectors: Floats, counts: sparse.csr_array, word_share: float, threads: int
 ) -> Sample:
     """Build the graph and smooth over it. Few texts get fewer neighbours and rounds."""

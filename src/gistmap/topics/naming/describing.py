@@ -66,14 +66,14 @@ def _varied(vectors: Floats, centroid: Floats) -> Ints:
     return np.array(chosen, int)
 
 
-def described(state: State, topics: Iterable[Topic]) -> State:
+def describe_topics(state: State, topics: Iterable[Topic]) -> State:
     """The state with these topics, each with fresh words, examples and theme.
 
     A topic that has a name keeps it. No two get the same name, since an edit would merge them.
     """
     with stage("Naming topics"):
         state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
-        namer = Namer(state.clusters, analyzer(state.reading.language))
+        namer = Namer(state.clusters, analyzer(state.language))
         found = {topic.id: namer.describe(state.clusters.of(topic.id)) for topic in state.topics}
         names = _ranked_names(state, {t.id: found[t.id][1:] for t in state.topics if not t.name})
         taken = {topic.name.casefold() for topic in state.topics}

@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, stage, warn
-from gistmap.topics.labelling import text_table
-from gistmap.topics.naming.describing import described
-from gistmap.topics.revise.editing import Model, fitted_state
+from gistmap.topics.fitted import Fit, Model, fit_of
+from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import Topic
 
 _EXAMPLES = 3
@@ -38,8 +37,14 @@ def name_topics(
     A name that a person chose stays, and so does the built-in name when a call fails. The key
     defaults to the environment variable GISTMAP_API_KEY.
     """
-    url = chat_address(address)
-    state = fitted_state(model)
+    named = with_llm_names(fit_of(model), address, llm, api_key, timeout)
+    return model.with_fit(replace(named, changes=None))
+
+
+def with_llm_names(
+    fit: Fit, address: str, llm: str, api_key: str | None = None, timeout: float = 30
+) -> Fit:
+    url, state = chat_address(address), fit.state
     key = api_key or os.environ.get("GISTMAP_API_KEY", "")
     wanted = [topic for topic in state.topics if not topic.own_name]
     warn(
@@ -69,13 +74,7 @@ def name_topics(
     if failures:
         reasons = "; ".join(dict.fromkeys(failures.values()))
         warn(f"Kept the built-in name of topic {listing(failures)}: {reasons}.")
-    named = model._successor(described(state, topics.values()), getattr(model, "_labelled", None))
-    if hasattr(model, "texts_"):
-        named.texts_ = text_table(named._state, *model._labelled, model.texts_._index)
-    else:
-        # An edited model knows its texts' topics, but its confidences are those before the edit.
-        vars(named).pop("texts_", None)
-    return named
+    return replace(fit, state=describe_topics(state, topics.values()))
 
 
 def chat_address(address: str) -> str:

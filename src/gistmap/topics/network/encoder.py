@@ -12,7 +12,7 @@ from gistmap.numerics import Floats, Ints, blocks, steady_product
 from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, column_dots, softplus, xavier
 
 # A dense array or a SciPy CSR array, with one row a text.
-Inputs = Any
+Features = Any
 
 _ROWS_AT_ONCE = 2048
 
@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 2048
 class Trace(NamedTuple):
     """What `forward` leaves for `backward`."""
 
-    inputs: list[Inputs]
+    inputs: list[Features]
     slopes: list[Floats]
     standardised: Floats | None = None
     scale: Floats | None = None
@@ -65,7 +65,7 @@ class Network:
         own = (name for name in arrays if name.startswith("network."))
         return cls({name.removeprefix("network."): np.array(arrays[name]) for name in own})
 
-    def forward(self, batch: Inputs) -> tuple[Floats, Trace]:
+    def forward(self, batch: Features) -> tuple[Floats, Trace]:
         """The training pass: h, normalised by the batch's own statistics."""
         inputs, slopes = [batch], []
         for layer in range(self._last):
@@ -99,7 +99,7 @@ class Network:
                 gradients[f"bias{layer - 1}"] = gradient.sum(axis=0)
         return gradients
 
-    def calibrate(self, inputs: Inputs) -> None:
+    def calibrate(self, inputs: Features) -> None:
         """After training, fix the normalisation's statistics at those of all the inputs.
 
         A running average over the last batches would estimate the same figures, with noise and lag.
@@ -109,7 +109,7 @@ class Network:
             self.weights["mean"] = values.mean(axis=0, dtype=np.float64).astype(values.dtype)
             self.weights["variance"] = values.var(axis=0, dtype=np.float64).astype(values.dtype)
 
-    def infer(self, inputs: Inputs) -> Floats:
+    def infer(self, inputs: Features) -> Floats:
         """h for any number of rows. A row's result doesn't depend on the other rows."""
         values = self._last_product(inputs)
         if "mean" in self.weights:
@@ -124,7 +124,7 @@ class Network:
         moved = {name: np.ascontiguousarray(self.weights[name][..., order]) for name in last}
         return type(self)(self.weights | moved)
 
-    def _last_product(self, inputs: Inputs) -> Floats:
+    def _last_product(self, inputs: Features) -> Floats:
         final = self.weights[f"matrix{self._last}"]
         products = np.empty((inputs.shape[0], final.shape[1]), final.dtype)
         for part in blocks(inputs.shape[0], _ROWS_AT_ONCE):
@@ -136,6 +136,6 @@ class Network:
         return products
 
 
-def _steady(rows: Inputs, matrix: Floats) -> Any:
+def _steady(rows: Features, matrix: Floats) -> Any:
     # A sparse product already works through one row at a time.
     return steady_product(rows, matrix) if isinstance(rows, np.ndarray) else rows @ matrix

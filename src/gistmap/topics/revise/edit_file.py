@@ -7,12 +7,13 @@ from typing import Any
 
 from gistmap.errors import InputError, listing
 from gistmap.files import read_table
+from gistmap.topics.revise.editing import Edits
 
 _COLUMNS = ("topic", "name", "action", "text", "theme")
 _ACTION = re.compile(r"(drop)|split(?: (?:into )?(\d{1,6}))?|merge (?:into |with )?(\d{1,9})")
 
 
-def read_edits(path: str | Path, ids: Collection[int]) -> dict[str, Any]:
+def read_edits(path: str | Path, ids: Collection[int]) -> Edits:
     """Each row has a `topic`, and a `name`, `theme` or `action` for it, or a `text` to move to it.
 
     Other columns are ignored, so an edited topics.csv or texts.csv will do.
@@ -40,7 +41,7 @@ def read_edits(path: str | Path, ids: Collection[int]) -> dict[str, Any]:
                 _add(edits, _topic_id(topic, ids), name, action, text, theme, ids)
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error} Nothing was changed.") from None
-    return edits
+    return Edits(**edits)
 
 
 def _add(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,22 @@ from gistmap.errors import InputError, check_count, listing
 from gistmap.feedback import count_of, inform
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
-from gistmap.topics.base import BaseTopicModel
 from gistmap.topics.fit.tree import build_tree
-from gistmap.topics.labelling import place, row_topics
-from gistmap.topics.naming.describing import described
+from gistmap.topics.fitted import Fit, Model, fit_of
+from gistmap.topics.labelling import predict
+from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import State, Topic, text_hash
 
-Model = TypeVar("Model", bound=BaseTopicModel)
+
+class Edits(NamedTuple):
+    """The arguments of `edit`."""
+
+    rename: Mapping[int, str] | None = None
+    merge: Iterable[Sequence[int]] = ()
+    split: Mapping[int, int] | Iterable[int] = ()
+    drop: Iterable[int] = ()
+    move: Mapping[str, int] | None = None
+    themes: Mapping[int, str] | None = None
 
 
 def edit(
@@ -45,7 +54,12 @@ def edit(
     drop : ids. Their texts go to the nearest topic, as `unsure`.
     n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
     """
-    state = fitted_state(model)
+    edited = apply_edits(fit_of(model), Edits(rename, merge, split, drop, move, themes), n_topics)
+    return model.with_fit(edited)
+
+
+def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
+    state, (rename, merge, split, drop, move, themes) = fit.state, edits
     for name, value in (("rename", rename), ("move", move), ("themes", themes)):
         if value is not None and not isinstance(value, Mapping):
             raise InputError(f"{name} takes a dict, not this {type(value).__name__}.")
@@ -71,26 +85,15 @@ def edit(
         state = _dropped(state, drop)
         if n_topics is not None:
             state = _recut(state, check_count("n_topics", n_topics))
-        state = described(state, state.topics)
-    edited = model._successor(state)
-    if hasattr(model, "_labelled"):
-        requests, labels = model._labelled
-        clusters = labels.clusters.copy()
-        for row, text in enumerate(requests.texts if move else ()):
-            clusters[row] = state.moves.get(text_hash(text), clusters[row])
-        edited.labels_ = row_topics(state, requests, labels._replace(clusters=clusters))
-        edited._labelled = requests, labels._replace(clusters=clusters)
-    return edited
-
-
-def fitted_state(model: object) -> State:
-    """The state of what a caller passed as a fitted topic model."""
-    if not isinstance(model, BaseTopicModel):
-        raise InputError(
-            f"model must be a fitted topic model, not this {type(model).__name__}. "
-            "Open a saved one with gistmap.load(path)."
-        )
-    return model._fitted_state()
+        state = describe_topics(state, state.topics)
+    if fit.labelled is None:
+        return Fit(state)
+    labels = fit.labelled.labels
+    clusters = labels.clusters.copy()
+    for row, text in enumerate(fit.labelled.clean.texts if move else ()):
+        clusters[row] = state.moves.get(text_hash(text), clusters[row])
+    labels = labels._replace(clusters=clusters)
+    return Fit(state, replace(fit.labelled, labels=labels, is_edited=True))
 
 
 def _check_ids(state: State, ids: Iterable[object]) -> None:
@@ -105,20 +108,20 @@ def _moved(state: State, move: Mapping[str, int]) -> State:
     """Point each text at the best cluster of its new topic, so that it follows later edits."""
     if not move:
         return state
-    requests = state.reading.requests(as_texts(list(move)))
-    targets = dict(zip(requests.of_row.tolist(), move.values(), strict=True))
-    now = place(state, requests.texts).clusters
+    clean = state.cleaner.clean(as_texts(list(move)))
+    targets = dict(zip(clean.of_row.tolist(), move.values(), strict=True))
+    now = predict(state, clean.texts).clusters
     if aside := [
-        text for text, row in zip(move, requests.of_row, strict=True) if row < 0 or now[row] < 0
+        text for text, row in zip(move, clean.of_row, strict=True) if row < 0 or now[row] < 0
     ]:
         raise InputError(f"{listing(aside)} can't be moved: it is empty, or a non-answer.")
-    logits = state.scorer.scores(requests.texts).logits
+    logits = state.scorer.scores(clean.texts).logits
     moves, size = dict(state.moves), state.clusters.size.copy()
     for row, topic in targets.items():
         if state.clusters.topic[now[row]] != topic:
             members = state.clusters.of(topic)
             cluster = int(members[logits[row, members].argmax()])
-            moves[text_hash(requests.texts[row])] = cluster
+            moves[text_hash(clean.texts[row])] = cluster
             size[now[row]] = max(0, size[now[row]] - 1)
             size[cluster] += 1
     return replace(state, moves=moves, clusters=replace(state.clusters, size=size))

@@ -1,7 +1,7 @@
 """Carry a model forward to new texts."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,19 +18,15 @@ from gistmap.numerics import (
     thread_count,
     unit_rows,
 )
-from gistmap.text.inputs import Texts, series_index
-from gistmap.topics.base import with_sizes
-from gistmap.topics.fit.clustering import Grouping, find_topics
-from gistmap.topics.fit.sample import Sample, choose_rows, study, term_counts
-from gistmap.topics.labelling import label_requests, row_topics
-from gistmap.topics.model import DefaultModel
-from gistmap.topics.naming.describing import described, summarise_clusters
-from gistmap.topics.revise.editing import fitted_state
+from gistmap.text.inputs import Texts, as_texts, series_index
+from gistmap.topics.fit.clustering import Grouping, cluster_texts
+from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
+from gistmap.topics.fitted import Fit, LabelledTexts, Model, fit_of, own_vectors, with_sizes
+from gistmap.topics.labelling import label_texts, row_topics
+from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
-
-Model = TypeVar("Model", bound=DefaultModel)
 
 _GAIN = 0.04
 _CHANCE = 0.25
@@ -43,25 +39,33 @@ def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
     Old topics keep their ids and names. The result's `labels_` and `texts_` are the new texts',
     its sizes count old and new, and its `changes_` says which topics are new, grew and shrank.
     """
-    old = fitted_state(model)
-    scorer = old.scorer
+    state, threads = fit_of(model).state, thread_count(model.n_jobs)
+    updated = update_state(state, as_texts(texts), threads, vectors, series_index(texts))
+    return model.with_fit(updated)
+
+
+def update_state(
+    old: State, rows: list[str], threads: int, vectors: Any = None, index: Any = None
+) -> Fit:
+    scorer, seed = old.scorer, old.seed
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model has fixed topics. Label the new texts, or fit it again.")
-    requests, given = model._read(texts, vectors)
-    seed = model.random_state % 2**32
-    chosen = choose_rows(len(requests.check_any().texts), seed)
-    chosen_texts = [requests.texts[each] for each in chosen]
+    clean = old.cleaner.clean(rows).check_any()
+    own, encoded = own_vectors(vectors, clean), scorer.text_vectors(clean.texts)
+    if own is None:
+        scorer.check_language(clean.texts)
+    raw = encoded if own is None else own
+    chosen = choose_rows(len(clean.texts), seed)
+    chosen_texts = [clean.texts[each] for each in chosen]
     with serial_blas():
-        found = scorer.space.vectors(chosen_texts, None if given is None else given[chosen])
-        counts, _ = term_counts(chosen_texts, old.reading.language)
-        share = scorer.space.source.word_share
-        sample = study(chosen_texts, found, counts, share, thread_count(model.n_jobs))
+        counts, _ = term_counts(chosen_texts, old.language)
+        found, share = scorer.space.centred(raw[chosen]), scorer.space.source.word_share
+        sample = graph_sample(chosen_texts, found, counts, share, threads)
         state = _extended(old, scorer, sample, _new_themes(old, scorer, sample, seed), seed)
-    labels = label_requests(state, requests.texts, given)
-    state = described(with_sizes(state, requests, labels), state.topics)
-    updated = model._successor(state, (requests, labels), series_index(texts))
-    updated.changes_ = change_table(old, state, row_topics(state, requests, labels))
-    return updated
+    labels = label_texts(state, clean.texts, raw)
+    state = describe_topics(with_sizes(state, clean, labels), state.topics)
+    changes = change_table(old, state, row_topics(state, clean, labels))
+    return Fit(state, LabelledTexts(clean, labels, index), changes, encoded)
 
 
 def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
@@ -69,7 +73,7 @@ def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) ->
 
     Texts of no such topic get cluster -1.
     """
-    found = find_topics(sample.vectors, sample.smoothed, None, seed)
+    found = cluster_texts(sample.vectors, sample.smoothed, None, seed)
     topics = found.topics[found.clusters]
     together = np.maximum(
         closeness_to_the_rest(sample.vectors, found.clusters),
@@ -96,7 +100,7 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
     before, added = old.clusters, len(new.topics)
     topics = np.r_[before.topic, old.next_id + new.topics]
     if added:
-        scorer = _taught(scorer, sample, new, topics, seed)
+        scorer = _with_new_outputs(scorer, sample, new, topics, seed)
     members = scorer.network.infer(sample.vectors).argmax(axis=1)
     positions = group_means(sample.smoothed, new.clusters, added) @ sample.directions.T
     fresh = summarise_clusters(
@@ -105,7 +109,7 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
         topics,
         sample.vectors,
         np.vstack([before.positions, positions]),
-        old.reading.language,
+        old.language,
     )
     clusters = replace(
         fresh,
@@ -122,7 +126,7 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
     return replace(old, scorer=scorer, clusters=clusters, topics=named)
 
 
-def _taught(
+def _with_new_outputs(
     scorer: NetworkScorer, sample: Sample, new: Grouping, topics: Ints, seed: int
 ) -> NetworkScorer:
     """Train only the new outputs, so that a text can leave its old topic only for a new one.

@@ -8,23 +8,33 @@ from scipy import sparse
 
 from gistmap.errors import InputError, check_choice, check_count
 from gistmap.feedback import count_of, inform, warn
-from gistmap.files.store import Saved
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
+from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
-from gistmap.text.languages import choose_language, language_name
-from gistmap.topics.base import BaseTopicModel, with_sizes
+from gistmap.text.languages import language_name
 from gistmap.topics.estimator import TopicEstimator
-from gistmap.topics.labelling import label_requests
-from gistmap.topics.naming.describing import described, summarise_clusters
+from gistmap.topics.fit.fitting import Corpus
+from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
+from gistmap.topics.labelling import label_texts
+from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.network.losses import Ablation
-from gistmap.topics.requests import Reading, Requests
-from gistmap.topics.state import State, Topic
+from gistmap.topics.state import Clusters, State, Topic
 from gistmap.topics.tsctm.contextual import contextual_views
 from gistmap.topics.tsctm.pairs import Pairs, read_metadata, shared_tags
 from gistmap.topics.tsctm.scorer import CountScorer
 from gistmap.topics.tsctm.training import SCHEDULES, Autoencoder, train
 from gistmap.topics.tsctm.vocabulary import Vocabulary
 from gistmap.topics.tsctm.wordnet import wordnet_views
+
+_RECORDED = (
+    "n_topics",
+    "language",
+    "random_state",
+    "keep_non_answers",
+    "schedule",
+    "augment",
+    "ablation",
+)
 
 
 class TSCTM(TopicEstimator):
@@ -58,9 +68,6 @@ class TSCTM(TopicEstimator):
     >>> model.topics_["words"], model.labels_, model.transform(headlines)
     """
 
-    _kind = "TSCTM"
-    _recorded = (*BaseTopicModel._recorded, "keep_non_answers", "schedule", "augment", "ablation")
-
     def __init__(
         self,
         n_topics: int = 50,
@@ -92,14 +99,14 @@ class TSCTM(TopicEstimator):
         rows = as_collection(texts)
         own_views = _read_views(views, len(rows))
         values = None if metadata is None else read_metadata(metadata, len(rows))
-        language = choose_language(self.language, rows).code
-        reading, requests = Reading(language, bool(self.keep_non_answers)).fitted(rows)
-        vocabulary = Vocabulary.learn(requests.texts, requests.copies, language)
-        counts = vocabulary.counts(requests.texts)
+        corpus = Corpus.read(rows, self.language, keep_non_answers=self.keep_non_answers)
+        language, clean = corpus.language.code, corpus.clean
+        vocabulary = Vocabulary.learn(clean.texts, clean.copies, language)
+        counts = vocabulary.counts(clean.texts)
         kept = np.flatnonzero(np.diff(counts.indptr))
-        counts, kept_texts = counts[kept], [requests.texts[each] for each in kept]
-        text_of_row = _positions(requests, kept)
-        _announce_rejected(int(np.count_nonzero((requests.of_row >= 0) & (text_of_row < 0))))
+        counts, kept_texts = counts[kept], [clean.texts[each] for each in kept]
+        text_of_row = _positions(clean, kept)
+        _announce_rejected(int(np.count_nonzero((clean.of_row >= 0) & (text_of_row < 0))))
         columns = [
             *(_one_view_each(column, text_of_row, kept_texts) for column in own_views),
             *self._augmented(vocabulary, kept_texts, seed),
@@ -114,11 +121,15 @@ class TSCTM(TopicEstimator):
             self.ablation,
         )
         with serial_blas():
-            scorer = _numbered_by_size(trained, vocabulary, counts, requests.copies[kept])
-            state = _first_state(reading, scorer, kept_texts, counts)
-        labels = label_requests(state, requests.texts)
-        state = described(with_sizes(state, requests, labels), state.topics)
-        return self._adopt(state, (requests, labels), series_index(texts))
+            scorer = _numbered_by_size(trained, vocabulary, counts, clean.copies[kept])
+            clusters = _clusters(scorer, kept_texts, counts, language)
+        fitted_with = {name: getattr(self, name) for name in _RECORDED}
+        topics = tuple(map(Topic, clusters.topic.tolist()))
+        state = State("TSCTM", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
+        labels = label_texts(state, clean.texts)
+        state = describe_topics(with_sizes(state, clean, labels), state.topics)
+        self.fit_ = Fit(state, LabelledTexts(clean, labels, series_index(texts)))
+        return self
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
         rows = as_collection(texts) if series_index(texts) is None else texts
@@ -126,13 +137,13 @@ class TSCTM(TopicEstimator):
 
     @property
     def topic_word_(self) -> Floats:
-        state = self._fitted_state()
+        state = self.fit_.state
         scorer = cast(CountScorer, state.scorer)
         return np.array([scorer.weights(state.clusters.of(topic.id)) for topic in state.topics])
 
     @property
     def vocabulary_(self) -> list[str]:
-        return list(cast(CountScorer, self._fitted_state().scorer).vocabulary.entries)
+        return list(cast(CountScorer, self.fit_.state.scorer).vocabulary.entries)
 
     def _checked_settings(self) -> tuple[int, int]:
         check_choice("schedule", self.schedule, list(SCHEDULES))
@@ -158,10 +169,6 @@ class TSCTM(TopicEstimator):
             columns.append(contextual_views(cleaned, random_state=seed, n_jobs=self.n_jobs))
         return columns
 
-    def _restore_scorer(self, saved: Saved) -> CountScorer:
-        language = saved.data["reading"]["language"]
-        return CountScorer.unpack(saved.data["scorer"], saved.arrays, language)
-
 
 def _read_views(views: Any, rows: int) -> list[list[str]]:
     """One column of views, a list of columns or a table, as a list of columns."""
@@ -186,11 +193,11 @@ def _is_column(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
-def _positions(requests: Requests, kept: Ints) -> Ints:
-    """Each row's place among the kept requests, or -1."""
-    places = np.full(len(requests.texts) + 1, -1)
+def _positions(clean: CleanTexts, kept: Ints) -> Ints:
+    """Each row's place among the kept texts, or -1."""
+    places = np.full(len(clean.texts) + 1, -1)
     places[kept] = np.arange(len(kept))
-    return places[np.maximum(requests.of_row, -1)]
+    return places[np.maximum(clean.of_row, -1)]
 
 
 def _announce_rejected(rows: int) -> None:
@@ -240,11 +247,10 @@ def _numbered_by_size(
     return CountScorer(vocabulary, network.with_outputs(order), beta[order])
 
 
-def _first_state(
-    reading: Reading, scorer: CountScorer, texts: list[str], counts: sparse.csr_array
-) -> State:
+def _clusters(
+    scorer: CountScorer, texts: list[str], counts: sparse.csr_array, language: str
+) -> Clusters:
     h = scorer.network.infer(counts)
     codes, members, vectors = np.arange(h.shape[1]), h.argmax(axis=1), unit_rows(h)
     positions = group_means(vectors, members, len(codes))
-    clusters = summarise_clusters(texts, members, codes, vectors, positions, reading.language)
-    return State(reading, scorer, clusters, tuple(map(Topic, codes.tolist())), 0)
+    return summarise_clusters(texts, members, codes, vectors, positions, language)

@@ -30,8 +30,17 @@ class CountScorer:
         fit = np.where(np.diff(counts.indptr) > 0, 1, np.nan).astype(np.float32)
         return Scores(self.network.infer(counts), fit, np.zeros(len(texts), bool))
 
-    def vectors(self, texts: Sequence[str]) -> Floats:
+    def vectors(self, texts: Sequence[str], raw: Floats | None = None) -> Floats:
         return unit_rows(self.scores(texts).logits)
+
+    def text_vectors(self, texts: Sequence[str]) -> None:
+        return None
+
+    def share(self, encoder: object) -> bool:
+        return False
+
+    def check_language(self, texts: Sequence[str]) -> None:
+        return None
 
     def weights(self, clusters: Ints) -> Floats:
         """A topic's word weights. A merged topic keeps the best words of each of its codes."""

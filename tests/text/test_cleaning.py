@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from gistmap import InputError
-from gistmap.text.boilerplate import request_of, stock_sentences
+from gistmap.text.boilerplate import repeated_sentences, without_boilerplate
 from gistmap.text.clauses import clauses
 from gistmap.text.languages import choose_language
 from gistmap.text.nonanswers import is_non_answer
@@ -35,7 +35,7 @@ REQUEST = "My card was declined at the dock."
     ],
 )
 def test_the_request_is_found_under_boilerplate(message):
-    assert request_of(message) == REQUEST
+    assert without_boilerplate(message) == REQUEST
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_request_is_found_under_boilerplate(message):
     ],
 )
 def test_a_request_is_never_cut(message):
-    assert request_of(message) == message
+    assert without_boilerplate(message) == message
 
 
 @pytest.mark.parametrize(
@@ -69,18 +69,21 @@ def test_a_request_is_never_cut(message):
     ],
 )
 def test_a_request_under_a_quotation_or_in_a_forwarded_message_counts(middle):
-    found = request_of(f"Please see below.\n\n{middle}\n{REQUEST}")
+    found = without_boilerplate(f"Please see below.\n\n{middle}\n{REQUEST}")
     assert found.split() == f"Please see below. {REQUEST}".split()
 
 
 def test_a_long_run_of_blank_lines_is_passed_quickly():
-    assert request_of(REQUEST + "\n" * 300_000 + "Help").split() == [*REQUEST.split(), "Help"]
+    assert without_boilerplate(REQUEST + "\n" * 300_000 + "Help").split() == [
+        *REQUEST.split(),
+        "Help",
+    ]
 
 
 def test_a_footer_that_most_texts_share_is_learned(texts):
     footer = "Submitted through the Larkwheel contact form."
-    assert stock_sentences([f"{text}\n{footer}" for text in texts]) == {footer}
-    assert stock_sentences(texts) == set()
+    assert repeated_sentences([f"{text}\n{footer}" for text in texts]) == {footer}
+    assert repeated_sentences(texts) == set()
 
 
 def test_non_answers():

@@ -1,0 +1,51 @@
+"""The settings that every estimator and job shares."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from gistmap.embedding import Resources
+from gistmap.errors import check_count
+from gistmap.numerics import thread_count
+
+
+class SettingsArguments(TypedDict):
+    """`Settings`, as the keyword arguments of an estimator or a job."""
+
+    encoder: object
+    language: str
+    random_state: int
+    n_jobs: int | None
+    cache: bool
+    device: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`TopicModel` describes each."""
+
+    encoder: object = "auto"
+    language: str = "auto"
+    random_state: int = 0
+    n_jobs: int | None = None
+    cache: bool = True
+    device: str = "cpu"
+
+    @property
+    def seed(self) -> int:
+        return check_count("random_state", self.random_state, 0) % 2**32
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(self.n_jobs, self.cache, self.device)
+
+    @classmethod
+    def of(cls, estimator: object) -> "Settings":
+        """An estimator's settings, with the defaults for those that it doesn't have."""
+        given = vars(estimator)
+        return cls(
+            **{name: given[name] for name in SettingsArguments.__annotations__ & given.keys()}
+        )

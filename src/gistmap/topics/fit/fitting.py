@@ -1,0 +1,172 @@
+"""Fit the default topic model: a function from texts to a state."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gistmap.embedding import OWN_ENCODER, Encoder, choose_encoder, is_none
+from gistmap.embedding.vectors import TextVectors
+from gistmap.errors import InputError, check_count
+from gistmap.feedback import count_of, stage, warn
+from gistmap.numerics import Floats, by_blocks, group_means, renumbered, serial_blas, unit_rows
+from gistmap.settings import Settings
+from gistmap.text.cleaning import Cleaner, CleanTexts
+from gistmap.text.languages import Language, choose_language
+from gistmap.topics.fit.clustering import Grouping, cluster_texts
+from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
+from gistmap.topics.fit.rare_themes import split_rare_themes
+from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
+from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
+from gistmap.topics.labelling import label_texts
+from gistmap.topics.naming.describing import describe_topics, summarise_clusters
+from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
+from gistmap.topics.space import Pretrained, Space, WordStatistics
+from gistmap.topics.state import Clusters, State, Topic
+
+_FEW_TEXTS = 20
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The topics that a caller asks for: how many (None leaves it to us), and which."""
+
+    count: int | None
+    codebook: list[Entry]
+
+    @classmethod
+    def checked(cls, n_topics: int | str, codebook: object) -> "Wanted":
+        entries = read_codebook(codebook)
+        if isinstance(n_topics, str) and n_topics == "auto":
+            return cls(None, entries)
+        try:
+            count = check_count("n_topics", n_topics)
+        except InputError as error:
+            raise InputError(f"{error} 'auto' lets gistmap choose.") from None
+        if count < len(entries):
+            raise InputError(
+                f"{count_of(count, 'topic')} can't hold the codebook's {len(entries)}. "
+                f"Ask for {len(entries)} or more, or for 'auto'."
+            )
+        return cls(count, entries)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The texts to fit on, with the cleaner that was learned from them.
+
+    A run that has an encoder already hands it over, with the vectors that it has so far. An array
+    holds the caller's own vectors.
+    """
+
+    language: Language
+    cleaner: Cleaner
+    clean: CleanTexts
+    index: Any = None
+    encoder: Encoder | None = None
+    vectors: TextVectors | Floats | None = None
+
+    @classmethod
+    def read(
+        cls, rows: list[str], language: str, *, keep_non_answers: bool, index: Any = None
+    ) -> "Corpus":
+        found = choose_language(language, rows)
+        cleaner, clean = Cleaner(bool(keep_non_answers)).fit(rows)
+        return cls(found, cleaner, clean.check_any(), index)
+
+
+def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
+    clean, language, seed = corpus.clean, corpus.language.code, settings.seed
+    chosen = choose_rows(len(clean.texts), seed)
+    texts = [clean.texts[each] for each in chosen]
+    with serial_blas():
+        counts, terms = term_counts(texts, language)
+        source = _source(corpus, settings, counts, terms)
+        vectors = corpus.vectors
+        vectors = TextVectors(clean.texts, source.encode) if vectors is None else vectors
+        raw = vectors[chosen]
+        space = Space.around(source, raw)
+        sample = graph_sample(
+            texts, space.centred(raw), counts, source.word_share, settings.threads
+        )
+        if wanted.codebook:
+            sample, grouping = group_by_codebook(
+                wanted.codebook, space, sample, vectors[chosen], wanted.count, seed
+            )
+        else:
+            grouping = cluster_texts(sample.vectors, sample.smoothed, wanted.count, seed)
+            if wanted.count is None:
+                grouping = split_rare_themes(sample, grouping)
+        scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
+    del sample, raw
+    fitted_with = {
+        "n_topics": wanted.count or "auto",
+        "language": settings.language,
+        "random_state": settings.random_state,
+        "keep_non_answers": corpus.cleaner.keep_non_answers,
+    }
+    topics = tuple(Topic(number) for number in range(clusters.topic.max() + 1))
+    state = State("TopicModel", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
+    labels = label_texts(state, clean.texts, vectors)
+    state = _numbered_by_size(with_sizes(state, clean, labels), wanted.codebook, labels.others)
+    _warn_of_few(len(clean.texts), wanted.count, len(state.topics))
+    shared = vectors if isinstance(vectors, TextVectors) else None
+    return Fit(state, LabelledTexts(clean, labels, corpus.index), vectors=shared)
+
+
+def _source(
+    corpus: Corpus, settings: Settings, counts: sparse.csr_array, terms: list[str]
+) -> Pretrained | WordStatistics:
+    setting, resources = settings.encoder, settings.resources
+    if isinstance(corpus.vectors, np.ndarray) and (is_none(setting) or setting == "auto"):
+        return Pretrained(OWN_ENCODER, "auto", resources)
+    encoder = corpus.encoder or choose_encoder(setting, corpus.language.multilingual, resources)
+    if encoder is None:
+        return WordStatistics.fit(counts, terms, corpus.language.code, settings.seed)
+    return Pretrained(encoder.identity, setting, resources, encoder)
+
+
+def _trained(
+    space: Space, sample: Sample, grouping: Grouping, own_topics: int, language: str, seed: int
+) -> tuple[NetworkScorer, Clusters]:
+    """Train the network that takes over from the clustering."""
+    texts = len(sample.texts)
+    centroids = unit_rows(group_means(sample.vectors, grouping.clusters))
+    network = network_from(centroids)
+    with stage("Training"):
+        train(network, sample.vectors, grouping.clusters, grouping.topics, sample.walk, seed)
+    members = by_blocks(lambda part: network.infer(sample.vectors[:texts][part]).argmax(1), texts)
+    # The network may give a cluster no text. Only the codebook's topics may be empty.
+    kept = np.union1d(members, np.flatnonzero(grouping.topics < own_topics))
+    clusters = summarise_clusters(
+        sample.texts[:texts],
+        kept.searchsorted(members),
+        renumbered(grouping.topics[kept]),
+        sample.vectors[:texts],
+        group_means(sample.smoothed, grouping.clusters)[kept] @ sample.directions.T,
+        language,
+    )
+    usual = usual_closeness(sample.vectors, grouping.clusters)
+    return NetworkScorer(space, network.with_outputs(kept), centroids[kept], usual), clusters
+
+
+def _numbered_by_size(state: State, codebook: list[Entry], others: dict[int, list[int]]) -> State:
+    """Number the topics, the codebook's first and then from the largest down, and name them."""
+    order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
+    ids = np.argsort(np.r_[np.arange(len(codebook)), order])
+    for row, topics in others.items():
+        others[row] = ids[topics].tolist()
+    state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
+    named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(codebook)]
+    return describe_topics(state, [*named, *state.topics[len(codebook) :]])
+
+
+def _warn_of_few(texts: int, asked: int | None, made: int) -> None:
+    if asked is not None and made < asked:
+        warn(
+            f"Made {count_of(made, 'topic')}, not {asked}: "
+            f"{count_of(texts, 'distinct text')} can't be told apart any further."
+        )
+    elif texts < _FEW_TEXTS:
+        warn(f"With only {count_of(texts, 'distinct text')}, the topics are rough.")

@@ -1,0 +1,102 @@
+"""A model's state, with what it said of the texts that it was last fitted on."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+
+from gistmap.embedding import as_vectors
+from gistmap.embedding.vectors import TextVectors
+from gistmap.errors import InputError
+from gistmap.numerics import Floats, Ints
+from gistmap.results import Table
+from gistmap.text.cleaning import CleanTexts
+from gistmap.topics.labelling import Labels, label_texts, row_topics, text_table, topic_table
+from gistmap.topics.state import State
+
+if TYPE_CHECKING:
+    from gistmap.topics.estimator import TopicEstimator
+
+Model = TypeVar("Model", bound="TopicEstimator")
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    """`index` is that of a pandas Series. After an edit the labels hold, but no confidence."""
+
+    clean: CleanTexts
+    labels: Labels
+    index: Any = None
+    is_edited: bool = False
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A loaded model has no `labelled`, and only an updated one has `changes`.
+
+    `vectors` are those of the labelled texts, for the next stage of the same run.
+    """
+
+    state: State
+    labelled: LabelledTexts | None = None
+    changes: Table | None = None
+    vectors: TextVectors | None = field(default=None, compare=False)
+
+    @cached_property
+    def topics(self) -> Table:
+        return topic_table(self.state)
+
+    @cached_property
+    def row_topics(self) -> Ints:
+        assert self.labelled is not None
+        return row_topics(self.state, self.labelled.clean, self.labelled.labels)
+
+    @cached_property
+    def texts(self) -> Table:
+        assert self.labelled is not None
+        return text_table(
+            self.state, self.labelled.clean, self.labelled.labels, self.labelled.index
+        )
+
+    def labelling(
+        self, clean: CleanTexts, index: Any = None, vectors: TextVectors | None = None
+    ) -> Self:
+        """The same state with these texts' labels. Those that it has already are kept."""
+        known, state = self.labelled, self.state
+        is_known = known is not None and known.clean.texts == clean.texts
+        vectors = vectors or (self.vectors if is_known else None)
+        vectors = vectors or state.scorer.text_vectors(clean.texts)
+        if known and is_known and not known.is_edited:
+            labels = known.labels
+        else:
+            state.scorer.check_language(clean.texts)
+            labels = label_texts(state, clean.texts, vectors)
+        return type(self)(state, LabelledTexts(clean, labels, index), vectors=vectors)
+
+
+def fit_of(model: object) -> Fit:
+    """What a caller passed as a fitted topic model."""
+    if isinstance(model, Fit):
+        return model
+    from gistmap.topics.estimator import TopicEstimator
+
+    if not isinstance(model, TopicEstimator):
+        raise InputError(
+            f"model must be a fitted topic model, not this {type(model).__name__}. "
+            "Open a saved one with gistmap.load(path)."
+        )
+    return model.fit_
+
+
+def own_vectors(vectors: Any, clean: CleanTexts) -> Floats | None:
+    """The caller's vectors, which come one a row, for each distinct text."""
+    return None if vectors is None else as_vectors(vectors, len(clean.of_row))[clean.first_rows]
+
+
+def with_sizes(state: State, clean: CleanTexts, labels: Labels) -> State:
+    """Add the labelled rows, copies included, to their clusters' sizes."""
+    placed = labels.clusters >= 0
+    added = np.bincount(labels.clusters[placed], clean.copies[placed], len(state.clusters.size))
+    clusters = replace(state.clusters, size=state.clusters.size + added.astype(np.int64))
+    return replace(state, clusters=clusters)
