@@ -81,8 +81,8 @@ def test_a_changed_bit_never_changes_a_model_silently(folder, name):
 
 
 def test_a_newer_format(folder):
-    (folder / "gistmap.json").write_text('{"format": 2, "all else": "differs"}')
-    with pytest.raises(InputError, match=r"newer format \(2\).*Upgrade gistmap"):
+    (folder / "gistmap.json").write_text('{"format": 3, "all else": "differs"}')
+    with pytest.raises(InputError, match=r"newer format \(3\).*Upgrade gistmap"):
         opened(folder)
 
 

@@ -134,3 +134,22 @@ def test_a_columns_name_needs_a_table(texts):
         find_topics(texts, by="plan")
     with pytest.raises(InputError, match="2 values for 473 texts"):
         find_topics(texts, by=pd.Series(["a", "b"]))
+
+
+@pytest.mark.parametrize("method", ["default", "cgnet"])
+def test_a_repeated_footer_changes_no_best_document(run, texts, articles, examples, method):
+    footer = "Remember that receipts and invoices are listed under billing in your account."
+    footed = [f"{text}\n{footer}" for text in texts[::3]]
+    pl.DataFrame({"text": footed}).write_csv("in.csv")
+    run("match", "in.csv", examples / "articles", "--top", 1, "--method", method, "--out", "out")
+    found = pl.read_csv("out/matches.csv")["doc_id"]
+    plain = find_matches(texts[::3], articles, top=1, method=method).to_polars()["doc_id"]
+    assert (found == plain).mean() >= 0.97
+
+
+def test_what_a_collection_repeats_is_learned_once_and_saved(texts, articles, tmp_path):
+    footed = [f"{text}\nSee the receipts and invoices in your account." for text in texts[:90]]
+    gistmap.Matcher().fit(articles, texts=footed).save(tmp_path)
+    matcher = gistmap.load(tmp_path)
+    assert (matcher.score(footed[0]) == matcher.score(footed)[0]).all()
+    assert (matcher.score(footed[0]) == matcher.score(texts[0])).all()

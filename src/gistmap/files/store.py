@@ -21,7 +21,8 @@ from gistmap.files.output.atomic import move_all, scratch_folder, write_errors
 from gistmap.files.source import as_path, not_found
 from gistmap.files.tensors import mapped, tensors_in
 
-FORMAT = 1
+# Format 2 only adds keys and arrays. Where one is read, its absence gives what format 1 meant.
+FORMAT = 2
 _HEADER = "gistmap.json"
 _ARRAYS = "arrays.safetensors"
 SAVED_FILES = (_ARRAYS, _HEADER)
@@ -133,7 +134,7 @@ def _read_header(folder: Path) -> dict[str, Any]:
             f"{folder} was saved in a newer format ({version}) than this version of gistmap "
             f"reads ({FORMAT}). Upgrade gistmap."
         )
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise _broken(folder, "damaged", f"there is no format {version}")
     return dict(header)
 

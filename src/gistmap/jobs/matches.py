@@ -186,7 +186,8 @@ def _match_chunks(
     """`head` is the first chunk, which has been cleaned already."""
     size, tally = 1 + _MATCHES_A_CHUNK // rank_count(top, index.shelf), Tally()
     for chunk in chunks:
-        batch, head = head or index.read(chunk.texts), None
+        is_head = head is not None and len(head.of_row) == len(chunk.texts)
+        batch, head = head if head and is_head else index.read(chunk.texts), None
         for part in blocks(len(chunk.texts), size):
             matches = best_matches(index, batch.rows(part), top, _evidence_format(index, concepts))
             write(with_text_ids(matches, chunk.ids[part]))

@@ -13,6 +13,7 @@ from gistmap.jobs.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, find_par
 from gistmap.jobs.scheduler import runner
 from gistmap.jobs.tally import Tally
 from gistmap.loading import Fitted, save_fitted
+from gistmap.matching.state import ROWS_LEARNED_FROM
 from gistmap.settings import Settings
 
 
@@ -44,7 +45,7 @@ class TextStream:
     def head(self) -> list[str]:
         """The first texts, which are the same however the rows are divided into parts."""
         later = (text for chunk in self._rest for text in chunk.texts) if self.parts else ()
-        return list(islice(chain(self.first.texts, later), ROWS_A_CHUNK))
+        return list(islice(chain(self.first.texts, later), ROWS_LEARNED_FROM))
 
     def chunks(self) -> Iterator[TextFile]:
         """The chunks of a single file."""

@@ -15,7 +15,7 @@ from gistmap.matching.query import prepare
 from gistmap.matching.ranking import EvidenceFormat
 from gistmap.matching.scoring import DefaultComparison
 from gistmap.matching.shelf import Shelf
-from gistmap.matching.state import Batch, Index, R
+from gistmap.matching.state import Batch, Index, R, saved_cleaner
 from gistmap.matching.verdict import chance_cosine
 from gistmap.numerics import Floats, blocks, map_threads, serial_blas, steady_product
 from gistmap.settings import Settings
@@ -59,6 +59,7 @@ class DefaultIndex(Index):
             "language": self.language,
             "random_state": self.seed,
             "chance_cosine": self.chance,
+            "cleaner": self.cleaner.pack(),
             "encoder": self.encoder and self.encoder.identity.pack(),
         }
         vectors = {} if self.vectors is None else {"vectors": self.vectors}
@@ -75,6 +76,7 @@ class DefaultIndex(Index):
             language=data["language"],
             seed=data["random_state"],
             threads=settings.threads,
+            cleaner=saved_cleaner(saved),
             encoder=encoder,
             words=WordIndex(saved.arrays),
             vectors=saved.arrays.get("vectors"),

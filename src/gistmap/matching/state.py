@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,6 +18,8 @@ from gistmap.text.cleaning import Cleaner, CleanTexts
 
 R = TypeVar("R")
 _TEXTS_A_CHUNK = 2048
+# A stream shows no more than these before its first matches are due.
+ROWS_LEARNED_FROM = 50_000
 # Even "n/a" gets its rows of matches.
 PLAIN_CLEANER = Cleaner(keep_non_answers=True)
 
@@ -64,7 +66,10 @@ class Index(ABC):
     def fit_texts(self, rows: list[str]) -> tuple[Self, Batch]:
         """Learn what a collection's texts share. From then on, its batches change nothing."""
         self.check_language(rows)
-        return self, self.batch(self.cleaner.clean(rows).with_blank())
+        cleaner, clean = PLAIN_CLEANER.fit(rows[:ROWS_LEARNED_FROM])
+        if len(rows) > ROWS_LEARNED_FROM:
+            clean = cleaner.clean(rows)
+        return replace(self, cleaner=cleaner), self.batch(clean.with_blank())
 
     def each(self, batch: Batch, work: Callable[[int, Comparison], R]) -> Iterator[R]:
         """Compare the texts in blocks, and hand `work` each block's start and its comparison."""
@@ -86,3 +91,8 @@ class Index(ABC):
     def _compare(
         self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]
     ) -> list[R]: ...
+
+
+def saved_cleaner(saved: Saved) -> Cleaner:
+    """An index of format 1 has learned nothing about texts."""
+    return Cleaner.unpack(saved.data["cleaner"]) if "cleaner" in saved.data else PLAIN_CLEANER

@@ -21,6 +21,7 @@ from gistmap.matching.cgnet.state import ConceptIndex, phrase_finder, weighting
 from gistmap.matching.cgnet.vectors import corpus_vectors, file_vectors
 from gistmap.matching.cgnet.vocabulary import phrase_sequences, within_limits
 from gistmap.matching.shelf import Documents, Shelf, as_documents
+from gistmap.matching.state import PLAIN_CLEANER
 from gistmap.numerics import Floats, largest, serial_blas, thread_count, unit_rows
 from gistmap.results import Table
 from gistmap.text.inputs import Texts, as_texts
@@ -153,7 +154,8 @@ class CGNet(BaseMatcher[ConceptIndex]):
         threads = thread_count(self.n_jobs)
         given = as_documents(documents, ids)
         long = [each.text for each in given]
-        short = [] if texts is None else [text for text in as_texts(texts) if text.strip()]
+        cleaner, clean = PLAIN_CLEANER.fit([] if texts is None else as_texts(texts))
+        short = [clean.texts[each] for each in clean.of_row if each >= 0]
         language = choose_language(self.language, long, "documents")
         languages = [language, *([detect_language(short)] if short else [])]
         if self.phrases == "noun_phrases" and language.code != "en":
@@ -187,7 +189,11 @@ class CGNet(BaseMatcher[ConceptIndex]):
             space.bag(counts.indices[start:end], counts.data[start:end])
             for start, end in pairwise(counts.indptr[: len(given) + 1])
         ]
-        data = {"settings": settings, "languages": [each.code for each in languages]}
+        data: dict[str, Any] = {
+            "settings": settings,
+            "languages": [each.code for each in languages],
+        }
+        data["cleaner"] = cleaner.pack()
         arrays |= {**pack_bags(bags), **Shelf.build(given).arrays}
         self.index_ = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self

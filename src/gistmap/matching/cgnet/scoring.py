@@ -11,24 +11,26 @@ from gistmap.numerics import Floats, Ints, largest
 
 
 class BagShelf:
-    """The documents, as bags. A passage's items are found when it is first a candidate to quote."""
+    """The documents, as bags. A passage's bag is made when it is first a candidate to quote."""
 
     def __init__(self, shelf: Shelf, space: PhraseSpace, bags: Sequence[Bag]) -> None:
         self.shelf, self.space, self.bags = shelf, space, bags
-        self._passage_items: dict[int, Ints] = {}
+        self._passage_bags: dict[int, Bag] = {}
 
     def best_passage(self, document: int, earned: Floats) -> int | None:
         """The passage whose items earned the most, given what each of the document's earned."""
         by_item = np.zeros(len(self.space.directions))
         by_item[self.bags[document].items] = earned
         passages = range(*self.shelf.firsts[document : document + 2])
-        totals = np.array([by_item[self._items(each)].sum() for each in passages])
+        bags = map(self._bag, passages)
+        # A concept holds many phrases, so a passage that dwells on it beats one that touches it.
+        totals = np.array([by_item[bag.items] @ np.sqrt(bag.capacities) for bag in bags])
         return passages[totals.argmax()] if totals.any() else None
 
-    def _items(self, passage: int) -> Ints:
-        if passage not in self._passage_items:
-            self._passage_items[passage] = self.space.read(self.shelf.passages[passage]).items
-        return self._passage_items[passage]
+    def _bag(self, passage: int) -> Bag:
+        if passage not in self._passage_bags:
+            self._passage_bags[passage] = self.space.read(self.shelf.passages[passage])
+        return self._passage_bags[passage]
 
 
 class FlowComparison(Comparison):

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from gistmap.feedback import stage, warn
 from gistmap.files.store import Saved
 from gistmap.matching.cgnet.phrases import PhraseFinder
@@ -13,7 +11,7 @@ from gistmap.matching.cgnet.scoring import BagShelf, FlowComparison
 from gistmap.matching.cgnet.space import PhraseSpace, Weighting, unpack_bags
 from gistmap.matching.comparison import Comparison
 from gistmap.matching.shelf import Shelf
-from gistmap.matching.state import Batch, Index, R
+from gistmap.matching.state import Batch, Index, R, saved_cleaner
 from gistmap.numerics import map_threads, serial_blas
 from gistmap.text.languages import detect_language
 
@@ -35,19 +33,13 @@ class ConceptIndex(Index):
             language=language,
             seed=settings["random_state"],
             threads=threads,
+            cleaner=saved_cleaner(saved),
             saved=saved,
             bags=BagShelf(shelf, space, unpack_bags(saved.arrays)),
         )
 
-    def read(self, rows: list[str]) -> Batch:
-        self.check_language(rows)
-        return Batch(rows, np.arange(len(rows)), None)
-
-    def fit_texts(self, rows: list[str]) -> tuple[Self, Batch]:
-        return self, self.read(rows)
-
     def pack(self) -> Saved:
-        return self.saved
+        return self.saved._replace(data=self.saved.data | {"cleaner": self.cleaner.pack()})
 
     def check_language(self, texts: list[str]) -> None:
         found = detect_language(texts[:: 1 + len(texts) // 50])
