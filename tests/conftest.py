@@ -1,8 +1,12 @@
 import csv
 import importlib.util
+import json
 import os
 import signal
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -99,3 +103,40 @@ def ctrl_c_interrupts():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture
+def chat_server():
+    """A local chat endpoint at `url`, which notes its `requests` and gives its `replies` in turn.
+
+    A reply is the model's words, a status and a body, None for no answer, or a function of the
+    question that gives one of those. A function serves all later requests too.
+    """
+    served, done = SimpleNamespace(replies=[], requests=[]), threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            served.requests.append((self.path, self.headers, body))
+            if callable(served.replies[0]):
+                answer = served.replies[0](body["messages"][-1]["content"])
+            elif (answer := served.replies.pop(0)) is None:
+                done.wait()
+                return
+            if isinstance(answer, str):
+                answer = 200, json.dumps({"choices": [{"message": {"content": answer}}]})
+            self.send_response(answer[0])
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+            self.wfile.write(answer[1].encode())
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    served.url = f"http://127.0.0.1:{server.server_port}/v1"
+    yield served
+    done.set()
+    server.shutdown()
+    server.server_close()

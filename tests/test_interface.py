@@ -64,8 +64,8 @@ CALLS = {
     "metrics.topic_uniqueness": "topics *",
 }
 SHARED = (
-    f"help out column id doc-column doc-id by-folder {TABLE} language encoder seed threads device "
-    "quality format no-cache no-report quiet"
+    f"help out column id doc-column doc-id by-folder include exclude {TABLE} language encoder seed "
+    "threads device quality format no-cache no-report quiet"
 )
 FINDING = "topics codebook keep-non-answers"
 COMPARING = "time by period date-order"
@@ -77,7 +77,7 @@ OPTIONS = {
     "index": "method",
     "match": "top concepts method scheduler",
     "assign": "per-text capacity min-load conflicts",
-    "gaps": f"model {FINDING} {COMPARING} llm-url llm-model",
+    "gaps": f"model since llm-check {FINDING} {COMPARING} llm-url llm-model",
 }
 
 

@@ -1,14 +1,6 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
 from gistmap import GistmapWarning, InputError, edit, name_topics
-
-
-def reply(content):
-    return 200, json.dumps({"choices": [{"message": {"content": content}}]})
 
 
 @pytest.fixture(scope="module")
@@ -17,52 +9,34 @@ def two_topics(model):
 
 
 @pytest.fixture
-def ask(two_topics):
+def ask(two_topics, chat_server):
     """Name the topics through a local server that gives these replies. None never answers."""
-    replies, requests, done = [], [], threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            requests.append((self.path, self.headers["Authorization"], json.loads(body)))
-            if (answer := replies.pop(0)) is None:
-                done.wait()
-                return
-            self.send_response(answer[0])
-            self.send_header("Retry-After", "0")
-            self.end_headers()
-            self.wfile.write(answer[1].encode())
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-
-    def run(*given):
-        replies.extend(given)
-        address, timeout = f"http://127.0.0.1:{server.server_port}/v1", 0.2 if None in given else 30
+    def run(*replies):
+        chat_server.replies.extend(replies)
+        timeout = 0.2 if None in replies else 30
         with pytest.warns(GistmapWarning) as said:
-            named = name_topics(two_topics, address, "tiny", api_key="key", timeout=timeout)
-        return named.topics_["name"], [str(each.message) for each in said], requests
+            named = name_topics(two_topics, chat_server.url, "tiny", api_key="key", timeout=timeout)
+        return named.topics_["name"], [str(each.message) for each in said], chat_server.requests
 
-    yield run
-    done.set()
-    server.shutdown()
-    server.server_close()
+    return run
 
 
 def test_only_words_and_a_few_examples_are_sent(ask, two_topics, texts):
-    names, notices, [(path, key, body)] = ask(reply('"Riding gear."'))
+    names, notices, [(path, headers, body)] = ask('"Riding gear."')
     assert names == ["Mine", "Riding gear"]
     assert notices[0].startswith("Sending the words and 3 example texts of 1 topic to 127.0.0.1")
-    assert (path, key, body["model"]) == ("/v1/chat/completions", "Bearer key", "tiny")
+    assert (path, headers["Authorization"], body["model"]) == (
+        "/v1/chat/completions",
+        "Bearer key",
+        "tiny",
+    )
     sent = body["messages"][1]["content"].splitlines()
     assert sent[2:] == [f"- {text}" for text in two_topics.topics_[1].examples[:3]]
 
 
 def test_a_busy_server_is_asked_again(ask):
-    assert ask((429, ""), reply("Gear"))[0] == ["Mine", "Gear"]
+    assert ask((429, ""), "Gear")[0] == ["Mine", "Gear"]
 
 
 @pytest.mark.parametrize(
@@ -70,13 +44,12 @@ def test_a_busy_server_is_asked_again(ask):
     [
         ([None], "timed out"),
         ([(429, "")] * 3, "429"),
-        ([(500, "")], "500"),
-        ([reply("")], "empty"),
-        ([reply(None)], "empty"),
+        ([(500, "")] * 3, "500"),
+        ([""], "empty"),
         ([(200, "<html>")], "malformed"),
         ([(200, '{"choices": []}')], "malformed"),
-        ([reply("word " * 50)], "short name"),
-        ([reply("mine")], "repeats"),
+        (["word " * 50], "short name"),
+        (["mine"], "repeats"),
     ],
 )
 def test_a_failed_call_keeps_the_built_in_name(ask, two_topics, replies, reason):

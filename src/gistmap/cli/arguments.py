@@ -141,8 +141,11 @@ def _assigning(command: ArgumentParser) -> None:
     add("--conflicts", metavar="FILE", help="pairs to keep apart: text_id,doc_id")
 
 
-def _with_model(command: ArgumentParser) -> None:
-    command.add_argument("--model", metavar="MODEL", help="use a saved model's topics")
+def _finding_gaps(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", metavar="MODEL", help="use a saved model's topics")
+    add("--since", metavar="EARLIER_DIR", help="say which of an earlier run's gaps have closed")
+    add("--llm-check", action="store_true", help="have the model at --llm-url check each gap")
 
 
 def _distributing(command: ArgumentParser) -> None:
@@ -158,6 +161,8 @@ def _reading(command: ArgumentParser) -> None:
     add("--doc-column", metavar="NAME", action="append", help="the same, for a table of documents")
     add("--doc-id", metavar="NAME", help="the documents' ids")
     add("--by-folder", action="store_true", help="each subfolder of DOCS is one document")
+    add("--include", metavar="GLOB", action="append", help="read only these files of DOCS")
+    add("--exclude", metavar="GLOB", action="append", help="leave these files of DOCS out")
     add("--sheet", metavar="NAME", help="the worksheet, by name or number")
     add(
         "--header", metavar="N|none", type=_whole(1, "none", "auto"), default="auto", help="its row"
@@ -219,8 +224,8 @@ _COMMANDS: list[tuple[str, str, list[str], list[_Group]]] = [
     ),
     (
         "gaps",
-        "show the topics that no document answers",
+        "list the articles to write: what no document answers",
         ["texts", "docs"],
-        [_with_model, _finding_topics, _comparing, _naming],
+        [_finding_gaps, _finding_topics, _comparing, _naming],
     ),
 ]

@@ -4,16 +4,18 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
 
+from gistmap.chat import Chat
 from gistmap.cli.inputs import model_of, output_of, refuse, settings_of, write
 from gistmap.cli.topics import comparing_of, show_topics, texts_of
 from gistmap.errors import InputError
-from gistmap.jobs.topics import check_llm, edited, find_topics, named
+from gistmap.jobs.topics import edited, find_topics
+from gistmap.topics.naming.llm import with_llm_names
 
 
 def run(options: Namespace) -> None:
     if not (options.edits or options.topics or options.llm_url or options.texts):
         raise InputError("There is nothing to change. Give a file of edits, or --topics N.")
-    check_llm(options.llm_url, options.llm_model)
+    chat = Chat.if_asked(options.llm_url, options.llm_model)
     model = edited(model_of(options), options.edits, options.topics or "auto")
     if options.texts:
         result = find_topics(
@@ -30,6 +32,6 @@ def run(options: Namespace) -> None:
     refuse(options, "time by period date_order", "needs --texts")
     output = replace(output_of(options), report=False)
     output.check(["topics"], ["model"])
-    model = named(model, options.llm_url, options.llm_model)
+    model = with_llm_names(model, chat)
     output.write({"topics": model.topics.to_polars()}, model=model.state)
     show_topics(model.topics.to_polars(), Counter())

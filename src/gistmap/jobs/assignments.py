@@ -84,6 +84,7 @@ def find_assignments(
         kind="assign",
         source=rows.name,
         texts=rows.texts,
+        ids=rows.own_ids,
         language=index.language,
         seed=settings.seed,
         vectors=batch.row_vectors,

@@ -5,19 +5,21 @@ from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
+from gistmap.chat import Chat
 from gistmap.errors import InputError
 from gistmap.files import TextFile
 from gistmap.gaps.finding import judge
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
 from gistmap.jobs.matches import index_of, index_or_documents
 from gistmap.jobs.rows import Rows
-from gistmap.jobs.topics import TopicRun, Topics, check_llm, named
+from gistmap.jobs.topics import TopicRun, Topics
 from gistmap.matching.default import DefaultIndex
 from gistmap.results import Table
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
 from gistmap.topics.fitted import Fit, fit_of
+from gistmap.topics.naming.llm import with_llm_names
 
 if TYPE_CHECKING:
     from gistmap.jobs.matches import Shelved
@@ -71,7 +73,7 @@ def find_gaps(
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
     rows = Rows.of(texts)
-    check_llm(llm_url, llm_model)
+    chat = Chat.if_asked(llm_url, llm_model)
     breakdowns = Breakdowns.read(rows, **comparing)
     if model is not None and (n_topics != "auto" or codebook is not None or keep_non_answers):
         raise InputError(
@@ -96,7 +98,7 @@ def find_gaps(
         if index.encoder and (encoder == "auto" or index is not shelved):
             corpus = replace(corpus, encoder=index.encoder, vectors=batch.vectors)
         fit = fit_topics(replace(corpus, index=rows.index), wanted, settings)
-    fit = named(fit, llm_url, llm_model)
+    fit = with_llm_names(fit, chat)
     found = TopicRun(rows, fit, breakdowns, settings, model).result()
     topics, labels, loads, matches = judge(index, batch, fit)
     kept = {each.name: getattr(found, each.name) for each in fields(found)}

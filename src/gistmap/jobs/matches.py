@@ -218,6 +218,7 @@ def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch |
         kind="match",
         source=source,
         texts=texts,
+        ids=best["text_id"].to_list(),
         language=index.language,
         seed=seed,
         total=tally.statuses.total(),

@@ -38,6 +38,13 @@ class Rows:
     def ids(self) -> list[str]:
         return self.file.ids if self.file else as_ids(self.index, len(self.texts), "text")
 
+    @property
+    def own_ids(self) -> list[str] | None:
+        """The input's ids as they stand, which may repeat, or None if it has none."""
+        if self.file:
+            return self.file.joined([self.file.id_column]) if self.file.id_column else None
+        return None if self.index is None else list(map(str, self.index))
+
     def column(self, column: Column, argument: str) -> list[str]:
         if isinstance(column, str):
             if self.file is None:
@@ -58,5 +65,5 @@ class Rows:
         """The input's columns, then the results."""
         if self.file:
             return with_results(self.file, results)
-        ids = [] if self.index is None else [pl.Series("id", list(map(str, self.index)))]
+        ids = [] if self.index is None else [pl.Series("id", self.own_ids)]
         return pl.DataFrame([*ids, pl.Series("text", self.texts, pl.String), *results])

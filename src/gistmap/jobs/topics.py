@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 import polars as pl
 
+from gistmap.chat import Chat
 from gistmap.errors import InputError
 from gistmap.files import TextFile
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
@@ -22,6 +23,7 @@ from gistmap.text.inputs import Texts
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
 from gistmap.topics.fitted import Fit, fit_of
 from gistmap.topics.labelling import topic_table
+from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.revise.edit_file import read_edits
 from gistmap.topics.revise.editing import Edits, apply_edits
 from gistmap.topics.revise.updating import update_state
@@ -90,6 +92,7 @@ class TopicRun:
             kind="topics",
             source=self.rows.name,
             texts=self.rows.texts,
+            ids=self.rows.own_ids,
             language=self.fit.state.language,
             seed=self.settings.seed,
             labels=self.fit.texts.to_polars(),
@@ -152,7 +155,7 @@ def find_topics(
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
     rows = Rows.of(texts)
-    check_llm(llm_url, llm_model)
+    chat = Chat.if_asked(llm_url, llm_model)
     breakdowns = Breakdowns.read(rows, **comparing)
     if model is None:
         if edits or update or pair_by is not None:
@@ -169,7 +172,7 @@ def find_topics(
             fit = update_state(fit.state, rows.texts, settings.threads, index=rows.index)
         else:
             fit = fit.labelling(fit.state.cleaner.clean(rows.texts), rows.index)
-    return TopicRun(rows, named(fit, llm_url, llm_model), breakdowns, settings, model).result()
+    return TopicRun(rows, with_llm_names(fit, chat), breakdowns, settings, model).result()
 
 
 def edited(fit: Fit, edits: str | Path | None, n_topics: int | str) -> Fit:
@@ -177,24 +180,6 @@ def edited(fit: Fit, edits: str | Path | None, n_topics: int | str) -> Fit:
         return fit
     changes = read_edits(edits, fit.state.ids.tolist()) if edits else Edits()
     return apply_edits(fit, changes, Wanted.checked(n_topics, None).count)
-
-
-def check_llm(address: str | None, name: str | None) -> None:
-    if bool(address) != bool(name):
-        raise InputError("--llm-url and --llm-model go together. Give both, or neither.")
-    if address:
-        from gistmap.topics.naming.llm import chat_address
-
-        chat_address(address)
-
-
-def named(fit: Fit, address: str | None, name: str | None) -> Fit:
-    """The model with a language model's names, if the user asked for them."""
-    if not (address and name):
-        return fit
-    from gistmap.topics.naming.llm import with_llm_names
-
-    return with_llm_names(fit, address, name)
 
 
 def _fitted(

@@ -42,6 +42,8 @@ class Findings:
     group_name: str | None = None
     changes: pl.DataFrame | None = None
     """topic, before, after, change."""
+    ids: Sequence[str] | None = None
+    """Each text's id, if the input has ids of its own."""
 
     @property
     def text_count(self) -> int:
