@@ -23,7 +23,11 @@ class Findings:
     total: int | None = None
     """The number of all texts, if `texts` and `matches` hold only an evenly spread sample."""
     labels: pl.DataFrame | None = None
-    """One row a text: topic, confidence, status, other_topics. `gaps` adds coverage."""
+    """One row a text: topic, confidence, status, other_topics.
+
+    `gaps` adds coverage (the probability that the text is answered), gap (null unless the text is
+    in a listed one) and passage (the one that answers it; null if none does).
+    """
     topics: pl.DataFrame | None = None
     """topic, name, size, share, words, examples, theme.
 
@@ -34,7 +38,10 @@ class Findings:
     documents: pl.DataFrame | None = None
     """doc_id, title, texts (how many of all the texts it answers, or is assigned)."""
     matches: pl.DataFrame | None = None
-    """position (of the text), doc_id, rank, score, verdict, evidence, passage, location."""
+    """position (of the text), doc_id, rank, score, verdict, evidence, passage, location.
+
+    An entry of evidence is the document's words, or "the text's words → the document's words".
+    """
     trends: pl.DataFrame | None = None
     """topic, period, texts, total, low, high, trend. Every topic has every period, in order."""
     groups: pl.DataFrame | None = None
@@ -44,6 +51,15 @@ class Findings:
     """topic, before, after, change."""
     ids: Sequence[str] | None = None
     """Each text's id, if the input has ids of its own."""
+    gaps: pl.DataFrame | None = None
+    """In rank order: gap (from 1), title, texts, certainty, action, examples, and the nearest
+    doc_id with its passage, location and missing terms.
+
+    `--since` adds change and texts_before; closed gaps come last, with a null gap. `--llm-check`
+    adds check and outline.
+    """
+    documents_source: str | None = None
+    """The documents' file or folder name."""
 
     @property
     def text_count(self) -> int:
