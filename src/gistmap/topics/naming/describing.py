@@ -73,7 +73,7 @@ def describe_topics(state: State, topics: Iterable[Topic]) -> State:
     """
     with stage("Naming topics"):
         state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
-        namer = Namer(state.clusters, analyzer(state.language))
+        namer = Namer(state.clusters.wording, state.clusters.distinct, analyzer(state.language))
         found = {topic.id: namer.describe(state.clusters.of(topic.id)) for topic in state.topics}
         names = _ranked_names(state, {t.id: found[t.id][1:] for t in state.topics if not t.name})
         taken = {topic.name.casefold() for topic in state.topics}
@@ -83,7 +83,7 @@ def describe_topics(state: State, topics: Iterable[Topic]) -> State:
             members = state.clusters.of(topic.id)
             words = state.scorer.words(members) or found[topic.id][0]
             examples = _examples(state, members)
-            name = topic.name or _first_free(chain(names[topic.id], _last_resorts(examples)), taken)
+            name = topic.name or first_free(chain(names[topic.id], last_resorts(examples)), taken)
             done[topic.id] = replace(topic, name=name, words=words, examples=examples)
         themes = _themes(state, namer, done)
         return replace(
@@ -138,14 +138,14 @@ def _ranked_names(
     }
 
 
-def _last_resorts(examples: list[str]) -> Iterator[str]:
+def last_resorts(examples: list[str]) -> Iterator[str]:
     """Names for a topic of stop words alone, or one whose words all name others."""
     first = examples[0] if examples else "unused topic"
     name = shorten(first, 40, placeholder="") or first[:40]
     return chain([name], (f"{name} ({number})" for number in count(2)))
 
 
-def _first_free(names: Iterable[str], taken: set[str]) -> str:
+def first_free(names: Iterable[str], taken: set[str]) -> str:
     name = next(each for each in names if each.casefold() not in taken)
     taken.add(name.casefold())
     return name
@@ -165,6 +165,6 @@ def _themes(state: State, namer: Namer, topics: Mapping[int, Topic]) -> dict[int
         ids = state.ids[children].tolist()
         # A theme spans several subjects, so a list of words names it better than a phrase.
         lists = namer.describe(np.flatnonzero(np.isin(columns, children)))[2] if ids[1:] else []
-        name = _first_free(chain(lists, [topics[ids[0]].name], _last_resorts(["other"])), taken)
+        name = first_free(chain(lists, [topics[ids[0]].name], last_resorts(["other"])), taken)
         themes |= dict.fromkeys(ids, name)
     return themes

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from gistmap.numerics import Floats, Ints, group_sums, largest
 from gistmap.text.words import Analyzer, is_unspaced
-from gistmap.topics.state import Clusters
+from gistmap.topics.naming.wording import Wording
 
 WORD_COUNT = 15
 _CANDIDATES = 80
@@ -28,9 +28,8 @@ class Name(NamedTuple):
 
 
 class Namer:
-    def __init__(self, clusters: Clusters, analyzer: Analyzer) -> None:
-        wording = clusters.wording
-        self._clusters = clusters
+    def __init__(self, wording: Wording, sizes: Ints, analyzer: Analyzer) -> None:
+        self._counts, self._sizes = wording.counts, sizes
         self._entries = wording.entries
         self._words = np.flatnonzero(wording.is_word)
         self._phrases = np.flatnonzero(~wording.is_word)
@@ -52,8 +51,8 @@ class Namer:
 
     def describe(self, members: Ints) -> tuple[list[str], list[Name], list[str]]:
         """The group's words as written, the phrases that could name it, and lists that could."""
-        texts = max(1, int(self._clusters.distinct[members].sum()))
-        support = self._clusters.wording.counts[members].sum(axis=0) / texts
+        texts = max(1, int(self._sizes[members].sum()))
+        support = self._counts[members].sum(axis=0) / texts
         salience = self._salience(members, texts)
         words = self._top_words(salience, support)
         if not words:
@@ -68,7 +67,7 @@ class Namer:
     def _salience(self, members: Ints, texts: int) -> Floats:
         """Each term's share of the texts, times the log of how much commoner it is than outside."""
         inside = self._term_counts[members].sum(axis=0)
-        others = self._clusters.distinct.sum() - texts
+        others = self._sizes.sum() - texts
         share = np.minimum(inside / texts, 1)
         outside = (self._overall - inside + 1) / (others + 20)
         salience = share * np.maximum(np.log(np.maximum(share, 1e-9) / (outside + 0.002)), 0.05)
