@@ -60,6 +60,28 @@ class Findings:
     """
     documents_source: str | None = None
     """The documents' file or folder name."""
+    options: Sequence[str] = ()
+    """The flags and values that read and compare these texts, as in ["--by", "plan"]. No paths.
+
+    The page adds them to the commands that it shows.
+    """
+    agreement: pl.DataFrame | None = None
+    """name, coded, precision, recall, f1: first for all codes together, then in topic order."""
+    agreement_errs_low: bool = False
+    """The coded rows came from review, and so are harder than the rest."""
+    review: pl.DataFrame | None = None
+    """position (of the text) and topics (our guess), the row most worth a check first."""
+    coded: Sequence[bool] | None = None
+    """For each text, whether a person gave its codes."""
+    counts_mentions: bool = False
+    """Trends and groups count every code of a text, and not only its first."""
+    score_name: str | None = None
+    scores: Sequence[float] | None = None
+    """Each text's rating, or NaN."""
+    high_is_good: bool | None = None
+    """Whether praise goes with high ratings. None if the texts don't tell."""
+    trends_within: Sequence[str] = ()
+    """The columns within whose groups the trends were tested."""
 
     @property
     def text_count(self) -> int:
