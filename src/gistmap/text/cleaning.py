@@ -10,7 +10,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of, inform, stage
 from gistmap.numerics import Ints
 from gistmap.text.boilerplate import repeated_sentences, without_boilerplate, without_sentences
-from gistmap.text.nonanswers import is_non_answer
+from gistmap.text.nonanswers import FILLERS, is_non_answer
 
 EMPTY = -1
 NON_ANSWER = -2
@@ -53,10 +53,14 @@ class CleanTexts(NamedTuple):
 
 @dataclass(frozen=True)
 class Cleaner:
-    """`repeated` holds the sentences that a form or a mail system adds to a collection's texts."""
+    """`repeated` holds the sentences that a form or a mail system adds to a collection's texts.
+
+    `answers` holds the plain forms of non-answers that count as texts, since a person coded them.
+    """
 
     keep_non_answers: bool = False
     repeated: frozenset[str] = frozenset()
+    answers: frozenset[str] = frozenset()
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
@@ -78,11 +82,17 @@ class Cleaner:
             return fitted, _collect(fitted, rows, stripped)
 
     def pack(self) -> dict[str, Any]:
-        return {"keep_non_answers": self.keep_non_answers, "stock": sorted(self.repeated)}
+        return {
+            "keep_non_answers": self.keep_non_answers,
+            "stock": sorted(self.repeated),
+            "answers": sorted(self.answers),
+        }
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["keep_non_answers"], frozenset(data["stock"]))
+        # Format 1 took fillers for texts.
+        answers = frozenset(data.get("answers", FILLERS))
+        return cls(data["keep_non_answers"], frozenset(data["stock"]), answers)
 
 
 def _collect(cleaner: Cleaner, rows: Sequence[str], stripped: Mapping[str, str]) -> CleanTexts:
@@ -98,7 +108,9 @@ def _text_or_reason(cleaner: Cleaner, text: str) -> str | int:
         text = without_sentences(text, cleaner.repeated)
     if not text:
         return EMPTY
-    return NON_ANSWER if not cleaner.keep_non_answers and is_non_answer(text) else text
+    if cleaner.keep_non_answers or not is_non_answer(text, cleaner.answers):
+        return text
+    return NON_ANSWER
 
 
 def _without_boilerplate(rows: Sequence[str]) -> dict[str, str]:
