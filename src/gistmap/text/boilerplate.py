@@ -49,7 +49,7 @@ _FAREWELL = (
 _COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
 _SIGN_OFF = re.compile(
     rf"(?:\n|(?<=[.!?] )) *(?i:(?:{_FAREWELL}){_COURTESY})"
-    r"(?:[,.!]* *(?:\n|$)|[,.!]+ (?:[A-Z][\w.'-]* ?){1,4}(?:[\n,|]|$))"
+    r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
 )
 _TAIL = re.compile(
     r"\n *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 
-_END = re.compile(r"[.!?…؟।]+[\"'”’)\]]*(?=\s)|[。！？；]+[”’」』）]*|[\n\r\u2029]")
+# A run of stops with no space after it is matched too, so that it isn't tried again at each stop.
+_END = re.compile(
+    r"[.!?…؟।]++[\"'”’)\]]*+(?P<unspaced>(?!\s))?|[。！？；]+[”’」』）]*|[\n\r\u2029]"
+)
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(.])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|vs|cf|al|Fig|No|approx|bzw|ca|Nr|Sra?)\.$"
 )
@@ -21,6 +24,8 @@ def sentences(text: str) -> list[Span]:
 def sentence_ends(text: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     """The offset just after each sentence that ends within `text[start:end]`."""
     for match in _END.finditer(text, start, len(text) if end is None else end):
+        if match["unspaced"] is not None:
+            continue
         if match[0] != "." or not _ABBREVIATION.search(text, max(0, match.end() - 8), match.end()):
             yield match.end()
 
