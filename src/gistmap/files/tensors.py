@@ -28,4 +28,5 @@ def tensors_in(content: bytes | mmap.mmap) -> dict[str, NDArray[Any]]:
 
 
 def _type(name: str) -> str:
-    return "?" if name == "BOOL" else f"<{_KINDS[name[0]]}{int(name[1:]) // 8}"
+    # NumPy has no bfloat16, so those arrays come as their bits.
+    return {"BOOL": "?", "BF16": "<u2"}.get(name) or f"<{_KINDS[name[0]]}{int(name[1:]) // 8}"
