@@ -1,6 +1,7 @@
 """Output appears whole or not at all, and never costs anyone a file."""
 
 import errno
+import shutil
 import signal
 from pathlib import Path
 
@@ -8,7 +9,13 @@ import polars as pl
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.files import check_output_file, output_folder, table_writer, write_table
+from gistmap.files import (
+    check_output_file,
+    check_output_folder,
+    output_folder,
+    table_writer,
+    write_table,
+)
 from gistmap.files.store import Saved, saved_kind, write_saved
 
 FIRST = {"texts.csv": "1", "topics.csv": "1", "report.html": "1"}
@@ -164,3 +171,47 @@ def test_a_single_file_replaces_only_an_earlier_result(tmp_path, suffix):
             check_output_file(path, columns=columns)
     with pytest.raises(InputError, match="is a folder"):
         check_output_file(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_file_of_labels_is_replaced(tmp_path, suffix):
+    names = ["status_input", "text", "topic", "topic_name", "confidence", "status", "other_topics"]
+    write_table(path := tmp_path / f"r.{suffix}", pl.DataFrame({name: ["a"] for name in names}))
+    check_output_file(path, columns=["topic_name", "status"])
+
+
+@pytest.mark.parametrize("step", range(8))
+def test_the_next_run_undoes_one_that_was_killed_between_renames(out, tmp_path, monkeypatch, step):
+    """A copy of the folder at that moment is what a kill would leave."""
+    rename, steps, killed = Path.rename, iter(range(99)), tmp_path / "killed"
+
+    def copying(source, target):
+        rename(source, target)
+        if next(steps) == step:
+            shutil.copytree(out, killed)
+
+    monkeypatch.setattr(Path, "rename", copying)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    run(out, SECOND)
+    with pytest.warns(GistmapWarning, match="The output before it is back"):
+        check_output_folder(killed, FIRST)
+    assert held(killed) == FIRST
+    run(killed, SECOND)
+    assert held(killed) == SECOND
+
+
+@pytest.mark.parametrize("parts", [1, 20])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_a_disk_that_fills_up(tmp_path, suffix, parts):
+    resource = pytest.importorskip("resource")
+    frame = pl.select(text=pl.int_range(20_000).hash().cast(pl.String))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(InputError, match=r"can't be written: .* Make room"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, before[1]))
+            with table_writer(tmp_path / f"r.{suffix}") as writer:
+                for part in frame.iter_slices(20_000 // parts):
+                    writer.write(part)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert held(tmp_path) == {}

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from gistmap import InputError
+from gistmap import GistmapWarning, InputError
 from gistmap.files import (
     FORMATS,
     check_fits,
@@ -165,3 +165,12 @@ def test_the_suffix_and_the_format_must_agree(tmp_path):
         write_table(tmp_path / "t.csv", results(["a"]), "xlsx")
     with pytest.raises(InputError, match=r"doesn't write \.xls files"):
         write_table(tmp_path / "t.xls", results(["a"]))
+
+
+@pytest.mark.parametrize("letter", "a🚲")
+def test_our_own_quotations_are_shortened_to_fit_a_worksheet(tmp_path, letter):
+    topics = pl.DataFrame({"topic": [0, 1], "examples": [[letter * 15_000] * 3, ["Slow"]]})
+    with pytest.warns(GistmapWarning, match="Shortened 1 cell of the column 'examples'"):
+        write_tables(tmp_path, {"topics": topics}, "xlsx")
+    long, short = read_table(tmp_path / "results.xlsx").column("examples")
+    assert (long.count("…"), short) == (3, "Slow")

@@ -1,5 +1,6 @@
 """Put files in place whole or not at all."""
 
+import json
 import os
 import secrets
 import shutil
@@ -11,8 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gistmap.errors import InputError
+from gistmap.feedback import warn
 
 _PREFIX = ".gistmap-partial-"
+_JOURNAL = "moves.json"
 _ABANDONED_SECONDS = 7 * 24 * 3600
 
 
@@ -20,6 +23,7 @@ _ABANDONED_SECONDS = 7 * 24 * 3600
 def scratch_folder(target: Path) -> Iterator[Path]:
     """A hidden folder on the disk where `target` is or will be, so that a move is a rename."""
     place = writable_place(target)
+    recover(place)
     for old in place.glob(f"{_PREFIX}*"):
         # Only a killed process leaves one behind.
         with suppress(OSError):
@@ -71,19 +75,52 @@ def check_regular(path: Path) -> None:
 
 
 def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Rename each source to its target, which must be free. If one fails, undo them all."""
-    done: list[tuple[Path, Path]] = []
+    """Rename each source to its target, which must be free. If one fails, undo them all.
+
+    The last source lies in a scratch folder. A journal there lets `recover` undo the moves too,
+    should the process be killed.
+    """
+    scratch = next(each for each in moves[-1][0].parents if each.name.startswith(_PREFIX))
+    journal = scratch / _JOURNAL
+    names = [
+        [os.path.relpath(path.parent.resolve() / path.name, scratch.parent) for path in move]
+        for move in moves
+    ]
     with _uninterrupted():
+        with write_errors(scratch.parent):
+            journal.write_text(json.dumps(names), encoding="utf-8")
         try:
             for source, target in moves:
                 with write_errors(source if _PREFIX in str(target) else target):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     source.rename(target)
-                done.append((source, target))
         except BaseException:
-            for source, target in reversed(done):
-                target.rename(source)
+            _undo(moves)
             raise
+        finally:
+            journal.write_bytes(b"")
+
+
+def recover(folder: Path) -> None:
+    """Bring back the output that a run was replacing when it was killed."""
+    for journal in folder.glob(f"{_PREFIX}*/{_JOURNAL}"):
+        with suppress(OSError, ValueError, TypeError):
+            # A run that is alive is done with its journal in a moment.
+            time.sleep(min(max(journal.stat().st_mtime + 1 - time.time(), 0), 1))
+            names = json.loads(journal.read_text(encoding="utf-8") or "[]")
+            moves = [(folder / source, folder / target) for source, target in names]
+            paths = (path.parent.resolve() for move in moves for path in move)
+            if all(path.is_relative_to(folder.resolve()) for path in paths):
+                _undo(moves)
+                shutil.rmtree(journal.parent)
+                if moves:
+                    warn(f"A run was killed while it wrote {folder}. The output before it is back.")
+
+
+def _undo(moves: Sequence[tuple[Path, Path]]) -> None:
+    for source, target in reversed(moves):
+        if os.path.lexists(target) and not os.path.lexists(source):
+            target.rename(source)
 
 
 @contextmanager

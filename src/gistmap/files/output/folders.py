@@ -15,6 +15,7 @@ from gistmap.feedback import inform, log, warn
 from gistmap.files.output.atomic import (
     check_regular,
     move_all,
+    recover,
     scratch_folder,
     writable_place,
     write_errors,
@@ -31,6 +32,7 @@ FileHashes = dict[str, str | None]
 
 # Lists what each run wrote in a folder, each file with its hash.
 MANIFEST = ".gistmap-output.json"
+_LABEL_COLUMNS = {"topic", "topic_name", "confidence", "status", "other_topics", "tone"}
 
 
 def check_output_folder(
@@ -41,6 +43,7 @@ def check_output_folder(
     writable_place(folder.resolve())
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but the output is a folder. Choose another --out.")
+    recover(folder)
     ours = written_files(folder)
     if foreign := [name for name in names if not _may_replace(folder, name, ours)]:
         raise InputError(
@@ -215,4 +218,7 @@ def _holds_results(file: Path, columns: Sequence[str]) -> bool:
         return False
     finally:
         log.removeFilter(silence)
-    return names[-len(columns) :] == list(columns) if columns else is_our_table(names)
+    if not columns:
+        return is_our_table(names)
+    after = names[names.index(columns[0]) :] if columns[0] in names else []
+    return set(columns) <= set(after) <= {*columns, *_LABEL_COLUMNS}

@@ -1,7 +1,7 @@
 """Write tables as the sheets of an xlsx workbook."""
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from gistmap.errors import InputError
+from gistmap.feedback import count_of, warn
 from gistmap.files.tables.names import as_written, without_mark
 from gistmap.files.tables.table import as_text
 
@@ -17,6 +18,7 @@ _COLUMNS = 16_384
 _CHARACTERS = 32_767
 # Numbers that a spreadsheet shows just as they are written: not 007, 1e5, 1.50 or a long id.
 _PLAIN_NUMBER = r"^(?:0|-?[1-9][0-9]{0,10}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,3}[1-9])$"
+_QUOTING_COLUMNS = {"examples", "words", "evidence", "passage", "location", "missing"}
 _WAY_OUT = "Use --format csv, parquet or jsonl."
 
 
@@ -31,17 +33,46 @@ def check_sheet(frame: pl.DataFrame, rows_before: int = 0) -> None:
                 f"A worksheet holds {most:,} {what}, and this table has {count:,}. {_WAY_OUT}"
             )
     for column in frame:
-        if column.dtype.is_numeric():
-            continue
-        texts = as_text(column)
-        for row in (texts.str.len_bytes() > _CHARACTERS).arg_true():
-            # A spreadsheet counts an emoji as two characters.
-            if (length := len(texts[row].encode("utf-16-le")) // 2) > _CHARACTERS:
-                raise InputError(
-                    f"A worksheet's cell holds {_CHARACTERS:,} characters, and row "
-                    f"{rows_before + row + 1:,} has {length:,} in the column "
-                    f"{without_mark(column.name)!r}. {_WAY_OUT}"
-                )
+        for row, length in _too_long(column):
+            raise InputError(
+                f"A worksheet's cell holds {_CHARACTERS:,} characters, and row "
+                f"{rows_before + row + 1:,} has {length:,} in the column "
+                f"{without_mark(column.name)!r}. {_WAY_OUT}"
+            )
+
+
+def shortened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Make the columns that quote texts fit their cells. The texts stand whole elsewhere."""
+    for name in sorted(_QUOTING_COLUMNS.intersection(frame.columns)):
+        if rows := [row for row, _ in _too_long(frame[name])]:
+            cells = frame[name].to_list()
+            for row in rows:
+                cells[row] = _shortened(cells[row])
+            frame = frame.with_columns(pl.Series(name, cells, frame[name].dtype))
+            warn(
+                f"Shortened {count_of(len(rows), 'cell')} of the column {name!r}, since a "
+                f"worksheet's cell holds {_CHARACTERS:,} characters."
+            )
+    return frame
+
+
+def _shortened(cell: str | list[str]) -> str | list[str]:
+    items = [cell] if isinstance(cell, str) else cell
+    # Each item gets an equal share, which holds even if all its characters count double.
+    room = _CHARACTERS // 2 // len(items) - 2
+    items = [item if len(item) <= room else f"{item[:room]}…" for item in items]
+    return items[0] if isinstance(cell, str) else items
+
+
+def _too_long(column: pl.Series) -> Iterator[tuple[int, int]]:
+    """The row and the length of each cell that a worksheet can't hold."""
+    if column.dtype.is_numeric():
+        return
+    texts = as_text(column)
+    for row in (texts.str.len_bytes() > _CHARACTERS).arg_true():
+        # A spreadsheet counts an emoji as two characters.
+        if (length := len(texts[row].encode("utf-16-le")) // 2) > _CHARACTERS:
+            yield row, length
 
 
 def write_workbook(path: Path, sheets: Mapping[str, Iterable[pl.DataFrame]]) -> None:

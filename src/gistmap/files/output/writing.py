@@ -1,15 +1,18 @@
 """Write tables as CSV, xlsx, Parquet or JSON Lines, whole or a part at a time."""
 
 import codecs
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from gistmap.errors import InputError, check_choice
 from gistmap.files.output.atomic import atomic_file, write_errors
-from gistmap.files.output.worksheets import check_sheet, write_workbook
+from gistmap.files.output.worksheets import check_sheet, shortened, write_workbook
 from gistmap.files.source import as_path
 from gistmap.files.tables import formulas
 from gistmap.files.tables.names import as_written, free_name, without_mark
@@ -60,6 +63,7 @@ def write_tables(folder: str | Path, tables: Mapping[str, pl.DataFrame], format:
         for name, frame in zip(table_names(tables, format), tables.values(), strict=True):
             write_table(Path(folder) / name, frame, format)
         return
+    tables = {name: shortened(frame) for name, frame in tables.items()}
     for frame in tables.values():
         check_sheet(frame)
     with atomic_file(Path(folder) / _WORKBOOK) as file, write_errors(Path(folder)):
@@ -102,7 +106,7 @@ class TableWriter:
             else:
                 self._parts.append(self._file.with_name(f".part-{len(self._parts)}"))
                 part = _with_plain_names(frame) if self._format == "parquet" else frame
-                with self._parts[-1].open("wb") as file:
+                with _parquet_file(self._parts[-1]) as file:
                     part.write_parquet(file)
 
     def finish(self) -> None:
@@ -118,8 +122,20 @@ class TableWriter:
                 scans = [pl.scan_parquet(part, glob=False) for part in self._parts]
                 # A part whose column is all null takes its type from the others.
                 joined = pl.concat(scans, how="vertical_relaxed", parallel=False)
-                with self._file.open("wb") as file:
+                with _parquet_file(self._file) as file:
                     joined.sink_parquet(file)
+
+
+@contextmanager
+def _parquet_file(path: Path) -> Iterator[IO[bytes]]:
+    """Polars reports a full disk as a fault in the format, and this gives the system's error."""
+    try:
+        with path.open("wb") as file:
+            yield file
+    except pl.exceptions.PolarsError as error:
+        if code := re.search(r"\(os error (\d+)\)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+        raise
 
 
 def _append_csv(path: Path, frame: pl.DataFrame, is_first: bool) -> None:
