@@ -64,7 +64,8 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("gistmap.files.charsets.BLOCK_BYTES", 300)
     monkeypatch.setattr("gistmap.files.tables.reading._HEAD_BYTES", 3000)
     monkeypatch.setattr("gistmap.files.tables.records._BATCH", 17)
-    monkeypatch.setattr("gistmap.files.tables.texts._SAMPLE_ROWS", 30)
+    for module in ("texts", "columns"):
+        monkeypatch.setattr(f"gistmap.files.tables.{module}.SAMPLE_ROWS", 30)
 
 
 @pytest.fixture

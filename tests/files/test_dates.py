@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.files import parse_dates
+from gistmap.files import parse_dates, read_texts
 
 
 def read(values, order="auto"):
@@ -79,3 +79,34 @@ def test_values_that_are_no_dates():
     for value in ("basic", "2018-02-30", "2018-09-03 27:80", "5", "9" * 99, "²²²²"):
         with pytest.raises(InputError, match="Name a column of dates"):
             read([value])
+
+
+SPELT_OUT = [
+    "Friday, May 3, 2024 at 4:05:09 PM Australian Eastern Standard Time",
+    "Freitag, 3. Mai 2024 um 16:05:09 Mitteleuropäische Sommerzeit",
+    "vendredi 3 mai 2024 à 16:05:09 heure d’été d’Europe centrale",
+    "viernes, 3 de mayo de 2024, 16:05:09 (hora de verano de Europa central)",
+    "sexta-feira, 3 de maio de 2024 às 16:05:09 Horário Padrão de Brasília",
+    "piątek, 3 maja 2024 16:05:09 czas środkowoeuropejski letni",
+    "пятница, 3 мая 2024 г. в 16:05:09 Москва, стандартное время",
+    "perjantai 3. toukokuuta 2024 klo 16.05.09 Itä-Euroopan kesäaika",
+    "2024年5月3日金曜日 16時05分09秒 日本標準時",
+    "Fri May 03 2024 18:05:09 GMT+0200 (Central European Summer Time)",
+    "May 3rd, 2024 4:05:09 pm America/New_York",
+]
+
+
+@pytest.mark.parametrize("value", SPELT_OUT)
+def test_a_spelt_out_date_and_zone(save, value):
+    table = read_texts(save([["When", "Wish"], [value, "More racks near the door"]]))
+    assert table.texts == ["More racks near the door"]
+    assert read(table.column("When")) == ["2024-05-03T16:05:09"]
+
+
+def test_sentences_that_hold_dates_are_texts(save):
+    texts = [
+        "Charged twice on 3 May 2024",
+        "3 May 2024 at 16:05 my lock broke",
+        "May I ride in 2024",
+    ]
+    assert read_texts(save([["n", "Wish"], *enumerate(texts)])).texts == texts

@@ -356,5 +356,5 @@ def test_a_wrong_path_gets_a_suggestion(save, tmp_path):
     save("text\nHello", "tickets.csv")
     with pytest.raises(InputError, match=r"Did you mean .*tickets\.csv"):
         read_texts(tmp_path / "ticket.csv")
-    with pytest.raises(InputError, match="is a folder"):
-        read_texts(tmp_path)
+    with pytest.raises(InputError, match="is a folder with no table"):
+        read_texts(save("<p>Hello", "pages/a.html").parent)

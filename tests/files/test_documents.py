@@ -6,6 +6,9 @@ import docx
 import pandas as pd
 import polars as pl
 import pytest
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
@@ -49,7 +52,7 @@ def short_word(text):
 
 def place(document, words):
     """The file, page and heading under which the words stand."""
-    return [part for part in document.parts if part.start <= document.text.index(words)][-1][1:]
+    return [part for part in document.parts if part.start <= document.text.index(words)][-1][1:4]
 
 
 def test_a_nested_folder_of_every_kind(save, tmp_path):
@@ -279,3 +282,50 @@ def test_a_data_frames_columns_can_be_named(library):
         read_documents(frame, column="fr")
     with pytest.raises(InputError, match="a path or a data frame, not a list"):
         read_documents(["Pull."])
+
+
+def test_hidden_text_and_positional_tabs_in_word(save):
+    source = docx.Document()
+    source.styles.add_style("Secret", 2).font.hidden = True
+    source.styles.add_style("Remark", 2).base_style = source.styles["Secret"]
+    paragraph = source.add_paragraph("Fee")
+    paragraph.add_run()._r.append(OxmlElement("w:ptab"))
+    paragraph.add_run("draft").font.hidden = True
+    paragraph.add_run("ask Bo", "Remark")
+    paragraph.add_run("five", "Secret").font.hidden = False
+    assert read_documents(save(word(source), "x.docx"))[0].text == "Fee five"
+
+
+def embedding(save, name, content):
+    source = docx.Document()
+    source.add_paragraph("Before.")
+    part = Part(PackURI(f"/word/{name}"), "application/octet-stream", content, source.part.package)
+    relation = source.part.relate_to(part, RELATIONSHIP_TYPE.A_F_CHUNK)
+    chunk = parse_xml(f'<w:altChunk {nsdecls("w", "r")} r:id="{relation}"/>')
+    source.element.body.insert(-1, chunk)
+    source.add_paragraph("After.")
+    return save(word(source), "x.docx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", lambda: "<p>A <b>café</b>.</p>".encode("utf-16")),
+        ("a.txt", lambda: "A café.".encode()),
+        ("a.docx", lambda: short_word("A café.")),
+        (
+            "a.mht",
+            lambda: (
+                b'Content-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html\n'
+                b"Content-Transfer-Encoding: quoted-printable\n\n<p>A caf=C3=A9.</p>\n--b--"
+            ),
+        ),
+    ],
+)
+def test_a_file_that_is_embedded_in_word(save, name, content):
+    assert read_documents(embedding(save, name, content()))[0].text == "Before.\nA café.\nAfter."
+
+
+def test_an_embedded_file_that_cannot_be_read_is_named(save):
+    with pytest.warns(GistmapWarning, match=r"x\.docx: the embedded 'a\.rtf' was left out"):
+        read_documents(embedding(save, "a.rtf", rb"{\rtf1 Lost.}"))

@@ -176,3 +176,85 @@ def test_json_without_cells_or_with_broken_keys(save):
     with pytest.raises(NoRows):
         read_texts(save("[[]]", "t.json"))
     assert read_table(save('{"\\ud83d": 1, "\\ud83e": 2}', "t.jsonl")).frame.rows() == [(1, 2)]
+
+
+def rich(*words):
+    def paragraph(*nodes):
+        return {"type": "paragraph", "content": list(nodes)}
+
+    first, *rest = ({"type": "text", "text": each, "marks": [{"type": "em"}]} for each in words)
+    item = {"type": "listItem", "content": [paragraph(*rest)]}
+    mention = {"type": "mention", "attrs": {"id": "7", "text": "@Bo"}}
+    content = [paragraph(mention, first), {"type": "bulletList", "content": [item]}]
+    return {"version": 1, "type": "doc", "content": content}
+
+
+@pytest.mark.parametrize("form", ["nested", "lines", "json in a cell", "python in a cell"])
+def test_jiras_rich_text(save, form):
+    bodies = [rich("My lock sticks", "at dock ", "nine"), rich("No bikes left", "since noon"), None]
+    issues = [{"key": f"HD-{at}", "fields": {"description": it}} for at, it in enumerate(bodies)]
+    write = json.dumps if form == "json in a cell" else str
+    path = {
+        "nested": lambda: save(json.dumps({"issues": issues}), "t.json"),
+        "lines": lambda: save("\n".join(map(json.dumps, issues)), "t.jsonl"),
+    }.get(
+        form,
+        lambda: save([["key", "body"], *([at, it and write(it)] for at, it in enumerate(bodies))]),
+    )()
+    assert read_texts(path).texts == [
+        "My lock sticks\nat dock nine",
+        "No bikes left\nsince noon",
+        "",
+    ]
+
+
+def test_other_json_in_a_cell_stays_as_it_is(save):
+    texts = ['{"type": "doc"} is all I see', '{"a": {"type": "doc"}}']
+    assert read_texts(save([["id", "text"], *enumerate(texts)])).texts == texts
+
+
+def test_a_folder_of_daily_files_is_one_table(save, tmp_path):
+    days = {
+        "help/2024-05-02.json": [{"user": "U2", "text": "No bikes", "ts": 2.5, "edited": True}],
+        "help/2024-05-01.json": [{"user": "U1", "text": "Lock sticks", "ts": "1.50"}],
+        "help/2024-05-03.json": [],
+        "ideas/2024-05-01.json": [{"user": "U1", "text": "More docks", "ts": "3"}],
+        "users.json": [{"id": "U1", "name": "Ana"}],
+    }
+    for name, messages in days.items():
+        save(json.dumps(messages), name)
+    with pytest.warns(GistmapWarning, match="other columns than most: 'users.json'"):
+        table = read_texts(tmp_path)
+    assert table.texts == ["Lock sticks", "No bikes", "More docks"]
+    assert table.column("ts") == ["1.50", "2.5", "3"]
+    assert table.column("file")[-1] == "ideas/2024-05-01.json"
+
+
+def test_a_folder_with_a_file_for_each_ticket(save, tmp_path):
+    for number, text in enumerate(["My lock is stuck", "No bikes at the dock"]):
+        save(json.dumps({"subject": "Help me", "body": text}), f"{number}.json")
+    assert read_texts(tmp_path, column="body").texts == ["My lock is stuck", "No bikes at the dock"]
+
+
+def test_a_folder_of_unlike_tables_is_refused(save, tmp_path):
+    save("id,text\n1,Slow", "a.csv")
+    save("name,score\nAna,4", "b.csv")
+    with pytest.raises(InputError, match="have different columns"):
+        read_texts(tmp_path)
+
+
+def test_an_xlsx_with_backslashes_in_its_part_names(save_workbook, tmp_path):
+    with (
+        zipfile.ZipFile(save_workbook(Data=[["text"], ["Slow"]])) as sound,
+        zipfile.ZipFile(tmp_path / "odd.xlsx", "w") as odd,
+    ):
+        for part in sound.namelist():
+            odd.writestr(part.replace("/", "\\"), sound.read(part))
+    assert read_texts(tmp_path / "odd.xlsx").texts == ["Slow"]
+
+
+def test_an_xlsx_with_a_password(save):
+    """Office wraps it in its old container, as a stream of this name."""
+    content = b"\xd0\xcf\x11\xe0" + bytes(1020) + "EncryptedPackage".encode("utf-16-le")
+    with pytest.raises(InputError, match="has a password"):
+        read_texts(save(content, "t.xlsx"))

@@ -121,6 +121,32 @@ def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):
 
 
 def test_importing_the_readers_loads_no_parser():
-    heavy = "pypdfium2 python_calamine xlsxwriter chardet markdown_it scipy pandas"
+    heavy = (
+        "pypdfium2 python_calamine xlsxwriter chardet selectolax docutils markdown_it scipy pandas"
+    )
     script = f"import sys, gistmap.files; print(*set({heavy.split()}) & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
+
+
+def test_a_stray_cell_within_the_limit_on_a_sheets_span(tmp_path, save_ods):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["text", "Slow"])
+        sheet.write(39_999, 899, "x")
+    cell = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
+    blanks = '<table:table-cell table:number-columns-repeated="899"/>'
+    ods = save_ods(
+        f"<table:table-row>{cell}</table:table-row>"
+        '<table:table-row table:number-rows-repeated="39998">'
+        f"{blanks}</table:table-row><table:table-row>{blanks}{cell}</table:table-row>"
+    )
+    for path in (tmp_path / "t.xlsx", ods):
+        with pytest.raises(InputError, match="nearly empty sheet: it spans 40,000 rows and 900"):
+            read_texts(path)
+
+
+def test_a_very_wide_table_needs_its_column_named(save):
+    path = save([[f"q{at}" for at in range(5001)], *[["It is slow", *[1] * 5000]] * 3])
+    with pytest.raises(InputError, match=r"5,001 columns.*--column"):
+        read_texts(path)
+    assert read_texts(path, column="q0").texts == ["It is slow"] * 3

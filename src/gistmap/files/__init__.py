@@ -1,6 +1,8 @@
 """Read tables and documents as people save them, and write results safely."""
 
 from gistmap.files.documents.document import Document, Part
+from gistmap.files.documents.html import html_text
+from gistmap.files.documents.markdown import markdown_text
 from gistmap.files.documents.reading import read_documents
 from gistmap.files.output.folders import check_output_file, check_output_folder, output_folder
 from gistmap.files.output.writing import (
@@ -32,6 +34,8 @@ __all__ = [
     "check_fits",
     "check_output_file",
     "check_output_folder",
+    "html_text",
+    "markdown_text",
     "not_found",
     "output_folder",
     "parse_dates",

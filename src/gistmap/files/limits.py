@@ -6,6 +6,8 @@ CELL_CHARACTERS = 10_000_000
 DOCUMENT_CHARACTERS = 100_000_000
 COLUMNS = 50_000
 SHEET_CELLS = 50_000_000
+# A sheet may span this many cells however few of them are filled, and more if 1 in 100 is.
+SPARSE_CELLS = 5_000_000
 NESTING = 100
 # Real tables shrink to a third or a tenth. A small file may shrink by any factor.
 UNPACKED_BYTES = 250_000_000
@@ -45,11 +47,13 @@ def too_deep(place: str) -> InputError:
     return InputError(f"{place} is past the limit on nesting, {NESTING} levels. Flatten it.")
 
 
-def check_span(name: str, rows: int, columns: int) -> None:
+def check_span(name: str, rows: int, columns: int, filled: int | None = None) -> None:
     """Empty cells take room too, and a small file can span billions of them."""
-    if rows * columns > SHEET_CELLS:
+    is_sparse = filled is not None and rows * columns > max(SPARSE_CELLS, 100 * filled)
+    if rows * columns > SHEET_CELLS or is_sparse:
+        most, sheet = (SPARSE_CELLS, "nearly empty sheet") if is_sparse else (SHEET_CELLS, "sheet")
         raise InputError(
-            f"{name} is past the limit of {SHEET_CELLS:,} cells in a sheet: it spans {rows:,} rows "
+            f"{name} is past the limit of {most:,} cells in a {sheet}: it spans {rows:,} rows "
             f"and {columns:,} columns. Delete stray cells far from the table, or split it."
         )
 

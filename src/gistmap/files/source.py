@@ -31,7 +31,7 @@ _PACKERS: dict[bytes, Callable[..., Any]] = {
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *_WORKBOOK_SUFFIXES}
+TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *_WORKBOOK_SUFFIXES}
 _MOST_WRAPPERS = 3
 
 
@@ -114,8 +114,6 @@ def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:
             stream = sys.stdin.buffer
         elif path.is_file():
             return path
-        elif path.is_dir():
-            raise InputError(f"{path} is a folder. Name a table, or a file with one text a line.")
         elif not path.exists():
             raise not_found(path)
         else:
@@ -138,7 +136,8 @@ def _unpacked(name: str, path: Path, inner_name: str, scratch: Callable[[], Path
                     path, inner_name = _copy(name, stream, scratch(), packed), inner.stem
                 continue
             with zipfile.ZipFile(path) as archive:
-                if _WORKBOOK_PARTS & set(archive.namelist()):
+                # Some Windows programs write backslashes in the parts' names.
+                if _WORKBOOK_PARTS & {part.replace("\\", "/") for part in archive.namelist()}:
                     return TableSource(name, path, inner.suffix, "workbook")
                 member = _only_table(name, archive)
                 limits.check_unpacked(name, member.file_size, packed)
@@ -172,7 +171,7 @@ def _only_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         for member in archive.infolist()
         if not member.is_dir() and not re.search(r"(^|/)(\.[^/]|__MACOSX/)", member.filename)
     ]
-    tables = [it for it in files if PurePosixPath(it.filename.lower()).suffix in _TABLE_SUFFIXES]
+    tables = [it for it in files if PurePosixPath(it.filename.lower()).suffix in TABLE_SUFFIXES]
     if len(found := tables or files) != 1:
         held = listing(member.filename for member in found) or "no file"
         raise InputError(f"{name} holds {held}. Unpack it, and name the one table or the folder.")

@@ -1,36 +1,27 @@
 """Read documents from a folder, a single file or a table."""
 
 import io
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.feedback import inform, stage, warn
 from gistmap.files.charsets import Decoder, display_name
-from gistmap.files.documents.builder import Unreadable, check_length, unwrapped
-from gistmap.files.documents.document import Document, Part
-from gistmap.files.documents.markup import read_html, read_markdown
-from gistmap.files.documents.pdf import read_pdf
+from gistmap.files.documents import folder
+from gistmap.files.documents.builder import Unreadable, check_length
+from gistmap.files.documents.document import Document
+from gistmap.files.documents.markdown import read_markdown
+from gistmap.files.documents.pdf.reading import read_pdf
+from gistmap.files.documents.plain import read_plain
+from gistmap.files.documents.rows import read_records, read_rows
+from gistmap.files.documents.rst import is_rst, read_rst
+from gistmap.files.documents.webpages import WebPage, article, read_page, site_template
 from gistmap.files.documents.word import read_word
-from gistmap.files.output.folders import written_files
 from gistmap.files.source import as_path, not_found, printable
-from gistmap.files.tables.cells import share
 from gistmap.files.tables.frames import DataFrame
-from gistmap.files.tables.options import HeaderOption, ReadRequest
-from gistmap.files.tables.texts import text_files
-
-_MARKDOWN = {".md", ".markdown"}
-_HTML = {".html", ".htm", ".xhtml"}
-_SUFFIXES = {".txt", ".text", ".docx", ".pdf", *_MARKDOWN, *_HTML}
-_CLOSING_TAG = re.compile(r"</(p|div|li|h[1-6])>")
-_KINDS = ".txt, .md, .html, .docx or .pdf"
-_OTHER_KIND = f"not {_KINDS}"
-
-Skipped = dict[str, list[str]]
+from gistmap.files.tables.options import HeaderOption, ReadRequest, as_list
 
 
 def read_documents(
@@ -43,174 +34,112 @@ def read_documents(
     encoding: str | None = None,
     separator: str | None = None,
     header: HeaderOption = "auto",
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
 ) -> list[Document]:
-    """Read a folder of .txt, .md, .html, .docx and .pdf files, one such file, or a table.
+    """Read a folder of .txt, .md, .mdx, .rst, .html, .docx and .pdf files, one file, or a table.
 
-    A file's id is its path in the folder. With `by_folder`, each subfolder is one document. Files
-    that can't be read are named in a warning. A table, or a pandas or Polars data frame, has one
-    document a row, and takes the other options as `read_texts` does.
+    A file's id is its path in the folder. With `by_folder`, each subfolder is one document.
+    `include` and `exclude` choose among the files by globs, as in .gitignore. Files that can't be
+    read are named in a warning. A table, or a pandas or Polars data frame, has one document a row,
+    and takes the other options as `read_texts` does.
     """
-    if not isinstance(source, str | PathLike):
-        if by_folder:
-            raise InputError("--by-folder needs a folder with subfolders, not a data frame.")
-        return _read_rows(source, column, id, ReadRequest())
-    path = as_path(source)
-    if str(source) != "-" and not path.exists():
+    path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
+    if path and not path.exists():
         raise not_found(path)
-    if by_folder and not path.is_dir():
-        raise InputError(f"--by-folder needs a folder with subfolders, and {source} isn't one.")
-    if str(source) == "-" or (
-        not path.is_dir() and (path.suffix.lower() not in _SUFFIXES or column)
-    ):
-        return _read_rows(source, column, id, ReadRequest(sheet, encoding, separator, header))
-    if column or id:
+    skipped = folder.Skipped()
+    if path and path.is_dir():
+        files = folder.find_files(path, as_list(include), as_list(exclude), skipped)
+    else:
+        name = path or "a table"
+        if by_folder:
+            raise InputError(f"--by-folder needs a folder with subfolders, and {name} isn't one.")
+        if include or exclude:
+            warn(f"--include and --exclude choose among a folder's files, and {name} isn't one.")
+        if not path or path.suffix.lower() not in folder.SUFFIXES or column:
+            return read_rows(source, column, id, ReadRequest(sheet, encoding, separator, header))
+        files = [(folder.file_id(path.name), path)]
+    records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
+    if records:
+        inform(f"Each file of records is one document: {listing(records, 3)}.")
+    if id or (column and not records):
         warn(f"{source} isn't a table, so --doc-column and --doc-id have no effect.")
-    documents = _read_files(path, encoding)
+    documents = _FileReader(as_list(column), encoding, skipped).documents(files)
+    if not documents:
+        lines = skipped.lines()
+        found = f"Skipped {'; '.join(lines)}." if lines else f"Put {folder.KINDS} files in it."
+        if not lines and (include or exclude):
+            found = "Check --include and --exclude."
+        raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
+    skipped.report(path, len(documents))
     return _by_folder(documents) if by_folder else documents
 
 
-def _read_rows(
-    source: str | Path | DataFrame,
-    column: str | Sequence[str] | None,
-    id: str | None,
-    options: ReadRequest,
-) -> list[Document]:
-    table = next(text_files(source, None, column, id, options, "--doc-"))
-    has_titles = table.has("title") and table.text_columns != table.find("title")
-    titles = table.column("title") if has_titles else [""] * len(table.texts)
-    texts = table.texts
-    # Help centres export their articles as a table with a column of HTML.
-    if share(_CLOSING_TAG.search(text) for text in texts) > 0.5:
-        inform(f"{table.name}: the documents are HTML, and their markup is left out.")
-        texts = [read_html("", text).text if _CLOSING_TAG.search(text) else text for text in texts]
-    documents = [
-        Document(doc_id, text, title.strip() or None)
-        for doc_id, text, title in zip(table.ids, texts, titles, strict=True)
-    ]
-    empty = [document.id for document in documents if not document.text.strip()]
-    if len(empty) == len(documents):
-        raise InputError(f"Every document in {table.name} is empty. Check --doc-column.")
-    if empty:
-        warn(f"Skipped {count_of(len(empty), 'empty row')} of {table.name}: {listing(empty, 50)}.")
-    return [document for document in documents if document.text.strip()]
+class _FileReader:
+    def __init__(self, column: list[str], encoding: str | None, skipped: folder.Skipped) -> None:
+        Decoder("", encoding)  # An unknown encoding is the caller's error, not each file's.
+        self._column, self._encoding, self._skipped = column, encoding, skipped
+        self._guessed: dict[str, list[str]] = defaultdict(list)
 
+    def documents(self, files: list[tuple[str, Path]]) -> list[Document]:
+        found = []
+        with stage("Reading documents", len(files)) as advance:
+            for name, file in files:
+                try:
+                    found.append(self._read(name, file))
+                except Unreadable as reason:
+                    self._skipped.add(name, str(reason))
+                except OSError as error:
+                    self._skipped.add(name, error)
+                except Warning:
+                    raise  # The caller has asked that warnings be errors.
+                # Whatever a parser makes of one strange file, the others are still read.
+                except Exception as error:
+                    self._skipped.add(name, f"damaged: {type(error).__name__}")
+                advance(1)
+        for guess, names in self._guessed.items():
+            inform(f"Read as {display_name(guess)}: {listing(names)} (--encoding overrides this).")
+        site = site_template([each for each in found if isinstance(each, WebPage)])
+        if site.paragraphs:
+            examples = listing((text[:40] for text in sorted(site.paragraphs)), 3)
+            inform(f"Left out what most web pages repeat around their articles: {examples}.")
+        return [article(each, site) if isinstance(each, WebPage) else each for each in found]
 
-def _read_files(path: Path, encoding: str | None) -> list[Document]:
-    Decoder(path.name, encoding)  # An unknown encoding is the caller's error, not each file's.
-    skipped: Skipped = defaultdict(list)
-    guessed: dict[str, list[str]] = defaultdict(list)
-    files = list(_walk(path, "", skipped, set())) if path.is_dir() else [(_id(path.name), path)]
-    documents = []
-    with stage("Reading documents", len(files)) as advance:
-        for name, file in files:
-            try:
-                documents.append(_read_file(name, file, encoding, guessed))
-            except Unreadable as reason:
-                skipped[str(reason)].append(name)
-            except OSError as error:
-                skipped[(error.strerror or "unreadable").lower()].append(name)
-            # Whatever a parser makes of one strange file, the others are still read.
-            except Exception as error:
-                skipped[f"damaged: {type(error).__name__}"].append(name)
-            advance(1)
-    for guess, names in guessed.items():
-        inform(f"Read as {display_name(guess)}: {listing(names)} (--encoding overrides this).")
-    reasons = [
-        # A site's thousands of images needn't all be named. A document always is.
-        f"{listing(names, 30 if reason == _OTHER_KIND else len(names))} ({reason})"
-        for reason, names in skipped.items()
-    ]
-    if not documents:
-        found = f"Skipped {'; '.join(reasons)}." if reasons else f"Put {_KINDS} files in it."
-        raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
-    for line in reasons:
-        warn(f"Skipped {line}.")
-    return documents
-
-
-def _walk(
-    folder: Path, prefix: str, skipped: Skipped, above: set[Path]
-) -> Iterator[tuple[str, Path]]:
-    """The documents under a folder with their ids, in the same order on every system."""
-    try:
-        entries = sorted(folder.iterdir(), key=lambda entry: _id(entry.name))
-    except OSError as error:
-        skipped[(error.strerror or "unreadable").lower()].append(prefix or folder.name)
-        return
-    ours, above = written_files(folder), above | {folder.resolve()}
-    for entry in entries:
-        name = prefix + _id(entry.name)
-        if entry.name.startswith(".gistmap-"):
-            continue
-        if reason := _reason_to_skip(entry, above) or (entry.name in ours and "gistmap's output"):
-            skipped[reason].append(name)
-        elif entry.is_dir():
-            yield from _walk(entry, f"{name}/", skipped, above)
+    def _read(self, name: str, path: Path) -> Document | WebPage:
+        suffix = path.suffix.lower()
+        if not path.stat().st_size:
+            raise Unreadable("empty")
+        if suffix in folder.HTML:
+            return read_page(name, self._decoded(name, path))
+        if suffix == ".pdf":
+            document = read_pdf(name, path)
+        elif suffix == ".docx":
+            document = read_word(name, path)
+        elif suffix in folder.RECORDS:
+            document = read_records(name, path, self._column, self._encoding)
+        elif suffix in folder.MARKDOWN:
+            document = read_markdown(name, self._decoded(name, path))
         else:
-            yield name, entry
+            text = self._decoded(name, path)
+            document = (read_rst if suffix == ".rst" or is_rst(text) else read_plain)(name, text)
+        if not document.text.strip():
+            raise Unreadable("empty")
+        return document
 
-
-def _reason_to_skip(entry: Path, above: set[Path]) -> str | None:
-    if entry.name.startswith(("~$", ".~lock.")):
-        return "a lock file"
-    if entry.name.startswith(".") or entry.name == "__MACOSX":
-        return "hidden"
-    try:
-        if entry.is_dir():
-            return "a link to a folder above it" if entry.resolve() in above else None
-        if entry.suffix.lower() not in _SUFFIXES:
-            return _OTHER_KIND
-        return None if entry.is_file() else "a broken link, or not an ordinary file"
-    except OSError as error:
-        return (error.strerror or "unreadable").lower()
-
-
-def _id(name: str) -> str:
-    # macOS stores accents as separate characters, and nobody types them so.
-    return unicodedata.normalize("NFC", printable(name))
-
-
-def _read_file(
-    name: str, path: Path, encoding: str | None, guessed: dict[str, list[str]]
-) -> Document:
-    suffix, size = path.suffix.lower(), path.stat().st_size
-    if not size:
-        raise Unreadable("empty")
-    if suffix == ".pdf":
-        document = read_pdf(name, path)
-    elif suffix == ".docx":
-        document = read_word(name, path)
-    else:
-        check_length(size // 4)
-        text = _decoded(name, path.read_bytes(), encoding, guessed)
+    def _decoded(self, name: str, path: Path) -> str:
+        check_length(path.stat().st_size // 4)
+        decoder = Decoder(name, self._encoding)
+        try:
+            text = decoder.text(io.BytesIO(path.read_bytes()))
+        except InputError as error:
+            raise Unreadable(
+                f"not {self._encoding} text" if self._encoding else "not text"
+            ) from error
         check_length(len(text))
-        if suffix in _HTML:
-            document = read_html(name, text)
-        elif suffix in _MARKDOWN:
-            document = read_markdown(name, text)
-        else:
-            document = Document(name, unwrapped(text), _first_line_title(text), (Part(0, name),))
-    if not document.text.strip():
-        raise Unreadable("empty")
-    return document
-
-
-def _decoded(name: str, data: bytes, encoding: str | None, guessed: dict[str, list[str]]) -> str:
-    decoder = Decoder(name, encoding)
-    try:
-        text = decoder.text(io.BytesIO(data))
-    except InputError as error:
-        raise Unreadable(f"not {encoding} text" if encoding else "not text") from error
-    if decoder.guess:
-        guessed[decoder.guess].append(name)
-    decoder.warn_of_loss()
-    return text
-
-
-def _first_line_title(text: str) -> str | None:
-    """A short first line that isn't a sentence, with a blank line or an underline after it."""
-    found = re.match(r"\s*([^\r\n]{0,99}[^\s.,:;]) *(\r\n|\r|\n)[ =-]*[\r\n]", text[:400])
-    return found[1] if found else None
+        if decoder.guess:
+            self._guessed[decoder.guess].append(name)
+        decoder.warn_of_loss()
+        return text
 
 
 def _by_folder(documents: list[Document]) -> list[Document]:

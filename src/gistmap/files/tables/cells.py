@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from gistmap.files.tables.dates import is_spelt_out_date
 from gistmap.files.tables.names import folded, name_key
 
 Row = list[str]
@@ -30,7 +31,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 def is_value(cell: str) -> bool:
     """Whether the cell is a number, a date or an address, as no column's name would be."""
-    return len(cell) < 200 and _VALUE.fullmatch(cell.strip()) is not None
+    return len(cell) < 200 and bool(_VALUE.fullmatch(cell.strip()) or is_spelt_out_date(cell))
 
 
 def is_code(cell: str) -> bool:

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -11,18 +10,13 @@ from numpy.typing import NDArray
 
 from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import count_of, inform, warn
+from gistmap.files.tables.date_words import is_date_word, month_named, unaccented, words_in
 
 DateOrder = Literal["auto", "dmy", "mdy"]
 
-# How each month's name starts in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTHS = (
-    *("jan ene gen", "feb fev", "mar mrz mrt maa", "apr avr abr", "may mai mag mei"),
-    *("jun juin giu", "jul juil lug", "aug aou ago", "sep set", "oct okt ott out"),
-    *("nov", "dec dez dic"),
-)
 _BLANKS = {"", "na", "n/a", "nan", "nat", "<na>", "null", "none", "-"}
 _CLOCK = re.compile(
-    r"""(?:(?<=\d)t|\bat\ |(?P<late>下午|午後)\ ?|(?<![\d:]))
+    r"""(?:(?<=\d)t|\bat\ |(?P<late>下午|午後|오후)\ ?|(?<![\d:]))
     (?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?
     \ ?(?:(?P<half>[ap])\.?\ ?m\b\.?)?
     \ ?(?:[a-z]{1,5}(?![a-z]|\.?\ \d\d?(?!\d)))?   # a zone, but not a month before its day
@@ -33,6 +27,9 @@ _CLOCK = re.compile(
 _SERIAL_ZERO = dt.datetime(1899, 12, 30)
 _UNIX_ZERO = dt.datetime(1970, 1, 1)
 _TOLERATED_SHARE = 0.1
+_LONGEST = 150
+_DOTTED_CLOCK = re.compile(r"(\d{4}\D* |\d )(\d\d?(?:\.\d\d){1,2})(?= \D|$)")
+_WORDED_CLOCK = re.compile(r"(\d\d?)[時时시] ?(\d\d?)[分분](?: ?(\d\d?)[秒초])?")
 
 
 class _Candidates(NamedTuple):
@@ -70,6 +67,16 @@ def parse_dates(values: Iterable[Any], order: DateOrder | str = "auto") -> NDArr
     return table[[places.get(text, -1) for text in texts]]
 
 
+def is_spelt_out_date(text: str) -> bool:
+    """Whether the text is a date in words, and not a sentence that holds one."""
+    if len(text) > _LONGEST or not re.search(r"(?<!\d)(19|20)\d\d(?!\d)", text):
+        return False
+    day, *zone = re.split(r"\d:\d\d", _with_colons(unaccented(text)), maxsplit=1)
+    is_zone = all(len(words_in(each)) <= 8 and not each.endswith(("!", "?")) for each in zone)
+    words = words_in(day)
+    return bool(words) and is_zone and all(map(is_date_word, words)) and any(_candidates(text))
+
+
 def _settled_order(candidates: dict[str, _Candidates]) -> str:
     day_first = next((text for text, it in candidates.items() if it.dmy and not it.mdy), None)
     month_first = next((text for text, it in candidates.items() if it.mdy and not it.dmy), None)
@@ -93,23 +100,28 @@ def _settled_order(candidates: dict[str, _Candidates]) -> str:
 
 
 def _candidates(text: str) -> _Candidates:
-    if len(text) > 100:
+    if len(text) > _LONGEST:
         return _Candidates(None, None)
     if not re.fullmatch(r"[\d.,]+", text) and (moment := _from_iso(text)):
         return _Candidates(moment, moment)
-    text = unicodedata.normalize("NFKD", text.lower())
-    text = " ".join(re.sub(r"[\u0300-\u036f]", "", text).split())
+    text = unaccented(text)
     if re.fullmatch(r"\d{4,}([.,]\d+)?", text) and not re.fullmatch(r"\d{4}\.\d\d?", text):
         moment = _from_number(float(text.replace(",", ".")))
         return _Candidates(moment, moment)
-    # Some countries write 10.30 for half past ten, and a spreadsheet shows a month as Sep-18.
-    text = re.sub(r"(?<=\d )(\d\d?)\.(\d\d)(\.\d\d)?$", lambda it: it[0].replace(".", ":"), text)
-    text = re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", text)
-    time = dt.timedelta()
-    if clock := _CLOCK.search(text):
-        text, time = f"{text[: clock.start()]} {text[clock.end() :]}", _time_of_day(clock)
-    both = _day_candidates(text)
+    # A spreadsheet shows a month as Sep-18.
+    text = re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", _with_colons(text))
+    if not (clock := _CLOCK.search(text)):
+        return _day_candidates(text)
+    before, after, time = text[: clock.start()], text[clock.end() :], _time_of_day(clock)
+    # Words alone after the time spell out a zone: "Central European Standard Time".
+    both = _day_candidates(f"{before} {after}" if re.search(r"\d", after) else before)
     return _Candidates(*(day and day + time for day in both))
+
+
+def _with_colons(text: str) -> str:
+    """Some countries write half past ten as 10.30, or as 10時30分."""
+    text = _DOTTED_CLOCK.sub(lambda it: it[1] + it[2].replace(".", ":"), text)
+    return _WORDED_CLOCK.sub(lambda it: f"{it[1]}:{it[2]:0>2}:{it[3] or 0:0>2}", text)
 
 
 def _from_iso(text: str) -> dt.datetime | None:
@@ -136,13 +148,14 @@ def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
 def _day_candidates(text: str) -> _Candidates:
     digits = re.findall(r"\d+", text)
     numbers = [int(each) for each in digits]
-    words = re.findall(r"[a-z]+", text)
+    words = words_in(text)
     year_first = bool(digits) and len(digits[0]) == 4
     # The last name counts, since a weekday comes before it and may look like one (mardi).
-    months = [month for word in words for month in _months_named(word)]
+    months = list(filter(None, map(month_named, words)))
     day = None
     # Databases write the year 0001 for no date, and it isn't short for 2001.
-    if len(words) > 4 or any(len(each) == 4 and each.startswith("00") for each in digits):
+    is_placeholder = any(len(each) == 4 and each.startswith("00") for each in digits)
+    if is_placeholder or (len(words) > 4 and not all(map(is_date_word, words))):
         pass
     elif months and len(numbers) == 2:
         day = _day(numbers[not year_first], months[-1], numbers[year_first])
@@ -157,10 +170,6 @@ def _day_candidates(text: str) -> _Candidates:
         year, part = numbers if year_first else numbers[::-1]
         day = _day(year, 3 * part - 2 if words else part, 1)
     return _Candidates(day, day)
-
-
-def _months_named(word: str) -> list[int]:
-    return [at + 1 for at, starts in enumerate(_MONTHS) if word.startswith(tuple(starts.split()))]
 
 
 def _day(year: int, month: int, day: int) -> dt.datetime | None:

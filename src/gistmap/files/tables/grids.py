@@ -122,8 +122,9 @@ class _TableBuilder:
                     f"column {at + 1}, which has no name. Name that column in the header."
                 )
         frame = self._without_blanks(self._without_headers(frame))
+        cells = frame.get_columns()
         columns = [
-            _null_if_empty(frame[:, at]).alias(name)
+            _null_if_empty(cells[at]).alias(name)
             for at, name in zip(self._kept, self._names, strict=True)
         ]
         return TableFile(self._name, pl.DataFrame(columns), frame[LINE], self._unit, self._aliases)
@@ -178,7 +179,8 @@ class _TableBuilder:
 
 
 def check_cells(table: TableFile) -> TableFile:
-    for column in table.frame:
+    # No cell is larger than its table, which spares a very wide one the look at each column.
+    for column in table.frame if table.frame.estimated_size() > limits.CELL_CHARACTERS else ():
         if column.dtype == pl.String and (column.str.len_bytes() > limits.CELL_CHARACTERS).any():
             for row in (column.str.len_chars() > limits.CELL_CHARACTERS).arg_true():
                 raise limits.cell_too_long(f"{table.where(row)},")
@@ -200,4 +202,6 @@ def _is_double_spaced(column: pl.Series) -> bool:
 
 
 def _null_if_empty(column: pl.Series) -> pl.Series:
-    return column.replace("", None) if (column == "").any() else column
+    # A call to Polars costs more than a few cells do, and a table may have thousands of columns.
+    has_empty = "" in column.to_list() if len(column) < 100 else (column == "").any()
+    return column.replace("", None) if has_empty else column

@@ -38,3 +38,8 @@ class ReadRequest:
     @property
     def wanted(self) -> set[str]:
         return {name_key(name) for name in self.columns if not name.isdecimal()}
+
+
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    """An option that takes one value or several."""
+    return [value] if isinstance(value, str) else list(value or ())

@@ -15,10 +15,11 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform, warn
 from gistmap.files import limits
 from gistmap.files.charsets import Decoder
-from gistmap.files.source import TableSource, first_bytes, open_source
+from gistmap.files.source import TableSource, as_path, first_bytes, open_source
 from gistmap.files.tables import formulas
 from gistmap.files.tables.cells import Row, filled, names_text
 from gistmap.files.tables.delimited import BodyReader, Dialect, rejoined, split_records
+from gistmap.files.tables.folder import read_folder
 from gistmap.files.tables.grids import check_cells, choose_header, tables
 from gistmap.files.tables.headers import HEAD_ROWS, Header
 from gistmap.files.tables.options import HeaderOption, ReadRequest
@@ -52,7 +53,7 @@ def read_table(
 
     Parameters
     ----------
-    source : a path, or "-" for standard input.
+    source : a path, or "-" for standard input. The tables in a folder are read as one.
     sheet : a workbook's sheet, by name or by position from 1.
     encoding, separator : as in the file; the separator "none" means one column.
     header : the number of the header's line, or "none".
@@ -75,6 +76,9 @@ def read_whole(source: str | Path, options: ReadRequest) -> TableFile:
 
 def read_parts(source: str | Path, options: ReadRequest) -> Generator[TableFile, None, None]:
     """A table as one or more parts with the same columns, each small enough to hold."""
+    if str(source) != "-" and (folder := as_path(source)).is_dir():
+        yield read_folder(folder, lambda file: stacked(list(read_parts(file, options))))
+        return
     with open_source(source) as opened:
         if options.sheet is not None and opened.kind != "workbook":
             warn(f"{opened.name} isn't a workbook, so --sheet has no effect on it.")

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,10 +14,11 @@ import polars as pl
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
-from gistmap.files.tables.cells import share
+from gistmap.files.tables.cells import is_known_name, share
 from gistmap.files.tables.grids import tables_of_rows
 from gistmap.files.tables.names import free_name, unique_names
 from gistmap.files.tables.options import ReadRequest
+from gistmap.files.tables.rich_text import as_plain
 from gistmap.files.tables.table import TableFile, value_text
 
 NumberedRecords = Iterable[tuple[int, dict[str, Any]]]
@@ -34,9 +36,13 @@ def _number(written: str) -> float | str:
     return written
 
 
-_DECODER = json.JSONDecoder(
-    parse_float=_number, parse_constant=lambda name: None if name == "NaN" else name, strict=False
+_decoder = partial(
+    json.JSONDecoder,
+    parse_float=_number,
+    parse_constant=lambda name: None if name == "NaN" else name,
+    strict=False,
 )
+_DECODER, _RICH_TEXT_DECODER = _decoder(), _decoder(object_hook=as_plain)
 
 
 def json_layout(start: str, suffix: str) -> str | None:
@@ -90,10 +96,10 @@ def read_json(name: str, text: str, options: ReadRequest) -> Iterator[TableFile]
 
 
 def _values(name: str, text: str, line: int) -> Iterator[Any]:
-    position = 0
+    position, decoder = 0, _RICH_TEXT_DECODER if '"doc"' in text else _DECODER
     while (position := _skip_space(text, position)) < len(text):
         try:
-            value, position = _DECODER.raw_decode(text, position)
+            value, position = decoder.raw_decode(text, position)
         except RecursionError:
             raise limits.too_deep(name) from None
         except (ValueError, ArithmeticError) as error:
@@ -135,7 +141,8 @@ def _items(name: str, value: Any) -> list[Any]:
     texts = [each for each in members if isinstance(each, list) and each]
     if len(texts) == 1 and "text" not in value:
         return texts[0]
-    if len(value) > 1 and "text" not in value and share(" " in str(it) for it in members) > 0.5:
+    is_record = any(map(is_known_name, value))
+    if len(value) > 1 and not is_record and share(" " in str(it) for it in members) > 0.5:
         return [{"id": key, "text": each} for key, each in value.items()]
     return [value]
 

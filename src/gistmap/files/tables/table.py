@@ -10,6 +10,7 @@ import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.files.tables.names import as_written, folded, matching, without_mark
+from gistmap.files.tables.rich_text import plain_cells
 
 LIST_SEPARATOR = "; "
 
@@ -55,7 +56,7 @@ class TableFile:
 
     def joined(self, columns: Sequence[str]) -> list[str]:
         """Each row's filled cells in these columns of the frame, with a line break between them."""
-        cells = [as_text(self.frame[name]) for name in columns]
+        cells = [plain_cells(as_text(self.frame[name])) for name in columns]
         if len(cells) > 1:
             parts = pl.DataFrame({str(at): each.replace("", None) for at, each in enumerate(cells)})
             cells = [parts.select(pl.concat_str(pl.all(), separator="\n", ignore_nulls=True))[:, 0]]

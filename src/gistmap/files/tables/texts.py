@@ -1,31 +1,22 @@
-"""Read the texts and ids of a table, finding the column of free text if none is named."""
+"""Read the texts and ids of a table, whole or in chunks."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 import polars as pl
 
 from gistmap.errors import InputError, NoRows, check_count, listing
-from gistmap.feedback import inform, warn
-from gistmap.files.tables.cells import TEXT_NAMES, is_code, is_value, names_text, share, word_count
+from gistmap.feedback import warn
+from gistmap.files.tables.columns import SAMPLE_ROWS, choose_id_column, choose_text_columns
 from gistmap.files.tables.frames import DataFrame, frame_table
-from gistmap.files.tables.names import as_written, folded, free_name, name_key, without_mark
-from gistmap.files.tables.options import HeaderOption, ReadRequest
+from gistmap.files.tables.names import as_written, free_name, without_mark
+from gistmap.files.tables.options import HeaderOption, ReadRequest, as_list
 from gistmap.files.tables.reading import read_parts
 from gistmap.files.tables.table import TableFile, as_text, stacked
-
-# The text column is chosen from this many rows, so that it is the same for any size of chunk.
-_SAMPLE_ROWS = 10_000
-_ABOUT_PEOPLE = re.compile(
-    r"(\w+ ?)?(name|address|e-?mail)|user ?agent|browser|author|assignee|reporter|creator|owner"
-    r"|requester|submitter|company|organi[sz]ation|location"
-)
 
 
 class _SeenIds:
@@ -111,7 +102,7 @@ def read_chunks(
     separator: str | None = None,
     header: HeaderOption = "auto",
 ) -> Iterator[TextFile]:
-    """Read what `read_texts` does, `rows` at a time. Only workbooks and JSON are held whole."""
+    """Read what `read_texts` does, `rows` at a time. Workbooks, JSON and folders are held whole."""
     options = ReadRequest(sheet, encoding, separator, header)
     return text_files(source, check_count("rows", rows), column, id, options)
 
@@ -122,28 +113,28 @@ def text_files(
     column: str | Sequence[str] | None,
     id: str | None,
     options: ReadRequest,
-    prefix: str = "--",
+    of_documents: bool = False,
 ) -> Iterator[TextFile]:
-    """The file in chunks, or whole if `rows` is None. `prefix` starts the options in messages."""
-    named = [column] if isinstance(column, str) else list(column or ())
+    """The file in chunks, or whole if `rows` is None."""
+    named = as_list(column)
     expected = (*named, *([id] if id and id != "none" else []))
     parts = (
         read_parts(source, replace(options, columns=expected))
         if isinstance(source, str | PathLike)
         else iter([frame_table(source)])
     )
-    table = _gathered([], parts, rows and _SAMPLE_ROWS)
+    table = _gathered([], parts, rows and SAMPLE_ROWS)
     if not table.frame.height:
         raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
-    id_column = _id_column(table, id)
+    id_column = choose_id_column(table, id)
     columns = [each for name in named for each in table.find(name)]
-    columns = list(dict.fromkeys(columns)) or _text_columns(table, id_column, f"{prefix}column")
+    columns = list(dict.fromkeys(columns)) or choose_text_columns(table, id_column, of_documents)
     start, seen = 0, _SeenIds() if rows else None
     while (table := _gathered([table], parts, rows)).frame.height:
         chunk = table.rows(0, rows)
         yield TextFile(
             *(chunk.name, chunk.frame, chunk.lines, chunk.unit, chunk.aliases),
-            *(columns, id_column, start, f"{prefix}id", seen),
+            *(columns, id_column, start, "--doc-id" if of_documents else "--id", seen),
         )
         start += chunk.frame.height
         table = table.rows(chunk.frame.height)
@@ -174,69 +165,3 @@ def _gathered(held: list[TableFile], parts: Iterable[TableFile], rows: int | Non
         if rows is not None and count >= rows:
             break
     return stacked(held)
-
-
-def _id_column(table: TableFile, name: str | None) -> str | None:
-    if name is not None:
-        return None if name.lower() == "none" and not table.has(name) else table.find(name)[0]
-    columns = table.frame.columns
-    exact = (each for each in ("_id", "id") if each in columns)
-    near = (each for key in ("_id", "id") for each in columns if folded(each) == key)
-    return next(exact, None) or next(near, None)
-
-
-def _text_columns(table: TableFile, id_column: str | None, option: str) -> list[str]:
-    columns = table.frame.columns
-    if "text" in columns or len(columns) == 1:
-        return table.find("text") if len(columns) > 1 else columns
-    groups: dict[str, list[str]] = {}
-    for name in columns:
-        groups.setdefault(as_written(name).strip() or without_mark(name), []).append(name)
-    found = [name for name in groups if names_text(name)][:1]
-    if not found:
-        sample = table.frame.head(_SAMPLE_ROWS)
-        grades = {
-            name: max(_text_likeness(name, sample[each]) for each in group)
-            for name, group in groups.items()
-            if id_column not in group
-        }
-        found = [name for name, grade in grades.items() if grade == max(2, *grades.values())]
-    if len(found) != 1:
-        shown = [_with_wording(table, name) for name in found or groups]
-        problem = "has several columns of text" if found else "has no column of free text among"
-        raise InputError(
-            f"{table.name} {problem}: {listing(shown, 20)}. "
-            f"Name one with {option}, or repeat {option} to join several."
-        )
-    shown_name = _with_wording(table, found[0])
-    inform(f"{table.name}: reading the column {shown_name!r} ({option} picks another).")
-    return groups[found[0]]
-
-
-def _text_likeness(name: str, column: pl.Series) -> int:
-    """How much a column looks like the texts.
-
-    4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, and 0 no words.
-    """
-    if column.dtype not in (pl.String, pl.Categorical, pl.Binary):
-        return 0
-    values = as_text(column).drop_nulls()
-    values = values.filter(values.str.strip_chars() != "")
-    distinct = values.unique(maintain_order=True)
-    cells = distinct.gather_every(len(distinct) // 200 + 1).to_list()
-    if not cells or share(is_value(it) or is_code(it) or it.startswith('{"') for it in cells) > 0.8:
-        return 0
-    if _ABOUT_PEOPLE.fullmatch(folded(name).replace("_", " ")):
-        return 1
-    # Tick boxes join a few choices in many ways.
-    pieces = distinct.str.extract_all(r"[^,;|\s][^,;|]*").explode().drop_nulls().unique()
-    choices = pieces if 0 < len(pieces) < len(distinct) else distinct
-    is_varied = len(choices) > min(12, len(values) / 2)
-    if fmean(map(word_count, cells)) < 3:
-        return 2 if is_varied or name_key(name) in TEXT_NAMES else 1
-    return 4 if is_varied or (len(choices) > 3 and min(map(word_count, choices)) >= 5) else 3
-
-
-def _with_wording(table: TableFile, name: str) -> str:
-    wording = next(iter(table.aliases.get(name, ())), name)
-    return name if wording.startswith(name) else f"{name}: {wording[:60]}"

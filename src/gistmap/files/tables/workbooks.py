@@ -1,23 +1,20 @@
 """Read a sheet of an xlsx, xls or ods workbook."""
 
 import datetime as dt
-import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
-from gistmap.files import limits
-from gistmap.files.source import ZIP, TableSource, check_office_size, first_bytes
+from gistmap.files.source import ZIP, TableSource, first_bytes
 from gistmap.files.tables.cells import Row, filled
 from gistmap.files.tables.grids import tables_of_rows
 from gistmap.files.tables.names import matching, name_key
 from gistmap.files.tables.options import ReadRequest
+from gistmap.files.tables.spans import check_workbook_size
 from gistmap.files.tables.table import TableFile
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
-_SHARED_CELL = re.compile(rb'\bt="s"[^>]*><v>(\d{1,9})')
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 def read_workbook(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
@@ -25,7 +22,9 @@ def read_workbook(source: TableSource, options: ReadRequest) -> Iterator[TableFi
 
     try:
         if first_bytes(source.path).startswith(ZIP):
-            _check_size(source)
+            check_workbook_size(source)
+        elif _ENCRYPTED in source.path.read_bytes():
+            raise PasswordError
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose_sheet(source.name, book, options)
             rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
@@ -87,38 +86,3 @@ def _cell_text(value: Any) -> str:
     if isinstance(value, dt.datetime):
         return value.isoformat(" ", "milliseconds").removesuffix(".000")
     return str(value)
-
-
-def _check_size(source: TableSource) -> None:
-    """Refuse a workbook that the parser would blow up, since it can't be stopped once it runs.
-
-    It fills the whole rectangle around a sheet's cells, and copies a shared string into each.
-    """
-    with zipfile.ZipFile(source.path) as archive:
-        check_office_size(source.name, archive)
-        parts = [part for part in archive.namelist() if part.endswith(".xml")]
-        shared = b"".join(archive.read(part) for part in parts if "sharedstrings" in part.lower())
-        lengths = dict(enumerate(map(len, shared.split(b"</si>"))))
-        for part in parts:
-            height = width = copied = 0
-            for piece in _pieces(archive, part):
-                if cells := _FILLED_CELL.findall(piece):
-                    letters, numbers = zip(*cells, strict=True)
-                    width = max(width, *map(_column_number, set(letters)))
-                    height = max(height, *map(int, set(numbers)))
-                limits.check_span(source.name, height, width)
-                copied += sum(lengths.get(int(at), 0) for at in _SHARED_CELL.findall(piece))
-                limits.check_office(source.name, copied)
-
-
-def _pieces(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
-    with archive.open(part) as file:
-        rest = b""
-        while piece := file.read(1 << 22):
-            # Cutting at a cell's end keeps each cell whole.
-            whole, _, rest = (rest[-1000:] + piece).rpartition(b"c>")
-            yield whole
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:8])))

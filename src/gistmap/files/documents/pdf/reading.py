@@ -1,7 +1,6 @@
 """The text of a PDF, with its page numbers, and headings from its bookmarks."""
 
 import re
-import unicodedata
 import zlib
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,42 +9,70 @@ from typing import Any
 from gistmap.errors import listing
 from gistmap.feedback import warn
 from gistmap.files import limits
-from gistmap.files.documents.builder import DocumentBuilder, Unreadable, unwrapped
+from gistmap.files.documents.builder import Block, DocumentBuilder, Unreadable
 from gistmap.files.documents.document import Document
+from gistmap.files.documents.pdf.hyphens import rejoined
+from gistmap.files.documents.pdf.layout import in_columns, laid_out, without_running_heads
+from gistmap.files.documents.pdf.lines import PageText, page_text, plain_letters
+from gistmap.files.documents.plain import breaks_off, unwrapped
 
 _TAIL_BYTES = 4096
 _PIECE_BYTES = 16_384
 _STAMP_CHARACTERS = 40
+# Fewer glyphs than this without a meaning are bullets and icons.
+_FEW_GLYPHS = 20
+_NO_TITLE = re.compile(
+    r"(?i)^(untitled|microsoft \w+ - |$)"
+    r"|\.(ai|cdr|docx?|dvi|fm|html?|indd|md|od[pt]|pages|pdf|pptx?|psd?|qx[dp]|rtf|tex|txt|xlsx?)$"
+)
 
 
 def read_pdf(name: str, path: Path) -> Document:
     import pypdfium2 as pdfium
 
     _check(data := path.read_bytes())
-    builder, pictures = DocumentBuilder(name), []
+    pages, pictures = [], []
     try:
         with closing(pdfium.PdfDocument(data)) as pdf:
-            builder.title = _title(pdf)
-            bookmarks = _bookmarks(pdf)
+            title, bookmarks = _title(pdf), _bookmarks(pdf)
             for number in range(1, len(pdf) + 1):
                 with closing(pdf[number - 1]) as page:
-                    text = _cleaned(page.get_textpage().get_text_range())
-                    if _is_picture(page, text):
+                    pages.append(page_text(page))
+                    if _is_picture(page, pages[-1]):
                         pictures.append(number)
-                builder.page = number
-                _add_page(builder, text, bookmarks.get(number, []))
-            is_scan = len(pictures) == len(pdf)
     except pdfium.PdfiumError as error:
         locked = "password" in str(error).lower() or "security" in str(error).lower()
         raise Unreadable("encrypted" if locked else "damaged") from error
-    document = builder.document()
-    if is_scan or not document.text:
+    _report_unread(name, pages, pictures)
+    bodies = without_running_heads([page.lines for page in pages])
+    texts = rejoined([laid_out(in_columns(lines)) for lines in bodies])
+    builder, before = DocumentBuilder(name, title), "."
+    for number, text in enumerate(texts, 1):
+        builder.page = number
+        _add_page(builder, text, bookmarks.get(number, []), breaks_off(before, text))
+        before = text or before
+    return builder.document()
+
+
+def _report_unread(name: str, pages: list[PageText], pictures: list[int]) -> None:
+    read = sum(map(_length, pages))
+    if sum(page.unmapped for page in pages) > read:
+        raise Unreadable("its fonts have no Unicode map, so like a scan it needs OCR first")
+    if len(pictures) == len(pages) or not read:
         raise Unreadable("no text, as in a scan, which needs OCR first")
-    if pictures:
-        warn(
-            f"{name}: these pages are pictures, whose text would need OCR: {listing(pictures, 20)}."
-        )
-    return document
+    unmapped = [number for number, page in enumerate(pages, 1) if page.unmapped >= _FEW_GLYPHS]
+    in_doubt = [number for number, page in enumerate(pages, 1) if page.is_in_doubt]
+    for numbers, what in (
+        (in_doubt, "have right-to-left ligatures, whose letters may be read in the wrong order"),
+        (pictures, "are pictures, whose text would need OCR"),
+        (unmapped, "have text in a font with no Unicode map, which was left out"),
+    ):
+        if numbers:
+            warn(f"{name}: these pages {what}: {listing(numbers, 20)}.")
+
+
+def _length(page: PageText) -> int:
+    return sum(len(line.text) for line in page.lines)
 
 
 def _check(data: bytes) -> None:
@@ -67,21 +94,21 @@ def _check(data: bytes) -> None:
                     break
 
 
-def _is_picture(page: Any, text: str) -> bool:
+def _is_picture(page: Any, text: PageText) -> bool:
     """Whether the page holds pictures alone, or one large one and the stamp of a scanner."""
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    if len(text.strip()) >= _STAMP_CHARACTERS:
+    if _length(text) >= _STAMP_CHARACTERS:
         return False
     boxes = [image.get_bounds() for image in page.get_objects([FPDF_PAGEOBJ_IMAGE])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(area > (0.7 * page.get_width() * page.get_height() if text.strip() else 0))
+    return bool(area > (0.7 * page.get_width() * page.get_height() if text.lines else 0))
 
 
 def _title(pdf: Any) -> str | None:
     """The title in the file's properties, unless a program put its own words or a file's name."""
-    title = _cleaned(pdf.get_metadata_value("Title")).strip()
-    return None if re.search(r"(?i)^(untitled|microsoft \w+ - |$)|\.\w{3,4}$", title) else title
+    title = plain_letters(pdf.get_metadata_value("Title")).strip()
+    return None if _NO_TITLE.search(title) else title
 
 
 def _bookmarks(pdf: Any) -> dict[int, list[str]]:
@@ -89,24 +116,23 @@ def _bookmarks(pdf: Any) -> dict[int, list[str]]:
     for bookmark in pdf.get_toc():
         target = bookmark.get_dest()
         if target and (index := target.get_index()) is not None:
-            headings.setdefault(index + 1, []).append(_cleaned(bookmark.get_title()).strip())
+            headings.setdefault(index + 1, []).append(plain_letters(bookmark.get_title()).strip())
     return headings
 
 
-def _add_page(builder: DocumentBuilder, text: str, headings: list[str]) -> None:
+def _add_page(builder: DocumentBuilder, text: str, headings: list[str], runs_on: bool) -> None:
     """Start each heading at its line, or where the last one ended if the page doesn't show it."""
+    after = " " if runs_on else "\n"
     for heading in filter(None, headings):
         words = r"\s+".join(map(re.escape, heading.split()))
-        if line := re.search(rf"(?im)^[\d. ]*{words}[ \r]*$", text):
-            builder.add(unwrapped(text[: line.start()], is_typeset=True))
-            builder.add(line[0], is_heading=True)
-            text = text[line.end() :]
+        if line := re.search(rf"(?im)^[\d. ]*{words}$", text):
+            builder.add(_paragraphs(text[: line.start()]), after)
+            builder.add(Block(line[0], 1))
+            text, after = text[line.end() :], "\n"
         else:
-            builder.heading = heading
-    builder.add(unwrapped(text, is_typeset=True))
+            builder.heading = Block(heading, 1)
+    builder.add(_paragraphs(text), after)
 
 
-def _cleaned(text: str) -> str:
-    """Undo typesetting: hyphens that break a word over two lines, and ligatures such as ﬁ."""
-    text = re.sub(r"[\x02\xad\ufffe](\r?\n)?|[\0\ud800-\udfff]", "", text)
-    return re.sub("[ﬀ-ﬆ]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+def _paragraphs(text: str) -> Block:
+    return Block(re.sub(r"\n\n+", "\n", unwrapped(text, is_typeset=True)))
