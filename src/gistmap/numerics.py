@@ -29,7 +29,11 @@ def kernel(function: T) -> T:
     """
     import numba
 
-    return cast(T, numba.njit(cache=True, nogil=True)(function))
+    try:
+        return cast(T, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:
+        # Neither the package's folder nor the home can be written to, so each run compiles.
+        return cast(T, numba.njit(nogil=True)(function))
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
@@ -18,9 +19,9 @@ from gistmap.numerics import Floats, blocks
 _DEFAULT_MEGABYTES = 2000
 _BYTES_IN_MEMORY = 100_000_000
 _KEYS_A_QUERY = 900
+# The journal is SQLite's plain one. WAL needs shared memory, which a network share doesn't have.
 _SCHEMA = """
     PRAGMA page_size = 8192;
-    PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS vectors (key BLOB NOT NULL UNIQUE, day INTEGER, vector BLOB);
     CREATE INDEX IF NOT EXISTS by_day ON vectors (day);
@@ -54,13 +55,14 @@ class MemoryCache:
 class VectorCache:
     """Entries by a hash of the encoder's identity, their kind and the text.
 
+    Each ends in a checksum, since SQLite doesn't notice damage inside a value.
     A cache that can't be used costs only time, so a fault gives one warning and turns it off.
     """
 
     def __init__(self, identity: str) -> None:
         self._salt = blake2b(identity.encode()).digest()
         self._path = cache_folder() / "vectors.sqlite"
-        self._broken = False
+        self._broken = self._warned = False
         megabytes = os.environ.get("GISTMAP_CACHE_MB", str(_DEFAULT_MEGABYTES))
         if not megabytes.isdecimal():
             raise InputError(f"GISTMAP_CACHE_MB must be a whole number, not {megabytes!r}.")
@@ -78,26 +80,33 @@ class VectorCache:
         if self._broken:
             return found
         positions = {self._key(kind, text): position for position, text in enumerate(texts)}
-        keys, today = list(positions), _today()
+        keys, today, damaged = list(positions), _today(), 0
         with self._guard(), closing(self._connect()) as database, database:
             stale = []
             for part in blocks(len(keys), _KEYS_A_QUERY):
                 marks = ",".join("?" * len(keys[part]))
-                query = f"SELECT key, day, vector FROM vectors WHERE key IN ({marks})"
-                for key, day, entry in database.execute(query, keys[part]).fetchall():
+                query = f"SELECT key, day, CAST(vector AS BLOB) FROM vectors WHERE key IN ({marks})"
+                for key, day, stored in database.execute(query, keys[part]).fetchall():
+                    if not stored or stored[-4:] != _checksum(key, entry := stored[:-4]):
+                        damaged += 1
+                        continue
                     found[positions[key]] = entry
                     if day != today:
                         stale.append((today, key))
             database.executemany("UPDATE vectors SET day = ? WHERE key = ?", stale)
+        if damaged and not self._warned:
+            self._warned = True
+            warn(f"The vector cache {self._path} holds damaged entries, which are encoded again.")
         return found
 
     def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
         if self._broken:
             return
         today = _today()
-        rows = [(self._key(kind, text), today, entry) for text, entry in entries.items()]
+        keyed = ((self._key(kind, text), entry) for text, entry in entries.items())
+        rows = [(key, today, entry + _checksum(key, entry)) for key, entry in keyed]
         with self._guard(), closing(self._connect()) as database, database:
-            database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             _evict(database, _bytes_used(database) - self._limit)
 
     def _key(self, kind: str, text: str) -> bytes:
@@ -106,12 +115,14 @@ class VectorCache:
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(self._path, timeout=60)
-        # Switching a new file to WAL ignores the time-out when two runs start at once.
-        for _ in range(20):
+        try:
+            # A file that is in WAL mode can leave it only while no other run has it open.
             with suppress(sqlite3.OperationalError):
-                database.executescript(_SCHEMA)
-                break
-            time.sleep(0.05)
+                database.execute("PRAGMA journal_mode = DELETE")
+            database.executescript(_SCHEMA)
+        except sqlite3.Error:
+            database.close()
+            raise
         return database
 
     @contextmanager
@@ -126,6 +137,10 @@ class VectorCache:
             )
 
 
+def _checksum(key: bytes, entry: bytes) -> bytes:
+    return zlib.crc32(entry, zlib.crc32(key)).to_bytes(4, "little")
+
+
 def _evict(database: sqlite3.Connection, excess: int) -> None:
     """Delete the entries that were used longest ago, until `excess` bytes are gone."""
     evicted = []
@@ -133,7 +148,7 @@ def _evict(database: sqlite3.Connection, excess: int) -> None:
     with closing(database.execute(query)) as oldest:
         while excess > 0 and (row := oldest.fetchone()):
             evicted.append(row[:1])
-            excess -= row[1]
+            excess -= row[1] or 0
     database.executemany("DELETE FROM vectors WHERE rowid = ?", evicted)
 
 
