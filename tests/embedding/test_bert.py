@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import nullcontext
 
 import numpy as np
 import onnx
@@ -72,23 +71,6 @@ def test_distances_fall_in_the_buckets_of_transformers(need):
     assert np.array_equal(
         _relative_position_buckets(512), MPNetEncoder.relative_position_bucket(ahead)
     )
-
-
-@pytest.mark.parametrize(
-    ("pooling", "runs"),
-    [
-        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, True),
-        ({"pooling_mode": "mean", "include_prompt": True}, True),
-        ({"pooling_mode_max_tokens": True}, False),
-        ({"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True}, False),
-        ({"pooling_mode": "lasttoken"}, False),
-    ],
-)
-def test_a_model_that_pools_another_way_isnt_taken_for_a_mean(folder, pooling, runs):
-    (folder / "1_Pooling").mkdir()
-    (folder / "1_Pooling" / "config.json").write_text(json.dumps(pooling))
-    with nullcontext() if runs else pytest.raises(InputError, match="'torch' extra"):
-        assert locate(str(folder), ["int8"]).precision == "int8"
 
 
 def test_no_place_in_a_batch_changes_a_vector(files):

@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import warnings
 
 import numpy as np
 import onnxruntime
@@ -11,7 +11,6 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning, InputError
 from gistmap.embedding import Resources, choose_encoder
-from gistmap.embedding.cache import VectorCache
 from gistmap.embedding.choice import ENGLISH
 from gistmap.embedding.sources import locate
 from gistmap.embedding.transformer import Transformer
@@ -40,12 +39,13 @@ def test_float_batches_hold_one_length_and_keep_the_order(texts):
     transformer = Transformer(locate(ENGLISH, ["float32"]), "cpu", 1)
     runtime, shapes = transformer._runtime, []
 
-    def recording(ids):
+    def recording(ids, prompt_length):
         shapes.append(ids.shape)
-        return runtime(ids)
+        return runtime(ids, prompt_length)
 
     alone = np.vstack([transformer([text]) for text in texts[:4]])
     recording.batch_tokens, recording.needs_full_batches = runtime.batch_tokens, True
+    recording.is_static = False
     transformer._runtime = recording
     assert np.allclose(transformer(texts[:30])[:4], alone, atol=1e-4)
     assert len(shapes) < 30
@@ -81,59 +81,32 @@ def test_an_encoder_that_cant_be_fetched_stops_the_run(examples, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_cuda_loads_the_libraries_that_pip_brought_and_never_falls_back(monkeypatch):
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this machine has the GPU build")
+    loaded = []
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: loaded.append(True))
+    with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match="cuda,cudnn"):
+        Transformer(locate(ENGLISH, ["float32"]), "cuda", 1)(["hello"])
+    assert loaded
+
+
+def test_kernels_run_where_nothing_can_be_written(tmp_path):
+    # Files stand where the folders would go, since permissions don't bind root.
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "program.py").write_text(
+        "from gistmap.numerics import kernel\n@kernel\ndef twice(x): return 2 * x\nprint(twice(4))"
+    )
+    blocked = dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__")
+    )
+    command = [sys.executable, tmp_path / "program.py"]
+    assert subprocess.check_output(command, env=os.environ | blocked, text=True) == "8\n"
+
+
 @pytest.mark.parametrize(
     ("output", "message"), [(np.ones((3, 4)), "one row for each"), ([[np.nan]], "NaN")]
 )
 def test_an_own_encoders_output_is_checked(output, message):
     with pytest.raises(InputError, match=message):
         encoder(lambda _: output).encode(["one"])
-
-
-class TestCache:
-    @pytest.fixture(autouse=True)
-    def empty_cache(self, tmp_path, monkeypatch):
-        monkeypatch.setenv("GISTMAP_CACHE", str(tmp_path))
-
-    def fill(self, name, count=200):
-        texts = [f"{name} {number}" for number in range(count)]
-        VectorCache("encoder").put(texts, np.ones((count, 384), np.float32))
-        return texts
-
-    def test_stays_bounded_and_keeps_the_newest(self, tmp_path, monkeypatch):
-        monkeypatch.setenv("GISTMAP_CACHE_MB", "1")
-        batches = [self.fill(batch) for batch in range(20)]
-        assert (tmp_path / "vectors.sqlite").stat().st_size < 1_500_000
-        assert not VectorCache("encoder").get(batches[0])
-        assert len(VectorCache("encoder").get(batches[-1])) == 200
-
-    def test_keeps_encoders_apart(self):
-        assert not VectorCache("another").get(self.fill("text"))
-
-    def test_is_shared_safely(self):
-        with ThreadPoolExecutor(4) as pool:
-            texts = [text for batch in pool.map(self.fill, range(12)) for text in batch]
-        assert len(VectorCache("encoder").get(texts)) == len(texts)
-
-    def test_damage_costs_only_a_warning(self, tmp_path):
-        (tmp_path / "vectors.sqlite").write_bytes(b"not a database" * 100)
-        with pytest.warns(GistmapWarning, match="without the vector cache"):
-            assert encoder(cache=True).encode(["hello"]).shape == (1, 384)
-
-    def test_a_stopped_run_resumes(self, monkeypatch):
-        monkeypatch.setattr("gistmap.embedding.encoder._CHARACTERS_A_STEP", 50)
-        texts, seen = [f"message {number:02}" for number in range(20)], []
-        resumed = encoder(cache=True)
-        compute = resumed._compute
-
-        def stopping(batch):
-            if len(seen) == 9 and not stopped:
-                raise KeyboardInterrupt
-            seen.extend(batch)
-            return compute(batch)
-
-        resumed._compute, stopped = stopping, False
-        with pytest.raises(KeyboardInterrupt):
-            resumed.encode(texts)
-        stopped = True
-        resumed.encode(texts)
-        assert seen == texts

@@ -3,18 +3,18 @@
 import os
 from typing import Any, NamedTuple
 
+from gistmap.embedding.builtin import ENGLISH, LARGER, MULTILINGUAL
 from gistmap.embedding.cache import VectorCache
 from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity
+from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.runtimes import check_gpu
+from gistmap.embedding.settings import format_1_token_limit, read_prompts, read_token_limit
 from gistmap.embedding.sources import ModelFiles, locate
 from gistmap.embedding.transformer import Transformer
 from gistmap.errors import InputError, check_choice
 from gistmap.feedback import inform, warn
 from gistmap.numerics import thread_count
 
-ENGLISH = "Xenova/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-LARGER = "sentence-transformers/all-mpnet-base-v2"
 _SHORT_NAMES = {
     "all-MiniLM-L6-v2": ENGLISH,
     "sentence-transformers/all-MiniLM-L6-v2": ENGLISH,
@@ -53,9 +53,11 @@ def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> En
         name = MULTILINGUAL
         inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
     elif name == "best":
-        # Its exports are slower than its safetensors, rounded.
-        name, precisions = LARGER, sorted(precisions, key=lambda each: each != "rounded")
-    encoder = _pretrained(locate(_SHORT_NAMES.get(name, name), precisions), resources)
+        name = LARGER
+    if (name := _SHORT_NAMES.get(name, name)) in (MULTILINGUAL, LARGER):
+        # Their int8 exports have unsigned weights, which run one text at a time and less exactly.
+        precisions.sort(key=lambda each: each != "rounded")
+    encoder = _pretrained(locate(name, precisions), resources)
     warn_if_unfit(encoder, multilingual)
     return encoder
 
@@ -80,9 +82,11 @@ def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) 
     precisions = _precisions(resources)
     precisions.sort(key=lambda each: (each != saved.precision, each != "float32"))
     revision = saved.revision if name == saved.name else None
-    encoder = _pretrained(locate(name, precisions, revision), resources)
+    files = locate(name, precisions, revision)
+    encoder = _pretrained(files, resources, saved)
     now = encoder.identity
-    if saved != OWN_ENCODER and now[1:] != saved[1:]:
+    changed = now[1:3] != saved[1:3] or saved.pooling not in (None, now.pooling)
+    if changed and saved != OWN_ENCODER:
         warn(
             f"This model was fitted with {_describe(saved)} but is running with {_describe(now)}. "
             "Results may differ; refit it to be sure."
@@ -105,14 +109,26 @@ def _precisions(resources: Resources) -> list[str]:
     return ["float32", "torch"]
 
 
-def _pretrained(files: ModelFiles, resources: Resources) -> Encoder:
-    identity = EncoderIdentity(files.name, files.revision, files.precision)
+def _pretrained(
+    files: ModelFiles, resources: Resources, saved: EncoderIdentity | None = None
+) -> Encoder:
+    """A saved model keeps its prompts and its length, whatever the files say by now."""
+    if saved is None:
+        prompts, limit = read_prompts(files.name, files.folder), read_token_limit(files.folder)
+    else:
+        prompts = saved.query_prompt, saved.passage_prompt
+        limit = saved.max_tokens or format_1_token_limit(files.folder)
+    pooling = Pooling(files.folder).describe()
+    identity = EncoderIdentity(
+        files.name, files.revision, files.precision, *prompts, limit, pooling
+    )
+    key = repr((*identity, files.fingerprint, resources.device))
     vocabulary = files.settings("config.json").get("vocab_size", 0)
     return Encoder(
         identity,
-        Transformer(files, resources.device, thread_count(resources.n_jobs)),
+        Transformer(files, resources.device, thread_count(resources.n_jobs), limit),
         multilingual=vocabulary >= _MULTILINGUAL_VOCABULARY,
-        cache=VectorCache(repr((*identity, resources.device))) if resources.cache else None,
+        cache=VectorCache(key) if resources.cache else None,
     )
 
 
@@ -127,4 +143,5 @@ def _own(setting: Any) -> Encoder:
 
 
 def _describe(identity: EncoderIdentity) -> str:
-    return f"{identity.name} (revision {identity.revision[:8]}, {identity.precision})"
+    pooling = f", pooling by {identity.pooling}" if identity.pooling else ""
+    return f"{identity.name} (revision {identity.revision[:8]}, {identity.precision}{pooling})"

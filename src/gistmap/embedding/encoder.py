@@ -27,13 +27,34 @@ class EncoderIdentity(NamedTuple):
     name: str
     revision: str
     precision: str
+    # Format 1 has none of these. It had no prompts, and its length and pooling aren't known.
+    query_prompt: str = ""
+    passage_prompt: str = ""
+    max_tokens: int | None = None
+    pooling: str | None = None
 
     def pack(self) -> dict[str, Any]:
-        return {"name": self.name, "revision": self.revision, "precision": self.precision}
+        return {
+            "name": self.name,
+            "revision": self.revision,
+            "precision": self.precision,
+            "prompts": {"query": self.query_prompt, "passage": self.passage_prompt},
+            "max_tokens": self.max_tokens,
+            "pooling": self.pooling,
+        }
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
-        return cls(data["name"], data["revision"], data["precision"])
+        prompts = data.get("prompts", {"query": "", "passage": ""})
+        return cls(
+            data["name"],
+            data["revision"],
+            data["precision"],
+            prompts["query"],
+            prompts["passage"],
+            data.get("max_tokens"),
+            data.get("pooling"),
+        )
 
 
 OWN_ENCODER = EncoderIdentity("own", "", "")
@@ -43,7 +64,7 @@ class Encoder:
     def __init__(
         self,
         identity: EncoderIdentity,
-        compute: Callable[[list[str]], Any],
+        compute: Callable[..., Any],
         *,
         multilingual: bool,
         cache: VectorCache | None = None,
@@ -69,6 +90,9 @@ class Encoder:
         self, texts: Sequence[str], what: str, role: Role, kinds: list[str]
     ) -> tuple[Floats, list[bytes], list[int]]:
         """The vectors, the distinct texts' packed tokens, and each text's row among those."""
+        prompt = {"query": self.identity.query_prompt, "passage": self.identity.passage_prompt}[
+            role
+        ]
         numbers: dict[str, int] = {}
         rows = [numbers.setdefault(text, len(numbers)) for text in texts]
         distinct = list(numbers) or [""]
@@ -76,7 +100,7 @@ class Encoder:
         tokens: list[bytes] = []
         with stage(f"Encoding {what}", len(distinct)) as advance:
             for part in blocks(len(distinct), _TEXTS_A_LOOKUP):
-                packed, *others = self._entries(distinct[part], kinds, advance)
+                packed, *others = self._entries(distinct[part], prompt, kinds, advance)
                 found = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
                 if vectors is None:
                     vectors = np.empty((len(distinct), found.shape[1]), np.float32)
@@ -86,28 +110,30 @@ class Encoder:
         return vectors if len(rows) == len(distinct) else vectors[rows], tokens, rows
 
     def _entries(
-        self, texts: list[str], kinds: list[str], advance: Callable[[int], object]
+        self, texts: list[str], prompt: str, kinds: list[str], advance: Callable[[int], object]
     ) -> list[list[bytes]]:
         """Each kind's entry for each text: from the cache, or else computed and put there."""
-        found = [self._cache.read(kind, texts) for kind in kinds]
+        found = [self._cache.read(f"{kind} {prompt}", texts) for kind in kinds]
         missing = set().union(*(range(len(texts)) - held.keys() for held in found))
         advance(len(texts) - len(missing))
         for positions in _steps(texts, sorted(missing)):
             batch = [texts[each] for each in positions]
-            computed = self._compute_entries(batch, "tokens" in kinds)
+            computed = self._compute_entries(batch, prompt, "tokens" in kinds)
             for kind, held, entries in zip(kinds, found, computed, strict=True):
-                self._cache.write(kind, dict(zip(batch, entries, strict=True)))
+                self._cache.write(f"{kind} {prompt}", dict(zip(batch, entries, strict=True)))
                 held.update(zip(positions, entries, strict=True))
             advance(len(batch))
         return [[held[each] for each in range(len(texts))] for held in found]
 
-    def _compute_entries(self, texts: list[str], with_tokens: bool) -> list[list[bytes]]:
+    def _compute_entries(
+        self, texts: list[str], prompt: str, with_tokens: bool
+    ) -> list[list[bytes]]:
         if with_tokens:
             assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
-            output, tokens = self._compute.with_tokens(texts)
+            output, tokens = self._compute.with_tokens(texts, prompt)
             others = [pack_tokens(tokens)]
         else:
-            output, others = self._compute(texts), []
+            output, others = self._compute(texts, prompt) if prompt else self._compute(texts), []
         vectors = as_vectors(output, len(texts), "The encoder's output").astype("<f4")
         return [[vector.tobytes() for vector in vectors], *others]
 

@@ -5,18 +5,34 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.sessions import CPU, GPU, start_session
-from gistmap.embedding.sources import ModelFiles, pooling_of
-from gistmap.errors import InputError
+from gistmap.embedding.sources import ModelFiles
+from gistmap.errors import InputError, listing
 from gistmap.numerics import Floats, Ints
+
+_INPUTS: dict[str, Callable[[Ints], Ints]] = {
+    "input_ids": lambda ids: ids,
+    "attention_mask": np.ones_like,
+    "token_type_ids": np.zeros_like,
+    "position_ids": lambda ids: np.indices(ids.shape)[1],
+}
+# A static model takes all the texts' tokens in one row, and where each text starts.
+_FLAT_INPUTS: dict[str, Callable[[Ints], Ints]] = {
+    "input_ids": np.ravel,
+    "offsets": lambda ids: np.arange(0, ids.size, ids.shape[1]),
+}
+_INPUT_TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
 
 
 class Runtime(Protocol):
     batch_tokens: int
     # Whether a row's rounding depends on the batch's shape, as with floats.
     needs_full_batches: bool
+    # Whether a token's state ignores its context. Such a model takes no special tokens.
+    is_static: bool
 
-    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
+    def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         """A vector for each row of `ids`, and a state for each token. No row is padded."""
 
 
@@ -37,29 +53,23 @@ def check_gpu() -> None:
     if GPU not in onnxruntime.get_available_providers():
         raise InputError(
             "--device cuda needs ONNX Runtime's GPU build and an NVIDIA GPU. Run "
-            "`pip uninstall onnxruntime` and `pip install onnxruntime-gpu`, or use --device cpu."
+            "`pip uninstall onnxruntime onnxruntime-gpu`, then "
+            '`pip install "onnxruntime-gpu[cuda,cudnn]"`, or use --device cpu.'
         )
-
-
-def _pooling(files: ModelFiles) -> Callable[[Floats], Floats]:
-    """From the tokens' states to a vector for each text, of any length."""
-    if pooling_of(files.folder) == "cls":
-        return lambda states: states[:, 0]
-    return lambda states: np.add.reduce(states, axis=1)
 
 
 class _Bert:
     batch_tokens = 320
-    needs_full_batches = False
+    needs_full_batches = is_static = False
 
     def __init__(self, files: ModelFiles, weights: Any) -> None:
         from gistmap.embedding.bert.network import Bert
 
-        self._network, self._pool = Bert(weights), _pooling(files)
+        self._network, self._pool = Bert(weights), Pooling(files.folder).load()
 
-    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
+    def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         states = self._network(ids)
-        return self._pool(states), states
+        return self._pool(states, prompt_length), states
 
 
 class _Onnx:
@@ -76,26 +86,59 @@ class _Onnx:
             ) from None
         # ONNX Runtime falls back to the CPU on its own when the GPU doesn't start.
         if provider not in self._session.get_providers():
-            raise InputError("No GPU could be started. Check its driver, or use --device cpu.")
-        self._inputs = [each.name for each in self._session.get_inputs()]
-        self._output = [self._session.get_outputs()[0].name]
-        self._pool = _pooling(files)
+            raise InputError(
+                "No GPU could be started. Check its driver, and add CUDA's libraries with "
+                '`pip install "onnxruntime-gpu[cuda,cudnn]"`, or use --device cpu.'
+            )
+        self._path, pooling = files.weights, Pooling(files.folder)
+        self._types = {each.name: each.type for each in self._session.get_inputs()}
+        self._inputs = _FLAT_INPUTS if "offsets" in self._types else _INPUTS
+        if unknown := [name for name in self._types if name not in self._inputs]:
+            raise InputError(
+                f"{files.weights} takes the inputs {listing(unknown)}, which no text encoder does. "
+                "Export the model for feature extraction."
+            )
+        outputs = [each.name for each in self._session.get_outputs()]
+        if outputs == ["logits"]:
+            raise InputError(
+                f"{files.weights} gives logits, not vectors. Choose a sentence encoder, "
+                "or export this model for feature extraction."
+            )
+        states = [name for name in outputs if name in ("last_hidden_state", "token_embeddings")]
+        self._outputs = states[:1] or outputs[:1]
+        # An export may pool by itself, and then be the only record of how.
+        if "sentence_embedding" in outputs and not (pooling.is_declared and states):
+            self._outputs = [*states[:1], "sentence_embedding"]
+        self._pool = pooling.load()
+        self.is_static = pooling.is_static or "offsets" in self._types
         # int8 takes one scale for a whole batch, which would tie a vector to its neighbours.
         self.batch_tokens = 1 if files.precision == "int8" else 8192 if device == "cuda" else 256
 
-    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
-        given = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        states: Floats = self._session.run(
-            self._output, {name: given[name] for name in self._inputs}
-        )[0]
+    def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
+        outputs = self._run(ids)
+        states, vectors = outputs[0], outputs[-1]
+        if vectors.ndim == 3:
+            return self._pool(states, prompt_length), states
+        if self.is_static:
+            return vectors, self._run(ids.reshape(-1, 1))[-1].reshape(*ids.shape, -1)
         if states.ndim == 2:
             # The export shows only its pooled vector, which then stands for each token.
-            return states, np.repeat(states[:, None], ids.shape[1], axis=1)
-        return self._pool(states), states
+            states = np.repeat(vectors[:, None], ids.shape[1], axis=1)
+        return vectors, states
+
+    def _run(self, ids: Ints) -> list[Floats]:
+        given: dict[str, Any] = {
+            name: self._inputs[name](ids).astype(_INPUT_TYPES.get(kind, np.int64))
+            for name, kind in self._types.items()
+        }
+        try:
+            outputs = self._session.run(self._outputs, given)
+        except Exception as error:
+            raise InputError(
+                f"Couldn't run {self._path} ({error}). It must take any number of texts and of "
+                "tokens, from the tokenizer.json that came with it."
+            ) from None
+        return [np.asarray(each, np.float32) for each in outputs]
 
 
 class _Torch:
@@ -110,12 +153,14 @@ class _Torch:
         try:
             self._model: Any = SentenceTransformer(
                 files.name, device=device, revision=None if local else files.revision
-            ).eval()
-        except (OSError, ValueError) as error:
+            )
+            self._model.float().eval()
+        except (OSError, ValueError, TypeError, ImportError) as error:
             raise InputError(f"Couldn't load the encoder {files.name} ({error}).") from None
+        self.is_static = Pooling(files.folder).is_static
         self.batch_tokens = 8192 if device == "cuda" else 256
 
-    def __call__(self, ids: Ints) -> tuple[Floats, Floats]:
+    def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         import torch
 
         # Each worker is one thread, as with ONNX, so that rounding ignores the thread count.
@@ -123,10 +168,22 @@ class _Torch:
         torch.set_num_threads(1)
         try:
             with torch.inference_mode():
-                tokens = torch.from_numpy(ids).to(self._model.device)
-                given = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-                found = self._model(given)
-                vectors, states = found["sentence_embedding"], found["token_embeddings"]
-                return np.asarray(vectors.float().cpu()), np.asarray(states.float().cpu())
+                found = self._run(ids, prompt_length)
+                vectors = found["sentence_embedding"][:, : self._model.truncate_dim]
+                if self.is_static:
+                    alone = self._run(ids.reshape(-1, 1), 0)["sentence_embedding"]
+                    found["token_embeddings"] = alone.reshape(*ids.shape, -1)
+                return np.asarray(vectors.cpu()), np.asarray(found["token_embeddings"].cpu())
         finally:
             torch.set_num_threads(threads)
+
+    def _run(self, ids: Ints, prompt_length: int) -> Any:
+        import torch
+
+        inputs = _FLAT_INPUTS if self.is_static else _INPUTS
+        given = {
+            name: torch.from_numpy(make(ids)).to(self._model.device)
+            for name, make in inputs.items()
+            if name not in ("token_type_ids", "position_ids")
+        }
+        return self._model(given | {"prompt_length": prompt_length})

@@ -12,6 +12,9 @@ def start_session(model: Path | bytes, provider: str = CPU) -> Any:
     """A session that computes on its caller's thread, so that rounding ignores the thread count."""
     import onnxruntime
 
+    if provider == GPU:
+        # CUDA and cuDNN from pip lie where the system's loader doesn't look.
+        onnxruntime.preload_dlls()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 3

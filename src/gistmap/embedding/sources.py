@@ -1,17 +1,18 @@
 """Find an encoder's files, in a local folder or on the model hub."""
 
-import json
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from hashlib import file_digest
 from importlib.util import find_spec
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gistmap.errors import InputError
-from gistmap.feedback import inform
+from gistmap.embedding.builtin import PINS
+from gistmap.embedding.hub import TOKENIZER, FetchError, HubRepository
+from gistmap.embedding.pooling import Pooling
+from gistmap.embedding.settings import SETTINGS_FILES, read_settings
+from gistmap.errors import InputError, missing_extra
+from gistmap.feedback import inform, warn
 
 # "rounded" is safetensors rounded to int8 as they load, and "torch" is the same file in float32,
 # run through sentence-transformers.
@@ -21,164 +22,163 @@ _WEIGHTS = {
     "rounded": ["model.safetensors"],
     "torch": ["model.safetensors"],
 }
-_EXPORTS = ("int8", "float32")
-_TOKENIZER = "tokenizer.json"
-_SETTINGS = ["config.json", "sentence_bert_config.json", "1_Pooling/config.json", "modules.json"]
+
+# From a file's name in a model to its path, or to None if the model has no such file.
+_Fetch = Callable[[str], Path | None]
 
 
 class ModelFiles(NamedTuple):
+    """A folder's `revision` covers its weights' file, and `fingerprint` the others that count."""
+
     name: str
     revision: str
     precision: str
     folder: Path
     weights: Path
+    fingerprint: str = ""
 
     @property
     def tokenizer(self) -> Path:
-        return self.folder / _TOKENIZER
+        return self.folder / TOKENIZER
 
     def settings(self, file: str) -> Any:
-        return _read_settings(self.folder / file)
+        return read_settings(self.folder / file)
 
 
 def locate(name: str, precisions: list[str], revision: str | None = None) -> ModelFiles:
     """The model's files in the first of `precisions` to be had. The hub is asked only once."""
-    if not find_spec("sentence_transformers"):
-        precisions = [precision for precision in precisions if precision != "torch"]
     if Path(name).is_dir():
         return _in_folder(Path(name), precisions)
-    from huggingface_hub.errors import HFValidationError
+    hub, pin = HubRepository(name), PINS.get(name)
+    failures: list[FetchError] = []
+    for snapshot in _snapshots(hub, revision, failures):
+        try:
+            _fetch_settings(hub, snapshot, is_saved=revision is not None)
+            found = _choose_weights(name, snapshot, partial(hub.fetch, snapshot), precisions)
+        except FetchError as failure:
+            failures.append(failure)
+            continue
+        if hub.downloaded:
+            inform(f"Fetched the encoder {name}. Later runs need no network.")
+        if pin and not revision and snapshot.name != pin.commit:
+            inform(f"Using {name} at revision {snapshot.name[:8]}, for want of {pin.commit[:8]}.")
+        return ModelFiles(name, snapshot.name, found[0], snapshot, found[1])
+    wanted = f"{name} at revision {revision}" if revision else name
+    raise InputError(
+        f"Couldn't fetch the encoder {wanted}: {failures[-1]}. Other ways out:\n"
+        "- download the model elsewhere, and pass its folder as --encoder\n"
+        "- fit with --encoder none, which needs no model but knows no synonyms or translations"
+    )
 
-    # What was fetched before is used at once if it is the first choice, or if no export is there.
-    first = list(takewhile(_EXPORTS.__contains__, precisions)) or precisions[:1]
-    try:
-        files = (
-            _on_hub(name, first[:1], revision, download=False)
-            or _on_hub(name, first, revision, download=True)
-            or _on_hub(name, precisions[len(first) :], revision, download=False)
-            or _on_hub(name, precisions[len(first) :], revision, download=True)
-        )
-    except HFValidationError:
-        raise InputError(
-            f"The encoder {name!r} is neither a folder nor a model's name on the hub "
-            "(such as Xenova/all-MiniLM-L6-v2)."
-        ) from None
-    if files is None:
-        raise _unavailable(name, revision, "torch" in precisions)
-    return files
+
+def _snapshots(
+    hub: HubRepository, revision: str | None, failures: list[FetchError]
+) -> Iterator[Path]:
+    """Those worth trying, the best first. A mirror of the hub may serve only the main branch."""
+    pinned = [PINS[hub.name].commit] if hub.name in PINS else []
+    for each in [revision] if revision else [*pinned, "main"]:
+        try:
+            yield hub.snapshot(each)
+        except FetchError as failure:
+            failures.append(failure)
+    # Another program may have moved the cache's main branch on, to a snapshot that isn't whole.
+    if not revision:
+        yield from hub.cached_snapshots()
+
+
+def _fetch_settings(hub: HubRepository, snapshot: Path, *, is_saved: bool) -> None:
+    """See that each is there or known to be absent: a missing one changes vectors in silence."""
+    pin = PINS.get(hub.name)
+    for file in pin.settings if pin and pin.commit == snapshot.name else SETTINGS_FILES:
+        try:
+            hub.fetch(snapshot, file)
+        except FetchError as failure:
+            # A saved model brings its own prompts and length, and its pooling is compared.
+            if not is_saved or file == "config.json":
+                raise
+            if file == "modules.json":
+                warn(f"Going on without knowing whether {hub.name} has a {file}: {failure}.")
+    for file in _inside(hub.name, Pooling(snapshot).files()):
+        hub.fetch(snapshot, file)
 
 
 def _in_folder(folder: Path, precisions: list[str]) -> ModelFiles:
-    found = [
-        (precision, path)
-        for precision in precisions
-        for file in _WEIGHTS[precision]
-        for path in (folder / file, folder / Path(file).name)
-        if path.is_file() and _can_run(precision, folder, path)
-    ]
-    if not found or not (folder / _TOKENIZER).is_file():
-        raise InputError(
-            f"The encoder folder {folder} must hold {_TOKENIZER}, and model_quantized.onnx or "
-            "model.onnx (directly or in onnx/), or model.safetensors with its config.json. "
-            "Any design but a BERT or MPNet with plain pooling needs the 'torch' extra."
-        )
-    precision, weights = found[0]
-    with weights.open("rb") as file:
-        revision = file_digest(file, "sha256").hexdigest()[:40]
-    return ModelFiles(str(folder.resolve()), revision, precision, folder, weights)
+    def fetch(file: str) -> Path | None:
+        return next(filter(Path.is_file, [folder / file, folder / Path(file).name]), None)
+
+    if not fetch(TOKENIZER):
+        raise InputError(f"The encoder folder {folder} lacks {TOKENIZER}. Copy the whole model.")
+    precision, weights, *parts = _choose_weights(str(folder), folder, fetch, precisions)
+    others = [*parts, *map(fetch, [TOKENIZER, "config.json", "sentence_bert_config.json"])]
+    fingerprint = " ".join(_digest(path) for path in others if path)
+    name = str(folder.resolve())
+    return ModelFiles(name, _digest(weights), precision, folder, weights, fingerprint)
 
 
-def _on_hub(
-    name: str, precisions: list[str], revision: str | None, *, download: bool
-) -> ModelFiles | None:
-    for precision in precisions:
-        for file in _WEIGHTS[precision]:
-            weights = _fetch(name, file, revision, download)
-            if weights is None:
-                continue
-            folder = weights.parents[file.count("/")]
-            # The tokeniser comes last, so having it means that no download was cut short.
-            if download and not (folder / _TOKENIZER).is_file():
-                for other in [*_SETTINGS, _TOKENIZER]:
-                    _fetch(name, other, folder.name, download)
-                inform(f"Fetched the encoder {name}. Later runs need no network.")
-            if (folder / _TOKENIZER).is_file() and _can_run(precision, folder, weights):
-                return ModelFiles(name, folder.name, precision, folder, weights)
-    return None
-
-
-def _fetch(name: str, file: str, revision: str | None, download: bool) -> Path | None:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import HFValidationError
-
-    cached = try_to_load_from_cache(name, file, revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    # Anything else but None is the hub's remembered answer that the file doesn't exist.
-    if cached is not None or not download:
-        return None
-    try:
-        with _quiet_hub():
-            return Path(hf_hub_download(name, file, revision=revision))
-    except HFValidationError:
-        raise
-    except Exception:
-        # Refusals, time-outs and offline mode share no base class, and all have one remedy.
-        return None
-
-
-@contextmanager
-def _quiet_hub() -> Iterator[None]:
-    logger = logging.getLogger("huggingface_hub")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-
-
-def pooling_of(folder: Path) -> str:
-    """How a model pools its tokens: "mean", "cls", or some other way."""
-    settings = _read_settings(folder / "1_Pooling/config.json")
-    chosen = [key.split("_", 2)[2] for key in settings if "mode_" in key and settings[key]]
-    name = settings.get("pooling_mode") or " ".join(chosen) or "mean"
-    return str(name).removesuffix("_tokens").removesuffix("_token")
-
-
-def _can_run(precision: str, folder: Path, weights: Path) -> bool:
-    """Only sentence-transformers pools in other ways, or runs dense layers after pooling."""
-    if precision == "torch":
-        return True
-    has_dense = any("Dense" in each["type"] for each in _read_settings(folder / "modules.json"))
-    if has_dense or pooling_of(folder) not in ("mean", "cls"):
-        return False
-    if precision in _EXPORTS:
-        return True
+def _choose_weights(
+    name: str, folder: Path, fetch: _Fetch, precisions: list[str]
+) -> tuple[str, Path, *tuple[Path, ...]]:
+    """The first precision that is there and can run, its file, and the files that it refers to."""
     from gistmap.embedding.bert.readers import can_round
+    from gistmap.embedding.bert.weights import is_known
 
-    return can_round(weights, _read_settings(folder / "config.json"))
-
-
-def _read_settings(path: Path) -> Any:
-    try:
-        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
-
-
-def _unavailable(name: str, revision: str | None, tried_torch: bool) -> InputError:
-    ways = [
-        "check the name and the connection to huggingface.co, and that HF_HUB_OFFLINE isn't set",
-        "download the model elsewhere, and pass its folder as --encoder",
-        *(
-            []
-            if tried_torch
-            else ['for a model of an unusual design, install the extra: pip install ".[torch]"']
-        ),
-        "fit with --encoder none, which needs no model but knows no synonyms or translations",
-    ]
-    wanted = f"{name} at revision {revision}" if revision else name
-    return InputError(
-        f"Couldn't fetch the encoder {wanted}. The ways out:" + "".join(f"\n- {w}" for w in ways)
+    pooling, config = Pooling(folder), read_settings(folder / "config.json")
+    _check_modules(name, folder, pooling)
+    obstacle = pooling.unsupported()
+    runs = dict.fromkeys(_WEIGHTS, not obstacle)
+    runs["rounded"] &= is_known(config) and "rounded" in precisions
+    runs["torch"] = find_spec("sentence_transformers") is not None
+    failure = None
+    for precision in filter(runs.__getitem__, precisions):
+        for file in _WEIGHTS[precision]:
+            try:
+                weights = fetch(file)
+                if weights and (precision != "rounded" or can_round(weights, config)):
+                    parts = _external_data(name, folder, weights, fetch)
+                    return precision, weights, *parts
+            except FetchError as error:
+                failure = error
+    if failure:
+        raise failure
+    wants_torch = obstacle or not runs["rounded"] or (folder / "model.safetensors").is_file()
+    if wants_torch and not runs["torch"] and (obstacle or config):
+        design = f"its design ({config.get('model_type')}), with no ONNX export,"
+        raise missing_extra("torch", f"The encoder {name} can't run as it is: {obstacle or design}")
+    names = {file: None for precision in precisions for file in _WEIGHTS[precision]}
+    raise InputError(
+        f"The encoder {name} has no weights that can run here. It needs config.json, and one of "
+        f"{', '.join(names)}."
     )
+
+
+def _external_data(name: str, folder: Path, weights: Path, fetch: _Fetch) -> list[Path]:
+    """A large export keeps its tensors in files beside it."""
+    from gistmap.embedding.bert.onnx_files import external_files
+
+    if weights.suffix != ".onnx" or (name in PINS and PINS[name].commit == folder.name):
+        return []
+    paths = [weights.parent / file for file in _inside(name, external_files(weights))]
+    for path in paths:
+        if fetch(path.relative_to(folder).as_posix()) != path:
+            raise InputError(f"The encoder {name} lacks {path.name}, which holds its weights.")
+    return paths
+
+
+def _check_modules(name: str, folder: Path, pooling: Pooling) -> None:
+    for file in pooling.files():
+        if file.endswith("config.json") and not (folder / file).is_file():
+            if "Pooling" not in file:
+                raise InputError(f"The encoder {name} lacks {file}. Copy the whole model.")
+            warn(f"The encoder {name} lacks {file}, so it takes the mean. Copy the whole model.")
+
+
+def _inside(name: str, files: Iterable[str]) -> Iterator[str]:
+    for file in files:
+        if Path(file).anchor or ".." in Path(file).parts:
+            raise InputError(f"The encoder {name} refers to {file}, outside its own folder.")
+        yield file
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()[:40]

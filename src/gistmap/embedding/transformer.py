@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.runtimes import Runtime, start_runtime
+from gistmap.embedding.settings import read_token_limit
 from gistmap.embedding.sources import ModelFiles
 from gistmap.embedding.tokens import Tokens, quantise_states
-from gistmap.numerics import Floats, Ints, blocks, map_threads, unit_rows
-
-_USUAL_LIMIT = 256
+from gistmap.errors import InputError
+from gistmap.numerics import Floats, Ints, blocks, map_threads, serial_blas, unit_rows
 
 
 class _Window(NamedTuple):
-    """`own` is where the text's tokens lie among `ids`, between the special tokens."""
+    """`own` is where the text's tokens lie among `ids`, after the prompt and the special tokens."""
 
     ids: list[int]
     own: slice
@@ -26,38 +28,42 @@ class _Window(NamedTuple):
 class Transformer:
     """Tokenises, cuts long texts into windows, and batches them by length."""
 
-    def __init__(self, files: ModelFiles, device: str, threads: int) -> None:
+    def __init__(
+        self, files: ModelFiles, device: str, threads: int, max_tokens: int | None = None
+    ) -> None:
         self.files = files
         self._device = device
         self._threads = threads
+        self._limit = max_tokens or read_token_limit(files.folder)
 
-    def __call__(self, texts: Sequence[str]) -> Floats:
+    def __call__(self, texts: Sequence[str], prompt: str = "") -> Floats:
         """A vector for each text. A long text gets the mean of its windows, by their lengths."""
-        windows = [self._windows(self._tokenizer.encode(text)) for text in texts]
-        return self._run(windows, keep_states=False)[0]
+        windows = [self._windows(*self._tokenise(prompt, text)) for text in texts]
+        return self._run(windows, prompt, keep_states=False)[0]
 
-    def with_tokens(self, texts: Sequence[str]) -> tuple[Floats, Tokens]:
+    def with_tokens(self, texts: Sequence[str], prompt: str = "") -> tuple[Floats, Tokens]:
         """The same vectors, and the tokens' states from the same pass."""
-        encodings = [self._tokenizer.encode(text) for text in texts]
-        windows = [self._windows(encoding) for encoding in encodings]
-        vectors, kept = self._run(windows, keep_states=True)
+        tokenised = [self._tokenise(prompt, text) for text in texts]
+        windows = [self._windows(*each) for each in tokenised]
+        vectors, kept = self._run(windows, prompt, keep_states=True)
         ids = [each for window in chain(*windows) for each in window.ids[window.own]]
-        spans = [encoding.offsets[_own_tokens(encoding)] for encoding in encodings]
+        spans = [encoding.offsets[own] for encoding, own in tokenised]
         return vectors, Tokens(
             np.cumsum([0, *map(len, spans)]),
             np.array(ids, np.int32),
-            np.array(list(chain(*spans)), np.int32).reshape(-1, 2),
+            (np.array(list(chain(*spans)), np.int32).reshape(-1, 2) - len(prompt)).clip(0),
             *map(np.concatenate, zip(*kept, strict=True)),
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("files", "_device", "_threads")}
+        return {name: vars(self)[name] for name in ("files", "_device", "_threads", "_limit")}
 
     def _run(
-        self, texts: list[list[_Window]], *, keep_states: bool
+        self, texts: list[list[_Window]], prompt: str, *, keep_states: bool
     ) -> tuple[Floats, list[tuple[Ints, Floats]]]:
         """A vector for each text and, if asked, each window's own states and their scales."""
         runtime, windows = self._runtime, list(chain(*texts))
+        prompt_length = self._tokenise("", prompt)[1].stop
         by_length = defaultdict(list)
         for position, window in enumerate(windows):
             by_length[len(window.ids)].append(position)
@@ -73,37 +79,53 @@ class Transformer:
             # Filling a short batch keeps one shape, and so one rounding, for each length.
             spare = height - len(positions) if runtime.needs_full_batches else 0
             filled = positions + positions[:1] * spare
-            vectors, states = runtime(np.array([windows[each].ids for each in filled], np.int64))
+            ids = np.array([windows[each].ids for each in filled], np.int64)
+            vectors, states = runtime(ids, prompt_length)
             if keep_states:
                 codes, scales = quantise_states(states)
                 for row, each in enumerate(positions):
                     kept[each] = codes[row, windows[each].own], scales[row, windows[each].own]
             return vectors[: len(positions)]
 
-        done = map_threads(lambda batch: run_batch(*batch), batches, self._threads)
+        # Only a Dense module uses BLAS, and holding that to one thread costs an import of SciPy.
+        with serial_blas() if Pooling(self.files.folder).has_layers else nullcontext():
+            done = list(map_threads(lambda batch: run_batch(*batch), batches, self._threads))
         order = np.argsort([each for positions, _ in batches for each in positions])
-        vectors = unit_rows(np.concatenate(list(done))[order])
+        vectors = unit_rows(np.concatenate(done)[order])
         lengths = np.array([[len(window.ids)] for window in windows], np.float32)
         firsts = np.cumsum([0, *map(len, texts[:-1])])
         return np.add.reduceat(vectors * lengths, firsts), [kept[each] for each in sorted(kept)]
 
-    def _windows(self, encoding: Any) -> list[_Window]:
-        ids, own = encoding.ids, _own_tokens(encoding)
+    def _tokenise(self, prompt: str, text: str) -> tuple[Any, slice]:
+        """The tokeniser's encoding, and where the text's own tokens lie in it."""
+        encoding = self._tokenizer.encode(
+            prompt + text, add_special_tokens=not self._runtime.is_static
+        )
+        special = encoding.special_tokens_mask
+        start = special.index(0) if 0 in special else 0
+        stop = start + special.count(0)
+        if prompt:
+            start += sum(end <= len(prompt) for _, end in encoding.offsets[start:stop])
+        return encoding, slice(start, stop)
+
+    def _windows(self, encoding: Any, own: slice) -> list[_Window]:
+        # Without special tokens a text may have none at all, and the first token stands in.
+        ids = encoding.ids or [0]
         if len(ids) <= self._limit:
             return [_Window(ids, own)]
         opening, body, closing = ids[: own.start], ids[own], ids[own.stop :]
-        count = -(-len(body) // (self._limit - len(opening) - len(closing)))
+        room = self._limit - len(opening) - len(closing)
+        if room < 1:
+            raise InputError(
+                f"The prompt of {self.files.name} fills its limit of {self._limit} tokens. "
+                "Correct its settings, or choose another --encoder."
+            )
+        count = -(-len(body) // room)
         parts = [body[part] for part in blocks(len(body), -(-len(body) // count))]
         return [
             _Window(opening + part + closing, slice(own.start, own.start + len(part)))
             for part in parts
         ]
-
-    @cached_property
-    def _limit(self) -> int:
-        trained = self.files.settings("sentence_bert_config.json").get("max_seq_length")
-        positions = self.files.settings("config.json").get("max_position_embeddings", 512)
-        return int(min(trained or _USUAL_LIMIT, positions - 2))
 
     @cached_property
     def _runtime(self) -> Runtime:
@@ -113,14 +135,19 @@ class Transformer:
     def _tokenizer(self) -> Any:
         import tokenizers
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(self.files.tokenizer))
+        try:
+            tokenizer = tokenizers.Tokenizer.from_file(str(self.files.tokenizer))
+        except Exception as error:
+            # The library raises Exception itself.
+            raise InputError(
+                f"{self.files.tokenizer} is damaged ({error}). Delete it and fetch it again."
+            ) from None
         # A model's tokenizer.json may pad and truncate.
         tokenizer.no_padding()
         tokenizer.no_truncation()
+        normalizer, normalizers = tokenizer.normalizer, tokenizers.normalizers
+        lower = self.files.settings("sentence_bert_config.json").get("do_lower_case")
+        if lower and not (normalizer and normalizer.normalize_str("A").strip(" ▁") == "a"):
+            steps = [normalizers.Lowercase(), *filter(None, [normalizer])]
+            tokenizer.normalizer = normalizers.Sequence(steps)
         return tokenizer
-
-
-def _own_tokens(encoding: Any) -> slice:
-    special = encoding.special_tokens_mask
-    start = special.index(0) if 0 in special else 0
-    return slice(start, start + special.count(0))

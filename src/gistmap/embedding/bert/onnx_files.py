@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 # Each message's fields, by their numbers in onnx.proto. A star marks a list.
@@ -28,7 +29,9 @@ _MESSAGES = {
         5: "int32 *int32_data",
         8: "string name",
         9: "bytes raw_data",
+        13: "Pair *external_data",
     },
+    "Pair": {1: "string key", 2: "string value"},
 }
 _TYPES = {1: "<f4", 2: "u1", 3: "i1", 6: "<i4"}
 _CODES = {np.dtype(kind): code for code, kind in _TYPES.items()}
@@ -36,6 +39,15 @@ _CODES = {np.dtype(kind): code for code, kind in _TYPES.items()}
 
 def read_graph(path: Path) -> Any:
     return _model_class().FromString(path.read_bytes()).graph
+
+
+def external_files(path: Path) -> list[str]:
+    """The files that hold a graph's tensors. A damaged graph is reported when it is run."""
+    try:
+        pairs = (pair for tensor in read_graph(path).initializer for pair in tensor.external_data)
+        return sorted({pair.value for pair in pairs if pair.key == "location"})
+    except DecodeError:
+        return []
 
 
 def as_array(tensor: Any) -> NDArray[Any]:

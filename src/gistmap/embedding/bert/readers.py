@@ -13,6 +13,7 @@ from gistmap.embedding.bert.weights import (
     BertWeights,
     EmbeddingTable,
     QuantisedLinear,
+    as_float32,
     gather,
     is_known,
 )
@@ -78,7 +79,7 @@ class _Checkpoint:
         self._path = path
 
     def array(self, name: str) -> Floats:
-        return self._view(name).astype(np.float32)
+        return as_float32(self._view(name))
 
     def table(self, name: str) -> EmbeddingTable:
         return EmbeddingTable(self._view(f"{name}.weight"))

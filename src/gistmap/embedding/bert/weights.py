@@ -49,7 +49,7 @@ class EmbeddingTable(NamedTuple):
     zero: Any = 0
 
     def rows(self, which: Any) -> Floats:
-        return (self.codes[which].astype(np.float32) - self.zero) * self.scale
+        return (as_float32(self.codes[which]) - self.zero) * self.scale
 
 
 class BertWeights(NamedTuple):
@@ -69,6 +69,13 @@ class WeightReader(Protocol):
     def array(self, name: str) -> Floats: ...
     def table(self, name: str) -> EmbeddingTable: ...
     def linear(self, name: str) -> QuantisedLinear: ...
+
+
+def as_float32(array: Any) -> Floats:
+    """A copy in float32. bfloat16 is that type's upper half, and is read as uint16."""
+    if array.dtype == np.uint16:
+        return (array.astype(np.uint32) << 16).view(np.float32)
+    return array.astype(np.float32)
 
 
 def is_known(config: Mapping[str, Any]) -> bool:
