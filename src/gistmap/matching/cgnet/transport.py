@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistmap.matching.flow import exact_flow
+from gistmap.matching.cgnet.simplex import exact_flow
 from gistmap.numerics import Bools, Floats, Ints, kernel
 
-# With more sources than this, the general solver's network simplex is quicker.
-_FEW = 200
+# With more sources than this, the network simplex is quicker.
+_FEW = 80
 _ROUNDING = 1e-13
 # Far more than any problem needs, so that no rounding can make the search endless.
 _MOVES_A_TARGET = 100
