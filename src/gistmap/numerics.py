@@ -1,11 +1,14 @@
 """Array helpers whose results don't depend on the thread count or the batch."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -30,8 +33,12 @@ def kernel(function: T) -> T:
     import numba
 
     try:
+        # Numba unpickles a cached kernel's types before it sees that the source has changed, and
+        # fails if an upgrade renamed one. So each version of a file gets cache files of its own.
+        named = cast(FunctionType, function)
+        named.__qualname__ += f"_{zlib.crc32(Path(named.__code__.co_filename).read_bytes()):08x}"
         return cast(T, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:
+    except (OSError, RuntimeError):
         # Neither the package's folder nor the home can be written to, so each run compiles.
         return cast(T, numba.njit(nogil=True)(function))
 

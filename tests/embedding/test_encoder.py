@@ -104,6 +104,18 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     assert subprocess.check_output(command, env=os.environ | blocked, text=True) == "8\n"
 
 
+def test_a_kernel_cached_before_an_upgrade_that_renamed_its_type_does_no_harm(tmp_path):
+    (tmp_path / "program.py").write_text("import module; print(module.first(module.pair))")
+    for name in ("Old", "Newer"):
+        (tmp_path / "module.py").write_text(
+            "from collections import namedtuple\nfrom gistmap.numerics import kernel\n"
+            f"{name} = namedtuple('{name}', 'a b')\npair = {name}(4, 5)\n"
+            "@kernel\ndef first(given): return given.a"
+        )
+        assert subprocess.check_output([sys.executable, tmp_path / "program.py"]).strip() == b"4"
+        assert list(tmp_path.rglob("*.nbi")) or "NUMBA_CACHE_DIR" in os.environ
+
+
 @pytest.mark.parametrize(
     ("output", "message"), [(np.ones((3, 4)), "one row for each"), ([[np.nan]], "NaN")]
 )
