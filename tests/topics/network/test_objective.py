@@ -12,11 +12,12 @@ from gistmap.topics.tsctm import training
 TEXTS = 8
 
 
+@pytest.mark.parametrize("paper_loss", [False, True])
 @pytest.mark.parametrize(
     ("views", "temperature", "weight", "original"), [(0, 0.5, 1, 0), (2, 0.07, 3, 0.001)]
 )
 def test_loss_and_gradients(
-    views, temperature, weight, original, random, assert_gradient, monkeypatch
+    views, temperature, weight, original, paper_loss, random, assert_gradient, monkeypatch
 ):
     monkeypatch.setattr(training, "_HIDDEN", 4)
     model = training.Autoencoder(6, 3, random, np.float64)
@@ -35,12 +36,14 @@ def test_loss_and_gradients(
         scores = (theta + still_vectors - still_theta) @ weights["topic_words"]
         scores = (scores - scores.mean(axis=0)) / np.sqrt(scores.var(axis=0) + 1e-5)
         terms = -(dense * log_softmax(scores + weights["word_bias"], axis=1)).sum(axis=1)
-        terms += np.square(still_theta - weights["codebook"][codes]).sum(axis=1)
-        terms += 0.1 * np.square(still_vectors - theta).sum(axis=1)
+        power = 1 if paper_loss else 2
+        terms += np.linalg.norm(still_theta - weights["codebook"][codes], axis=1) ** power
+        terms += 0.1 * np.linalg.norm(still_vectors - theta, axis=1) ** power
+        topic_loss = terms.sum() / TEXTS if paper_loss else terms.mean()
         settings = {"temperature": temperature, "original_weight": original}
-        return terms.mean() + weight * contrastive_loss(h, codes[:TEXTS], **settings)[0]
+        return topic_loss + weight * contrastive_loss(h, codes[:TEXTS], **settings)[0]
 
-    loss, gradients = model.loss(sparse.csr_array(dense), views)
+    loss, gradients = model.loss(sparse.csr_array(dense), views, paper_loss=paper_loss)
     assert loss == pytest.approx(objective())
     assert set(gradients) == set(weights) - {"mean", "variance"}
     for name, gradient in gradients.items():

@@ -101,13 +101,14 @@ def test_partners_join_themes_that_share_no_word(partners, corpus):
     assert agreement >= 1.75
 
 
-def test_each_ablation_changes_the_fit(corpus):
+def test_each_variant_changes_the_fit(corpus):
     texts = corpus[0]
+    ablations = [None, "traditional", "no-negatives", "no-positives", "no-contrast"]
     fits = [
-        fast(ablation=ablation).fit(texts, views=texts[4:] + texts[:4]).topic_word_.tobytes()
-        for ablation in [None, "traditional", "no-negatives", "no-positives"]
+        fast(**settings).fit(texts, views=texts[4:] + texts[:4]).topic_word_.tobytes()
+        for settings in [*({"ablation": each} for each in ablations), {"paper_loss": True}]
     ]
-    assert len(set(fits)) == 4
+    assert len(set(fits)) == 6
 
 
 def test_augmenting_is_fitting_on_the_augmenters_views(corpus, wordnet):
@@ -154,6 +155,7 @@ def test_tiny_inputs_give_a_result_with_a_notice(texts, topics):
         ({"schedule": "slow"}, {}, "'paper', 'fast'"),
         ({"augment": True}, {}, "'wordnet'"),
         ({"ablation": "none"}, {}, "'traditional'"),
+        ({"paper_loss": "yes"}, {}, "paper_loss"),
         ({"augment": "both", "language": "de"}, {}, "only English"),
         ({}, {"views": ["a b"]}, "1 entries for 120"),
         ({}, {"views": [["a", "b"]] * 120}, "2 entries for 120"),

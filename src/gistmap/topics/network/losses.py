@@ -7,7 +7,7 @@ import numpy as np
 from gistmap.numerics import Floats, Ints, blocks, group_sums, softmax
 from gistmap.topics.network.layers import row_dots
 
-Ablation = Literal["traditional", "no-negatives", "no-positives"]
+Ablation = Literal["traditional", "no-negatives", "no-positives", "no-contrast"]
 
 # Keeps the logarithm finite for a row that has no negative in its batch.
 _EMPTY_SUM = 1e-10
@@ -33,9 +33,11 @@ def contrastive_loss(
         Eq. 8:  ln Dᵢ − mean g(i, its other views)
                 + `original_weight` · (ln Dᵢ − mean g(i, other rows of its code))
 
-    The loss is the sum over rows, divided by B. The ablations drop ln D, drop the means, or
+    The loss is the sum over rows, divided by B. The ablations drop ln D, the means or both, or
     ("traditional") ignore the codes: only views are positives, and D holds every other row.
     """
+    if ablation == "no-contrast":
+        return 0.0, np.zeros_like(h)
     n_texts, n_views = len(codes), len(h) // len(codes)
     lengths = np.maximum(np.sqrt(row_dots(h, h)), 1e-12)[:, None]
     units = h / lengths

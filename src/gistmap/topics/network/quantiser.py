@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats, Ints, group_sums
+from gistmap.numerics import Floats, Ints, group_sums, unit_rows
 from gistmap.topics.network.layers import Weights, row_dots
 
 COMMITMENT = 0.1
@@ -22,13 +22,21 @@ class Quantiser:
         nearness -= row_dots(codebook, codebook) / 2
         return np.asarray(nearness.argmax(axis=1))
 
-    def loss(self, theta: Floats, codes: Ints) -> tuple[float, Floats, Weights]:
+    def loss(
+        self, theta: Floats, codes: Ints, *, squared: bool = True
+    ) -> tuple[float, Floats, Weights]:
         """The mean of ‖sg(θ) − e‖² + .1 ‖sg(e) − θ‖², and its gradients at θ and at the codebook.
 
         sg stops the gradient, so the first term moves only the vectors, and the second only θ.
+        The squares are VQ-VAE's and the authors' code's. Eq. 6 is printed without them.
         """
         codebook = self.weights["codebook"]
         gaps = theta - codebook[codes]
-        loss = (1 + COMMITMENT) * float(row_dots(gaps, gaps).mean())
-        gaps *= 2 / len(theta)
+        distances = row_dots(gaps, gaps)
+        if squared:
+            gaps *= 2 / len(theta)
+        else:
+            distances = np.sqrt(distances)
+            gaps = unit_rows(gaps) / len(theta)
+        loss = (1 + COMMITMENT) * float(distances.mean())
         return loss, COMMITMENT * gaps, {"codebook": -group_sums(gaps, codes, len(codebook))}

@@ -34,6 +34,7 @@ _RECORDED = (
     "schedule",
     "augment",
     "ablation",
+    "paper_loss",
 )
 
 
@@ -47,8 +48,11 @@ class TSCTM(TopicEstimator):
         200 epochs of small batches, or far fewer and larger steps.
     augment : "wordnet", "contextual" or "both", optional
         Train on altered copies of the texts too (Eq. 9 instead of Eq. 7). English only.
-    ablation : "traditional", "no-negatives" or "no-positives", optional
-        A row of the paper's Table 3.
+    ablation : "traditional", "no-negatives", "no-positives" or "no-contrast", optional
+        A row of the paper's Table 3, or the same network without the contrastive loss.
+    paper_loss : bool
+        Eq. 6 and Eq. 9 as printed: norms without squares, and a sum over the views. The default
+        follows the authors' code, which squares and averages.
     language : "auto" or an ISO 639 code
     keep_non_answers : bool
         Treat "n/a" and the like as texts, instead of setting them aside.
@@ -75,6 +79,7 @@ class TSCTM(TopicEstimator):
         schedule: str = "paper",
         augment: str | None = None,
         ablation: Ablation | None = None,
+        paper_loss: bool = False,
         language: str = "auto",
         keep_non_answers: bool = False,
         random_state: int = 0,
@@ -84,6 +89,7 @@ class TSCTM(TopicEstimator):
         self.schedule = schedule
         self.augment = augment
         self.ablation = ablation
+        self.paper_loss = paper_loss
         self.language = language
         self.keep_non_answers = keep_non_answers
         self.random_state = random_state
@@ -119,6 +125,7 @@ class TSCTM(TopicEstimator):
             seed,
             Pairs(len(kept), len(columns), tags),
             self.ablation,
+            self.paper_loss,
         )
         with serial_blas():
             scorer = _numbered_by_size(trained, vocabulary, counts, clean.copies[kept])
@@ -149,6 +156,7 @@ class TSCTM(TopicEstimator):
         check_choice("schedule", self.schedule, list(SCHEDULES))
         check_choice("augment", self.augment, [None, "wordnet", "contextual", "both"])
         check_choice("ablation", self.ablation, [None, *get_args(Ablation)])
+        check_choice("paper_loss", self.paper_loss, [False, True])
         thread_count(self.n_jobs)
         seed = check_count("random_state", self.random_state, 0)
         return check_count("n_topics", self.n_topics), seed

@@ -55,14 +55,23 @@ class Autoencoder:
         self.weights = self.network.weights | self.quantiser.weights | self.decoder.weights
 
     def loss(
-        self, counts: sparse.csr_array, views: int, ablation: Ablation | None = None
+        self,
+        counts: sparse.csr_array,
+        views: int,
+        ablation: Ablation | None = None,
+        paper_loss: bool = False,
     ) -> tuple[float, Weights]:
-        """The loss and its gradients. `counts` holds a batch's texts, then each of its `views`."""
+        """The loss and its gradients. `counts` holds a batch's texts, then each of its `views`.
+
+        Eq. 6 is averaged over a text and its views, as in the authors' code, which sets λ_TSC.
+        With `paper_loss` it is summed, as Eq. 9 is printed, and its norms aren't squared.
+        """
+        scale = 1 + views if paper_loss else 1
         contrast = WITH_VIEWS if views else WITHOUT_VIEWS
         h, trace = self.network.forward(counts)
         theta = softmax(h)
         codes = self.quantiser.codes(theta)
-        distance, at_theta, of_codebook = self.quantiser.loss(theta, codes)
+        distance, at_theta, of_codebook = self.quantiser.loss(theta, codes, squared=not paper_loss)
         surprise, at_codes, of_decoder = self.decoder.loss(self.weights["codebook"], codes, counts)
         # A view is decoded from its own code, but is contrasted under its original's.
         crowding, at_h = contrastive_loss(
@@ -73,9 +82,12 @@ class Autoencoder:
             ablation=ablation,
         )
         # The quantiser has no slope, so the decoder's gradient passes straight through to θ.
-        at_h = contrast.weight * at_h + softmax_backward(theta, at_theta + at_codes)
-        gradients = self.network.backward(trace, at_h) | of_codebook | of_decoder
-        return surprise + distance + contrast.weight * crowding, gradients
+        at_h = contrast.weight * at_h + scale * softmax_backward(theta, at_theta + at_codes)
+        gradients = of_codebook | of_decoder
+        if scale > 1:
+            gradients = {name: scale * gradient for name, gradient in gradients.items()}
+        gradients |= self.network.backward(trace, at_h)
+        return scale * (surprise + distance) + contrast.weight * crowding, gradients
 
 
 def train(
@@ -85,6 +97,7 @@ def train(
     seed: int,
     pairs: Pairs | None = None,
     ablation: Ablation | None = None,
+    paper_loss: bool = False,
 ) -> Autoencoder:
     """`counts` holds the texts, then each augmented view of them."""
     pairs = pairs or Pairs(counts.shape[0])
@@ -95,7 +108,8 @@ def train(
     with serial_blas(), stage("Training", steps) as advance:
         for batch in islice(_batches(pairs.texts, schedule.batch, random), steps):
             rows = pairs.rows(batch, random)
-            _, gradients = model.loss(counts[rows], len(rows) // len(batch) - 1, ablation)
+            views = len(rows) // len(batch) - 1
+            _, gradients = model.loss(counts[rows], views, ablation, paper_loss)
             optimiser.step(gradients)
             advance(1)
         model.network.calibrate(counts[: pairs.texts])
