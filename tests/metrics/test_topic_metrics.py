@@ -59,3 +59,12 @@ def test_uniqueness():
 def test_bad_input(topics, reference, message):
     with pytest.raises(InputError, match=message):
         metrics.c_v(topics, reference)
+
+
+def test_embedding_coherence_is_the_mean_cosine_of_pairs():
+    vectors = {"a": [2, 0], "b": [1, 0], "c": [0, 3]}
+    assert metrics.embedding_coherence([["a", "b", "c"], ["a", "b"]], vectors) == pytest.approx(
+        (1 / 3 + 1) / 2
+    )
+    with pytest.raises(InputError, match="lacks 'z'"):
+        metrics.embedding_coherence([["a", "z"]], vectors)

@@ -1,6 +1,7 @@
 """Score topics by their top words: coherence (Röder et al., 2015) and uniqueness."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,42 @@ def npmi(topics: Words, reference: Words, *, window: int = 10) -> float:
     n(i, j) = ln((Pᵢⱼ + ε) / (Pᵢ Pⱼ)) / −ln(Pᵢⱼ + ε), where P is a share of the sliding windows
     over `reference`, a list of tokenised texts. A word that no text holds has n = 0.
     """
-    tables = _associations(topics, reference, window)
-    return float(np.mean([table[np.triu_indices(len(table), 1)].mean() for table in tables]))
+    tables = associations(topics, reference, window)
+    return float(np.mean([pair_mean(table) for table in tables]))
 
 
 def c_v(topics: Words, reference: Words, *, window: int = 110) -> float:
     """C_V with γ = 1: how well each word's vector of NPMIs agrees with its topic's sum of them.
 
-    Values compare only at the same reference texts and the same number of top words.
+    Values compare only at the same reference texts and the same number of top words. Where
+    most pairs never meet, as in short texts, unrelated words score high. So use a large reference,
+    such as Wikipedia, or else `embedding_coherence`.
     """
-    tables = _associations(topics, reference, window)
-    return float(np.mean([(unit_rows(n) @ unit_rows(n.sum(axis=0))).mean() for n in tables]))
+    tables = associations(topics, reference, window)
+    return float(np.mean([mean_agreement(table) for table in tables]))
+
+
+def embedding_coherence(topics: Words, vectors: Mapping[str, Any]) -> float:
+    """The mean cosine of each topic's pairs of words, averaged over the topics.
+
+    `vectors` gives each word's vector. Centre them over the vocabulary first, and random words
+    score 0.
+    """
+    found = _checked(topics, 2)
+    if missing := sorted({word for topic in found for word in topic if word not in vectors}):
+        raise InputError(f"vectors lacks {listing(missing)}. Give a vector for every top word.")
+    units = (unit_rows(np.array([vectors[word] for word in topic], float)) for topic in found)
+    return float(np.mean([pair_mean(rows @ rows.T) for rows in units]))
+
+
+def pair_mean(table: Floats) -> float:
+    """The mean of a symmetric table over the pairs of different words."""
+    return float(table[np.triu_indices(len(table), 1)].mean())
+
+
+def mean_agreement(table: Floats) -> float:
+    """One topic's C_V, from its table of NPMIs."""
+    return float((unit_rows(table) @ unit_rows(table.sum(axis=0))).mean())
 
 
 def _checked(topics: Words, fewest: int) -> list[list[str]]:
@@ -57,27 +83,29 @@ def _token_lists(rows: Words, name: str) -> Iterator[list[str]]:
         yield list(row)
 
 
-def _associations(topics: Words, reference: Words, window: int) -> list[Floats]:
+def associations(topics: Words, reference: Words, window: int) -> list[Floats]:
     """For each topic, the NPMI of its words with one another, and with themselves."""
     numbers: dict[str, int] = {}
     members = [
         [numbers.setdefault(word, len(numbers)) for word in topic] for topic in _checked(topics, 2)
     ]
     window = check_count("window", window, 2)
-    together, total = [np.zeros((len(words), len(words))) for words in members], 0
+    rows = np.concatenate([np.repeat(words, len(words)) for words in members])
+    columns = np.concatenate([np.tile(words, len(words)) for words in members])
+    joint, total = np.zeros(len(rows)), 0
     for batch in _batches(reference, numbers, window):
         holders = _windows(batch, window, len(numbers))
         total += holders.shape[0]
-        for counts, words in zip(together, members, strict=True):
-            counts += (holders[:, words].T @ holders[:, words]).toarray()
+        joint += (holders.T @ holders)[rows, columns]
     if not total:
         raise InputError("reference holds no texts. Give the texts to count word pairs in.")
-    seen = np.zeros(len(numbers), bool)
-    for counts, words in zip(together, members, strict=True):
-        seen[words] = counts.diagonal() > 0
+    seen = np.bincount(rows, joint) > 0
     if unseen := [word for word, number in numbers.items() if not seen[number]]:
         warn(f"No reference text holds {listing(unseen)}. Their associations count as 0.")
-    return [_normalised(counts / total) for counts in together]
+    parts = np.split(
+        joint / total, np.cumsum([len(words) ** 2 for words in members[:-1]], dtype=int)
+    )
+    return [_normalised(part.reshape(isqrt(len(part)), -1)) for part in parts]
 
 
 def _normalised(shares: Floats) -> Floats:
