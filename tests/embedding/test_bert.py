@@ -14,7 +14,7 @@ from gistmap.embedding.bert import kernels
 from gistmap.embedding.bert.network import _relative_position_buckets
 from gistmap.embedding.bert.onnx_files import as_array, read_graph
 from gistmap.embedding.bert.readers import read_weights
-from gistmap.embedding.choice import ENGLISH, LARGER, MULTILINGUAL
+from gistmap.embedding.builtin import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT
 from gistmap.embedding.sources import locate
 from gistmap.embedding.transformer import Transformer
 from gistmap.numerics import unit_rows
@@ -52,12 +52,12 @@ def test_it_is_closer_to_the_float_model_than_the_exported_graph_is(files, folde
     assert 1 - ours.mean() < 0.7 * (1 - exported.mean())
 
 
-@pytest.mark.parametrize("name", [MULTILINGUAL, LARGER])
+@pytest.mark.parametrize("name", [MULTILINGUAL, LARGER, SENTIMENT])
 def test_rounded_safetensors_give_the_vectors_of_sentence_transformers(need, name, texts):
     need("sentence_transformers")
     from sentence_transformers import SentenceTransformer
 
-    given = [*texts[:8], " ".join(texts[:5])]
+    given = [*texts[:8], "Café ÜBER 你好", " ".join(texts[:5])]
     exact = SentenceTransformer(name).encode(given, normalize_embeddings=True)
     assert (vectors(locate(name, ["rounded"]), given) * exact).sum(axis=1).min() > 0.99
 

@@ -1,5 +1,6 @@
 """Sentence encoders, and the cache of their vectors."""
 
+from gistmap.embedding.builtin import SENTIMENT
 from gistmap.embedding.choice import (
     Resources,
     choose_encoder,
@@ -12,6 +13,7 @@ from gistmap.embedding.tokens import Tokens
 
 __all__ = [
     "OWN_ENCODER",
+    "SENTIMENT",
     "Encoder",
     "EncoderIdentity",
     "Resources",

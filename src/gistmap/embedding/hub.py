@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gistmap.embedding.tokeniser import TOKENISER_FILES, tokeniser_file
 from gistmap.errors import InputError
-
-TOKENIZER = "tokenizer.json"
 
 
 class FetchError(Exception):
@@ -36,18 +35,22 @@ class HubRepository:
         """The snapshot of a branch or a commit, with its tokeniser."""
         from huggingface_hub import try_to_load_from_cache
 
-        cached = try_to_load_from_cache(self.name, TOKENIZER, revision=revision)
-        found = Path(cached) if isinstance(cached, str) else self._download(TOKENIZER, revision)
-        if found is None:
-            raise FetchError(f"the hub has no such model or revision, or it lacks {TOKENIZER}")
-        return found.parent
+        for file in TOKENISER_FILES:
+            if isinstance(
+                cached := try_to_load_from_cache(self.name, file, revision=revision), str
+            ):
+                return Path(cached).parent
+        for file in TOKENISER_FILES:
+            if found := self._download(file, revision):
+                return found.parent
+        raise FetchError("the hub has no such model or revision, or it lacks tokenizer.json")
 
     def cached_snapshots(self) -> list[Path]:
         """Those with a tokeniser, the newest first."""
         from huggingface_hub.constants import HF_HUB_CACHE
 
         folder = Path(HF_HUB_CACHE, "--".join(["models", *self.name.split("/")]), "snapshots")
-        found = [path.parent for path in folder.glob(f"*/{TOKENIZER}")]
+        found = [each for each in folder.glob("*") if tokeniser_file(each).is_file()]
         return sorted(found, key=lambda snapshot: -snapshot.stat().st_mtime)
 
     def fetch(self, snapshot: Path, file: str) -> Path | None:
@@ -61,7 +64,7 @@ class HubRepository:
         # The hub's client records an absence, but not from a mirror's bare 404. That may also
         # mean that the mirror lacks the whole commit.
         if found is None and not absence.is_file():
-            if not self._serves(snapshot.name):
+            if not self._serves(snapshot):
                 raise FetchError(f"the hub doesn't serve {file} at revision {snapshot.name}")
             with suppress(OSError):
                 absence.parent.mkdir(parents=True, exist_ok=True)
@@ -77,11 +80,12 @@ class HubRepository:
             return path
         return None
 
-    def _serves(self, commit: str) -> bool:
+    def _serves(self, snapshot: Path) -> bool:
         from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
         with self._asking():
-            get_hf_file_metadata(hf_hub_url(self.name, TOKENIZER, revision=commit))
+            file = tokeniser_file(snapshot).name
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=snapshot.name))
             return True
         return False
 

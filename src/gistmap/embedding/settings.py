@@ -9,6 +9,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform
 
 SETTINGS_FILES = (
+    "tokenizer.json",
     "config.json",
     "modules.json",
     "sentence_bert_config.json",

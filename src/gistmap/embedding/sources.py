@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistmap.embedding.builtin import PINS
-from gistmap.embedding.hub import TOKENIZER, FetchError, HubRepository
+from gistmap.embedding.hub import FetchError, HubRepository
 from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.settings import SETTINGS_FILES, read_settings
+from gistmap.embedding.tokeniser import tokeniser_file
 from gistmap.errors import InputError, missing_extra
 from gistmap.feedback import inform, warn
 
@@ -39,7 +40,7 @@ class ModelFiles(NamedTuple):
 
     @property
     def tokenizer(self) -> Path:
-        return self.folder / TOKENIZER
+        return tokeniser_file(self.folder)
 
     def settings(self, file: str) -> Any:
         return read_settings(self.folder / file)
@@ -89,7 +90,7 @@ def _snapshots(
 def _fetch_settings(hub: HubRepository, snapshot: Path, *, is_saved: bool) -> None:
     """See that each is there or known to be absent: a missing one changes vectors in silence."""
     pin = PINS.get(hub.name)
-    for file in pin.settings if pin and pin.commit == snapshot.name else SETTINGS_FILES:
+    for file in pin.files if pin and pin.commit == snapshot.name else SETTINGS_FILES:
         try:
             hub.fetch(snapshot, file)
         except FetchError as failure:
@@ -106,10 +107,10 @@ def _in_folder(folder: Path, precisions: list[str]) -> ModelFiles:
     def fetch(file: str) -> Path | None:
         return next(filter(Path.is_file, [folder / file, folder / Path(file).name]), None)
 
-    if not fetch(TOKENIZER):
-        raise InputError(f"The encoder folder {folder} lacks {TOKENIZER}. Copy the whole model.")
+    if not tokeniser_file(folder).is_file():
+        raise InputError(f"The encoder folder {folder} lacks tokenizer.json. Copy the whole model.")
     precision, weights, *parts = _choose_weights(str(folder), folder, fetch, precisions)
-    others = [*parts, *map(fetch, [TOKENIZER, "config.json", "sentence_bert_config.json"])]
+    others = [*parts, *map(fetch, [tokeniser_file(folder).name, *SETTINGS_FILES])]
     fingerprint = " ".join(_digest(path) for path in others if path)
     name = str(folder.resolve())
     return ModelFiles(name, _digest(weights), precision, folder, weights, fingerprint)

@@ -13,6 +13,7 @@ from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.runtimes import Runtime, start_runtime
 from gistmap.embedding.settings import read_token_limit
 from gistmap.embedding.sources import ModelFiles
+from gistmap.embedding.tokeniser import load_tokeniser
 from gistmap.embedding.tokens import Tokens, quantise_states
 from gistmap.errors import InputError
 from gistmap.numerics import Floats, Ints, blocks, map_threads, serial_blas, unit_rows
@@ -133,21 +134,4 @@ class Transformer:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        import tokenizers
-
-        try:
-            tokenizer = tokenizers.Tokenizer.from_file(str(self.files.tokenizer))
-        except Exception as error:
-            # The library raises Exception itself.
-            raise InputError(
-                f"{self.files.tokenizer} is damaged ({error}). Delete it and fetch it again."
-            ) from None
-        # A model's tokenizer.json may pad and truncate.
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        normalizer, normalizers = tokenizer.normalizer, tokenizers.normalizers
-        lower = self.files.settings("sentence_bert_config.json").get("do_lower_case")
-        if lower and not (normalizer and normalizer.normalize_str("A").strip(" ▁") == "a"):
-            steps = [normalizers.Lowercase(), *filter(None, [normalizer])]
-            tokenizer.normalizer = normalizers.Sequence(steps)
-        return tokenizer
+        return load_tokeniser(self.files.folder)

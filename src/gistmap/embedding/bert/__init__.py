@@ -1,4 +1,4 @@
-"""BERT and its relative MPNet, run in int8 with one quantisation scale for each token.
+"""BERT and its relatives, run in int8 with one quantisation scale for each token.
 
 An exported graph takes one scale for a whole batch, which ties a text's vector to the other texts
 in it. With a scale for each token, texts share a batch and keep their own vectors, and those are

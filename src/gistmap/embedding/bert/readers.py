@@ -16,6 +16,7 @@ from gistmap.embedding.bert.weights import (
     as_float32,
     gather,
     is_known,
+    layer_count,
 )
 from gistmap.files.tensors import mapped, tensors_in
 from gistmap.numerics import Floats
@@ -27,8 +28,8 @@ def read_weights(path: Path, config: Mapping[str, Any]) -> BertWeights | None:
         return None
     try:
         if path.suffix == ".onnx":
-            return gather(_Export(path, config["num_hidden_layers"]), config)
-        return gather(_Checkpoint(path), config)
+            return gather(_Export(path, layer_count(config)), config)
+        return gather(_Checkpoint(path, config["model_type"]), config)
     except (LookupError, ValueError, DecodeError):
         return None
 
@@ -36,7 +37,10 @@ def read_weights(path: Path, config: Mapping[str, Any]) -> BertWeights | None:
 def can_round(path: Path, config: Mapping[str, Any]) -> bool:
     """Whether a safetensors file looks right for `read_weights`. Only its index is read."""
     try:
-        return is_known(config) and _Checkpoint(path).array("embeddings.LayerNorm.bias").size > 0
+        return (
+            is_known(config)
+            and _Checkpoint(path, config["model_type"]).array("embeddings.LayerNorm.bias").size > 0
+        )
     except (LookupError, ValueError):
         return False
 
@@ -75,8 +79,8 @@ class _Export:
 
 
 class _Checkpoint:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, design: str) -> None:
+        self._path, self._design = path, design
 
     def array(self, name: str) -> Floats:
         return as_float32(self._view(name))
@@ -95,4 +99,6 @@ class _Checkpoint:
     def _view(self, name: str) -> Any:
         # With a mapping for each array, the pages of those that were rounded are let go.
         with self._path.open("rb") as file:
-            return tensors_in(mapped(file))[name]
+            tensors = tensors_in(mapped(file))
+        # A model that was saved with a task's head has its design before each name.
+        return tensors[name if name in tensors else f"{self._design}.{name}"]

@@ -1,4 +1,4 @@
-"""The weights of a BERT or an MPNet, whichever file they come from."""
+"""The weights of a BERT, a DistilBERT or an MPNet, whichever file they come from."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
@@ -9,10 +9,15 @@ from gistmap.numerics import Floats, Ints
 
 # Without VNNI, a processor adds two products of bytes in 16 bits. Larger weights would overflow.
 LARGEST_WEIGHT = 64
-# Each design's names for the queries, keys, values, the attention's output, and its norm.
-_ATTENTION = {
-    "bert": ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"),
-    "mpnet": ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"),
+# Each design's names for a layer's queries, keys and values, and then the rest of `LayerWeights`.
+_FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
+_LAYER_PARTS = {
+    "bert": "attention.self.query attention.self.key attention.self.value "
+    f"attention.output.dense attention.output.LayerNorm {_FEED_FORWARD}",
+    "mpnet": "attention.attn.q attention.attn.k attention.attn.v "
+    f"attention.attn.o attention.LayerNorm {_FEED_FORWARD}",
+    "distilbert": "attention.q_lin attention.k_lin attention.v_lin "
+    "attention.out_lin sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm",
 }
 
 
@@ -80,34 +85,41 @@ def as_float32(array: Any) -> Floats:
 
 def is_known(config: Mapping[str, Any]) -> bool:
     return (
-        config.get("model_type") in _ATTENTION
-        and config.get("hidden_act") == "gelu"
+        config.get("model_type") in _LAYER_PARTS
+        and config.get("hidden_act", config.get("activation")) == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
     )
 
 
+def layer_count(config: Mapping[str, Any]) -> int:
+    return int(config.get("n_layers") or config["num_hidden_layers"])
+
+
 def gather(reader: WeightReader, config: Mapping[str, Any]) -> BertWeights:
+    design = config["model_type"]
+
     def norm(name: str) -> LayerNorm:
         weight, bias = reader.array(f"{name}.weight"), reader.array(f"{name}.bias")
-        return LayerNorm(weight, bias, np.float32(config["layer_norm_eps"]))
+        return LayerNorm(weight, bias, np.float32(config.get("layer_norm_eps", 1e-12)))
 
-    def layer(name: str) -> LayerWeights:
-        *products, after = (f"{name}.attention.{part}" for part in _ATTENTION[config["model_type"]])
-        *parts, attention_output = map(reader.linear, products)
+    def layer(number: int) -> LayerWeights:
+        stack = "transformer" if design == "distilbert" else "encoder"
+        names = [f"{stack}.layer.{number}.{part}" for part in _LAYER_PARTS[design].split()]
+        *projections, attention_output, attention_norm, intermediate, output, output_norm = names
         return LayerWeights(
-            QuantisedLinear(*map(np.hstack, zip(*parts, strict=True))),
-            attention_output,
-            norm(after),
-            reader.linear(f"{name}.intermediate.dense"),
-            reader.linear(f"{name}.output.dense"),
-            norm(f"{name}.output.LayerNorm"),
+            QuantisedLinear(*map(np.hstack, zip(*map(reader.linear, projections), strict=True))),
+            reader.linear(attention_output),
+            norm(attention_norm),
+            reader.linear(intermediate),
+            reader.linear(output),
+            norm(output_norm),
         )
 
     position_embeddings = reader.table("embeddings.position_embeddings").rows(slice(None))
     relative_attention_bias = None
-    if config["model_type"] == "bert":
+    if design == "bert":
         position_embeddings += reader.table("embeddings.token_type_embeddings").rows(0)
-    else:
+    elif design == "mpnet":
         # MPNet numbers its positions from 2.
         position_embeddings = position_embeddings[2:]
         relative_attention_bias = (
@@ -117,7 +129,7 @@ def gather(reader: WeightReader, config: Mapping[str, Any]) -> BertWeights:
         reader.table("embeddings.word_embeddings"),
         position_embeddings,
         norm("embeddings.LayerNorm"),
-        [layer(f"encoder.layer.{number}") for number in range(config["num_hidden_layers"])],
-        config["num_attention_heads"],
+        [layer(number) for number in range(layer_count(config))],
+        config.get("n_heads") or config["num_attention_heads"],
         relative_attention_bias,
     )
