@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistmap.text.sentences import sentences
+from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer, tokens, words
 
-ANY_TEXT = st.text() | st.text("aZé1 .,'#+@&;:/\n中文ภาษาकिİ😀")
+ANY_TEXT = st.text() | st.text("aZé1 .,'#+@&;:/\n中文がっカภาษาकिİ😀")
 
 
 @given(ANY_TEXT)
@@ -60,3 +61,24 @@ def test_sentences_end_at_line_breaks_but_not_at_abbreviations():
     text = "Dr. Lee paid 3.50 today. Why?\nno reply"
     found = [text[start:end] for start, end in sentences(text)]
     assert found == ["Dr. Lee paid 3.50 today.", "Why?", "no reply"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("領収書の再発行をしてください", "領収書 再発行"),
+        ("宛名が間違っていました", "宛名 間違って"),
+        ("サブスクをやめたいのですが", "サブスク やめたい"),
+        ("電波が弱くてとても困ります", "電波 弱く 困り"),
+        ("部屋はきれいで、朝食もおいしかったです", "部屋 きれい 朝食 おいしかった"),
+    ],
+)
+def test_japanese_terms_are_whole_content_words(text, expected):
+    assert analyzer("ja").terms(text) == expected.split()
+
+
+def test_a_vocabulary_of_format_1_still_finds_its_japanese_terms():
+    saved = ["宅配", "便", "とても", "遅", "く", "困", "り"]
+    known = {term: number for number, term in enumerate(saved)}
+    found = term_sequences(["宅配便がとても遅くて困ります"], analyzer("ja"), known)
+    assert [saved[each] for each in found.ids] == saved

@@ -72,7 +72,8 @@ def _find_terms(
     numbering = _Numbering(analyzer, known)
     numbers, ends = array("i"), [0]
     for text in texts:
-        numbers.extend(map(numbering.__getitem__, words(text)))
+        found = words(text) if known is None else analyzer.known_words(text, known)
+        numbers.extend(map(numbering.__getitem__, found))
         ends.append(len(numbers))
     ids = np.asarray(numbers, np.int32)
     kept = np.flatnonzero(ids >= 0)

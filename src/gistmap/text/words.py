@@ -3,12 +3,14 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Container
 from functools import cache
 from typing import NamedTuple
 
 import regex
 import Stemmer
 
+from gistmap.text import japanese
 from gistmap.text.stopwords import stop_words
 
 # Addresses and entities are matched first and not captured, so that their pieces aren't words.
@@ -71,15 +73,20 @@ def _pattern(text: str) -> re.Pattern[str]:
 def _segment(token: Token) -> list[Token]:
     if not is_unspaced(token.word):
         return [token]
-    from icu4py.breakers import WordBreaker
-
+    cut = _icu_pieces(token.word)
     pieces, start = [], token.start
-    # ICU picks its dictionary by script, whatever the locale.
-    for piece in WordBreaker(token.word, "zh"):
+    for piece in japanese.joined(cut) if japanese.KANA.search(token.word) else cut:
         if any(map(str.isalnum, piece)):
             pieces.append(Token(piece, start, start + len(piece)))
         start += len(piece)
     return pieces
+
+
+def _icu_pieces(word: str) -> list[str]:
+    from icu4py.breakers import WordBreaker
+
+    # ICU picks its dictionary by script, whatever the locale.
+    return list(WordBreaker(word, "zh"))
 
 
 class Analyzer:
@@ -120,12 +127,31 @@ class Analyzer:
     def terms(self, text: str) -> list[str]:
         return list(filter(None, map(self.term, words(text))))
 
+    def known_words(self, text: str, known: Container[str]) -> list[str]:
+        """The text's words, with a Japanese one in pieces unless `known` holds its term.
+
+        So a compound finds its parts, and what was saved in format 1 finds its terms, which are
+        all such pieces.
+        """
+        if text.isascii() or not japanese.KANA.search(text):
+            return words(text)
+        return [
+            piece
+            for word in words(text)
+            for piece in (
+                _icu_pieces(word) if is_unspaced(word) and self.term(word) not in known else [word]
+            )
+        ]
+
     def _find_term(self, word: str) -> str:
         word = self.fold(word)
         if self.language in ("fr", "it", "ca"):
             word = _ELIDED.sub("", word)
         word = word.removesuffix("'s")
         if word in self.stop_words or (len(word) == 1 and word.isascii()):
+            return ""
+        # A single piece keeps its term, for `known_words`.
+        if japanese.KANA.match(word) and japanese.is_function_words(word) and _icu_pieces(word)[1:]:
             return ""
         if self._stemmer is None:
             return word
