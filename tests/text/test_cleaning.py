@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from gistmap import InputError
-from gistmap.text.boilerplate import repeated_sentences, without_boilerplate
+from gistmap.text.boilerplate import without_boilerplate
 from gistmap.text.clauses import clauses
 from gistmap.text.languages import choose_language
 from gistmap.text.nonanswers import is_non_answer
@@ -78,12 +78,6 @@ def test_a_long_run_of_blank_lines_is_passed_quickly():
         *REQUEST.split(),
         "Help",
     ]
-
-
-def test_a_footer_that_most_texts_share_is_learned(texts):
-    footer = "Submitted through the Larkwheel contact form."
-    assert repeated_sentences([f"{text}\n{footer}" for text in texts]) == {footer}
-    assert repeated_sentences(texts) == set()
 
 
 def test_non_answers():

@@ -2,8 +2,7 @@
 
 import html
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from gistmap.text.sentences import sentences
 
@@ -24,7 +23,7 @@ _GREETING = re.compile(
     r"|buen[oa]s (?:días|tardes|noches)|estimad[oa]s?|buongiorno|gentile|olá|prezad[oa]s?|beste)\b"
     # Without a line break, only a capitalised name or a form of address can follow: in
     # "Hi my card broke, help" the comma ends the request, not the greeting.
-    rf"(?: {_NAME}[,!:] *\n"
+    rf"(?:(?=[^\n,!:]{{1,129}}+[,!:] *\n) {_NAME}[,!:] *\n"
     r"|(?: (?:[A-Z][\w.]+|there|team|all|support|guys|folks)){0,4} ?[,!:.\n])"
     r"|(?:您好|你好)[，,！!：:]"
 )
@@ -80,8 +79,7 @@ _ATTRIBUTION = re.compile(r"\b20\d\d\b.{1,9}\d:\d\d|@|\b(?:wrote|writes|schrieb|
 _POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
 _FEWEST_CHARACTERS = 12
 _SIGNATURE_LINE_WORDS = 12
-_REPEATED_SHARE = 0.15
-_REPEATED_SAMPLE = 2000
+_LONGEST_SIGNATURE = 2000
 
 
 def without_boilerplate(text: str) -> str:
@@ -92,7 +90,12 @@ def without_boilerplate(text: str) -> str:
         text = _COLOUR.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return message_body(text.strip())
+
+
+def message_body(text: str) -> str:
+    """What stands between a plain text's greeting and its ending."""
     if (found := _GREETING.match(text)) and not _STATEMENT.search(found[0]):
         text = _or_whole(text[found.end() :], text)
     if found := _PLEASANTRY.match(text):
@@ -103,34 +106,9 @@ def without_boilerplate(text: str) -> str:
 
 
 def without_sentences(text: str, unwanted: Collection[str]) -> str:
+    """How a model of format 1 leaves out what its collection repeated."""
     found = (text[start:end] for start, end in sentences(text))
     return _or_whole("\n".join(each for each in found if each not in unwanted), text)
-
-
-def repeated_sentences(texts: Sequence[str]) -> frozenset[str]:
-    """Sentences that a form or a mail system adds to a large share of distinct texts.
-
-    A popular request can repeat too. So such a sentence must be long, and the texts that hold
-    it must go on to differ by whole sentences, not by a name or an order number.
-    """
-    sample = texts[:: 1 + len(texts) // _REPEATED_SAMPLE]
-    split = [{text[start:end] for start, end in sentences(text)} for text in sample]
-    counts = Counter(sentence for each in split if len(each) > 1 for sentence in each)
-    common = {
-        sentence
-        for sentence, count in counts.items()
-        if count >= max(10, _REPEATED_SHARE * len(sample)) and len(sentence) >= 30
-    }
-
-    def has_varied_company(sentence: str) -> bool:
-        rests = {
-            re.sub(r"\d+", "", " ".join(sorted(each - common)))
-            for each in split
-            if sentence in each
-        }
-        return sum(len(rest) >= 20 for rest in rests) >= counts[sentence] / 2
-
-    return frozenset(filter(has_varied_company, common))
 
 
 def _without_ending(text: str) -> str:
@@ -144,11 +122,13 @@ def _without_ending(text: str) -> str:
             text = _or_whole(text[: rule.start()], text)
             break
     for sign_off in _SIGN_OFF.finditer(text):
-        after = text[sign_off.end() : sign_off.end() + 2000]
+        if len(text) - sign_off.end() >= _LONGEST_SIGNATURE:
+            continue
+        after = text[sign_off.end() :]
         # "Thanks!" can be followed by more of the message, whose lines are longer than a
         # signature's, or ask something.
         lines = _POSTSCRIPT.sub("", "\n" + after).splitlines()
-        if len(after) < 2000 and not any(map(_is_prose, lines)):
+        if not any(map(_is_prose, lines)):
             postscripts = "".join(_POSTSCRIPT.findall("\n" + after))
             return _or_whole(text[: sign_off.start()].rstrip() + postscripts, text)
     return text

@@ -1,16 +1,20 @@
 """From the rows of an input to the distinct, clean texts that every job works on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gistmap.errors import InputError
-from gistmap.feedback import count_of, inform, stage
+from gistmap.feedback import stage
 from gistmap.numerics import Ints
-from gistmap.text.boilerplate import repeated_sentences, without_boilerplate, without_sentences
+from gistmap.text.boilerplate import message_body, without_boilerplate, without_sentences
+from gistmap.text.markup import without_markup
 from gistmap.text.nonanswers import FILLERS, is_non_answer
+from gistmap.text.template import Template
+from gistmap.text.template_learning import learn_template
 
 EMPTY = -1
 NON_ANSWER = -2
@@ -53,65 +57,65 @@ class CleanTexts(NamedTuple):
 
 @dataclass(frozen=True)
 class Cleaner:
-    """`repeated` holds the sentences that a form or a mail system adds to a collection's texts.
+    """`template` is what a form or a mail system adds to a collection's texts.
+
+    A cleaner of format 1 has None, and reads no rich text: its model knows moved texts by what it
+    made of them. `repeated` holds the sentences that it leaves out.
 
     `answers` holds the plain forms of non-answers that count as texts, since a person coded them.
     """
 
     keep_non_answers: bool = False
+    template: Template | None = field(default_factory=Template)
     repeated: frozenset[str] = frozenset()
     answers: frozenset[str] = frozenset()
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
-            return _collect(self, rows, _without_boilerplate(rows))
+            return self._collect(rows, self._bodies(rows))
 
     def fit(self, rows: Sequence[str]) -> tuple[Self, CleanTexts]:
         """Learn what the collection repeats, and clean its rows."""
         with stage("Cleaning texts"):
-            stripped = _without_boilerplate(rows)
-            clean = _collect(self, rows, stripped)
-            repeated = repeated_sentences(clean.texts)
-            if not repeated:
-                return self, clean
-            inform(
-                f"Ignoring {count_of(len(repeated), 'sentence')} that many texts repeat, "
-                f"such as {min(repeated)[:60]!r}."
-            )
-            fitted = replace(self, repeated=repeated)
-            return fitted, _collect(fitted, rows, stripped)
+            bodies = self._bodies(rows)
+            template = learn_template(Counter(map(bodies.__getitem__, rows)))
+            fitted = replace(self, template=template)
+            return fitted, fitted._collect(rows, bodies)  # noqa: SLF001
 
     def pack(self) -> dict[str, Any]:
         return {
             "keep_non_answers": self.keep_non_answers,
             "stock": sorted(self.repeated),
             "answers": sorted(self.answers),
+            "template": None if self.template is None else self.template.pack(),
         }
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
+        template = Template.unpack(data["template"]) if data.get("template") else None
         # Format 1 took fillers for texts.
         answers = frozenset(data.get("answers", FILLERS))
-        return cls(data["keep_non_answers"], frozenset(data["stock"]), answers)
+        return cls(data["keep_non_answers"], template, frozenset(data["stock"]), answers)
 
+    def _bodies(self, rows: Sequence[str]) -> dict[str, str]:
+        plain = str if self.template is None else without_markup
+        return {row: without_boilerplate(plain(row)) for row in dict.fromkeys(rows)}
 
-def _collect(cleaner: Cleaner, rows: Sequence[str], stripped: Mapping[str, str]) -> CleanTexts:
-    found = {row: _text_or_reason(cleaner, text) for row, text in stripped.items()}
-    texts = sorted({each for each in found.values() if isinstance(each, str)})
-    numbers: dict[str | int, int] = {text: number for number, text in enumerate(texts)}
-    numbers |= {EMPTY: EMPTY, NON_ANSWER: NON_ANSWER}
-    return CleanTexts(texts, np.array([numbers[found[row]] for row in rows], np.int64))
+    def _collect(self, rows: Sequence[str], bodies: Mapping[str, str]) -> CleanTexts:
+        found = {row: self._text_or_reason(text) for row, text in bodies.items()}
+        texts = sorted({each for each in found.values() if isinstance(each, str)})
+        numbers: dict[str | int, int] = {text: number for number, text in enumerate(texts)}
+        numbers |= {EMPTY: EMPTY, NON_ANSWER: NON_ANSWER}
+        return CleanTexts(texts, np.array([numbers[found[row]] for row in rows], np.int64))
 
-
-def _text_or_reason(cleaner: Cleaner, text: str) -> str | int:
-    if cleaner.repeated:
-        text = without_sentences(text, cleaner.repeated)
-    if not text:
-        return EMPTY
-    if cleaner.keep_non_answers or not is_non_answer(text, cleaner.answers):
-        return text
-    return NON_ANSWER
-
-
-def _without_boilerplate(rows: Sequence[str]) -> dict[str, str]:
-    return {row: without_boilerplate(row) for row in dict.fromkeys(rows)}
+    def _text_or_reason(self, text: str) -> str | int:
+        if self.repeated:
+            text = without_sentences(text, self.repeated)
+        if self.template is not None and (written := self.template.strip(text)) != text:
+            # A form's field may hold a whole letter.
+            text = message_body(written)
+        if not text:
+            return EMPTY
+        if self.keep_non_answers or not is_non_answer(text, self.answers):
+            return text
+        return NON_ANSWER

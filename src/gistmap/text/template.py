@@ -1,0 +1,181 @@
+"""A collection's template: the headings, labels, tags and footers around what people write."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
+from typing import NamedTuple, Self
+
+from gistmap.text.nonanswers import is_non_answer
+from gistmap.text.sentences import sentence_ends, trimmed
+
+_APART = re.compile(
+    r"""(?P<tag> (?<!\w)(?<!\w[ ])\[[^\[\]]{1,80}+\]:? | (?<=\s)\[[^\[\]]{1,80}+\]$
+        | 【[^【】]{1,80}+】 | ^\([^()]{1,80}+\) | \([^()]{1,80}+\)$ | ^(?:@[\w.-]++[ ,:]*+)++ )
+    | (?P<label> ^\w[^:：.!?,，。|\[\]]{0,40}+ (?::(?!\S)|：)
+        | (?<=\s)[A-Z][\w-]{0,20}+ (?:[ ][a-z][\w-]{0,20}+){0,3}+ :(?!\S) )
+    | (?<=\s) (?:[-–—|•·~]{1,3}+|//|\#{2,4}+) (?=\s) | \t | ;(?=[ ][A-Z])""",
+    re.VERBOSE,
+)
+_VARIABLE = re.compile(r"\d|@\w|://")
+_UNSPACED_NUMBER = re.compile(r"(?<![!-~])[!-~]*+")
+_EDGES = ".,;:!?()[]【】\"'“”。！？：-–—"
+_LONGEST_KEY = 600
+_LONGEST_JOINED = 40
+FEWEST_JOINED = 3
+_MOST_DETAIL_WORDS = 3
+
+
+class Segment(NamedTuple):
+    """A sentence, a label or a tag, which stands from `start` to `end` in its line.
+
+    A label's key ends in a colon, a tag's stands in brackets, and that of mentions is "@".
+    """
+
+    text: str
+    key: str
+    line: int
+    start: int
+    end: int
+    is_label: bool
+
+
+@dataclass(frozen=True)
+class Template:
+    """The keys of the segments that the template supplies.
+
+    `details` are those that ask for a name, a number or a choice from a list, not for a text.
+    """
+
+    fixed: frozenset[str] = frozenset()
+    details: frozenset[str] = frozenset()
+
+    def strip(self, text: str) -> str:
+        """What the writer put in. A form left blank gives "", but a lone sentence stays."""
+        if not self.fixed:
+            return text
+        lower = text.lower()
+        if not any(cue in lower for cue in self._cues):
+            return text
+        found = [part for each in segments(text) for part in self.separated(each)]
+        written = [each for each in found if each.key not in self.fixed]
+        if len(written) == len(found) or len(found) == 1:
+            return text
+        unasked = {
+            each
+            for key, value in self.fields(found)
+            if (len(value) == 1 and is_non_answer(value[0].text))
+            or (key in self.details and _is_detail(value))
+            for each in value
+        }
+        kept = {each for each in written if each not in unasked and each.key} or set(written)
+        lines = text.split("\n")
+        runs = (
+            list(run)
+            for (_, is_kept), run in groupby(found, lambda each: (each.line, each in kept))
+            if is_kept
+        )
+        return "\n".join(lines[run[0].line][run[0].start : run[-1].end] for run in runs)
+
+    def fields(self, found: Sequence[Segment]) -> Iterator[tuple[str, list[Segment]]]:
+        """Each heading's or label's key, with the first line of what is written after it."""
+        key = None
+        for (is_fixed, _), run in groupby(found, lambda each: (each.key in self.fixed, each.line)):
+            value = list(run)
+            if key is not None and not is_fixed:
+                yield key, value
+            key = value[-1].key if is_fixed and value[-1].key[0] not in "[@" else None
+
+    def separated(self, segment: Segment) -> list[Segment]:
+        """Part a segment from fixed words that open or close it with no stop between."""
+        if segment.key not in self.fixed and not self._openers.isdisjoint(segment.text.split()):
+            for at, key in joined_phrases(segment.text, self._openers):
+                if key in self.fixed:
+                    head, tail = segment.text[:at].rstrip(), segment.text[at:]
+                    return [
+                        _segment(head, segment.line, segment.start, False),
+                        _segment(tail, segment.line, segment.start + at, False),
+                    ]
+        return [segment]
+
+    def pack(self) -> dict[str, list[str]]:
+        return {"fixed": sorted(self.fixed), "details": sorted(self.details)}
+
+    @classmethod
+    def unpack(cls, data: Mapping[str, list[str]]) -> Self:
+        return cls(frozenset(data["fixed"]), frozenset(data["details"]))
+
+    @cached_property
+    def _cues(self) -> set[str]:
+        """Something that each fixed segment holds. Most texts without one are spared the rest."""
+        cues = {max(re.split(r"[ *:\[\]]", key), key=len) for key in self.fixed}
+        return cues - {""} | ({*"[(【:"} if "" in cues else set())
+
+    @cached_property
+    def _openers(self) -> frozenset[str]:
+        phrases = (key.split() for key in self.fixed)
+        return frozenset(each[0].capitalize() for each in phrases if len(each) >= FEWEST_JOINED)
+
+
+def segments(text: str) -> list[Segment]:
+    return [
+        _segment(line[start:end], number, start, is_label)
+        for number, line in enumerate(text.split("\n"))
+        for start, end, is_label in _spans(line)
+    ]
+
+
+def joined_phrases(text: str, openers: frozenset[str] | None = None) -> Iterator[tuple[int, str]]:
+    """Where a capital may show that one sentence runs into another, with the key of either."""
+    starts = [word.start() for word in re.finditer(r"\S+", text)]
+    for at in starts[1:-2][-_LONGEST_JOINED:]:
+        if text[at].isupper() and (openers is None or text[at : text.find(" ", at)] in openers):
+            yield at, key_of(text[at:])
+    if openers is None or text.partition(" ")[0] in openers:
+        for at in starts[FEWEST_JOINED:_LONGEST_JOINED][::-1]:
+            if openers is not None or text[at].isupper():
+                yield at, key_of(text[:at])
+
+
+@lru_cache(4096)
+def key_of(text: str) -> str:
+    """The words in lower case, with "*" for each run of names, numbers and addresses."""
+    if not text.isascii():
+        text = _UNSPACED_NUMBER.sub(lambda run: "*" if _VARIABLE.search(run[0]) else run[0], text)
+    found = [word for each in text[:_LONGEST_KEY].split() if (word := each.strip(_EDGES))]
+    # In a title or a shout, capitals don't mark names.
+    has_names = any(map(str.islower, found))
+    masked = (
+        "*" if (at and has_names and word[0].isupper()) or _VARIABLE.search(word) else word.lower()
+        for at, word in enumerate(found)
+    )
+    return " ".join(word for word, _ in groupby(masked))
+
+
+def _segment(text: str, line: int, start: int, is_label: bool) -> Segment:
+    key = key_of(text)
+    if is_label:
+        key = "@" if text[0] == "@" else f"[{key}]" if text[0] in "[(【" else f"{key}:"
+    return Segment(text, key, line, start, start + len(text), is_label)
+
+
+def _spans(line: str) -> Iterator[tuple[int, int, bool]]:
+    start = 0
+    for apart in [*_APART.finditer(line), None]:
+        end = apart.start() if apart else len(line)
+        for span in pairwise([start, *sentence_ends(line, start, end), end]):
+            first, last = trimmed(line, *span)
+            if first < last:
+                yield first, last, False
+        if apart:
+            start = apart.end()
+            if apart.lastgroup:
+                yield *trimmed(line, *apart.span()), True
+
+
+def _is_detail(value: list[Segment]) -> bool:
+    """Whatever a field asks for, a sentence in it is kept."""
+    written = " ".join(each.text for each in value)
+    lower = sum(word.isalpha() and word.islower() for word in written.split())
+    return lower <= _MOST_DETAIL_WORDS and not written.endswith(("?", "？", "。"))
