@@ -358,3 +358,9 @@ def test_a_wrong_path_gets_a_suggestion(save, tmp_path):
         read_texts(tmp_path / "ticket.csv")
     with pytest.raises(InputError, match="is a folder with no table"):
         read_texts(save("<p>Hello", "pages/a.html").parent)
+
+
+def test_a_spaced_separator_after_quoted_cells(save):
+    rows = '"May 3, 2024", More racks near the door\n"May 4, 2024", The dock was full again\n'
+    table = read_table(save("When, What should we change?\n" + rows))
+    assert table.column("When") == ["May 3, 2024", "May 4, 2024"]

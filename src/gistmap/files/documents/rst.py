@@ -52,7 +52,8 @@ def rst_blocks(text: str, depth: int = 0, names: Substitutions | None = None) ->
         raise Unreadable(f"past the limit of {_LONGEST_LINE:,} characters in a line")
     tree = new_document("", _settings().copy())
     try:
-        Parser().parse(text, tree)
+        # The parser's time grows with the square of a word's length, so absurd ones get a space.
+        Parser().parse(re.sub(r"(?<!\S)\S{2000,}+", _in_pieces, text), tree)
     except RecursionError:
         raise too_deep() from None
     # Fields at the very top, such as :orphan:, are settings.
@@ -60,6 +61,10 @@ def rst_blocks(text: str, depth: int = 0, names: Substitutions | None = None) ->
         del tree[0]
     names = {**(names or {}), **tree.substitution_defs}
     return [block for block in _blocks(tree, names, depth) if block.text.strip()]
+
+
+def _in_pieces(word: re.Match[str]) -> str:
+    return " ".join(word[0][at : at + 1000] for at in range(0, len(word[0]), 1000))
 
 
 @cache

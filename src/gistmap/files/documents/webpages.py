@@ -59,7 +59,8 @@ def read_page(name: str, html: str) -> WebPage:
     site_names = {
         each.attributes.get("content") or "" for each in root.css("[property='og:site_name']")
     }
-    site_names |= {_text(each) for each in root.css("h1") if _is_logo(each)}
+    outer_headings = root.css("h1:not(article h1, main h1)")
+    site_names |= {_text(each) for each in outer_headings if _is_logo(each)}
     top_headings = [block.text for each in root.css("h1") for block in blocks_of(each)]
     _remove(root, _NAVIGATION, _NAVIGATION_NAME)
     if (content := _main_content(root)) is None:

@@ -48,7 +48,7 @@ def guess_separator(text: str, wanted: Collection[str], plain: bool) -> str | No
             rows = [record.cells for record in records if filled(record.cells)]
             if separator in ",;" and _is_one_column(rows):
                 continue
-            if score := _score(rows, separator, wanted, plain):
+            if score := _score(rows, separator, wanted, plain) or _quoted_score(text, separator):
                 # Commas stand in sentences and numbers, but nothing else cuts every row alike.
                 cuts_all = separator != "," and {*map(len, rows)} == {score[2]} and len(rows) > 1
                 scores[separator] = (cuts_all, *score)
@@ -110,6 +110,15 @@ def _score(
     if not scores and separator == "\t" and share(width > 1 for width in cut) > 0.9:
         return False, 0.5, Counter(cut).most_common(1)[0][0]
     return max(scores, default=None)
+
+
+def _quoted_score(text: str, separator: str) -> tuple[bool, float, int] | None:
+    """A space after the separator suggests a sentence, unless a quoted cell stands before it."""
+    header, *lines = text.splitlines()[:_ROWS]
+    opening = re.compile(_QUOTED.pattern + re.escape(separator))
+    if separator in header and len(lines) > 1 and share(map(opening.match, lines)) > 0.8:
+        return False, 0.5, header.count(separator) + 1
+    return None
 
 
 def _is_table(
