@@ -11,7 +11,12 @@ import polars as pl
 _RISKY = r"^'*(?:[\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[+-][0-9.,]*[0-9](?:[eE][+-]?[0-9]+)?%?$"
 # Each table that holds people's text has one of these sets of columns.
-_OUR_COLUMNS = ({"topic", "topic_name"}, {"topic", "name", "size"}, {"text_id", "doc_id", "score"})
+_OUR_COLUMNS = (
+    {"topic", "topic_name"},
+    {"topic", "name", "size"},
+    {"text_id", "doc_id", "score"},
+    {"text_id", "text", "codes"},
+)
 
 
 def escape(cells: pl.Series) -> pl.Series:
