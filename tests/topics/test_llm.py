@@ -1,6 +1,6 @@
 import pytest
 
-from gistmap import GistmapWarning, InputError, edit, name_topics
+from gistmap import GistmapWarning, InputError, edit, load, name_topics
 
 
 @pytest.fixture(scope="module")
@@ -25,14 +25,52 @@ def ask(two_topics, chat_server):
 def test_only_words_and_a_few_examples_are_sent(ask, two_topics, texts):
     names, notices, [(path, headers, body)] = ask('"Riding gear."')
     assert names == ["Mine", "Riding gear"]
-    assert notices[0].startswith("Sending the words and 3 example texts of 1 topic to 127.0.0.1")
+    assert notices[0].startswith("Sending the words and up to 8 example texts of 1 topic to 127.")
     assert (path, headers["Authorization"], body["model"]) == (
         "/v1/chat/completions",
         "Bearer key",
         "tiny",
     )
-    sent = body["messages"][1]["content"].splitlines()
-    assert sent[2:] == [f"- {text}" for text in two_topics.topics_[1].examples[:3]]
+    sent = body["messages"][1]["content"]
+    assert sum(f"- {text}\n" in sent for text in set(texts)) == 8
+    assert "Neighbouring topics:\n- Mine (" in sent
+
+
+@pytest.mark.parametrize(
+    ("reply", "name"),
+    [
+        ("**Name:** Questions on C#\n\n**Description:** About it.", "Questions on C#"),
+        ("# .NET", ".NET"),
+        ("Here it is:\n`C++`", "C++"),
+        ("دوچرخه\u200cها", "دوچرخه\u200cها"),
+    ],
+)
+def test_a_name_loses_its_wrapping_and_nothing_else(ask, reply, name):
+    assert ask(reply)[0] == ["Mine", name]
+
+
+def test_a_look_alike_is_asked_for_again(ask):
+    names, _, requests = ask("The mines", "Gear")
+    assert names == ["Mine", "Gear"]
+    assert 'too like "Mine"' in requests[1][2]["messages"][1]["content"]
+
+
+def test_descriptions_and_themes_are_given_and_saved(model, chat_server, tmp_path):
+    def reply(asked):
+        assert asked.startswith("The texts answer: What should we improve?")
+        number = 100 + len(chat_server.requests)
+        return (
+            f"Theme {number}" if "Topics:" in asked else f"Name: T{number}\nDescription: D{number}"
+        )
+
+    chat_server.replies.append(reply)
+    with pytest.warns(GistmapWarning, match="and the question"):
+        named = name_topics(model, chat_server.url, "tiny", question="What should we improve?")
+    named.save(tmp_path / "model")
+    topics = load(tmp_path / "model").fit_.state.topics
+    assert all(topic.description == topic.name.replace("T", "D") for topic in topics)
+    assert all(topic.theme.startswith("Theme ") or topic.theme == topic.name for topic in topics)
+    assert edit(named, split=[0]).fit_.state.topics[0].description == ""
 
 
 def test_a_busy_server_is_asked_again(ask):
@@ -49,7 +87,8 @@ def test_a_busy_server_is_asked_again(ask):
         ([(200, "<html>")], "malformed"),
         ([(200, '{"choices": []}')], "malformed"),
         (["word " * 50], "short name"),
-        (["mine"], "repeats"),
+        (["mine"] * 2, "repeats"),
+        (["Gear\u202e"], "short name"),
     ],
 )
 def test_a_failed_call_keeps_the_built_in_name(ask, two_topics, replies, reason):

@@ -1,8 +1,84 @@
+import numpy as np
+import pytest
+
+from gistmap import TopicModel, edit
+from gistmap.topics.naming.grammar import find_phrases
 from gistmap.topics.naming.groups import name_groups
+from gistmap.topics.naming.tagging import tag_texts
+
+THINGS = ["the lift", "the lobby", "the canteen", "the garden", "the roof", "the library"]
 
 
-def test_small_groups_get_distinct_names(texts):
+def named(*groups, language="en"):
+    return name_groups(groups, [], language, None, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "unwanted"),
+    [
+        ("How do I change my password?", "changing my password", "change my password"),
+        ("How long does a transfer take?", "transfers", "long does a transfer"),
+        ("The card doesn't work", "card not working", "card work"),
+        ("I have lost my card", "lost cards", "losing my card"),
+        ("I haven't received the parcel", "parcel not received", "receiving the parcel"),
+        ("I was charged a fee", "fees", "charging a fee"),
+        ("Is the vaccine safe?", "vaccine safety", "vaccine safe"),
+        ("The room was too cold", "room too cold", "room was too"),
+        ("I can't log in", "logging in", "logging"),
+        ("We use C# and .NET", "C# and .NET", "C and NET"),
+        ("Is there a fee for the e-bike?", "fee for the e-bike", "bike"),
+    ],
+)
+def test_phrases_are_whole(text, wanted, unwanted):
+    [tagged] = tag_texts([text])
+    found = {phrase.text for phrase in find_phrases(tagged)}
+    assert wanted in found
+    assert unwanted not in found
+
+
+def test_the_examples_get_phrases_for_topics_and_themes(model):
+    names, themes = model.topics_["name"], set(model.topics_["theme"])
+    assert {"child seats", "promo codes", "invoices and receipts"} <= set(names)
+    assert all(" and " in name for name in [*names, *themes] if "," in name)
+    assert np.mean([len(name.split()) for name in names]) < 4
+
+
+def test_a_name_praises_only_if_nearly_all_texts_do():
+    praise = [f"Friendly staff in {thing}" for thing in THINGS]
+    blame = ["Rude staff today", "The staff were not helpful"]
+    parking = [f"No parking near {thing}" for thing in THINGS]
+    assert named(praise, parking)[0] == "friendly staff"
+    assert "friendly" not in named(praise + blame, parking)[0]
+
+
+def test_small_groups_get_distinct_names(model, texts):
     soundbar = ["How do I connect a soundbar?", "Can I connect a soundbar by cable?"]
-    names = name_groups([soundbar, soundbar, ["is it?"]], texts, "en", None, None)
-    assert "soundbar" in names[0]
-    assert len(set(names)) == 3
+    groups = [soundbar, soundbar, ["is it?"], ["🙂"], [""]]
+    encode = model.fit_.state.scorer.space.source.encode
+    centres = np.array([encode(group).mean(axis=0) for group in groups])
+    for names in (
+        name_groups(groups, texts, "en", None, None),
+        name_groups(groups, texts, "en", encode, centres),
+    ):
+        assert "connecting a soundbar" in names[:2]
+        assert len(set(filter(None, names))) == len(groups)
+
+
+def test_other_languages_are_named_by_their_own_n_grams():
+    lost = ["Ich habe meine Karte verloren", "Karte verloren, was nun?", "Hilfe, Karte verloren"]
+    persian = ["دوچرخه\u200cها خراب", "دوچرخه\u200cها خراب است"]
+    assert named(lost, ["Wie hoch ist die Gebühr?"], language="de")[0] == "Karte verloren"
+    assert "\u200c" in named(persian, ["قیمت بلیت"], language="fa")[0]
+
+
+def test_renaming_and_merging_keep_the_themes_and_need_no_encoder(model, monkeypatch):
+    monkeypatch.setattr("gistmap.topics.space.Pretrained.encode", None)
+    before = {row.topic: row.theme for row in model.topics_}
+    after = edit(model, rename={0: "Mine"}, merge=[[1, 2]]).topics_
+    shared = [row for row in after if after["theme"].count(row.theme) > 1]
+    assert shared and all(row.theme == before[row.topic] for row in shared)
+
+
+def test_names_without_an_encoder_are_phrases_too(texts):
+    names = TopicModel(18, encoder="none").fit(texts).topics_["name"]
+    assert not any("," in name for name in names)

@@ -12,7 +12,7 @@ from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic
 
-_TOPIC_KEYS = ("id", "name", "words", "examples", "theme", "own_name", "own_theme")
+_TOPIC_KEYS = ("id", "name", "words", "examples", "theme", "own_name", "own_theme", "description")
 _CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
 
 

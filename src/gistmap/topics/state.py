@@ -91,6 +91,7 @@ class Topic:
     theme: str = ""
     own_name: bool = False
     own_theme: bool = False
+    description: str = ""
 
 
 @dataclass(frozen=True)

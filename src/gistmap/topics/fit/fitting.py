@@ -82,7 +82,7 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     texts = [clean.texts[each] for each in chosen]
     with serial_blas():
         counts, terms = term_counts(texts, language)
-        source = _source(corpus, settings, counts, terms)
+        source = vector_source(corpus, settings, counts, terms)
         vectors = corpus.vectors
         vectors = TextVectors(clean.texts, source.encode) if vectors is None else vectors
         raw = vectors[chosen]
@@ -115,7 +115,7 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     return Fit(state, LabelledTexts(clean, labels, corpus.index), vectors=shared)
 
 
-def _source(
+def vector_source(
     corpus: Corpus, settings: Settings, counts: sparse.csr_array, terms: list[str]
 ) -> Pretrained | WordStatistics:
     setting, resources = settings.encoder, settings.resources

@@ -21,28 +21,41 @@ class Tree(NamedTuple):
         return renumbered(groups)
 
 
-def build_tree(centroids: Floats, sizes: Ints, within: Ints | None = None) -> Tree:
-    """Merge pairs by squared centroid distance × √(n₁n₂ / (n₁ + n₂)).
+def build_tree(
+    centroids: Floats, sizes: Ints, within: Ints | None = None, evenness: float = 0.5
+) -> Tree:
+    """Merge pairs by squared centroid distance × (n₁n₂ / (n₁ + n₂)) ^ `evenness`.
 
-    Ward's rule has no square root, and so evens out the sizes; real topics are uneven. Leaves
+    An `evenness` of 1 is Ward's rule, which evens out the sizes; real topics are uneven. Leaves
     that share a value of `within` all merge before any others do, so one cut gives those groups.
     """
     count = len(centroids)
     groups = np.zeros(count, int) if within is None else within
     weights = np.maximum(sizes, 1).astype(np.float64)
-    products = centroids.astype(np.float64) @ centroids.T
-    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    distances = centroids.astype(np.float64) @ centroids.T
+    lengths = distances.diagonal().copy()
+    distances *= -2
+    for leaf in range(count):
+        distances[leaf] += lengths + lengths[leaf]
     np.fill_diagonal(distances, np.inf)
-    apart = (groups[:, None] != groups) * 1e6
+    gone = np.zeros(count)
+    # Each leaf's cheapest partner. A merge may make a cost stale, but then it is a lower bound,
+    # and is worked out again only if it comes first (Müllner's generic algorithm).
+    partners, costs, is_stale = np.zeros(count, int), np.zeros(count), np.zeros(count, bool)
 
-    def costs_from(leaf: int) -> Floats:
-        balance = np.sqrt(weights * weights[leaf] / (weights + weights[leaf]))
-        return distances[leaf] * balance + apart[leaf]
+    def find_partner(leaf: int) -> Floats:
+        balance = (weights * weights[leaf] / (weights + weights[leaf])) ** evenness
+        row = distances[leaf] * balance + gone + (groups != groups[leaf]) * 1e6
+        partners[leaf], costs[leaf], is_stale[leaf] = row.argmin(), row.min(), False
+        return row
 
-    costs = np.array([costs_from(leaf) for leaf in range(count)])
+    for leaf in range(count):
+        find_partner(leaf)
     steps = np.empty((2, count - 1), int)
     for step in range(count - 1):
-        kept, joined = steps[:, step] = divmod(int(costs.argmin()), count)
+        while is_stale[first := int(costs.argmin())]:
+            find_partner(first)
+        kept, joined = steps[:, step] = sorted((first, int(partners[first])))
         share = weights[joined] / (weights[kept] + weights[joined])
         distances[kept] = distances[:, kept] = (
             (1 - share) * distances[kept]
@@ -50,6 +63,9 @@ def build_tree(centroids: Floats, sizes: Ints, within: Ints | None = None) -> Tr
             - share * (1 - share) * distances[kept, joined]
         )
         weights[kept] += weights[joined]
-        distances[joined] = distances[:, joined] = costs[joined] = costs[:, joined] = np.inf
-        costs[kept] = costs[:, kept] = costs_from(kept)
+        gone[joined] = costs[joined] = np.inf
+        is_stale |= (partners == kept) | (partners == joined)
+        row = find_partner(kept)
+        closer = row < costs
+        partners[closer], costs[closer], is_stale[closer] = kept, row[closer], False
     return Tree(*steps)

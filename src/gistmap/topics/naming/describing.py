@@ -1,9 +1,10 @@
 """Give clusters their examples, and topics their names, words, examples and themes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, count, zip_longest
-from textwrap import shorten
+from functools import partial
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -19,14 +20,15 @@ from gistmap.numerics import (
 )
 from gistmap.text.words import analyzer
 from gistmap.topics.fit.tree import build_tree
-from gistmap.topics.naming.phrases import Name, Namer
+from gistmap.topics.naming.choosing import Group, Meanings, choose_names
+from gistmap.topics.naming.phrases import Profile, Vocabulary
 from gistmap.topics.naming.wording import count_wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.state import Clusters, State, Topic, text_hash
 
 _CLUSTER_EXAMPLES = 4
 _TOPIC_EXAMPLES = 5
-_COUNTS_SAY = 0.2
+_MOST_THEMES = 12
 
 
 def summarise_clusters(
@@ -67,104 +69,98 @@ def _varied(vectors: Floats, centroid: Floats) -> Ints:
 
 
 def describe_topics(state: State, topics: Iterable[Topic]) -> State:
-    """The state with these topics, each with fresh words, examples and theme.
+    """The state with these topics, each with fresh words and examples, a name and a theme.
 
     A topic that has a name keeps it. No two get the same name, since an edit would merge them.
+    The themes stay too, unless a topic is new: then renaming or merging needs no encoder.
     """
     with stage("Naming topics"):
         state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
-        namer = Namer(state.clusters.wording, state.clusters.distinct, analyzer(state.language))
-        found = {topic.id: namer.describe(state.clusters.of(topic.id)) for topic in state.topics}
-        names = _ranked_names(state, {t.id: found[t.id][1:] for t in state.topics if not t.name})
-        taken = {topic.name.casefold() for topic in state.topics}
-        done = {}
-        for column in np.argsort(-state.sizes, kind="stable"):
-            topic = state.topics[column]
-            members = state.clusters.of(topic.id)
-            words = state.scorer.words(members) or found[topic.id][0]
-            examples = _examples(state, members)
-            name = topic.name or first_free(chain(names[topic.id], last_resorts(examples)), taken)
-            done[topic.id] = replace(topic, name=name, words=words, examples=examples)
-        themes = _themes(state, namer, done)
+        clusters = state.clusters
+        vocabulary = Vocabulary(clusters.wording, clusters.distinct, analyzer(state.language))
+        columns = np.where(clusters.dropped, -1, state.cluster_columns)
+        done, nameless = [], {}
+        for column, members in enumerate(group_members(columns, len(state.topics))):
+            profile, examples = (
+                Profile(vocabulary, members),
+                varied_examples(state, members, _TOPIC_EXAMPLES),
+            )
+            words = state.scorer.words(members) or profile.words
+            done.append(replace(state.topics[column], words=words, examples=examples))
+            if not done[column].name:
+                nameless[column] = Group(profile, examples, [column])
+        meanings = _meanings(state, columns)
+        names = choose_names(nameless, vocabulary, meanings, [topic.name for topic in done])
+        for column, name in names.items():
+            done[column] = replace(done[column], name=name, description="")
+        state = replace(state, topics=tuple(done), next_id=max(state.next_id, done[-1].id + 1))
+        if nameless or not all(topic.theme for topic in done):
+            themes = _new_themes(state, columns, vocabulary, meanings)
+        else:
+            themes = _kept_themes(done)
         return replace(
             state,
             topics=tuple(
-                topic if topic.own_theme else replace(topic, theme=themes[topic.id])
-                for _, topic in sorted(done.items())
+                topic if topic.own_theme else replace(topic, theme=theme)
+                for topic, theme in zip(done, themes, strict=True)
             ),
-            next_id=max(state.next_id, max(done) + 1),
         )
 
 
-def _examples(state: State, members: Ints) -> list[str]:
+def varied_examples(state: State, members: Ints, most: int) -> list[str]:
     """Each cluster's best example in turn, from the largest cluster down."""
     ordered = members[np.argsort(-state.clusters.distinct[members], kind="stable")]
     turns = chain(*zip_longest(*(state.clusters.examples[each] for each in ordered)))
     found = [
         text for text in turns if text and not (state.moves and text_hash(text) in state.moves)
     ]
-    return [" ".join(text.split()) for text in found[:_TOPIC_EXAMPLES]]
+    return [" ".join(text.split()) for text in found[:most]]
 
 
-def _ranked_names(
-    state: State, choices: Mapping[int, tuple[list[Name], list[str]]]
-) -> dict[int, list[str]]:
-    """Order each topic's phrases and lists of words, best first.
-
-    Counts can't tell that "electric bikes" says more than "going to be charged". An encoder can,
-    by which of the two lies nearer to the topic's texts.
-    """
-    shortlists = {
-        topic: [*phrases, Name(lists[0], 0)] if phrases else []
-        for topic, (phrases, lists) in choices.items()
-    }
+def _meanings(state: State, columns: Ints) -> Meanings | None:
+    """The encoder, if it can read phrases, with the topics' centres."""
     scorer = state.scorer
-    texts = [name.text for names in shortlists.values() for name in names]
-    if texts and isinstance(scorer, NetworkScorer) and scorer.space.reads_any_text:
-        vectors = dict(zip(texts, scorer.vectors(texts), strict=True))
-        for topic, names in shortlists.items():
-            members = state.clusters.of(topic)
-            centre = unit_rows(
-                (state.clusters.distinct[members, None] * scorer.centroids[members]).sum(0)
-            )
-            merits = {
-                name: (vectors[name.text] * centre).sum() + _COUNTS_SAY * name.merit
-                for name in names
-            }
-            names.sort(key=merits.__getitem__, reverse=True)
-    return {
-        topic: [*(name.text for name in names), *choices[topic][1]]
-        for topic, names in shortlists.items()
-    }
+    if not isinstance(scorer, NetworkScorer) or not scorer.space.reads_any_text:
+        return None
+    weights = np.maximum(state.clusters.distinct, 1e-3).astype(np.float32)
+    centres = group_sums(scorer.centroids * weights[:, None], columns)
+    return Meanings(partial(_remembered, scorer.vectors, {}), unit_rows(centres))
 
 
-def last_resorts(examples: list[str]) -> Iterator[str]:
-    """Names for a topic of stop words alone, or one whose words all name others."""
-    first = examples[0] if examples else "unused topic"
-    name = shorten(first, 40, placeholder="") or first[:40]
-    return chain([name], (f"{name} ({number})" for number in count(2)))
+def _remembered(
+    encode: Callable[[Sequence[str]], Floats], known: dict[str, Floats], texts: Sequence[str]
+) -> Floats:
+    """Themes choose among many of the phrases that topics do."""
+    if new := [text for text in texts if text not in known]:
+        known.update(zip(new, encode(new), strict=True))
+    return np.array([known[text] for text in texts])
 
 
-def first_free(names: Iterable[str], taken: set[str]) -> str:
-    name = next(each for each in names if each.casefold() not in taken)
-    taken.add(name.casefold())
-    return name
+def _kept_themes(topics: list[Topic]) -> list[str]:
+    """A theme of one topic follows that topic's name, unless another theme has it."""
+    sizes = Counter(topic.theme for topic in topics)
+    return [t.name if sizes[t.theme] == 1 and t.name not in sizes else t.theme for t in topics]
 
 
-def _themes(state: State, namer: Namer, topics: Mapping[int, Topic]) -> dict[int, str]:
-    """Cut the tree above the topics into a few named themes."""
-    clusters = state.clusters
-    columns = np.where(clusters.dropped, -1, state.cluster_columns)
+def _new_themes(
+    state: State, columns: Ints, vocabulary: Vocabulary, meanings: Meanings | None
+) -> list[str]:
+    """Cut the tree above the topics into a few named themes. One of one topic has its name."""
+    clusters, count = state.clusters, len(state.topics)
     weights = np.maximum(clusters.distinct, 1)
-    totals = group_sums(weights, columns, len(topics))
-    sums = group_sums(clusters.positions * weights[:, None], columns, len(topics))
-    parents = build_tree(sums / totals[:, None], totals).cut(round(1.3 * np.sqrt(len(topics))))
-    themes: dict[int, str] = {}
-    taken: set[str] = set()
-    for children in group_members(parents, parents.max() + 1):
-        ids = state.ids[children].tolist()
-        # A theme spans several subjects, so a list of words names it better than a phrase.
-        lists = namer.describe(np.flatnonzero(np.isin(columns, children)))[2] if ids[1:] else []
-        name = first_free(chain(lists, [topics[ids[0]].name], last_resorts(["other"])), taken)
-        themes |= dict.fromkeys(ids, name)
-    return themes
+    totals = group_sums(weights, columns, count)
+    sums = group_sums(clusters.positions * weights[:, None], columns, count)
+    # With every topic counted alike, a large one doesn't become a theme of its own.
+    tree = build_tree(unit_rows(sums), np.ones(count, int), evenness=1)
+    parents = tree.cut(min(_MOST_THEMES, round(1.3 * np.sqrt(count))))
+    of_cluster = np.where(columns < 0, -1, parents[columns])
+    names, groups = {}, {}
+    for theme, children in enumerate(group_members(parents, parents.max() + 1)):
+        largest_topic = state.topics[children[totals[children].argmax()]]
+        if len(children) == 1:
+            names[theme] = largest_topic.name
+        else:
+            profile = Profile(vocabulary, np.flatnonzero(of_cluster == theme))
+            groups[theme] = Group(profile, [largest_topic.name], children.tolist())
+    names |= choose_names(groups, vocabulary, meanings, list(names.values()))
+    return [names[theme] for theme in parents.tolist()]

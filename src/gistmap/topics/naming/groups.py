@@ -5,11 +5,14 @@ from itertools import chain
 
 import numpy as np
 
-from gistmap.numerics import Floats
+from gistmap.numerics import Floats, unit_rows
 from gistmap.text.words import analyzer
-from gistmap.topics.naming.describing import first_free, last_resorts
-from gistmap.topics.naming.phrases import Namer
+from gistmap.topics.naming.choosing import Group, Meanings, choose_names
+from gistmap.topics.naming.phrases import Profile, Vocabulary
 from gistmap.topics.naming.wording import count_wording
+
+_BACKGROUND = 2000
+_ENCODED_BACKGROUND = 50
 
 
 def name_groups(
@@ -24,18 +27,28 @@ def name_groups(
     `background` is the whole collection, or a sample of it. `encode` gives unit vectors, and
     `centres` holds each group's mean vector from it.
     """
+    if not groups:
+        return []
     grouped = set(chain(*groups))
-    parts = [*groups, [text for text in background if text not in grouped]]
+    parts = [*groups, [text for text in _sample(background, _BACKGROUND) if text not in grouped]]
     sizes = np.array(list(map(len, parts)))
     members = np.repeat(np.arange(len(parts)), sizes)
     wording = count_wording(list(chain(*parts)), members, len(parts), analyzer(language))
-    namer, taken = Namer(wording, sizes, analyzer(language)), set[str]()
-    names = []
-    for number, group in enumerate(groups):
-        _, phrases, lists = namer.describe(np.array([number]))
-        texts = [name.text for name in phrases]
-        if texts and encode is not None and centres is not None:
-            merits = encode(texts) @ centres[number] + [0.2 * name.merit for name in phrases]
-            texts = [texts[each] for each in np.argsort(-merits, kind="stable")]
-        names.append(first_free(chain(texts, lists, last_resorts(list(group))), taken))
-    return names
+    vocabulary = Vocabulary(wording, sizes, analyzer(language))
+    meanings = None
+    if encode is not None and centres is not None:
+        # Taking off the mean takes off what all texts share, such as the product's name.
+        usual = encode(_sample(background or groups[0], _ENCODED_BACKGROUND))
+        mean = usual.sum(axis=0) / (len(usual) + 15)
+        meanings = Meanings(
+            lambda texts: unit_rows(encode(texts) - mean), unit_rows(centres - mean)
+        )
+    described = {
+        number: Group(Profile(vocabulary, np.array([number])), texts, [number])
+        for number, texts in enumerate(groups)
+    }
+    return [name for _, name in sorted(choose_names(described, vocabulary, meanings).items())]
+
+
+def _sample(texts: Sequence[str], most: int) -> Sequence[str]:
+    return texts[:: 1 + len(texts) // most]

@@ -1,0 +1,239 @@
+"""Choose distinct names for groups, from their phrases, pairs of those, and general headings."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, combinations, count
+from math import log
+from textwrap import shorten
+from typing import NamedTuple
+
+import numpy as np
+
+from gistmap.numerics import Floats, largest, serial_blas, steady_product
+from gistmap.topics.naming.grammar import Kind
+from gistmap.topics.naming.headings import HEADINGS
+from gistmap.topics.naming.lexicon import BLAME, PRAISE
+from gistmap.topics.naming.phrases import Candidate, Profile, Vocabulary
+
+# Encoding the candidates is what takes the time, so many groups get fewer each.
+_ENCODED_IN_ALL = 700
+_FEWEST_ENCODED, _MOST_ENCODED = 3, 12
+_MOST_JOINED = 10
+_N_GRAM_OVERLAP = 0.2
+# The rest are on the scale of a cosine.
+_KIND_COSTS = {Kind.LINKED: 0.04, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
+_PAIR_COST = 0.1
+_SYNONYMS = 0.72
+_HEADING_COST = 0.14
+_LEAST_COSINE = 0.25
+_CLEAR_LEAD = 0.2
+
+
+class Meanings(NamedTuple):
+    """An encoder of phrases, and the centres of all topics in its space. All have length 1."""
+
+    encode: Callable[[Sequence[str]], Floats]
+    centres: Floats
+
+
+class Group(NamedTuple):
+    """A topic, or a theme of several. `topics` are rows of `Meanings.centres`."""
+
+    profile: Profile
+    examples: Sequence[str]
+    topics: Sequence[int]
+
+    @property
+    def is_theme(self) -> bool:
+        return len(self.topics) > 1
+
+
+class _Ranked(NamedTuple):
+    score: float
+    text: str
+
+
+def choose_names(
+    groups: Mapping[int, Group],
+    vocabulary: Vocabulary,
+    meanings: Meanings | None,
+    taken: Sequence[str] = (),
+) -> dict[int, str]:
+    """Name each group unlike the others and `taken`.
+
+    Counts can't tell that "electric bikes" says more than "charge level". An encoder can, by
+    which of the two lies nearer to the group's texts.
+    """
+    length = int(np.clip(_ENCODED_IN_ALL // max(1, len(groups)), _FEWEST_ENCODED, _MOST_ENCODED))
+    shortlists = {key: _shortlist(group, length) for key, group in groups.items()}
+    judge = _Judge(meanings, chain(*shortlists.values()))
+    ranked = {key: judge.ranked(groups[key], shortlists[key]) for key in groups}
+    used: set[object] = {each.casefold() for each in taken}
+    used |= set(filter(None, map(vocabulary.terms_in, taken)))
+    names = {}
+    # A name that two groups want goes to the one that it suits better.
+    for key in sorted(groups, key=lambda key: -ranked[key][0].score if ranked[key] else np.inf):
+        # "card fees" beside "fees for cards" would tell a reader nothing.
+        fresh = (each.text for each in ranked[key] if vocabulary.terms_in(each.text) not in used)
+        name = next(
+            each for each in chain(fresh, _last_resorts(groups[key])) if each.casefold() not in used
+        )
+        used |= {name.casefold(), vocabulary.terms_in(name) or name.casefold()}
+        names[key] = name
+    return names
+
+
+def _shortlist(group: Group, length: int) -> list[Candidate]:
+    """The best whole phrases by the counts; without any, n-grams and a list of words."""
+    profile = group.profile
+    phrases = profile.whole_phrases()
+    if group.is_theme:
+        phrases = [each for each in phrases if each.kind == Kind.NOUN_PHRASE]
+    if not phrases:
+        n_grams = [] if group.is_theme else profile.n_grams()
+        return n_grams and [*n_grams, Candidate(profile.word_lists()[0], Kind.N_GRAM)]
+    phrases.sort(key=lambda each: -_by_counts(each.overlap) - _prior(each, group))
+    nouns = [each for each in phrases if each.kind == Kind.NOUN_PHRASE]
+    nouns.sort(key=lambda each: -each.overlap * each.support**0.5)
+    return list(
+        dict.fromkeys(phrases[:length] + nouns[: length if group.is_theme else length // 2])
+    )
+
+
+def _by_counts(overlap: float) -> float:
+    """A guess at a phrase's cosine with its group."""
+    return 0.3 + 0.4 * overlap
+
+
+def _prior(phrase: Candidate, group: Group) -> float:
+    """What speaks for a phrase, beside its meaning: that many texts say it, and it reads well."""
+    words = phrase.text.split()
+    if group.is_theme:
+        return 0.04 * log(phrase.coverage) - 0.01 * len(words)
+    prior = 0.025 * log(phrase.support) + 0.035 * log(phrase.coverage)
+    # It speaks for one corner of the group.
+    prior += 0.05 * min(0, log(phrase.coverage / 0.12))
+    # A phrase that only one text holds may be a slip of the writer's or the tagger's.
+    prior -= 0.06 * (phrase.support * group.profile.size < 1.5)
+    prior -= _KIND_COSTS.get(phrase.kind, 0) + 0.03 * (words[0] == "getting")
+    if len(words) == 1:
+        # One word is enough only if other topics don't use it.
+        return prior - 0.2 + 0.15 * group.profile.ownership(min(phrase.terms))
+    return prior - 0.03 * max(0, len(words) - 3)
+
+
+class _Judge:
+    """Ranks a group's candidates, with an encoder or without."""
+
+    def __init__(self, meanings: Meanings | None, candidates: Iterable[Candidate]) -> None:
+        found = list(candidates)
+        is_english = any(each.kind != Kind.N_GRAM for each in found)
+        self._headings = HEADINGS if is_english and meanings else []
+        texts = list(dict.fromkeys([*self._headings, *(each.text for each in found)]))
+        self._rows = {text: row for row, text in enumerate(texts)}
+        self._meanings = meanings if texts else None
+        if self._meanings:
+            self._vectors = self._meanings.encode(texts)
+            with serial_blas():
+                self._cosines = steady_product(self._vectors, self._meanings.centres.T)
+
+    def ranked(self, group: Group, shortlist: list[Candidate]) -> list[_Ranked]:
+        if shortlist and shortlist[0].kind == Kind.N_GRAM:
+            found = [
+                _Ranked(self._cosine(group, each.text) + _N_GRAM_OVERLAP * each.overlap, each.text)
+                for each in shortlist
+            ]
+        else:
+            found = [
+                _Ranked(self._fit(group, each.overlap, each.text) + _prior(each, group), each.text)
+                for each in shortlist
+            ]
+            found += self._joint(group, shortlist)
+            found += [
+                _Ranked(
+                    self._fit(group, 0, each) - _HEADING_COST * (0.5 if group.is_theme else 1), each
+                )
+                for each in self._nearest_headings(group)
+                if shortlist
+            ]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _nearest_headings(self, group: Group) -> list[str]:
+        if not self._headings:
+            return []
+        cosines = self._cosines[: len(self._headings), group.topics].mean(axis=1)
+        return [HEADINGS[each] for each in largest(cosines, 3) if cosines[each] > _LEAST_COSINE]
+
+    def _cosine(self, group: Group, text: str) -> float:
+        return float(self._cosines[self._rows[text], group.topics].max()) if self._meanings else 0
+
+    def _fit(self, group: Group, overlap: float, *parts: str) -> float:
+        """How well a name of these parts suits the group.
+
+        Each of a theme's topics counts its nearest part. A topic counts the parts' mean, less
+        something if that suits another topic nearly as well.
+        """
+        if not self._meanings:
+            return _by_counts(overlap)
+        rows = [self._rows[part] for part in parts]
+        if group.is_theme:
+            return float(self._cosines[np.ix_(rows, group.topics)].max(axis=0).mean())
+        length = np.sqrt(np.square(self._vectors[rows].sum(axis=0)).sum())
+        cosines = self._cosines[rows].sum(axis=0) / max(length, 1e-6)
+        own, cosines[group.topics[0]] = cosines[group.topics[0]], -1
+        return float(own - 0.4 * max(0, cosines.max() + _CLEAR_LEAD - own))
+
+    def _joint(self, group: Group, shortlist: list[Candidate]) -> Iterator[_Ranked]:
+        """Names such as "X and Y", of noun phrases of which none speaks for most of the group."""
+        nouns = [
+            each
+            for each in shortlist
+            if each.kind == Kind.NOUN_PHRASE
+            and each.support * group.profile.size > 1.5
+            and (group.is_theme or each.coverage < 0.6)
+            and (PRAISE | BLAME).isdisjoint(each.text.split())
+            and (not self._meanings or self._cosine(group, each.text) > _LEAST_COSINE)
+        ]
+        nouns = sorted(nouns, key=lambda each: -each.support)[:_MOST_JOINED]
+        for parts in chain(combinations(nouns, 2), combinations(nouns * group.is_theme, 3)):
+            texts = [each.text for each in parts]
+            text = _joined(parts)
+            if (
+                text
+                and (group.is_theme or parts[-1].support >= 0.2 * parts[0].support)
+                and self._differ(texts)
+            ):
+                support = min(1, 1.5 * parts[-1].support)
+                coverage = min(1, 1.5 * min(each.coverage for each in parts))
+                if group.is_theme:
+                    coverage = min(1, sum(each.coverage for each in parts))
+                joint = Candidate(text, Kind.NOUN_PHRASE, frozenset(), support, coverage)
+                fit = self._fit(group, 0.6 * sum(each.overlap for each in parts), *texts)
+                cost = _PAIR_COST * (0.6 * (len(parts) - 1) if group.is_theme else 1)
+                yield _Ranked(fit + _prior(joint, group) - cost, text)
+
+    def _differ(self, texts: list[str]) -> bool:
+        """Whether no two are synonyms, as "email" and "mail" are."""
+        if not self._meanings:
+            return True
+        vectors = [self._vectors[self._rows[text]] for text in texts]
+        return all((a * b).sum() < _SYNONYMS for a, b in combinations(vectors, 2))
+
+
+def _joined(parts: Sequence[Candidate]) -> str:
+    """Such as "food and drink" or "lost and stolen cards"; nothing if it would repeat a word."""
+    # "exchange rates and fees" could be read as "exchange fees".
+    words = sorted((each.text.split() for each in parts), key=len)
+    if list(map(len, words)) == [2, 2] and words[0][1] == words[1][1]:
+        return f"{words[0][0]} and {' '.join(words[1])}"
+    if sum(map(len, words)) > 4 or any(a.terms & b.terms for a, b in combinations(parts, 2)):
+        return ""
+    *firsts, last = map(" ".join, words)
+    return f"{', '.join(firsts)} and {last}"
+
+
+def _last_resorts(group: Group) -> Iterator[str]:
+    """Names for a group with no phrase, or one whose phrases all name others."""
+    yield from group.profile.word_lists()
+    first = group.examples[0] if group.examples else "unused topic"
+    name = shorten(first, 40, placeholder="") or first[:40] or "unnamed"
+    yield from chain([name], (f"{name} ({number})" for number in count(2)))

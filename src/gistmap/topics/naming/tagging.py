@@ -1,0 +1,216 @@
+"""Tag English words with their parts of speech, by a lexicon and the collection's own usage.
+
+Beside the lexicon's tags there are N (noun), J (adjective), # (number) and . (punctuation).
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from gistmap.text.stopwords import stop_words
+from gistmap.topics.naming.lexicon import (
+    BLAME,
+    FUNCTION_TAGS,
+    PARTICLES,
+    PRAISE,
+    QUALITIES,
+    STATES,
+    Verb,
+    english_lexicon,
+)
+
+# "e-bike", "A&E", "C#", ".NET" and "Node.js" are one word each. Addresses are one non-word.
+_TOKEN = re.compile(
+    r"[A-Za-z]+(?= |$)|(?:https?://|www\.|[\w.+-]{0,64}@|&(?=#?\w{2,8};))\S+"
+    r"|(?:(?<!\S)\.(?=[A-Z]{2}|net\b))?\w+(?:(?:[-'&]|\.(?=\d|js\b|NET\b|net\b))\w+)*"
+    r"(?:\+\+|#(?!\w))?|[^\w ]"
+)
+_WORD = re.compile(r"\.?\w[-\w'&.+# ]*")
+_AMOUNT = re.compile(r"(?![1-9](?!00)\d\d$)[-\d.]+(?:st|nd|rd|th|am|pm|s|m|kg|h|hrs?|mins?)?")
+_BEFORE_INFINITIVE = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
+
+
+class Word(NamedTuple):
+    """What a word can be. `tag` is set if the context doesn't matter.
+
+    `lemma` is the same for all of a noun's spellings, and a count noun has a `plural`.
+    """
+
+    lemma: str
+    tag: str = ""
+    noun: bool = False
+    adjective: bool = False
+    verb_tag: str = ""
+    verb: Verb | None = None
+    mostly_verb: bool = False
+    plural: str = ""
+
+
+class Tagged(NamedTuple):
+    """A text's words as a name would spell them, what each can be, and a tag for each."""
+
+    spellings: list[str]
+    words: list[Word]
+    tags: str
+
+
+def tag_texts(texts: Sequence[str]) -> Iterator[Tagged]:
+    written = _with_particles([_TOKEN.findall(text.replace("’", "'")) for text in texts])
+    usage = _Usage(written)
+    word_of = cache(usage.word)
+    for tokens in written:
+        words = list(map(word_of, tokens))
+        yield Tagged(usage.spelt(tokens), words, _tags(words))
+
+
+def _with_particles(texts: list[list[str]]) -> list[list[str]]:
+    """Make "top up" or "log in" one word, where the first word is mostly used so."""
+    lower = [token.lower() for tokens in texts for token in (*tokens, ".")]
+    uses, verbs = Counter(lower), english_lexicon().verbs
+    pairs = Counter(pair for pair in pairwise(lower) if pair[1] in PARTICLES and pair[0] in verbs)
+    joined = {
+        (word, particle)
+        for (word, particle), count in pairs.items()
+        if word not in FUNCTION_TAGS
+        and (particle != "in" or verbs[word][1].base in ("log", "sign", "check", "plug", "opt"))
+        and 3 * count > uses[word]
+    }
+    firsts = {word for word, _ in joined}
+    for tokens in texts:
+        for at in reversed([at for at, token in enumerate(tokens[:-1]) if token.lower() in firsts]):
+            if (tokens[at].lower(), tokens[at + 1].lower()) in joined:
+                tokens[at : at + 2] = [" ".join(tokens[at : at + 2])]
+    return texts
+
+
+class _Usage:
+    """How a collection spells its words, and in which of their word classes it uses them."""
+
+    def __init__(self, texts: list[list[str]]) -> None:
+        self._lexicon = english_lexicon()
+        # By word and what comes before it: a tag, "a" for the indefinite article, or "" for all.
+        self._uses: Counter[tuple[str, str]] = Counter()
+        spellings: Counter[str] = Counter()
+        pairs = Counter(pairwise(chain.from_iterable((".", *tokens) for tokens in texts)))
+        for (before, token), count in pairs.items():
+            word, before = token.lower(), before.lower()
+            if before[-1].isalnum() or not token.istitle():
+                # Any word can be shouted, and any name can be typed in lower case.
+                spellings[token] += count * (3 if (token == word) == self._is_known(word) else 1)
+            self._uses[word, ""] += count
+            self._uses[word, FUNCTION_TAGS.get(before, "-")] += count
+            if before in ("a", "an"):
+                self._uses[word, "a"] += count
+        self._usual = {token.lower(): token for token, _ in reversed(spellings.most_common())}
+
+    def spelt(self, tokens: list[str]) -> list[str]:
+        """As written, but for capitals that start a sentence or run through the text."""
+        is_shouted = 2 * sum(not token.islower() for token in tokens) > len(tokens)
+        return [
+            token
+            if token.istitle() and not is_shouted and before[-1].isalnum()
+            else self._usual.get(token.lower(), token.lower())
+            for before, token in pairwise([".", *tokens])
+        ]
+
+    def word(self, token: str) -> Word:
+        word = token.lower()
+        if word in FUNCTION_TAGS and token not in ("US", "IT"):
+            return Word(word, FUNCTION_TAGS[word])
+        if not _WORD.fullmatch(word):
+            return Word(word, ".")
+        if _AMOUNT.fullmatch(word):
+            return Word(word, "#")
+        verb_tag, verb = self._lexicon.verbs.get(word, ("", None))
+        if verb and verb.base == "get":
+            return Word(word, verb_tag, verb=verb)
+        if (word in stop_words("en") and word not in FUNCTION_TAGS) or len(word) == 1:
+            return Word(word, "-")
+        if word in PRAISE or word in BLAME or word in QUALITIES or word.endswith("'s"):
+            return Word(word, "L" if word in ("love", "loved", "hate") else "J")
+        return self._open_word(word)
+
+    def _open_word(self, word: str) -> Word:
+        lexicon = self._lexicon
+        first, _, particle = word.partition(" ")
+        lemma = re.sub("[- ]", "", lexicon.nouns.get(first, first.removesuffix("s")) + particle)
+        verb_tag, verb = lexicon.verbs.get(first, ("", None))
+        noun, adjective = first in lexicon.nouns, word in lexicon.adjectives or word in STATES
+        if not (noun or adjective or verb):
+            is_adverb = word in lexicon.adverbs or word.endswith("ly")
+            return Word(lemma, "A" if is_adverb else "N", noun=not is_adverb)
+        as_verb, as_noun = self._count(word, "STXY"), self._count(word, "DP")
+        if verb and verb_tag == "Z" and not as_noun:
+            as_verb += self._count(verb.base, "STXY") + (verb.base in lexicon.adjectives)
+        if verb and particle:
+            verb = Verb(*(f"{form} {particle}" for form in verb))
+        if verb_tag in ("V", "Z") and not adjective:
+            noun = noun or bool(particle) or as_noun > 1 + as_verb
+        if adjective and self._count(word, "BA") > 0.1 * self._count(word, [""]):
+            noun = False
+        mostly_verb = verb is not None and (as_verb > as_noun or not noun)
+        return Word(lemma, "", noun, adjective, verb_tag, verb, mostly_verb, self._plural(word))
+
+    def _plural(self, word: str) -> str:
+        """Nothing for a noun that the collection mostly uses as a mass noun, as "food" is."""
+        plurals = self._lexicon.plurals.get(word, [""])
+        counted = self._uses[plurals[0], ""] + self._uses[word, "a"]
+        return plurals[0] if word not in plurals or counted > 0.12 * self._uses[word, ""] else ""
+
+    def _count(self, word: str, tags: Iterable[str]) -> int:
+        return sum(self._uses[word, tag] for tag in tags)
+
+    def _is_known(self, word: str) -> bool:
+        lexicon = self._lexicon
+        classes = FUNCTION_TAGS, lexicon.nouns, lexicon.verbs, lexicon.adjectives, lexicon.adverbs
+        return " " in word or word in stop_words("en") or any(word in each for each in classes)
+
+
+def _tags(words: list[Word]) -> str:
+    """Tag from left to right. Adverbs are passed over when looking back."""
+    tags: list[str] = []
+    before, awaits_verb = ".", False
+    end = Word("", ".")
+    for at, (word, after) in enumerate(pairwise([*words, end])):
+        tag = word.tag
+        if not tag:
+            if before == "T" and (
+                tags[at - 2] in "LH" or words[at - 2].lemma in _BEFORE_INFINITIVE
+            ):
+                before = "S"
+            tag = _open_tag(word, before, after, awaits_verb)
+        tags.append(tag)
+        before = before if tag == "A" else tag
+        # In "does my card work", the verb comes after its subject.
+        awaits_verb = tag in "MY" or (awaits_verb and tag in "DJNAX")
+    return "".join(tags)
+
+
+def _open_tag(word: Word, before: str, after: Word, awaits_verb: bool) -> str:
+    """The tag of a word that the lexicon leaves open."""
+    takes_object = after.tag in ("D", "O")
+    modifies = (after.noun or after.adjective) and not (after.mostly_verb and before == "N")
+    if word.verb_tag == "G":
+        if before in "DJ" or (before == "N" and word.noun):
+            return "J" if word.adjective and modifies else "N"
+        return "G"
+    if word.verb_tag == "E" and not (word.noun and before in "DJP"):
+        return "J" if modifies and before in "DJP.C" else "E"
+    if word.verb_tag in ("V", "Z") and before not in "DJP#":
+        is_base = word.verb_tag == "V"
+        if (
+            before == "S"
+            or takes_object
+            or (is_base and before in "XYM" and (word.mostly_verb or not awaits_verb))
+            or (is_base and before == "T" and modifies and not word.adjective)
+            or (is_base and before == "N" and awaits_verb and not after.mostly_verb)
+            or (word.mostly_verb and not word.adjective and (is_base or before in "NO-"))
+            or not (word.noun or word.adjective)
+        ) and not (before in "VGEZH" and word.noun):
+            return word.verb_tag
+    if word.adjective and (not word.noun or modifies or before in "BXO.C"):
+        return "J"
+    return "N"
