@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from gistmap import Matcher
-from gistmap.matching.flow import as_edges, exact_flow, greedy_flow
+from gistmap.matching.cgnet.simplex import exact_flow
+from gistmap.matching.flow import as_edges, greedy_flow
 from gistmap.matching.postings import Postings
 from gistmap.matching.query import prepare
 from gistmap.text.words import analyzer

@@ -73,7 +73,9 @@ def model_of(options: Namespace) -> "Fit":
 
 def documents_of(options: Namespace) -> list[Document] | Index:
     if is_saved(options.docs):
-        refuse(options, "by_folder doc_column doc_id", "doesn't apply to a saved index")
+        refuse(
+            options, "by_folder doc_column doc_id include exclude", "doesn't apply to a saved index"
+        )
         index = open_saved(options.docs, Settings(**settings_of(options)))
         if not isinstance(index, Index):
             raise InputError(f"{options.docs} is a topic model. Give documents, or their index.")
@@ -84,7 +86,13 @@ def documents_of(options: Namespace) -> list[Document] | Index:
     reading["column"] = options.doc_column or reading.get("column")
     reading["id"] = options.doc_id or reading.get("id")
     try:
-        return read_documents(Path(options.docs), by_folder=options.by_folder, **reading)
+        return read_documents(
+            Path(options.docs),
+            by_folder=options.by_folder,
+            include=options.include,
+            exclude=options.exclude,
+            **reading,
+        )
     except InputError as error:
         if "texts" in options and error.flags & _TABLE_FLAGS:
             raise InputError(

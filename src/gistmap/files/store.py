@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from gistmap.errors import InputError
-from gistmap.files.output.atomic import move_all, scratch_folder, write_errors
+from gistmap.files.output.atomic import move_all, recover, scratch_folder, write_errors
 from gistmap.files.source import as_path, not_found
 from gistmap.files.tensors import mapped, tensors_in
 
@@ -65,6 +65,7 @@ def write_saved(path: str | Path, saved: Saved) -> None:
         raise InputError(
             f"{folder} is a file, and a model is saved as a folder. Choose a new name."
         )
+    recover(folder)
     present = [name for name in SAVED_FILES if (folder / name).exists()]
     if present and not is_our_folder(folder):
         raise InputError(f"gistmap didn't write {folder / present[0]}. Save to another folder.")

@@ -21,7 +21,7 @@ Sink = Callable[[pl.DataFrame], object]
 Work = Callable[..., Tally]
 
 ROWS_A_CHUNK = 50_000
-_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".gz")
+_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz")
 _loading = threading.Lock()
 
 
@@ -38,9 +38,7 @@ def find_parts(source: str | Path) -> list[Path]:
         warn(f"Skipping {count_of(len(others), 'file')} in {source}: {listing(others)}.")
     parts = [path for path in files if path.suffix.lower() in _SUFFIXES]
     if not parts:
-        raise InputError(
-            f"{source} holds no Parquet, CSV or JSON Lines file. Give a table of texts."
-        )
+        raise InputError(f"{source} holds no Parquet, CSV or JSON file. Give a table of texts.")
     return parts
 
 

@@ -2,7 +2,7 @@
 
     maximise Σ fᵢⱼ·vᵢⱼ   subject to   Σⱼ fᵢⱼ ≤ supplyᵢ,   Σᵢ fᵢⱼ ≤ capacityⱼ,   f ≥ 0
 
-Sources i are a text's terms, and targets j a document's. `exact_flow` solves one pair.
+Sources i are a text's terms, and targets j a document's. `cgnet.simplex` solves one pair.
 `greedy_flow` comes close, for every document at once, when the edges are few.
 """
 
@@ -146,20 +146,3 @@ def _search(units: Ints, begin: int, end: int, unit: int) -> int:
         else:
             end = middle
     return begin
-
-
-def exact_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:
-    """The best flow f, as a sources × targets array."""
-    # Importing POT imports PyTorch wherever that is installed, so only CGNet pays for it.
-    import ot
-
-    rows, columns = values.shape
-    if rows == 0 or columns == 0:
-        return np.zeros(values.shape)
-    # A free source and a free target take up the slack, which makes this a transport problem.
-    costs = np.full((rows + 1, columns + 1), float(values.max(initial=0)))
-    costs[:rows, :columns] -= np.maximum(values, 0)
-    given = np.append(supplies.astype(np.float64), capacities.sum(dtype=np.float64))
-    wanted = np.append(capacities.astype(np.float64), supplies.sum(dtype=np.float64))
-    flow = ot.emd(given, wanted, costs, numItermax=10**9, center_dual=False, check_marginals=False)
-    return np.where(values > 0, flow[:rows, :columns], 0)
