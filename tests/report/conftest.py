@@ -35,6 +35,7 @@ def small_gaps(**changes):
                 "status": ["ok"] * 22 + ["unsure", "empty"],
                 "other_topics": [[5]] + [[]] * 23,
                 "coverage": coverage,
+                "gap": [None] * 12 + [1] * 8 + [None, 2, None, None],
             }
         ),
         topics=pl.DataFrame(
@@ -53,6 +54,21 @@ def small_gaps(**changes):
                 "missing": [[], ["helmets", "rent"], ["stuck"]],
             }
         ),
+        gaps=pl.DataFrame(
+            {
+                "gap": [1, 2],
+                "title": ["helmet hire", "stuck locks"],
+                "texts": [8, 1],
+                "certainty": [0.95, 0.69],
+                "action": ["write", "extend"],
+                "doc_id": ["refunds.md", "locks.md"],
+                "passage": ["We refund in a week.", "🔒 If the locks stick, push."],
+                "location": ["refunds.md, page 2", "locks.md"],
+                "missing": [["helmets", "rent"], ["stuck"]],
+                "examples": [texts[12:15], texts[21:22]],
+            }
+        ),
+        documents_source="help centre",
         vectors=lambda rows: vectors[list(rows)],
         documents=pl.DataFrame(
             {
@@ -67,7 +83,7 @@ def small_gaps(**changes):
                 "doc_id": best,
                 "rank": 1,
                 "score": np.linspace(1, 0, 24),
-                "verdict": ["strong"] * 9 + ["weak"] * 3 + ["none"] * 8 + ["weak"] * 3 + ["none"],
+                "verdict": ["strong"] * 9 + ["weak"] * 3 + ["none"] * 8 + ["weak", "none"] * 2,
                 "evidence": [["Refund"]] * 12 + [[]] * 8 + [["lock", "jams → sticks"]] * 3 + [[]],
                 "passage": ["We refund in a week."] * 20 + ["🔒 If the locks stick, push."] * 4,
                 "location": [f"{each}, page 2" for each in best],
@@ -91,13 +107,64 @@ def findings():
     def make(kind="gaps", **changes):
         left_out = {
             "gaps": [],
-            "topics": ["documents", "matches"],
-            "match": ["labels", "topics", "trends", "groups"],
-            "assign": ["labels", "topics", "trends", "groups"],
+            "topics": ["documents", "matches", "gaps"],
+            "match": ["labels", "topics", "trends", "groups", "gaps"],
+            "assign": ["labels", "topics", "trends", "groups", "gaps"],
         }[kind]
         return small_gaps(kind=kind, **dict.fromkeys(left_out) | changes)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def survey(findings):
+    """The same texts as a coded survey with ratings and tone. Locks are excluded."""
+    plain = findings("topics")
+    labels = plain.labels.drop("coverage", "gap").with_columns(
+        status=pl.Series(["ok"] * 20 + ["excluded"] * 3 + ["empty"]),
+        other_topics=pl.Series([[1]] * 6 + [[]] * 18),
+        tone=pl.Series(["negative"] * 9 + ["neutral"] * 3 + ["positive"] * 11 + [None]),
+    )
+    columns = {
+        "description": ["Money back", "", ""],
+        "mentions": [12, 14, 3],
+        "excluded": [False, False, True],
+        "repeated_text": ["Refund my payment", None, None],
+        "repeated_share": [0.5, None, None],
+        "mean_score": [2.0, 4.0, None],
+        "mean_low": [1.5, 3.0, None],
+        "mean_high": [2.5, 5.0, None],
+        "impact": [-1.2, 0.3, None],
+        "impact_low": [-1.8, -0.1, None],
+        "impact_high": [-0.6, 0.7, None],
+        "effect": ["lowers", "none", "none"],
+        "negative": [0.75, 6 / 14, None],
+        "positive": [0.0, 8 / 14, None],
+        "complaints": [plain.texts[:2], plain.texts[3:4], []],
+        "praise": [[], plain.texts[12:14], []],
+    }
+    agreement = {
+        "name": ["All codes", "refunds", "helmets", "locks"],
+        "coded": [26, 12, 11, 3],
+        "precision": [0.71, 0.9, 0.5, None],
+        "recall": [0.66, 0.8, 0.4, 0.0],
+        "f1": [0.68, 0.85, 0.44, 0.0],
+    }
+    return findings(
+        "topics",
+        labels=labels,
+        topics=plain.topics.drop("coverage", "verdict", "unanswered").hstack(pl.DataFrame(columns)),
+        trends=None,
+        groups=None,
+        counts_mentions=True,
+        coded=[True] * 4 + [False] * 20,
+        agreement=pl.DataFrame(agreement),
+        review=pl.DataFrame({"position": [13, 5], "topics": [[1], [0, 1]]}),
+        score_name="stars",
+        scores=np.array([2.0] * 12 + [5.0] * 8 + [np.nan] * 4),
+        high_is_good=True,
+        options=["--score", "stars", "--tone"],
+    )
 
 
 @pytest.fixture
@@ -152,6 +219,7 @@ def visit(browser, written):
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
         page.goto(url + address)
+        page.texts = lambda selector: page.locator(selector).all_text_contents()
         pages.append(page)
         return page
 

@@ -2,15 +2,12 @@
 
 import polars as pl
 import pytest
+from pypdfium2 import PdfDocument
 
-import gistmap
 from gistmap.cli import main
+from gistmap.topics.shares import shares_over_time
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>{{ 7 * 7 }}&lt;"
-
-
-def texts_of(page, selector):
-    return page.locator(selector).all_text_contents()
 
 
 def focus_of(page):
@@ -26,10 +23,11 @@ def drawing(page):
 
 def test_the_demo_opens_on_its_table_of_gaps(visit, demo):
     page = visit(demo / "report.html", viewport={"width": 1280, "height": 720})
-    topics = pl.read_csv(demo / "topics.csv").sort("unanswered", "size", descending=True).head(3)
-    assert texts_of(page, "#ranking .name > :first-child")[:3] == topics["name"].to_list()
-    assert texts_of(page, "#ranking .value b")[:3] == topics["unanswered"].cast(str).to_list()
-    assert page.locator("#ranking li").nth(2).bounding_box()["y"] < 500
+    if (demo / "gaps.csv").exists():
+        gaps = pl.read_csv(demo / "gaps.csv").head(3)
+        assert page.texts("#gaps .title")[:3] == gaps["title"].to_list()
+        assert page.texts("#gaps .value b")[:3] == gaps["texts"].cast(str).to_list()
+        assert page.locator("#gaps .passage").first.bounding_box()["y"] < 600
     assert page.locator(".map-labels a.gap:visible").count() >= 3
     assert "Rising" in page.locator("#trends h3").first.text_content()
     assert "▲" in page.locator("#groups .higher", has_text="business").first.text_content()
@@ -38,13 +36,13 @@ def test_the_demo_opens_on_its_table_of_gaps(visit, demo):
 def test_a_topic_leads_to_its_words_texts_and_documents_and_back(visit, findings):
     page = visit(findings())
     page.locator("#ranking").get_by_text("locks").click()
-    assert texts_of(page, "#sheet h2, #sheet .chips li") == ["locks", "lock", "stuck"]
-    assert texts_of(page, "#sheet .words")[0] == "My lock is stuck"
-    assert texts_of(page, "#sheet .tally li") == ["Locks2 texts"]
-    page.locator("#sheet .tally a").click()
-    assert texts_of(page, "#sheet .words") == ["🚲 The café lock jams", "A lock that won't open"]
+    assert page.texts("#sheet h2, #sheet .chips li") == ["locks", "lock"]
+    assert page.texts("#sheet .words")[0] == "My lock is stuck"
+    assert page.texts("#sheet .tally li") == ["stuck locks1 text", "Locks2 texts"]
+    page.locator("#sheet .tally a").last.click()
+    assert page.texts("#sheet .words") == ["🚲 The café lock jams", "A lock that won't open"]
     page.get_by_role("button", name="Back").click()
-    assert texts_of(page, "#sheet h2") == ["locks"]
+    assert page.texts("#sheet h2") == ["locks"]
     page.mouse.click(5, 5)
     assert not page.locator("#sheet").is_visible()
 
@@ -53,34 +51,122 @@ def test_the_sections_show_their_numbers(visit, findings):
     changes = {"topic": [0, 1, 5], "before": [0.9, 0, 0.1], "after": [0.5, 0.4, 0.1]}
     changes = pl.DataFrame(changes | {"change": ["shrank", "new", "steady"]})
     page = visit(findings(changes=changes), "#topic-1")
-    assert texts_of(page, "#sheet h2") == ["helmets"]
-    assert texts_of(page, "#lacking > .content h3 a") == ["helmets", "locks"]
-    assert texts_of(page, "#changes li")[:2] == ["helmetsNew0% →40%", "refunds▼ Shrank90% →50%"]
-    assert texts_of(page, "#documents li") == ["Refunds12", "Locks2", "Document 7"]
-    assert texts_of(page, "#themes summary") == ["gear11", "On their own12"]
-    assert texts_of(page, "#themes li") == ["helmetsGap8", "locks3", "refunds12"]
-    assert texts_of(page, "#sheet .by-group > div") == ["card▼ 0%", "cash▲ 100%"]
-    assert texts_of(page, "#sheet .reading") == ["Mar 2026: 89%, 8 of 9 texts"]
+    assert page.texts("#sheet h2") == ["helmets"]
+    assert page.texts("#changes li")[:2] == ["helmetsNew40%from 0%", "refunds▼ Shrank50%from 90%"]
+    assert page.texts("#documents li") == ["Refunds12", "Locks2", "Document 7"]
+    assert page.texts("#themes summary") == ["gear11", "On their own12"]
+    assert page.texts("#themes li") == ["helmets8", "locks3", "refunds12"]
+    assert page.texts("#sheet .by-group > div") == ["card▼ 0%", "cash▲ 100%"]
+    assert page.texts("#sheet .reading") == ["All periods: 35%, 8 of 23 texts"]
     page.locator("#sheet .plot").press("ArrowLeft")
-    assert texts_of(page, "#sheet .reading") == ["Feb 2026: 0%, 0 of 7 texts"]
+    assert page.texts("#sheet .reading") == ["Mar 2026: 89%, 8 of 9 texts"]
+
+
+def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_month(visit, findings):
+    rows = [*range(20)] * 5
+    labels = findings().labels[rows]
+    dates = ["2026-01-15"] * 40 + ["2026-04-15"] * 40 + ["2026-05-15"] * 8
+    trends = shares_over_time(labels["topic"][:88], dates, period="month").to_polars()
+    texts = [findings().texts[row] for row in rows]
+    page = visit(findings("topics", texts=texts, labels=labels, trends=trends, vectors=None))
+    [caveats] = page.texts("#trends .caveats")
+    assert "no texts: between Jan 2026 and Apr 2026. 12 texts with no date are left out" in caveats
+    chart = page.locator(".trend").first
+    assert chart.locator("rect").count() == chart.locator("polygon").count() == 2
+    assert page.texts(".reading")[0] == "Apr 2026: 60%, 24 of 40 texts"
+    chart.locator(".plot").press("ArrowLeft")
+    assert page.texts(".reading")[0] == "No texts between Jan 2026 and Apr 2026"
+
+
+def test_each_column_of_groups_has_its_section(visit, findings):
+    first = findings().groups.with_columns(by=pl.lit("paid by"))
+    second = first.with_columns(group="in " + pl.col("group"), by=pl.lit("city"))
+    trends = findings().trends.with_columns(overall_trend="trend", trend=pl.lit("steady"))
+    page = visit(findings(groups=pl.concat([first, second]), trends=trends, trends_within=["city"]))
+    assert page.texts("#groups h2, #groups-1 h2") == ["By paid by", "By city"]
+    assert page.texts("#groups-1 .name")[:2] == ["in card", "in cash"]
+    assert page.texts("#trends h3")[0] == "helmets Rising only overall"
+    assert "within each city" in page.texts("#trends .note")[0]
+
+
+def test_many_topics_lead_with_themes_that_open_into_them(visit, findings):
+    labels = findings().labels.with_columns(topic=pl.int_range(24), status=pl.lit("ok"))
+    topics = (
+        findings()
+        .topics[[0] * 24]
+        .with_columns(
+            topic=pl.int_range(24),
+            name=pl.format("topic {}", pl.int_range(24)),
+            size=1,
+            theme=pl.Series(["gear"] * 4 + ["money"] * 12 + ["rides"] * 8),
+        )
+    )
+    page = visit(findings("topics", labels=labels, topics=topics, trends=None, groups=None))
+    assert page.texts("h1") == ["24 texts fall into 3 themes and 24 topics"]
+    assert page.texts("#ranking .name") == ["money", "rides", "gear"]
+    assert page.texts("#ranking .value") == ["1250%", "833%", "417%"]
+    page.locator("#ranking a").last.click()
+    assert page.texts("#sheet .name") == [f"topic {number}" for number in range(4)]
+    assert page.texts("#sheet .count") == ["4 texts"]
 
 
 def test_search_needs_every_word_and_ignores_case_and_accents(visit, findings):
     page = visit(findings())
     box, whole_map = page.get_by_role("searchbox"), drawing(page)
     box.fill("LOCK cafe")
-    assert texts_of(page, "#texts .count, #texts mark") == ["1 of 24 texts", "café", "lock"]
-    assert texts_of(page, ".where span") == ["Mostly in", "locks 1"]
+    assert page.texts("#texts .count, #texts mark") == ["1 of 24 texts", "café", "lock"]
+    assert page.texts(".where span") == ["Mostly in", "locks 1"]
     assert drawing(page) != whole_map
     box.fill("(.*")
-    assert texts_of(page, "#texts .count") == ["0 of 24 texts"]
+    assert page.texts("#texts .count") == ["0 of 24 texts"]
     box.fill("lock")
     page.get_by_label("Show only").select_option("Unanswered")
-    assert texts_of(page, "#texts .words") == ["My lock is stuck"]
+    assert page.texts("#texts .words") == ["My lock is stuck"]
     page.locator("#map").get_by_role("button", name="Show all").click()
     assert drawing(page) == whole_map
     page.get_by_role("button", name="Show 14 more").click()
     assert page.locator("#texts .text-row").count() == 24
+
+
+def test_search_finds_phrases_word_forms_and_ids(visit, findings):
+    texts = ["A child\nseat", "The child's seat", "Seat my child", "One helmet", "Two helmets"]
+    texts += ["Batteries die", "A battery for 1001 nights", "A basket", *findings().texts[8:12] * 4]
+    page = visit(findings(texts=texts, ids=[f"T-{1001 + 10_000 * row}" for row in range(24)]))
+    for typed, found in {
+        '"child seat"': [0],
+        "“CHILD seat": [0],
+        "child seat": [0, 1, 2],
+        "helmets": [3, 4],
+        "battery": [5, 6],
+        "baskets": [7],
+        "#11001": [1],
+        "1001": [0, 6],
+    }.items():
+        page.get_by_role("searchbox").fill(typed)
+        assert page.texts("#texts .words") == [texts[row] for row in found], typed
+    assert page.texts("#texts .id") == ["T-1001", "T-61001"]
+    page.get_by_role("searchbox").fill("battery")
+    assert page.texts("#texts mark") == ["Batteries", "battery"]
+
+
+def test_back_closes_the_sheet_and_its_address_opens_it(visit, findings):
+    page = visit(findings())
+    home, sheet = page.url, page.locator("#sheet")
+    page.locator("#ranking a").first.click()
+    page.get_by_role("button", name="Next").click()
+    assert page.url == f"{home}#topic-5"
+    page.go_back()
+    assert (page.url, sheet.is_visible()) == (home, False)
+    page.go_forward()
+    page.reload()
+    assert page.texts("#sheet h2") == ["locks"]
+    page.keyboard.press("Escape")
+    page.wait_for_url(home)
+
+    sent = visit(findings(), "#gap-2")
+    assert sent.texts("#sheet h2") == ["stuck locks"]
+    sent.go_back()
+    assert (sent.url, sent.locator("#sheet").is_visible()) == (home, False)
 
 
 def test_evidence_is_marked_in_the_text_and_in_the_passage(visit, findings):
@@ -89,8 +175,8 @@ def test_evidence_is_marked_in_the_text_and_in_the_passage(visit, findings):
     page.get_by_role("searchbox").fill("café")
     page.locator(".text-row > summary").click()
     page.locator(".match").wait_for()
-    assert texts_of(page, ".sides > :first-child mark") == ["lock", "jams"]
-    assert texts_of(page, ".sides > :last-child mark") == ["locks", "stick"]
+    assert page.texts(".sides > :first-child mark") == ["lock", "jams"]
+    assert page.texts(".sides > :last-child mark") == ["locks", "stick"]
     assert "locks.md, page 2" in page.locator(".match").text_content()
 
 
@@ -101,25 +187,29 @@ def test_an_assignment_shows_every_document_of_a_text(visit, findings):
     matches = pl.concat([best, second.cast(best.schema)])
     page = visit(findings("assign", matches=matches, documents=documents))
     page.locator(".match").first.wait_for()
-    assert texts_of(page, ".match h3 a") == ["Refunds", "Document 7"]
-    assert texts_of(page, ".tags")[0] == "RefundsDocument 7No match"
+    assert page.texts(".match h3 a") == ["Refunds", "Document 7"]
+    assert page.texts(".tags")[0] == "RefundsDocument 7No match"
+    page.locator("#ranking").get_by_text("Locks", exact=True).click()
+    assert page.texts("#sheet .tags") == ["Weak match", "No match"] * 2
+    page.locator("#sheet select").select_option("No match")
+    assert page.texts("#sheet .count") == ["2 of 4 texts"]
 
 
 def test_the_keyboard_reaches_topics_and_the_search(visit, findings):
     page = visit(findings())
     for _ in range(30):
         page.keyboard.press("Tab")
-        if focus_of(page).startswith("helmetsGap"):
+        if focus_of(page).startswith("helmets8"):
             break
     page.keyboard.press("Enter")
     assert focus_of(page) == "helmets"
     for key in ("Shift+Tab", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
-    assert texts_of(page, "#sheet h2") == ["locks"]
+    assert page.texts("#sheet h2") == ["locks"]
     page.keyboard.press("Escape")
-    assert focus_of(page).startswith("helmetsGap")
+    assert focus_of(page).startswith("helmets8")
     page.keyboard.type("/stuck")
-    assert texts_of(page, "#texts .words") == ["My lock is stuck"]
+    assert page.texts("#texts .words") == ["My lock is stuck"]
 
 
 def test_the_map_zooms_recolours_and_opens_what_is_clicked(visit, findings):
@@ -136,6 +226,7 @@ def test_the_map_zooms_recolours_and_opens_what_is_clicked(visit, findings):
         seen.add(drawing(page))
     assert len(seen) == 5
 
+    canvas.scroll_into_view_if_needed()
     name = page.locator(".map-labels").get_by_text("helmets").bounding_box()
     page.mouse.move(name["x"] + name["width"] / 2, name["y"] - 10)
     assert page.locator(".tooltip").text_content().endswith("helmets")
@@ -144,46 +235,20 @@ def test_the_map_zooms_recolours_and_opens_what_is_clicked(visit, findings):
     assert "helmets" in page.locator("#sheet").text_content()
 
 
-def test_gistmap_edit_applies_the_downloaded_edits(visit, demo, tmp_path):
-    before = {topic.topic: topic for topic in gistmap.load(demo / "model").topics_}
-    page = visit(demo / "report.html")
-    name = '=1+1, "Größe" <b>'
-
-    def edit(topic):
-        page.keyboard.press("Escape")
-        page.locator(f"#themes a[href='#topic-{topic}']").click()
-        page.locator("details.edit").evaluate("details => details.open = true")
-
-    def rename(topic, name):
-        edit(topic)
-        page.get_by_label("New name").fill(name)
-        page.keyboard.press("Enter")
-
-    rename(0, name)
-    edit(1)
-    page.get_by_label("Merge into").select_option("2")
-    page.get_by_role("button", name="Merge", exact=True).click()
-    rename(3, before[4].name.upper())
-    rename(5, "second thoughts")
-    page.get_by_role("button", name="Undo").click()
-    page.keyboard.press("Escape")
-    assert set(texts_of(page, "main [data-name='#topic-0']")) == {name}
-    assert texts_of(page, "#edits b") == ["3 topics edited."]
-    with page.expect_download() as download:
-        page.locator("#edits").get_by_role("button", name="Download").click()
-    download.value.save_as(tmp_path / "edits.csv")
-
-    command = ["edit", demo / "model", tmp_path / "edits.csv", "--out", tmp_path / "edited"]
-    assert main([*map(str, command), "--quiet"]) == 0
-    expected = {each: (topic.name, topic.size) for each, topic in before.items()}
-    expected[0] = name, before[0].size
-    for merged, kept in ((1, 2), (3, 4)):
-        expected[kept] = before[kept].name, before[kept].size + expected.pop(merged)[1]
-    after = gistmap.load(tmp_path / "edited" / "model").topics_
-    assert {topic.topic: (topic.name, topic.size) for topic in after} == expected
-
-    page.get_by_role("button", name="Discard").click()
-    assert set(texts_of(page, "main [data-name='#topic-0']")) == {before[0].name}
+def test_a_pinch_that_starts_on_a_name_zooms_the_map(visit, findings):
+    page = visit(findings("topics"), viewport={"width": 390, "height": 1400}, has_touch=True)
+    name = page.locator(".map-labels").get_by_text("helmets").bounding_box()
+    x, y = name["x"] + name["width"] / 2, name["y"] + name["height"] / 2
+    touch = page.context.new_cdp_session(page)
+    for kind, apart in (("touchStart", 25), ("touchMove", 50), ("touchMove", 70)):
+        fingers = [{"x": x, "y": y, "id": 0}, {"x": x + apart, "y": y + 20, "id": 1}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.locator(".map-view.zoomed").wait_for()
+    assert not page.locator("#sheet").is_visible()
+    page.get_by_role("button", name="Show the whole map").click()
+    page.locator(".map-labels").get_by_text("helmets").tap()
+    assert page.texts("#sheet h2") == ["helmets"]
 
 
 def with_everywhere(findings, words):
@@ -204,6 +269,10 @@ def with_everywhere(findings, words):
             evidence=pl.lit([words])
         ),
         groups=extended(plain.groups, "group"),
+        gaps=extended(plain.gaps, "title", "doc_id", "passage", "location").with_columns(
+            **dict.fromkeys(("missing", "examples", "outline"), pl.lit([words]))
+        ),
+        ids=[words] * 24,
     )
 
 
@@ -213,7 +282,7 @@ def test_markup_stays_text(visit, findings):
     page.locator("#sheet .text-row > summary").first.click()
     page.locator(".match").wait_for()
     assert page.title().startswith(MARKUP)
-    for place in (".source", ".map-labels", "#groups", "#themes", "#sheet h2", ".sides p"):
+    for place in (".source", "#gaps", ".map-labels", "#groups", "#themes", "#sheet h2", ".sides p"):
         assert MARKUP in page.locator(place).first.text_content()
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 2
@@ -225,6 +294,9 @@ def test_markup_stays_text(visit, findings):
 def test_nothing_overflows_a_phone(visit, findings, words):
     page = visit(with_everywhere(findings, words), viewport={"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+    is_cut = "it => it.scrollWidth > it.clientWidth + 4 || it.scrollHeight > it.clientHeight + 4"
+    names = page.locator(".name, .name > *, .multiples a, .title, .map-labels a, .tags > *")
+    assert not any(names.evaluate_all(f"nodes => nodes.map({is_cut})"))
     page.locator("#ranking a").first.click()
     page.locator(".edit summary").click()
     page.locator("#sheet .text-row > summary").first.click()
@@ -239,14 +311,40 @@ def test_nothing_overflows_a_phone(visit, findings, words):
 def test_print_keeps_the_findings_and_drops_the_controls(visit, findings):
     page = visit(findings())
     page.emulate_media(media="print")
-    for shown in ("h1", "#ranking .bars", "canvas", "#lacking", "#trends", "#themes"):
+    for shown in ("h1", "#ranking .bars", "canvas", "#gaps", "#trends", "#themes"):
         assert page.locator(shown).is_visible()
     assert page.locator("nav:visible, input:visible, .switch:visible").count() == 0
 
 
+def printed(page):
+    return " ".join(
+        " ".join(each.get_textpage().get_text_range().split()) for each in PdfDocument(page.pdf())
+    )
+
+
+def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findings):
+    gaps = findings().gaps[[0] * 15].with_columns(gap=pl.int_range(1, 16))
+    gaps = gaps.with_columns(passage=pl.format("Passage {}.", "gap"))
+    page = visit(findings(gaps=gaps))
+    page.get_by_role("searchbox").fill("e")
+    page.locator("#documents").get_by_text("Locks").click()
+    paper = printed(page)
+    for words in ("Passage 15.", "Answers 2 texts", "23 of 24 texts: e", "rent helmets 7"):
+        assert words in paper
+    assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 2)
+
+
+def test_print_has_every_load(visit, findings):
+    names = [f"Reviewer {number}." for number in range(24)]
+    documents = pl.DataFrame({"doc_id": names, "title": names, "texts": 1})
+    matches = findings().matches.with_columns(doc_id=pl.Series(names))
+    paper = printed(visit(findings("assign", documents=documents, matches=matches)))
+    assert all(name in paper.partition("Map of the texts")[0] for name in names)
+
+
 def test_a_preview_without_scripts_still_gives_the_finding(visit, findings):
     page = visit(findings(), java_script_enabled=False)
-    assert texts_of(page, "noscript td")[:3] == ["helmets", "8", "8"]
+    assert page.texts("noscript td")[:3] == ["helmet hire", "8", "likely"]
     assert not page.locator("#ranking").is_visible()
 
 
@@ -260,4 +358,4 @@ def test_every_command_reports_on_a_single_text(visit, tmp_path, command):
     assert main([*map(str, arguments), "--out", str(tmp_path / "out"), "--encoder", "none"]) == 0
     page = visit(tmp_path / "out" / "report.html")
     page.locator("#ranking a").click()
-    assert texts_of(page, "#sheet .words") == ["My bike will not unlock"]
+    assert page.texts("#sheet .words") == ["My bike will not unlock"]

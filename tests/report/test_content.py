@@ -1,15 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
-from gistmap.report import content, islands
+from gistmap.report import content, islands, sample
+from gistmap.report.columns import LONGEST_TEXT
 from gistmap.report.evidence import Evidence
-from gistmap.report.sample import LONGEST_TEXT
+from gistmap.topics.shares import shares_over_time
 
 
-def test_no_other_column_and_no_folder_reaches_the_page(demo):
+def test_no_column_but_the_ids_and_no_folder_reaches_the_page(demo):
     page, table = (demo / "report.html").read_text("utf-8"), (demo / "texts.csv").read_text("utf-8")
-    for private in ("Ysolde", "yq@example.org", "192.0.2.77", "customer-", "sealed"):
+    for private in ("Ysolde", "yq@example.org", "192.0.2.77", "sealed"):
         assert private in table
         assert private not in page
     assert demo.parent.name not in page
@@ -121,3 +124,35 @@ def test_examples_that_are_left_out_are_made_up_for(findings, written):
     topics = findings().topics.with_columns(examples=pl.Series(examples))
     shown = written(findings("topics", topics=topics))[1]["topics"][0]["examples"]
     assert len(set(shown)) == len(shown) == 5
+
+
+def test_a_row_to_review_is_in_any_sample_and_whole(survey, written, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_TEXTS", 3)
+    texts = [text + " and so on" * 300 for text in survey.texts]
+    data = written(replace(survey, texts=texts))[1]
+    assert [data["texts"]["text"][row["text"]] for row in data["review"]] == [texts[13], texts[5]]
+    assert len(data["texts"]["cut"]) == 1
+
+
+def test_an_answered_text_has_the_passage_of_the_tables(findings, written):
+    labels = findings().labels.with_columns(passage=pl.Series(["Ask us."] + [None] * 23))
+    data = written(findings(labels=labels))[1]
+    first, second = (data["passages"][at] for at in data["matches"]["passage"][:2])
+    assert (first["text"], first["location"]) == ("Ask us.", None)
+    assert second["text"] == "We refund in a week."
+
+
+@pytest.mark.parametrize(
+    ("period", "dates"),
+    [
+        ("hour", ["2025-12-31 22:10", "2025-12-31 23:10", "2026-01-01 02:59"]),
+        ("day", ["2024-02-26", "2024-02-27", "2024-03-01"]),
+        ("week", ["2020-12-14", "2020-12-27", "2021-01-11"]),
+        ("month", ["2025-10-01", "2025-11-30", "2026-02-01"]),
+        ("quarter", ["2025-04-01", "2025-09-30", "2026-04-01"]),
+        ("year", ["2021-12-31", "2022-01-01", "2025-01-01"]),
+    ],
+)
+def test_periods_without_texts_are_counted(findings, written, period, dates):
+    trends = shares_over_time([0, 1, 5], dates, period=period).to_polars()
+    assert written(findings(trends=trends))[1]["trends"]["empty"] == [0, 0, 2]

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
-from gistmap.report.summary import Link, summarise
+from gistmap.report.sentences import Link
+from gistmap.report.summary import summarise
 
 
 def in_words(findings):
@@ -12,27 +15,83 @@ def in_words(findings):
 
 def test_gaps_name_the_gap_the_trends_and_the_group(findings):
     assert in_words(findings()) == (
-        "1 of 3 topics has no answer in the documents",
-        "The gap is helmets (8 texts). Only partly answered: locks. "
-        "Over time, helmets is rising. Over time, refunds is falling. "
+        "The documents have 1 likely gap, and 1 less certain",
+        "Write new articles on helmet hire (8 texts). "
+        "Over time, helmets is rising, while refunds is falling. "
         "Where paid by is cash, 100% of texts are about helmets, against 0% elsewhere.",
-        ["39% of 23 texts unanswered", "1 of 3 documents unused"],
+        ["39% of 23 texts seem unanswered", "1 of 3 documents unused"],
     )
-    assert Link("helmets", "#topic-1") in summarise(findings()).sentences[0]
+    assert Link("helmet hire", "#gap-1") in summarise(findings()).sentences[0]
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "headline"),
+    ("columns", "headline", "lede"),
     [
-        (["covered"] * 3, "The documents answer every topic"),
-        (["covered", "partial", "partial"], "No gaps, but 2 of 3 topics are only partly answered"),
-        (["gap", "gap", "covered"], "2 of 3 topics have no answer in the documents"),
-        (["gap"] * 3, "The documents answer none of the topics"),
+        (
+            {"certainty": [0.7, 0.7]},
+            "The documents have 2 likely gaps",
+            "Write new articles on helmet hire (8 texts). "
+            "Extend an article to cover stuck locks (1 text).",
+        ),
+        (
+            {"check": ["dismissed", "confirmed"]},
+            "No clear gap in the documents, but 1 possible",
+            "Look into stuck locks (1 text).",
+        ),
+        (
+            {"gap": [1, None], "change": ["new", "closed"]},
+            "The documents have 1 likely gap",
+            "Write new articles on helmet hire (8 texts). "
+            "Since the earlier run, 1 gap closed, 0 stayed open and 1 is new.",
+        ),
     ],
 )
-def test_the_headline_follows_the_verdicts(findings, verdicts, headline):
-    topics = findings().topics.with_columns(verdict=pl.Series(verdicts))
-    assert summarise(findings(topics=topics)).headline == headline
+def test_the_summary_follows_the_gaps(findings, columns, headline, lede):
+    gaps = findings().gaps.with_columns(pl.DataFrame(columns))
+    assert in_words(findings(gaps=gaps, trends=None, groups=None))[:2] == (headline, lede)
+
+
+def test_no_gap_is_no_claim_that_every_text_is_answered(findings):
+    assert in_words(findings(gaps=findings().gaps.clear(), trends=None, groups=None))[:2] == (
+        "No gap found in the documents",
+        "9 texts seem unanswered, but no shared need stands out.",
+    )
+
+
+def test_a_survey_counts_mentions_and_leaves_out_what_is_excluded(survey):
+    assert in_words(survey) == (
+        "20 texts have 2 codes",
+        "The most mentioned is helmets (70%). One repeated text makes up 50% of refunds. "
+        "On coded rows that it hadn't seen, 71% of gistmap's codes were also the person's, and it "
+        "found 66% of theirs. Worse ratings go with refunds. "
+        "By their tone, 40% of texts praise and 45% complain.",
+        ["4 coded by people", "1 set aside as empty or non-answers", "3 excluded from the shares"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("effect", "high_is_good", "claim"),
+    [
+        ("lowers", False, "Better ratings go with refunds."),
+        ("lowers", None, "Lower ratings go with refunds."),
+        ("none", True, "No topic clearly goes with higher or lower ratings."),
+    ],
+)
+def test_a_rating_is_better_or_worse_only_where_that_is_known(survey, effect, high_is_good, claim):
+    topics = survey.topics.with_columns(effect=pl.Series([effect, "none", "raises"]))
+    lede = in_words(replace(survey, topics=topics, high_is_good=high_is_good))[1]
+    assert claim in lede
+    assert lede.count("ratings") == 1
+
+
+def test_a_trend_that_vanishes_within_groups_is_not_called_one(findings):
+    trends = findings().trends.with_columns(
+        overall_trend="trend", trend=pl.col("trend").replace("falling", "steady")
+    )
+    assert in_words(findings("topics", trends=trends, trends_within=["city"], groups=None))[1] == (
+        "The largest is refunds (52%). Over time, within each city, helmets is rising. "
+        "1 topic rises or falls overall, but not clearly within each city."
+    )
 
 
 def test_topics_count_only_the_texts_that_have_one(findings):
@@ -66,5 +125,5 @@ def test_an_assignment_gives_its_loads_and_its_poor_pairs(findings):
     assert in_words(findings("assign", documents=documents))[:2] == (
         "24 texts assigned to 2 documents",
         "Each text has 1 document, and each of those has 4 to 20 texts. "
-        "9 of 24 pairs are no real match.",
+        "10 of 24 pairs are no real match.",
     )

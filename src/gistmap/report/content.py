@@ -9,30 +9,42 @@ from typing import Any
 
 import polars as pl
 
+from gistmap.report.columns import LONGEST_QUOTE, LONGEST_TEXT, records, short, short_list
 from gistmap.report.evidence import describe_matches
 from gistmap.report.findings import Findings
+from gistmap.report.forms import word_forms
 from gistmap.report.islands import describe_map
-from gistmap.report.sample import LONGEST_NAME, PageSample, clipped, draw_sample
+from gistmap.report.sample import PageSample, draw_sample
+from gistmap.report.shares import describe_groups, describe_trends
 
 MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
-STATUSES = ("ok", "unsure", "empty", "non-answer")
+STATUSES = ("ok", "unsure", "empty", "non-answer", "excluded")
+_TONES = {"negative": -1, "neutral": 0, "positive": 1}
 _LEAST_BYTES_OF_TEXTS = 1_000_000
 _EXAMPLES = 5
-_LONGEST_EXAMPLE = 400
 _ANSWERS_LISTED = 5
-_DIRECTIONS = {"rising": 1, "higher": 1, "steady": 0, "none": 0, "falling": -1, "lower": -1}
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
     totals = {
         "kind": findings.kind,
+        "source": findings.source,
+        "documents_source": findings.documents_source,
+        "options": list(findings.options),
         "total": findings.text_count,
+        "counted": None if findings.labels is None else findings.counted_texts,
+        "counts_mentions": findings.counts_mentions,
+        "score_name": findings.score_name,
+        "high_is_good": findings.high_is_good,
         "statuses": STATUSES,
         "topics": _topics(findings),
-        "trends": _shares(findings.trends, "period", "trend"),
-        "groups": _shares(findings.groups, "group", "difference"),
-        "changes": _rows(findings.changes, "topic", "before", "after", "change"),
+        "themes": records(findings.leading_themes, short("name"), "topic", "count", "unanswered"),
+        "gaps": _gaps(findings),
+        "trends": describe_trends(findings),
+        "groups": describe_groups(findings),
+        "changes": records(findings.changes, "topic", "before", "after", "change"),
+        "agreement": records(findings.agreement, "name", "coded", "precision", "recall", "f1")[1:],
     }
     # The totals are never thinned, so the texts get the room that they leave.
     room = max(MOST_BYTES - len(packed(totals).encode()), _LEAST_BYTES_OF_TEXTS)
@@ -46,6 +58,8 @@ def page_data(findings: Findings) -> dict[str, Any]:
         "documents": documents,
         "answers": _answers(findings, places),
         "texts": _texts(findings, sample),
+        "review": _review(findings, sample),
+        "forms": word_forms(sample.texts["text"], findings.language),
         "map": describe_map(findings, sample),
     }
 
@@ -56,30 +70,35 @@ def packed(data: dict[str, Any]) -> str:
     return text.replace("<", "\\u003c")
 
 
-def _rows(table: pl.DataFrame | None, *columns: str | pl.Expr) -> list[dict[str, Any]]:
-    if table is None:
-        return []
-    fractions = pl.selectors.float().cast(pl.Float64).fill_nan(None).round(5)
-    return table.select(columns).with_columns(fractions).to_dicts()
-
-
-def _name(column: str) -> pl.Expr:
-    return clipped(pl.col(column).cast(pl.String), LONGEST_NAME)
-
-
-def _phrases(column: str, most: int = LONGEST_NAME) -> pl.Expr:
-    phrases = pl.col(column).cast(pl.List(pl.String)).fill_null([])
-    return phrases.list.eval(clipped(pl.element(), most))
-
-
 def _topics(findings: Findings) -> list[dict[str, Any]]:
     if findings.topics is None:
         return []
-    columns: list[str | pl.Expr] = ["topic", _name("name"), "size", "share", _name("theme")]
-    columns += [_phrases("words"), _phrases("examples", _LONGEST_EXAMPLE)]
-    if findings.kind == "gaps":
-        columns += ["coverage", "verdict", "unanswered", "doc_id", _phrases("missing")]
-    return _rows(findings.ranked_topics.with_columns(_own_examples(findings)), *columns)
+    return records(
+        findings.ranked_topics.with_columns(_own_examples(findings)),
+        # The files that the page writes name the topics, so a name stays whole.
+        *("topic", "name", "size", "count", "mentions", "excluded", "repeated_share"),
+        *("coverage", "verdict", "unanswered", "negative", "positive"),
+        *("mean_score", "mean_low", "mean_high", "impact", "impact_low", "impact_high", "effect"),
+        short("theme"),
+        short_list("words"),
+        *(short(column, LONGEST_QUOTE) for column in ("description", "repeated_text")),
+        *(short_list(column, LONGEST_QUOTE) for column in ("examples", "complaints", "praise")),
+    )
+
+
+def _gaps(findings: Findings) -> list[dict[str, Any]]:
+    if findings.gaps is None:
+        return []
+    return records(
+        findings.judged_gaps,
+        *("gap", "texts", "certainty", "standing", "action", "doc_id"),
+        *("change", "texts_before", "check"),
+        short("title").alias("name"),
+        short("passage", LONGEST_TEXT),
+        short("location"),
+        short_list("missing"),
+        *(short_list(column, LONGEST_QUOTE) for column in ("examples", "outline")),
+    )
 
 
 def _own_examples(findings: Findings) -> pl.Series:
@@ -113,39 +132,22 @@ def _own_examples(findings: Findings) -> pl.Series:
     return pl.Series("examples", own, pl.List(pl.String))
 
 
-def _shares(table: pl.DataFrame | None, label: str, verdict: str) -> dict[str, Any] | None:
-    """A list of cells for each topic, since a row for each cell can outweigh all the texts."""
-    if table is None or table.is_empty():
-        return None
-    first = table.filter(pl.col("topic") == pl.col("topic").first())
-    cells = table.group_by("topic", maintain_order=True).agg(
-        "texts",
-        (pl.col("low", "high") * 10_000).round().cast(pl.Int64),
-        direction=pl.col(verdict).replace_strict(_DIRECTIONS),
-    )
-    return {
-        "labels": first.select(_name(label)).to_series().to_list(),
-        "totals": first["total"].to_list(),
-        "topics": cells.to_dicts(),
-    }
-
-
 def _documents(findings: Findings, sample: PageSample) -> list[dict[str, Any]]:
     """The busiest documents, the first unused ones, and any other that the page mentions."""
     if findings.documents is None:
         return []
     mentioned = set(sample.matches["doc_id"].unique())
-    if findings.kind == "gaps":
-        mentioned.update(findings.ranked_topics["doc_id"].drop_nulls())
+    if findings.gaps is not None:
+        mentioned.update(findings.gaps["doc_id"].drop_nulls())
     leading = pl.int_range(pl.len()).over(pl.col("texts") > 0) < MOST_DOCUMENTS
     documents = findings.ranked_documents.filter(leading | pl.col("doc_id").is_in(list(mentioned)))
     # A sample can't say how many of all a document's matches are strong.
     if findings.matches is None or findings.is_sample:
-        return _rows(documents, "doc_id", _name("name"), "texts")
+        return records(documents, "doc_id", short("name"), "texts")
     counts = {verdict: (pl.col("verdict") == verdict).sum() for verdict in ("strong", "none")}
     verdicts = findings.counted_matches.group_by("doc_id").agg(**counts)
     documents = documents.join(verdicts, on="doc_id", how="left", maintain_order="left")
-    return _rows(documents, "doc_id", _name("name"), "texts", pl.col(*counts).fill_null(0))
+    return records(documents, "doc_id", short("name"), "texts", pl.col(*counts).fill_null(0))
 
 
 def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]:
@@ -168,19 +170,43 @@ def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]
 
 
 def _texts(findings: Findings, sample: PageSample) -> dict[str, list[Any]]:
-    """By column, since 100,000 objects would repeat their keys. Fractions are percentages."""
+    """By column, since 100,000 objects would repeat their keys. `cut` lists the shortened texts."""
+    positions = sample.texts["position"]
     texts = sample.texts.select("text")
-    if not findings.is_sample:
-        texts = texts.with_columns(row=sample.texts["position"] + 1)
+    if findings.ids is not None:
+        texts = texts.with_columns(sample.texts["id"])
+    elif not findings.is_sample:
+        texts = texts.with_columns(row=positions + 1)
     if findings.labels is not None:
-        fractions = ["confidence", *(["coverage"] if findings.kind == "gaps" else [])]
-        labels = findings.labels[sample.texts["position"]].select(
-            "topic",
-            "other_topics",
-            pl.col("status").cast(pl.Enum(STATUSES)).to_physical(),
-            (pl.col(fractions).cast(pl.Float64).fill_nan(None) * 100).round().cast(pl.Int64),
-        )
-        texts = texts.hstack(labels)
+        texts = texts.hstack(_labels(findings)[positions])
+    return texts.to_dict(as_series=False) | {"cut": sample.texts["is_cut"].arg_true().to_list()}
+
+
+def _labels(findings: Findings) -> pl.DataFrame:
+    """As small numbers. Fractions are percentages."""
+    assert findings.labels is not None
+    fractions = ["confidence", *(["coverage"] if findings.kind == "gaps" else [])]
+    columns: list[pl.Expr | pl.Series] = [
+        pl.col("topic", "other_topics"),
+        pl.col("^gap$"),
+        pl.col("status").cast(pl.Enum(STATUSES)).to_physical(),
+        (pl.col(fractions).cast(pl.Float64).fill_nan(None) * 100).round().cast(pl.Int64),
+    ]
     if findings.kind == "gaps":
-        texts = texts.hstack([findings.answered.gather(sample.texts["position"]).cast(pl.Int8)])
-    return texts.to_dict(as_series=False)
+        columns.append(findings.answered.cast(pl.Int8))
+    if "tone" in findings.labels.columns:
+        columns.append(pl.col("tone").cast(pl.String).replace_strict(_TONES))
+    if findings.coded is not None:
+        columns.append(pl.Series("coded", findings.coded).cast(pl.Int8))
+    if findings.scores is not None:
+        columns.append(findings.ratings.round(5))
+    return findings.labels.select(columns)
+
+
+def _review(findings: Findings, sample: PageSample) -> list[dict[str, Any]] | None:
+    """Each row's place among the page's texts, and its topics. None if there is no teaching."""
+    if findings.review is None:
+        return None
+    places = sample.texts.select("position").with_row_index("text")
+    review = findings.review.cast({"position": pl.Int64})
+    return records(review.join(places, on="position", maintain_order="left"), "text", "topics")

@@ -9,6 +9,10 @@ import polars as pl
 
 from gistmap.numerics import Floats
 
+LIKELY = 0.7
+"""A gap with less certainty is marked as uncertain."""
+_MOST_TOPICS_WITHOUT_THEMES = 20
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -22,35 +26,42 @@ class Findings:
     seed: int
     total: int | None = None
     """The number of all texts, if `texts` and `matches` hold only an evenly spread sample."""
+    ids: Sequence[str] | None = None
+    """Each text's id, if the input has ids of its own."""
+    vectors: Callable[[list[int]], Floats] | None = None
+    """Unit vectors for the texts at the given positions. Without it the map goes by words."""
+    options: Sequence[str] = ()
+    """The flags and values that read and compare these texts, as in ["--by", "plan"]. No paths.
+
+    The page adds them to the commands that it shows.
+    """
+
     labels: pl.DataFrame | None = None
-    """One row a text: topic, confidence, status, other_topics.
+    """One row a text: topic, confidence, status, other_topics and, with `--tone`, tone.
 
     `gaps` adds coverage (the probability that the text is answered), gap (null unless the text is
     in a listed one) and passage (the one that answers it; null if none does).
     """
     topics: pl.DataFrame | None = None
-    """topic, name, size, share, words, examples, theme.
+    """topic, name, description, size, share, mentions, words, examples, theme, excluded,
+    repeated_text and repeated_share.
 
-    `gaps` adds coverage, verdict, unanswered, doc_id (the nearest) and missing (phrases).
+    `gaps` adds coverage, verdict and unanswered. `--score` adds mean_score, mean_low, mean_high,
+    impact, impact_low, impact_high and effect. `--tone` adds negative, positive, complaints and
+    praise.
     """
-    vectors: Callable[[list[int]], Floats] | None = None
-    """Unit vectors for the texts at the given positions. Without it the map goes by words."""
+    changes: pl.DataFrame | None = None
+    """topic, before, after, change."""
+
     documents: pl.DataFrame | None = None
     """doc_id, title, texts (how many of all the texts it answers, or is assigned)."""
+    documents_source: str | None = None
+    """The documents' file or folder name."""
     matches: pl.DataFrame | None = None
     """position (of the text), doc_id, rank, score, verdict, evidence, passage, location.
 
     An entry of evidence is the document's words, or "the text's words → the document's words".
     """
-    trends: pl.DataFrame | None = None
-    """topic, period, texts, total, low, high, trend. Every topic has every period, in order."""
-    groups: pl.DataFrame | None = None
-    """topic, group, texts, total, low, high, difference. Every topic has every group."""
-    group_name: str | None = None
-    changes: pl.DataFrame | None = None
-    """topic, before, after, change."""
-    ids: Sequence[str] | None = None
-    """Each text's id, if the input has ids of its own."""
     gaps: pl.DataFrame | None = None
     """In rank order: gap (from 1), title, texts, certainty, action, examples, and the nearest
     doc_id with its passage, location and missing terms.
@@ -58,30 +69,35 @@ class Findings:
     `--since` adds change and texts_before; closed gaps come last, with a null gap. `--llm-check`
     adds check and outline.
     """
-    documents_source: str | None = None
-    """The documents' file or folder name."""
-    options: Sequence[str] = ()
-    """The flags and values that read and compare these texts, as in ["--by", "plan"]. No paths.
 
-    The page adds them to the commands that it shows.
+    trends: pl.DataFrame | None = None
+    """topic, period, texts, total, low, high, trend. Every topic has every period, in order.
+
+    If trend was tested within groups, overall_trend has the plain test.
     """
+    trends_within: Sequence[str] = ()
+    """The columns within whose groups the trends were tested."""
+    groups: pl.DataFrame | None = None
+    """topic, group, texts, total, low, high, difference, by. Every topic has every group."""
+    group_name: str | None = None
+    """The first column that groups the texts."""
+    counts_mentions: bool = False
+    """Trends and groups count every code of a text, and not only its first."""
+
+    coded: Sequence[bool] | None = None
+    """For each text, whether a person gave its codes."""
     agreement: pl.DataFrame | None = None
     """name, coded, precision, recall, f1: first for all codes together, then in topic order."""
     agreement_errs_low: bool = False
     """The coded rows came from review, and so are harder than the rest."""
     review: pl.DataFrame | None = None
     """position (of the text) and topics (our guess), the row most worth a check first."""
-    coded: Sequence[bool] | None = None
-    """For each text, whether a person gave its codes."""
-    counts_mentions: bool = False
-    """Trends and groups count every code of a text, and not only its first."""
+
     score_name: str | None = None
     scores: Sequence[float] | None = None
     """Each text's rating, or NaN."""
     high_is_good: bool | None = None
     """Whether praise goes with high ratings. None if the texts don't tell."""
-    trends_within: Sequence[str] = ()
-    """The columns within whose groups the trends were tested."""
 
     @property
     def text_count(self) -> int:
@@ -92,13 +108,57 @@ class Findings:
         return self.text_count > len(self.texts)
 
     @cached_property
+    def is_counted(self) -> pl.Series:
+        """Whether each text counts in the shares: it has a topic, which isn't excluded."""
+        assert self.labels is not None
+        return self.labels["topic"].is_not_null() & (self.labels["status"] != "excluded")
+
+    @property
+    def counted_texts(self) -> int:
+        return int(self.is_counted.sum())
+
+    @cached_property
     def ranked_topics(self) -> pl.DataFrame:
-        """The topics in the page's order: by unanswered texts for gaps, else by size."""
+        """The topics in the page's order, with a `count` of the texts that trends count for each.
+
+        For gaps the most unanswered come first. Excluded topics come last.
+        """
         assert self.topics is not None
-        if self.kind != "gaps":
-            return self.topics.sort("size", descending=True, maintain_order=True)
-        topics = self.topics.with_columns(pl.col("unanswered").fill_null(0))
-        return topics.sort("unanswered", "size", descending=True, maintain_order=True)
+        topics = self.topics.with_columns(count="mentions" if self.counts_mentions else "size")
+        if "excluded" not in topics.columns:
+            topics = topics.with_columns(excluded=False)
+        keys = [~pl.col("excluded"), pl.col("count")]
+        if self.kind == "gaps":
+            topics = topics.with_columns(pl.col("unanswered").fill_null(0))
+            keys.insert(1, pl.col("unanswered"))
+        return topics.sort(keys, descending=True, maintain_order=True)
+
+    @cached_property
+    def counted_topics(self) -> pl.DataFrame:
+        return self.ranked_topics.filter(pl.col("count") > 0, excluded=False)
+
+    @cached_property
+    def leading_themes(self) -> pl.DataFrame | None:
+        """theme (a number), name, topic (a list), count and unanswered, in the page's order.
+
+        None if the topics are few enough to lead with, or are a person's codes.
+        """
+        if self.topics is None or self.counts_mentions or self.changes is not None:
+            return None
+        topics = self.counted_topics
+        keys = ["unanswered", "count"] if self.kind == "gaps" else ["count"]
+        themes = topics.group_by(name="theme", maintain_order=True).agg(pl.sum(*keys), "topic")
+        if topics.height <= _MOST_TOPICS_WITHOUT_THEMES or not 2 < themes.height < topics.height:
+            return None
+        return themes.sort(keys, descending=True, maintain_order=True).with_row_index("theme")
+
+    @cached_property
+    def groups_by_column(self) -> dict[str, pl.DataFrame]:
+        if self.groups is None or self.groups.is_empty():
+            return {}
+        if "by" not in self.groups.columns:
+            return {self.group_name or "group": self.groups}
+        return {table["by"][0]: table for table in self.groups.partition_by("by")}
 
     @cached_property
     def ranked_documents(self) -> pl.DataFrame:
@@ -109,6 +169,21 @@ class Findings:
         name = pl.coalesce(pl.col("title").cast(pl.String).replace("", None), untitled)
         documents = self.documents.select("doc_id", "texts", name=name)
         return documents.sort("texts", descending=True, maintain_order=True)
+
+    @cached_property
+    def judged_gaps(self) -> pl.DataFrame:
+        """The gaps, each with a `standing`: likely, uncertain, dismissed or closed."""
+        assert self.gaps is not None
+        check = pl.col("check") if "check" in self.gaps.columns else pl.lit("")
+        return self.gaps.with_columns(
+            standing=pl.when(pl.col("gap").is_null())
+            .then(pl.lit("closed"))
+            .when(check == "dismissed")
+            .then(pl.lit("dismissed"))
+            .when(pl.col("certainty") < LIKELY)
+            .then(pl.lit("uncertain"))
+            .otherwise(pl.lit("likely"))
+        )
 
     @cached_property
     def answered(self) -> pl.Series:
@@ -129,3 +204,8 @@ class Findings:
         if self.kind == "gaps":
             return best.filter(self.answered.gather(best["position"]))
         return best.filter(pl.col("verdict") != "none")
+
+    @cached_property
+    def ratings(self) -> pl.Series:
+        """Each text's rating, or null."""
+        return pl.Series("rating", self.scores, pl.Float64).fill_nan(None)

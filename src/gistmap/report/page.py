@@ -7,9 +7,9 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
+from gistmap.report.columns import LONGEST_TEXT
 from gistmap.report.content import packed, page_data
 from gistmap.report.findings import Findings
-from gistmap.report.sample import LONGEST_TEXT
 from gistmap.report.summary import summarise
 
 # The scripts share one scope, and each may use those before it.
@@ -18,17 +18,25 @@ _SCRIPTS = (
     "data",
     "charts",
     "shares",
-    "texts",
-    "search",
+    "survey",
+    "gaps",
+    "draft",
     "edits",
+    "review",
+    "downloads",
+    "texts",
+    "query",
+    "search",
     "sheet",
+    "navigation",
     "map-view",
     "map-labels",
     "map",
     "map-controls",
+    "print",
     "sections",
 )
-_STYLES = ("page", "parts", "charts", "map", "texts", "sheet", "print")
+_STYLES = ("page", "parts", "charts", "gaps", "survey", "map", "texts", "sheet", "print")
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +50,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         return (
-            "<iframe title='Report' sandbox='allow-scripts allow-downloads allow-modals' "
+            "<iframe title='Report' "
+            "sandbox='allow-scripts allow-downloads allow-forms allow-modals' "
             f"style='width:100%;height:80vh;border:0' srcdoc=\"{escape(_render(self.findings))}\">"
             "</iframe>"
         )
@@ -52,6 +61,7 @@ def _render(findings: Findings) -> str:
     import jinja2
 
     data = page_data(findings)
+    json = packed(data)
     script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
     style = "\n".join(_asset(f"styles/{name}.css") for name in _STYLES)
     template = jinja2.Template(
@@ -66,12 +76,13 @@ def _render(findings: Findings) -> str:
         summary=summarise(findings),
         data=data,
         longest_text=LONGEST_TEXT,
-        packed=packed(data),
+        packed=json,
+        fingerprint=_digest(json),
         script=script,
         style=style,
         policy=(
-            f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
-            "img-src data:; base-uri 'none'; form-action 'none'"
+            f"default-src 'none'; script-src '{_digest(script)}'; "
+            f"style-src '{_digest(style)}'; img-src data:; base-uri 'none'; form-action 'none'"
         ),
     )
     return page
@@ -82,4 +93,4 @@ def _asset(name: str) -> str:
 
 
 def _digest(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

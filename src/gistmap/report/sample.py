@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from gistmap.report.columns import LONGEST_TEXT, clipped
 from gistmap.report.findings import Findings
 
 MOST_TEXTS = 100_000
 MOST_MATCHES = 45_000
-LONGEST_TEXT = 2_000
-LONGEST_NAME = 150
 RANKS = 3
 _KEPT_OF_EACH = 10
 _MOST_KEPT = 2_000
@@ -34,25 +33,44 @@ _NO_MATCHES = pl.Schema(
 
 class PageSample(NamedTuple):
     texts: pl.DataFrame
-    """position, island, text and draw, in input order. The lowest draws are a sample too."""
+    """position, island, id, text, is_cut and draw, in input order. The lowest draws are a sample
+    too."""
     matches: pl.DataFrame
     """The texts' matches, by text and rank."""
 
 
 def draw_sample(findings: Findings, room: int) -> PageSample:
-    """All the texts if they fit in `room` bytes; else a few of each island, and then any."""
+    """All the texts if they fit in `room` bytes.
+
+    Otherwise the rows to review, then a few of each island and of each gap, and then any.
+    """
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
     islands = _islands(findings)
-    kept = min(_KEPT_OF_EACH, _MOST_KEPT // max(islands.n_unique(), 1))
+    strata = pl.DataFrame({"position": order, "island": islands.gather(order)})
+    if findings.labels is not None and "gap" in findings.labels.columns:
+        strata = strata.with_columns(findings.labels["gap"].gather(order))
+    stratum = strata.columns[1:]
+    kept = min(_KEPT_OF_EACH, _MOST_KEPT // max(strata.n_unique(stratum), 1))
+    reviewed = [] if findings.review is None else findings.review["position"].to_list()
+    is_other = ~pl.col("position").is_in(reviewed)
     texts = (
-        pl.DataFrame({"position": order, "island": islands.gather(order)})
-        .sort(pl.int_range(pl.len()).over("island") >= kept, maintain_order=True)
+        strata.sort(is_other, pl.int_range(pl.len()).over(stratum) >= kept, maintain_order=True)
         .head(MOST_TEXTS)
         .with_row_index("draw")
     )
-    written = pl.Series("text", [findings.texts[at] for at in texts["position"]], pl.String)
-    texts = texts.with_columns(written).with_columns(clipped(pl.col("text")))
+    positions = texts["position"].to_list()
+    ids = [None if findings.ids is None else findings.ids[at] for at in positions]
+    # `teach` learns from a reviewed text, so it must be whole.
+    is_cut = is_other & (pl.col("text").str.len_chars() > LONGEST_TEXT)
+    texts = texts.with_columns(
+        text=pl.Series([findings.texts[at] for at in positions], dtype=pl.String),
+        id=pl.Series(ids, dtype=pl.String),
+    ).with_columns(
+        clipped(pl.col("id")),
+        text=pl.when(is_cut).then(clipped(pl.col("text"))).otherwise("text"),
+        is_cut=is_cut,
+    )
     matches = matches.join(texts.select("position", "draw"), on="position").sort("draw", "rank")
     fits = pl.col("draw") < _how_many_fit(texts, matches, room)
     return PageSample(
@@ -60,14 +78,18 @@ def draw_sample(findings: Findings, room: int) -> PageSample:
     )
 
 
-def clipped(text: pl.Expr, most: int = LONGEST_TEXT) -> pl.Expr:
-    return pl.when(text.str.len_chars() > most).then(text.str.head(most) + "…").otherwise(text)
-
-
 def _listed_matches(findings: Findings) -> pl.DataFrame:
     if findings.matches is None:
         return _NO_MATCHES.to_frame()
     matches = findings.matches.select(_NO_MATCHES.names()).cast(_NO_MATCHES)
+    if findings.labels is not None and "passage" in findings.labels.columns:
+        # An answered text is shown with the passage that the tables give for it.
+        proof = pl.lit(findings.labels["passage"].cast(pl.String)).gather("position")
+        differs = (pl.col("rank") == 1) & (proof != pl.col("passage"))
+        matches = matches.with_columns(
+            passage=pl.when(differs).then(proof).otherwise("passage"),
+            location=pl.when(differs).then(None).otherwise("location"),
+        )
     matches = matches.with_columns(clipped(pl.col("passage")), clipped(pl.col("location")))
     return matches if findings.kind == "assign" else matches.filter(pl.col("rank") <= RANKS)
 
@@ -94,6 +116,7 @@ def _how_many_fit(texts: pl.DataFrame, matches: pl.DataFrame, room: int) -> int:
     text_bytes = texts.select(_bytes("text")).to_series().to_numpy()
     # A matched text also carries the offsets of its evidence.
     costs = _TEXT_BYTES + text_bytes * (1.7 if matches.height else 1)
+    costs = costs + texts.select(_bytes("id")).to_series().to_numpy()
     costs = costs + np.bincount(draws, match_bytes.to_numpy(), count)
     pairs = np.bincount(draws, minlength=count)
     return max(1, int(((costs.cumsum() <= room) & (pairs.cumsum() <= MOST_MATCHES)).sum()))

@@ -1,29 +1,23 @@
 """The finding in plain words: the headline, sentences and figures that open the page."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from gistmap.feedback import count_of
+from gistmap.report.comparisons import comparisons
 from gistmap.report.findings import Findings
-from gistmap.report.sample import clipped
-
-_MOST_NAMED = 3
-_LONGEST_NAME = 60
-
-
-class Link(NamedTuple):
-    name: str
-    address: str
-
-
-Sentence = list[str | Link]
-
-
-class Figure(NamedTuple):
-    value: str
-    label: str
+from gistmap.report.sentences import (
+    MOST_NAMED,
+    Figure,
+    Sentence,
+    agree,
+    links,
+    listed,
+    percent,
+    sentence,
+    text_counts,
+)
 
 
 class Summary(NamedTuple):
@@ -35,34 +29,74 @@ class Summary(NamedTuple):
 def summarise(findings: Findings) -> Summary:
     summaries = {"topics": _topics, "gaps": _gaps, "match": _match, "assign": _assign}
     headline, sentences, figures = summaries[findings.kind](findings)
-    return Summary(
-        headline, [*filter(None, sentences), *_trends(findings), *_lean(findings)], figures
-    )
+    return Summary(headline, [*filter(None, [*sentences, *comparisons(findings)])], figures)
 
 
 def _topics(findings: Findings) -> Summary:
-    assert findings.labels is not None
-    placed = findings.labels["topic"].count()
-    found = findings.ranked_topics.filter(pl.col("size") > 0)
-    figures = []
-    if unsure := int((findings.labels["status"] == "unsure").sum()):
-        figures.append(Figure(_percent(unsure, placed), "fit no topic well"))
-    if aside := len(findings.texts) - placed:
-        figures.append(Figure(f"{aside:,}", "set aside as empty or non-answers"))
     if findings.changes is not None:
-        return _update(findings, figures)
-    leading = found.head(_MOST_NAMED if found.height > _MOST_NAMED else 1)
-    opening = "The topic" if found.height == 1 else "The largest"
-    named = _named(_topic_links(leading), _percents(leading["size"], placed))
-    fall = _agree(placed, "falls", "fall")
-    return Summary(
-        f"{count_of(placed, 'text')} {fall} into {count_of(found.height, 'topic')}",
-        [_sentence(f"{opening} {_agree(leading.height, 'is', 'are')} ", named)],
-        figures,
-    )
+        return _update(findings)
+    counted, found = findings.counted_texts, findings.counted_topics
+    themes, texts = findings.leading_themes, count_of(counted, "text")
+    fall = f"{texts} {agree(counted, 'falls', 'fall')} into"
+    if findings.counts_mentions:
+        headline = f"{texts} {agree(counted, 'has', 'have')} {count_of(found.height, 'code')}"
+        largest = _largest("The most mentioned", found, "topic", counted)
+    elif themes is not None:
+        headline = f"{fall} {themes.height:,} themes and {found.height:,} topics"
+        largest = _largest("The largest", themes, "theme", counted)
+    else:
+        headline = f"{fall} {count_of(found.height, 'topic')}"
+        opening = "The topic" if found.height == 1 else "The largest"
+        largest = _largest(opening, found, "topic", counted)
+    sentences = [largest, *_repeats(found.head(MOST_NAMED)), _agreement(findings)]
+    return Summary(headline, sentences, _base(findings))
 
 
-def _update(findings: Findings, figures: list[Figure]) -> Summary:
+def _largest(opening: str, ranked: pl.DataFrame, kind: str, whole: int) -> Sentence:
+    leading = ranked.head(MOST_NAMED if ranked.height > MOST_NAMED else 1)
+    named = listed(links(leading, kind), [percent(count, whole) for count in leading["count"]])
+    return sentence(f"{opening} {agree(leading.height, 'is', 'are')} ", named)
+
+
+def _base(findings: Findings) -> list[Figure]:
+    """The figures on who coded the texts, and on those that the shares leave out."""
+    assert findings.labels is not None
+    status = findings.labels["status"]
+    figures = []
+    if findings.coded is not None and (coded := int(sum(findings.coded))):
+        figures.append(Figure(f"{coded:,}", "coded by people"))
+    if unsure := int((status == "unsure").sum()):
+        figures.append(Figure(percent(unsure, findings.counted_texts), "fit no topic well"))
+    if aside := findings.labels["topic"].null_count():
+        figures.append(Figure(f"{aside:,}", "set aside as empty or non-answers"))
+    if excluded := int((status == "excluded").sum()):
+        figures.append(Figure(f"{excluded:,}", "excluded from the shares"))
+    return figures
+
+
+def _repeats(topics: pl.DataFrame) -> list[Sentence]:
+    if "repeated_share" not in topics.columns:
+        return []
+    repeats = topics.drop_nulls("repeated_share")
+    return [
+        ["One repeated text makes up ", percent(share), " of ", link, "."]
+        for share, link in zip(repeats["repeated_share"], links(repeats, "topic"), strict=True)
+    ]
+
+
+def _agreement(findings: Findings) -> Sentence:
+    if findings.agreement is None:
+        return []
+    precision, recall = findings.agreement["precision", "recall"].row(0)
+    if precision is None or recall is None:
+        return []
+    return [
+        f"On coded rows that it hadn't seen, {percent(precision)} of gistmap's codes were also the "
+        f"person's, and it found {percent(recall)} of theirs."
+    ]
+
+
+def _update(findings: Findings) -> Summary:
     assert findings.changes is not None
     changes = (
         findings.changes.select("topic", "change", moved=(pl.col("after") - pl.col("before")).abs())
@@ -73,60 +107,78 @@ def _update(findings: Findings, figures: list[Figure]) -> Summary:
     brought = count_of(new.height, "new topic") if new.height else "no new topic"
     total = len(findings.texts)
     return Summary(
-        f"{count_of(total, 'new text')} {_agree(total, 'brings', 'bring')} {brought}",
+        f"{count_of(total, 'new text')} {agree(total, 'brings', 'bring')} {brought}",
         [
-            _sentence("New: ", _named(_topic_links(new), _counts(new["size"]))),
-            _sentence("Growing: ", _named(_topic_links(grew))),
-            _sentence("Shrinking: ", _named(_topic_links(shrank))),
+            sentence("New: ", listed(links(new, "topic"), text_counts(new["size"]))),
+            sentence("Growing: ", listed(links(grew, "topic"))),
+            sentence("Shrinking: ", listed(links(shrank, "topic"))),
             [] if grew.height or shrank.height else ["No earlier topic clearly grew or shrank."],
         ],
-        [_counted(findings.ranked_topics.height, "topic"), *figures],
+        [_counted(findings.ranked_topics.height, "topic"), *_base(findings)],
     )
 
 
 def _gaps(findings: Findings) -> Summary:
-    topics = findings.ranked_topics.filter(pl.col("size") > 0)
-    gaps, partial = topics.filter(verdict="gap"), topics.filter(verdict="partial")
-    among = f"of {count_of(topics.height, 'topic')}"
-    if gaps.height == topics.height:
-        headline = "The documents answer none of the topics"
-    elif gaps.height:
-        have = _agree(gaps.height, "has", "have")
-        headline = f"{gaps.height:,} {among} {have} no answer in the documents"
-    elif partial.height:
-        are = _agree(partial.height, "is", "are")
-        headline = f"No gaps, but {partial.height:,} {among} {are} only partly answered"
+    answered = findings.answered.filter(findings.is_counted).drop_nulls()
+    unanswered, texts = int((~answered).sum()), count_of(len(answered), "text")
+    figures = [
+        Figure(percent(unanswered, len(answered)), f"of {texts} seem unanswered"),
+        _shelf(findings),
+    ]
+    if findings.gaps is None:
+        return Summary(f"{unanswered:,} of {texts} seem unanswered", [], figures)
+    gaps = findings.judged_gaps
+    likely, uncertain = (gaps.filter(standing=each) for each in ("likely", "uncertain"))
+    if likely.height:
+        headline = f"The documents have {count_of(likely.height, 'likely gap')}"
+        headline += f", and {uncertain.height:,} less certain" * (uncertain.height > 0)
+    elif uncertain.height:
+        headline = f"No clear gap in the documents, but {uncertain.height:,} possible"
     else:
-        headline = "The documents answer every topic"
-    opening = _agree(gaps.height, "The gap is ", "The gaps are ")
-    unanswered, placed = int(topics["unanswered"].sum()), int(topics["size"].sum())
-    return Summary(
-        headline,
-        [
-            _sentence(opening, _named(_topic_links(gaps), _counts(gaps["size"]))),
-            _sentence("Only partly answered: ", _named(_topic_links(partial))),
-        ],
-        [
-            Figure(_percent(unanswered, placed), f"of {count_of(placed, 'text')} unanswered"),
-            _shelf(findings),
-        ],
-    )
+        headline = "No gap found in the documents"
+
+    def named(table: pl.DataFrame) -> Sentence:
+        return listed(links(table, "gap", "title"), text_counts(table["texts"]))
+
+    sentences = [
+        sentence("Write new articles on ", named(likely.filter(action="write"))),
+        sentence("Extend an article to cover ", named(likely.filter(action="extend"))),
+        [] if likely.height else sentence("Look into ", named(uncertain)),
+        _since(gaps),
+    ]
+    if unanswered and gaps["gap"].count() == 0:
+        seem = agree(unanswered, "seems", "seem")
+        sentences.append(
+            [f"{count_of(unanswered, 'text')} {seem} unanswered, but no shared need stands out."]
+        )
+    return Summary(headline, sentences, figures)
+
+
+def _since(gaps: pl.DataFrame) -> Sentence:
+    if "change" not in gaps.columns or gaps.is_empty():
+        return []
+    standing = gaps.filter(pl.col("standing") != "dismissed")
+    closed, kept, new = (standing.filter(change=each).height for each in ("closed", "open", "new"))
+    return [
+        f"Since the earlier run, {count_of(closed, 'gap')} closed, {kept:,} stayed open and "
+        f"{new:,} {agree(new, 'is', 'are')} new."
+    ]
 
 
 def _match(findings: Findings) -> Summary:
     total = findings.text_count
-    busiest = findings.ranked_documents.filter(pl.col("texts") > 0)
+    busiest = findings.ranked_documents.with_row_index("document").filter(pl.col("texts") > 0)
     found = int(busiest["texts"].sum())
-    leading = busiest.head(_MOST_NAMED).filter(pl.col("texts") > 1)
-    strong = _percent(findings.counted_matches.filter(verdict="strong").height, len(findings.texts))
-    named = _named(_document_links(leading), _counts(leading["texts"]))
+    leading = busiest.head(MOST_NAMED).filter(pl.col("texts") > 1)
+    strong = percent(findings.counted_matches.filter(verdict="strong").height, len(findings.texts))
+    named = listed(links(leading, "document"), text_counts(leading["texts"]))
     some = "" if found == total else f"{found:,} of "
     return Summary(
-        f"{some}{count_of(total, 'text')} {_agree(found, 'has', 'have')} a matching document",
-        [_sentence(f"The most needed {_agree(leading.height, 'is', 'are')} ", named)],
+        f"{some}{count_of(total, 'text')} {agree(found, 'has', 'have')} a matching document",
+        [sentence(f"The most needed {agree(leading.height, 'is', 'are')} ", named)],
         [
             Figure(strong, f"{'of a sample ' * findings.is_sample}match strongly"),
-            *[Figure(_percent(total - found, total), "match nothing")] * (found < total),
+            *[Figure(percent(total - found, total), "match nothing")] * (found < total),
             _shelf(findings),
         ],
     )
@@ -140,88 +192,14 @@ def _assign(findings: Findings) -> Summary:
     each = count_of(pairs.height // max(texts, 1), "document")
     sentences: list[Sentence] = [[f"Each text has {each}, and each of those has {load}."]]
     if poor := pairs.filter(verdict="none").height:
-        are = _agree(poor, "is", "are")
+        are = agree(poor, "is", "are")
         sentences.append([f"{poor:,} of {count_of(pairs.height, 'pair')} {are} no real match."])
-    strong = _percent(pairs.filter(verdict="strong").height, pairs.height)
+    strong = percent(pairs.filter(verdict="strong").height, pairs.height)
     return Summary(
         f"{count_of(texts, 'text')} assigned to {count_of(len(loads), 'document')}",
         sentences,
         [Figure(strong, "of pairs match strongly"), _shelf(findings)],
     )
-
-
-def _trends(findings: Findings) -> list[Sentence]:
-    if findings.trends is None:
-        return []
-    sentences = []
-    for trend in ("rising", "falling"):
-        ids = findings.trends.filter(trend=trend)["topic"].unique().to_list()
-        topics = findings.ranked_topics.filter(pl.col("topic").is_in(ids))
-        if topics.height:
-            rises = f" {_agree(topics.height, 'is', 'are')} {trend}."
-            sentences.append(["Over time, ", *_named(_topic_links(topics)), rises])
-    return sentences
-
-
-def _lean(findings: Findings) -> list[Sentence]:
-    """The one topic that leans most to a group, if any clearly does."""
-    if findings.groups is None:
-        return []
-    others = {
-        f"other_{name}": pl.sum(name).over("topic") - pl.col(name) for name in ("texts", "total")
-    }
-    margin = pl.col("low") - pl.col("other_texts") / pl.col("other_total")
-    higher = findings.groups.with_columns(**others).filter(difference="higher")
-    if higher.is_empty():
-        return []
-    most = higher.sort(margin, descending=True, maintain_order=True)
-    row = most.with_columns(clipped(pl.col("group"), _LONGEST_NAME)).row(0, named=True)
-    [topic] = _topic_links(findings.ranked_topics.filter(topic=row["topic"]))
-    own = _percent(row["texts"], row["total"])
-    elsewhere = _percent(row["other_texts"], row["other_total"])
-    where = f"Where {findings.group_name or 'the group'} is "
-    group = Link(row["group"], "#groups")
-    return [
-        [where, group, f", {own} of texts are about ", topic, f", against {elsewhere} elsewhere."]
-    ]
-
-
-def _topic_links(topics: pl.DataFrame) -> list[Link]:
-    return _links(topics, lambda row: f"#topic-{topics['topic'][row]}")
-
-
-def _document_links(leading: pl.DataFrame) -> list[Link]:
-    return _links(leading, lambda row: f"#document-{row}")
-
-
-def _links(table: pl.DataFrame, address: Callable[[int], str]) -> list[Link]:
-    names = table.select(clipped(pl.col("name"), _LONGEST_NAME)).to_series()
-    return [Link(name, address(row)) for row, name in enumerate(names)]
-
-
-def _named(links: list[Link], asides: Sequence[str] = ()) -> Sentence:
-    """A list such as "a (3 texts), b (2) and c (1)". A long one ends in "and 4 more"."""
-    items: list[Sentence] = [
-        [link, f"\xa0({asides[at]})"] if asides else [link] for at, link in enumerate(links)
-    ]
-    if len(items) > _MOST_NAMED + 1:
-        items[_MOST_NAMED:] = [[f"{len(items) - _MOST_NAMED:,} more"]]
-    words: Sentence = []
-    for at, item in enumerate(items):
-        words += ["" if at == 0 else " and " if at == len(items) - 1 else ", ", *item]
-    return words
-
-
-def _sentence(opening: str, named: Sentence) -> Sentence:
-    return [opening, *named, "."] if named else []
-
-
-def _counts(sizes: pl.Series) -> list[str]:
-    return [f"{size:,}" if at else count_of(size, "text") for at, size in enumerate(sizes)]
-
-
-def _percents(sizes: pl.Series, whole: int) -> list[str]:
-    return [_percent(size, whole) for size in sizes]
 
 
 def _shelf(findings: Findings) -> Figure:
@@ -233,17 +211,3 @@ def _shelf(findings: Findings) -> Figure:
 
 def _counted(number: int, noun: str) -> Figure:
     return Figure(*count_of(number, noun).split(" ", 1))
-
-
-def _agree(subjects: int, singular: str, plural: str) -> str:
-    return singular if subjects == 1 else plural
-
-
-def _percent(part: int, whole: int) -> str:
-    """Rounded as the charts round, and never turning a few into none or most into all."""
-    value = 100 * part / max(whole, 1)
-    if 0 < value < 0.05:
-        return "<0.1%"
-    if 99.5 <= value < 100:
-        return ">99%"
-    return f"{value:.1f}%" if 0 < value < 9.95 else f"{int(value + 0.5)}%"

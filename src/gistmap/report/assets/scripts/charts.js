@@ -1,10 +1,16 @@
-// Sorted bar charts of topics and documents.
+// Sorted bar charts of themes, topics and documents.
 
-/** A row of a chart. `parts` are [tone, count] pairs, laid end to end on a scale of `longest`. */
-function barRow(item, { mark, parts, longest, value, aside, example }) {
-  const bars = parts
-    .filter(([, count]) => count > 0)
-    .map(([tone, count]) => html(`i.${tone}`, { style: { width: along(count / longest) } }));
+/** `parts` are [tone, count] pairs, laid end to end on a scale of `longest`. */
+const track = (parts, longest) =>
+  html(
+    "span.track",
+    parts
+      .filter(([, count]) => count > 0)
+      .map(([tone, count]) => html(`i.${tone}`, { style: { width: along(count / longest) } })),
+  );
+
+/** A row of a chart, which opens its item. */
+function barRow(item, { mark, bar, value, aside, example }) {
   const point = (at) => () => announce("point", at);
   const hover = {
     onpointerenter: point(item),
@@ -16,36 +22,60 @@ function barRow(item, { mark, parts, longest, value, aside, example }) {
     "li",
     html(
       "a.bar-row",
-      { href: item.address, title: item.name, ...hover },
+      { href: item.address, ...hover },
       html("span.name", named("span", item), mark),
-      html("span.track", bars),
+      bar,
       html("span.value", html("b", value), aside && html("small", aside)),
       example && html("small.example", written("span", example)),
     ),
   );
 }
 
-function topicChart(first) {
-  const longest = greatest(data.topics.map((topic) => topic.size));
+function repeatInWords({ repeated_share: share, repeated_text: text }) {
+  return share && [`${percent(share)} are the same text: “`, html("bdi", text), "”"];
+}
+
+const topicsInWords = (theme) =>
+  theme.topics.length > 1 && [
+    `${theme.topics.length} topics: `,
+    theme.topics.map((topic, at) => [at > 0 && " · ", named("span", topic)]),
+  ];
+
+/** Of themes or of topics. */
+function sizeChart(items, first) {
+  const longest = greatest(items.map((item) => item.count));
   const newIds = data.changes.filter((row) => row.change === "new").map((row) => row.topic);
-  const plain = ({ topic, size, share }) => ({
-    mark: newIds.includes(topic) && badge("new"),
-    parts: [["main", size]],
-    value: number(size),
-    aside: percent(share),
+  const plain = ({ count, size = count }) => ({
+    bar: track(
+      [
+        ["main", size],
+        ["faint", count - size],
+      ],
+      longest,
+    ),
+    value: number(count),
+    aside: percent(count / data.counted),
   });
-  const split = ({ size, unanswered, verdict }) => ({
-    mark: verdict !== "covered" && badge(verdict),
-    parts: [
-      ["lacking", unanswered],
-      ["faint", size - unanswered],
-    ],
+  const split = ({ count, size = count, unanswered }) => ({
+    bar: track(
+      [
+        ["lacking", unanswered],
+        ["faint", size - unanswered],
+      ],
+      longest,
+    ),
     value: number(unanswered),
     aside: `of ${number(size)}`,
   });
-  const found = data.topics.filter((topic) => topic.size > 0);
-  return paged(html("ol.bars"), found, first, (topic) =>
-    barRow(topic, { longest, example: topic.examples[0], ...(isGaps ? split : plain)(topic) }),
+  return paged(html("ol.bars"), items, first, (item) =>
+    barRow(item, {
+      mark: [
+        newIds.includes(item.topic) && badge("new"),
+        item.repeated_share > 0 && badge("repeated"),
+      ],
+      example: item.topics ? topicsInWords(item) : repeatInWords(item) || item.examples[0],
+      ...(isGaps ? split : plain)(item),
+    }),
   );
 }
 
@@ -59,12 +89,14 @@ function documentChart(first) {
     const { texts: count, strong = count } = doc;
     const none = showsNone ? doc.none : 0;
     return barRow(doc, {
-      longest: used[0].texts,
-      parts: [
-        ["main", strong],
-        ["faint", count - strong - none],
-        ["lacking", none],
-      ],
+      bar: track(
+        [
+          ["main", strong],
+          ["faint", count - strong - none],
+          ["lacking", none],
+        ],
+        used[0].texts,
+      ),
       value: number(count),
       example: !hasTopics && texts.text[textsOf(doc)[0]],
     });
@@ -92,27 +124,19 @@ function changeChart() {
   const at = (share) => along(share / longest);
   function draw(row) {
     const topic = topicById.get(row.topic);
-    return html(
-      "li",
-      html(
-        `a.bar-row.${row.change}`,
-        { href: topic.address },
-        html("span.name", named("span", topic), badge(row.change)),
-        html(
-          "span.range",
-          html("i.line", {
-            style: { left: at(Math.min(row.before, row.after)), width: at(moved(row)) },
-          }),
-          html("i.dot.hollow", { style: { left: at(row.before) } }),
-          html("i.dot", { style: { left: at(row.after) } }),
-        ),
-        html(
-          "span.value",
-          html("small", `${percent(row.before)} →`),
-          html("b", percent(row.after)),
-        ),
+    return barRow(topic, {
+      mark: badge(row.change),
+      bar: html(
+        `span.range.${row.change}`,
+        html("i.line", {
+          style: { left: at(Math.min(row.before, row.after)), width: at(moved(row)) },
+        }),
+        html("i.dot.hollow", { style: { left: at(row.before) } }),
+        html("i.dot", { style: { left: at(row.after) } }),
       ),
-    );
+      value: percent(row.after),
+      aside: `from ${percent(row.before)}`,
+    });
   }
   const changed = rows.filter((row) => row.change !== "steady").length;
   return [

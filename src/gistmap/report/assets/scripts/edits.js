@@ -1,61 +1,72 @@
-// Renaming and merging. The page only collects the edits; `gistmap edit` applies them.
+// Renaming, merging and excluding topics.
 
-/** Topic → {name} or {into: another topic}. */
-const edits = new Map();
-let editsSaved = true;
+const editOf = (topic) => draft.edits[topic.topic] ?? {};
+const ownName = (topic) => editOf(topic).name ?? topic.name;
+const isExcluded = (topic) => editOf(topic).excluded ?? topic.excluded;
+const isMerged = (topic) => "into" in editOf(topic);
+const survivor = (topic) => (isMerged(topic) ? survivor(topicById.get(editOf(topic).into)) : topic);
 
-const ownName = (topic) => edits.get(topic)?.name ?? topic.name;
-const survivor = (topic) => (edits.get(topic)?.into ? survivor(edits.get(topic).into) : topic);
+/** The topic that will have a name. As in `gistmap edit`, case makes no difference. */
+function topicNamed(name, except) {
+  const caseless = (words) => words.toUpperCase().toLowerCase();
+  return data.topics.find(
+    (topic) => topic !== except && !isMerged(topic) && caseless(ownName(topic)) === caseless(name),
+  );
+}
 
-function setEdit(topic, edit) {
-  if (edit) edits.set(topic, edit);
-  else edits.delete(topic);
-  announce("edited");
+/** Only what differs from the model is kept. */
+function amend(topic, changes) {
+  const kept = Object.entries({ ...editOf(topic), ...changes }).filter(
+    ([key, value]) => value !== topic[key],
+  );
+  if (kept.length) draft.edits[topic.topic] = Object.fromEntries(kept);
+  else delete draft.edits[topic.topic];
+}
+
+function merge(topic, target) {
+  draft.edits[topic.topic] = { into: target.topic };
 }
 
 /** `gistmap edit` merges topics that share a name, so the page says so at once. */
 function rename(topic, name) {
-  const namesake = data.topics.find(
-    (other) => survivor(other) !== topic && ownName(other).toLowerCase() === name.toLowerCase(),
-  );
-  if (namesake && name !== topic.name) setEdit(topic, { into: survivor(namesake) });
-  else setEdit(topic, name !== topic.name && { name });
+  const namesake = topicNamed(name, topic);
+  if (namesake) merge(topic, namesake);
+  else amend(topic, { name });
 }
 
-/** The same escape as gistmap's own CSV files, so that a spreadsheet runs no name as a formula. */
-function csvCell(name) {
-  const isNumber = /^[+-][0-9.,]*[0-9]([eE][+-]?[0-9]+)?%?$/.test(name);
-  const isFormula = /^'*([\t\r]|\s*[=+\-@])/.test(name) && !isNumber;
-  return `"${isFormula ? "'" : ""}${name.replaceAll('"', '""')}"`;
+/** Give a topic its first name again. One that has taken that name gets its own back in turn. */
+function restoreName(topic) {
+  amend(topic, { name: topic.name });
+  const namesake = topicNamed(topic.name, topic);
+  if (namesake && namesake.name !== ownName(namesake)) restoreName(namesake);
 }
 
-function downloadEdits() {
-  // With `size` the file counts as one of gistmap's own tables, whose escapes are undone on reading.
-  const rows = [...edits].map(([topic, { name, into }]) =>
-    [topic.topic, name ? csvCell(name) : "", topic.size, into ? `merge ${into.topic}` : ""].join(),
-  );
-  const lines = ["\ufefftopic,name,size,action", ...rows].map((line) => `${line}\r\n`);
-  const file = new Blob(lines, { type: "text/csv" });
-  html("a", { href: URL.createObjectURL(file), download: "edits.csv" }).click();
-  editsSaved = true;
+function restore(topic) {
+  delete draft.edits[topic.topic];
+  restoreName(topic);
 }
 
-function field(label, input, action, submit) {
+function field(label, input, verb, submit) {
   function onsubmit(event) {
     event.preventDefault();
-    submit(input.value.trim());
+    changeDraft(() => submit(input.value.trim()));
   }
-  return html(
-    "form.field",
-    { onsubmit },
-    html("label", label, input),
-    html("button.plain", action),
-  );
+  return html("form.field", { onsubmit }, html("label", label, input), html("button.plain", verb));
 }
+
+const excludeButton = (topic) =>
+  live(
+    "span.hint",
+    () =>
+      !isMerged(topic) &&
+      action(isExcluded(topic) ? "Include in the shares" : "Exclude from the shares", () =>
+        changeDraft(() => amend(topic, { excluded: !isExcluded(topic) })),
+      ),
+  );
 
 function editFields(topic) {
   const others = data.topics
-    .filter((other) => other !== topic && survivor(other) === other)
+    .filter((other) => other !== topic && !isMerged(other))
     .sort((a, b) => inNaturalOrder(ownName(a), ownName(b)));
   const option = (other) => html("option", { value: other.topic }, ownName(other));
   const near = others.filter((other) => topic.theme && other.theme === topic.theme);
@@ -74,59 +85,49 @@ function editFields(topic) {
       "Rename",
       (name) => rename(topic, name || topic.name),
     ),
-    others.length > 0 &&
-      field("Merge into", target, "Merge", (id) =>
-        setEdit(topic, { into: topicById.get(Number(id)) }),
-      ),
+    others.length > 0 && [
+      field("Merge into", target, "Merge", (id) => merge(topic, topicById.get(Number(id)))),
+      html("p.field", excludeButton(topic)),
+    ],
   ];
 }
 
 function pendingNote(topic) {
-  const { into } = edits.get(topic);
+  const { name, excluded } = editOf(topic);
   return html(
     "p.pending",
-    into ? ["Merges into ", linkTo(survivor(into))] : ["Renamed from ", html("bdi", topic.name)],
-    ". ",
-    html("button.link", { onclick: () => setEdit(topic, null) }, "Undo"),
+    isMerged(topic) && ["Merges into ", html("bdi", ownName(survivor(topic))), ". "],
+    name && ["Renamed from ", html("bdi", topic.name), ". "],
+    excluded !== undefined && `To be ${excluded ? "excluded from" : "included in"} the shares. `,
+    action("Undo", () => changeDraft(() => restore(topic))),
     " · ",
-    html("button.link", { onclick: downloadEdits }, "Download edits.csv"),
+    action("Download edits.csv", downloadEdits),
   );
 }
 
 function editForm(topic) {
-  const summary = html("summary", "Rename or merge");
-  const body = html("div", { "aria-live": "polite" });
-  const draw = () =>
-    fill(
-      body,
-      survivor(topic) === topic && editFields(topic),
-      edits.has(topic) && pendingNote(topic),
-    );
-  function onrefresh() {
-    draw();
+  const body = live("div", () => [
+    !isMerged(topic) && editFields(topic),
+    draft.edits[topic.topic] && pendingNote(topic),
+  ]);
+  body.setAttribute("aria-live", "polite");
+  const summary = html("summary", "Rename, merge or exclude");
+  const form = html("details.edit", { open: editedTopics().length > 0 && "" }, summary, body);
+  body.addEventListener("refresh", () => {
+    form.open ||= topic.topic in draft.edits;
     // The control that had the focus is gone.
-    summary.focus();
-  }
-  draw();
-  return html("details.edit", { onrefresh, ...(edits.size && { open: "" }) }, summary, body);
+    if (document.activeElement === document.body) summary.focus();
+  });
+  return form;
 }
 
 listen("edited", () => {
-  editsSaved = edits.size === 0;
   for (const topic of data.topics) {
-    const kept = survivor(topic);
-    const name = kept === topic ? ownName(topic) : `${topic.name} → ${ownName(kept)}`;
+    const merged = isMerged(topic) ? `${topic.name} → ` : "";
+    const name =
+      merged + ownName(survivor(topic)) + (editOf(topic).excluded ? " (to exclude)" : "");
     if (name === nameOf(topic)) continue;
     topic.editedName = name;
     for (const node of findAll(`[data-name="${topic.address}"]`)) fill(node, name);
   }
-  find("#edits").hidden = edits.size === 0;
-  fill(find("#edits b"), `${countOf(edits.size, "topic")} edited.`);
-  find("details.edit")?.dispatchEvent(new Event("refresh"));
 });
-find("#edits [data-action=download]").addEventListener("click", downloadEdits);
-find("#edits [data-action=discard]").addEventListener("click", () => {
-  edits.clear();
-  announce("edited");
-});
-addEventListener("beforeunload", (event) => editsSaved || event.preventDefault());

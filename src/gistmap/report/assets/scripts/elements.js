@@ -11,7 +11,7 @@ function dress(node, selector, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     // The content policy forbids the style attribute, but not the style object.
     else if (name === "style") Object.assign(node.style, value);
-    else node.setAttribute(name, value);
+    else if (value !== false) node.setAttribute(name, value);
   }
   node.append(...present(children));
   return node;
@@ -43,6 +43,8 @@ const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const greatest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
 function percent(fraction) {
   if (fraction > 0 && fraction < 0.0005) return "<0.1%";
   if (fraction >= 0.995 && fraction < 1) return ">99%";
@@ -62,16 +64,23 @@ function grouped(items, keyOf) {
 /** Draw the first items into `list`, and return it with a button that draws more. */
 function paged(list, items, first, draw, step = 200) {
   let shown = 0;
+  let onScreen;
   const more = html("button.more", {
     onclick() {
       const next = list.children.length;
-      show(step);
+      show(shown + step);
       list.children[next].querySelector("a, summary")?.focus({ preventScroll: true });
     },
+    onunfold({ detail: count }) {
+      onScreen = shown;
+      show(Math.max(shown, count));
+    },
+    onfold: () => show(onScreen),
   });
   function show(count) {
-    list.append(...items.slice(shown, shown + count).map((item) => draw(item)));
-    shown += count;
+    while (list.children.length > count) list.lastChild.remove();
+    list.append(...items.slice(shown, count).map((item) => draw(item)));
+    shown = count;
     const left = items.length - shown;
     more.hidden = left <= 0;
     fill(more, html("span.hint", "Show ", left > step && `${step} of `), `${number(left)} more`);
@@ -81,10 +90,18 @@ function paged(list, items, first, draw, step = 200) {
   return [list, more];
 }
 
+/** Storage and history throw where the page is sandboxed, and it works without them. */
+function ifAllowed(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
 const BADGES = {
-  gap: "Gap",
-  partial: "Partial",
-  covered: "Covered",
+  uncertain: "Uncertain",
+  dismissed: "Dismissed",
   unanswered: "Unanswered",
   answered: "Answered",
   strong: "Strong match",
@@ -98,6 +115,8 @@ const BADGES = {
   unsure: "Unsure",
   empty: "Empty",
   "non-answer": "Non-answer",
+  excluded: "Excluded",
+  repeated: "Repeated text",
 };
 
 const badge = (word) => word in BADGES && html(`span.badge.${word}`, BADGES[word]);
@@ -111,4 +130,6 @@ const quotes = (lines) =>
     "ul.quotes",
     lines.map((line) => written("li", line)),
   );
+const part = (title, content) => content && html("div.part", html("h3", title), content);
+const action = (label, onclick) => html("button.link", { type: "button", onclick }, label);
 const legendKey = (tone, label) => html("span", html(`i.key.${tone}`), label);

@@ -24,18 +24,19 @@ function showTooltip(map, place) {
 
 /** Dragging pans, two fingers zoom, and a press that stays put opens what is under it. */
 function followPointers(map) {
-  const { canvas, view } = map;
+  const { frame, canvas, view } = map;
   const pressed = new Map();
   let travelled = 0;
-  canvas.addEventListener("pointerdown", (event) => {
+  // The frame listens, since a finger may land on a name as well as on the canvas.
+  frame.addEventListener("pointerdown", (event) => {
     pressed.set(event.pointerId, placeIn(map, event));
-    canvas.setPointerCapture(event.pointerId);
+    event.target.setPointerCapture(event.pointerId);
     travelled = 0;
   });
-  canvas.addEventListener("pointermove", (event) => {
+  frame.addEventListener("pointermove", (event) => {
     const now = placeIn(map, event);
     const before = pressed.get(event.pointerId);
-    showTooltip(map, before ? undefined : now);
+    showTooltip(map, before || event.target !== canvas ? undefined : now);
     if (!before) return;
     const other = [...pressed.values()].find((place) => place !== before);
     const from = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
@@ -46,11 +47,13 @@ function followPointers(map) {
     map.update();
   });
   for (const end of ["pointerup", "pointercancel"]) {
-    canvas.addEventListener(end, (event) => pressed.delete(event.pointerId));
+    frame.addEventListener(end, (event) => pressed.delete(event.pointerId));
   }
-  canvas.addEventListener("pointerleave", () => showTooltip(map));
-  canvas.addEventListener("click", (event) => {
-    const { island, text } = travelled < 5 ? map.at(...placeIn(map, event)) : {};
+  frame.addEventListener("pointerleave", () => showTooltip(map));
+  frame.addEventListener("click", (event) => {
+    if (travelled >= 5) return event.preventDefault();
+    if (event.target !== canvas) return;
+    const { island, text } = map.at(...placeIn(map, event));
     openSheet(text === undefined ? island?.item?.address : `#text-${text}`);
   });
 }
@@ -99,7 +102,7 @@ function followWheelAndKeys(map) {
 
 /** The legend explains the coverage scale, or else which texts a search has lit. */
 function showLegend({ mode, found }) {
-  const clear = html("button.link", { onclick: () => announce("clear-search") }, "Show all");
+  const clear = action("Show all", () => announce("clear-search"));
   const swatches = COVERAGE_COLOURS.map((background) => html("i", { style: { background } }));
   fill(
     find("#map-legend"),
@@ -127,9 +130,10 @@ function startMap() {
   // Many topics in eight colours are confetti, while themes of a fair size form regions.
   const themes = [...grouped(data.topics, (topic) => topic.theme).values()];
   const byTheme =
-    data.topics.length > 40 &&
     find("[data-colour=theme]") &&
-    themes.every((topics) => topics.length < data.topics.length / 3);
+    (data.themes.length > 0 ||
+      (data.topics.length > 40 &&
+        themes.every((topics) => topics.length < data.topics.length / 3)));
   change({ mode: isGaps ? "coverage" : byTheme ? "theme" : "island" });
   map.resize();
   matchMedia("print").addEventListener("change", () => map.resize());

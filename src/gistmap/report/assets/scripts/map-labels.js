@@ -37,9 +37,9 @@ class MapLabels {
     }
   }
 
-  /** The name of the `pointed` island shows whatever else does. */
-  place(view, pointed) {
-    const labels = [...this.labels].sort((a, b) => (b.island === pointed) - (a.island === pointed));
+  /** The names of the `pointed` islands are placed first. */
+  place(view, pointed = new Set()) {
+    const labels = [...this.labels].sort((a, b) => pointed.has(b.island) - pointed.has(a.island));
     const taken = [];
     let room = SHARE_FOR_NAMES * view.width * view.height;
     for (const label of labels) {

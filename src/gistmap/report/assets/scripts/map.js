@@ -31,9 +31,15 @@ class TextMap {
     this.labels = new MapLabels(frame.querySelector(".map-labels"), this.islands);
     new ResizeObserver(() => frame.clientWidth === this.view.width || this.resize()).observe(frame);
     listen("edited", () => this.resize());
-    listen("point", (item) =>
-      this.update({ pointed: item && this.islands.find((island) => island.item === item) }),
+    listen("point", (item) => this.update({ pointed: this.islandsOf(item) }));
+  }
+
+  /** The islands of a theme, topic or document, if it has any. */
+  islandsOf(item) {
+    const islands = this.islands.filter(
+      (island) => item && (item.topics ?? [item]).includes(island.item),
     );
+    return islands.length ? new Set(islands) : undefined;
   }
 
   resize() {
@@ -46,7 +52,7 @@ class TextMap {
     this.draw();
   }
 
-  /** Change `mode` (of colouring), `pointed` (an island) or `found` (texts), and draw once soon. */
+  /** Change `mode` (of colouring), `pointed` (islands) or `found` (texts), and draw once soon. */
   update(changes) {
     Object.assign(this, changes);
     cancelAnimationFrame(this.nextFrame);
@@ -60,7 +66,7 @@ class TextMap {
   }
 
   islandColour({ item, colour, themeColour }) {
-    if (!item) return NEUTRAL;
+    if (!item || item.excluded) return NEUTRAL;
     if (this.mode === "coverage") return coverageColour(100 * item.coverage);
     return ISLAND_COLOURS[this.mode === "theme" ? themeColour : colour];
   }
@@ -87,7 +93,7 @@ class TextMap {
     pen.clearRect(0, 0, view.width, view.height);
     for (const island of this.islands) {
       const colour = this.islandColour(island);
-      const isDimmed = pointed && pointed !== island;
+      const isDimmed = pointed && !pointed.has(island);
       disc(island.x, island.y, island.radius * view.scale, colour, isDimmed || found ? 0.06 : 0.14);
       for (const point of island.points) {
         const text = data.map.text[point];

@@ -1,30 +1,6 @@
 // Lists of texts, and the search over them.
 
-// Search ignores case and the accents of Latin letters. Marks in other scripts are vowels.
-const folded = (words) =>
-  words
-    .toLowerCase()
-    .normalize("NFD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .replace(/ς/g, "σ")
-    .replace(/’/g, "'");
-const foldedTexts = [];
-
-/** Where the folded `words` stand in a text, as spans of its own code points. */
-function hitsIn(text, words) {
-  const pieces = Array.from(text, folded);
-  const origins = pieces.flatMap((piece, at) => Array(piece.length).fill(at));
-  const plain = pieces.join("");
-  const spans = [];
-  for (const word of words) {
-    for (let at = plain.indexOf(word); at >= 0; at = plain.indexOf(word, at + word.length)) {
-      spans.push([origins[at], origins[at + word.length - 1] + 1]);
-    }
-  }
-  return spans.sort((a, b) => a[0] - b[0]);
-}
-
-function textFilters(among) {
+function textFilters(among, doc) {
   const verdicts = isGaps
     ? ["unanswered", "answered"]
     : hasTopics
@@ -32,9 +8,16 @@ function textFilters(among) {
       : ["strong", "weak", "none"];
   const filters = [
     ["All texts", () => true],
-    ...verdicts.map((verdict) => [BADGES[verdict], (text) => verdictsOf(text).includes(verdict)]),
+    ...verdicts.map((verdict) => [
+      BADGES[verdict],
+      (text) => verdictsOf(text, doc).includes(verdict),
+    ]),
+    ["Complaints", (text) => texts.tone?.[text] === -1],
+    ["Praise", (text) => texts.tone?.[text] === 1],
+    ["Coded by people", (text) => texts.coded?.[text]],
     ["Unsure of topic", (text) => statusOf(text) === "unsure"],
     ["Several topics", (text) => texts.other_topics?.[text]?.length],
+    ["Excluded", (text) => statusOf(text) === "excluded"],
     ["Set aside", (text) => texts.topic?.[text] === null],
   ];
   return filters.filter(([, keeps]) => among.some(keeps));
@@ -60,14 +43,14 @@ function whereFound(found) {
   );
 }
 
-/** A search box over some texts, with the list of those that hold every word typed. */
-function textBrowser(among) {
+/** A search box over some texts, with the list of those found. They may be a document's. */
+function textBrowser(among, doc) {
   const isWhole = among === allTexts;
-  const filters = textFilters(among);
+  const filters = textFilters(among, doc);
   const box = html("input", {
     type: "search",
     dir: "auto",
-    placeholder: "Search for words",
+    placeholder: texts.id ? "Words, a “phrase” or an id" : "Words, or a “phrase”",
     "aria-label": "Search the texts",
     oninput: update,
   });
@@ -78,18 +61,21 @@ function textBrowser(among) {
   );
   const count = html("span.count", { role: "status" });
   const results = html("div");
+  const browser = html(
+    "div.browser",
+    html("div.search", box, filters.length > 1 && choice, count),
+    results,
+  );
 
   function update() {
-    const words = folded(box.value).split(/\s+/).filter(Boolean);
-    const keeps = filters[choice.selectedIndex]?.[1];
-    const found = among.filter(
-      (text) =>
-        keeps(text) &&
-        words.every((word) => (foldedTexts[text] ??= folded(texts.text[text])).includes(word)),
-    );
-    const isNarrowed = words.length > 0 || choice.selectedIndex > 0;
-    const row = (text) =>
-      textRow(text, hitsIn(texts.text[text], words), isWhole ? placesOf(text) : []);
+    const query = new Query(box.value);
+    const [label, keeps] = filters[choice.selectedIndex];
+    const found = query.find(among.filter(keeps));
+    const isNarrowed = !query.isBlank || choice.selectedIndex > 0;
+    const row = (text) => textRow(text, query.spansIn(text), isWhole ? placesOf(text) : [], doc);
+    const asked = [box.value.trim(), choice.selectedIndex > 0 && label].filter(Boolean).join(", ");
+    browser.classList.toggle("narrowed", isNarrowed);
+    count.dataset.asked = asked;
     fill(
       count,
       isNarrowed && `${number(found.length)} of `,
@@ -110,7 +96,7 @@ function textBrowser(among) {
     });
   }
   update();
-  return html("div.browser", html("div.search", box, filters.length > 1 && choice, count), results);
+  return browser;
 }
 
 function goToSearch(event) {

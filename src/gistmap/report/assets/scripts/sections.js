@@ -1,24 +1,5 @@
 // Fill each section that the page has.
 
-function lackingCards() {
-  const topics = data.topics.filter(isLacking);
-  const gaps = topics.filter((topic) => topic.verdict === "gap");
-  return paged(
-    html("ol.cards"),
-    [...new Set([...gaps, ...topics])],
-    gaps.length > 3 ? 6 : 3,
-    (topic) =>
-      html(
-        "li",
-        html("h3", linkTo(topic), badge(topic.verdict)),
-        html("p.note", `${number(topic.unanswered)} of ${countOf(topic.size, "text")} unanswered`),
-        quotes(topic.examples.slice(0, 3)),
-        html("div.nearest", lackingParts(topic)),
-      ),
-    30,
-  );
-}
-
 function documentLists() {
   const unused = data.documents.filter((doc) => doc.texts === 0);
   const list = unused.length
@@ -33,8 +14,8 @@ function documentLists() {
 }
 
 function themeTree() {
-  const sizeOf = (topics) => topics.reduce((sum, topic) => sum + topic.size, 0);
-  const bySize = [...data.topics].sort((a, b) => b.size - a.size);
+  const sizeOf = (topics) => sum(topics.map((topic) => (topic.excluded ? 0 : topic.count)));
+  const bySize = data.topics.toSorted((a, b) => b.count - a.count);
   const themes = [...grouped(bySize, (topic) => topic.theme)].sort(
     (a, b) => sizeOf(b[1]) - sizeOf(a[1]),
   );
@@ -44,15 +25,20 @@ function themeTree() {
   const leaf = (topic) =>
     html(
       "li",
-      html("span", linkTo(topic), topic.verdict === "gap" && badge("gap")),
-      html("small", number(topic.size)),
+      html("span", linkTo(topic), topic.excluded && badge("excluded")),
+      html("small", number(topic.count)),
     );
   if (themes.length < 2 || alone.length === bySize.length) return html("ul.tree", bySize.map(leaf));
   const branch = ([name, topics]) =>
     html(
       "details",
       { open: "" },
-      html("summary", written("b", name), html("small", number(sizeOf(topics)))),
+      // A text may have several of a theme's codes, so their counts don't add up.
+      html(
+        "summary",
+        written("b", name),
+        !data.counts_mentions && html("small", number(sizeOf(topics))),
+      ),
       paged(html("ul"), topics, bySize.length > 60 ? 6 : Infinity, leaf),
     );
   return html(
@@ -62,16 +48,27 @@ function themeTree() {
   );
 }
 
+function ranking() {
+  if (!hasTopics) return documentChart(10);
+  return data.themes.length ? sizeChart(data.themes, 12) : sizeChart(countedTopics, 11);
+}
+
 const SECTIONS = {
-  ranking: () => (hasTopics ? topicChart(11) : documentChart(10)),
-  lacking: lackingCards,
+  gaps: gapList,
+  ranking,
+  rating: ratingChart,
+  tone: toneChart,
+  agreement: agreementTable,
   changes: changeChart,
   trends: trendCharts,
-  groups: groupCharts,
   documents: documentLists,
   themes: themeTree,
+  review: reviewList,
   texts: () => textBrowser(allTexts),
 };
+data.groups.forEach((shares, at) => {
+  SECTIONS[at ? `groups-${at}` : "groups"] = () => groupCharts(shares);
+});
 
 document.body.classList.add("ready");
 for (const [id, build] of Object.entries(SECTIONS)) {
@@ -84,9 +81,5 @@ if (!hasTopics) {
   const first = allTexts.findIndex((text) => verdictsOf(text)[0] !== "none");
   findAll("#texts .text-row")[first]?.setAttribute("open", "");
 }
-// Paper has no buttons, so it gets the whole tree.
-addEventListener("beforeprint", () =>
-  findAll("#themes .more:not([hidden])").forEach((more) => more.click()),
-);
-addEventListener("hashchange", () => openSheet(location.hash));
-openSheet(location.hash);
+if (hasEdits()) announce("edited");
+openAddressOnLoad();

@@ -1,11 +1,19 @@
 // Topics' shares over time and by group, with their intervals.
 
-const sharesByTopic = (shares) =>
-  new Map(shares?.topics.map((row) => [topicById.get(row.topic), row]));
-const trendOf = sharesByTopic(data.trends);
-const groupsOf = sharesByTopic(data.groups);
+// A share of fewer texts than this says little, so no caption quotes it and no scale follows it.
+const ENOUGH_TEXTS = 30;
 
-const trendWord = (topic) => ["falling", "steady", "rising"][trendOf.get(topic)?.direction[0] + 1];
+for (const shares of present([data.trends, data.groups])) {
+  shares.rowOf = new Map(shares.topics.map((row) => [topicById.get(row.topic), row]));
+}
+const trendOf = data.trends?.rowOf ?? new Map();
+const trendWord = (direction) => ["falling", "steady", "rising"][direction + 1];
+
+function trendBadge(topic) {
+  const { direction, overall } = trendOf.get(topic) ?? {};
+  if (direction || !overall) return badge(trendWord(direction));
+  return html("span.badge", `${overall > 0 ? "Rising" : "Falling"} only overall`);
+}
 
 /** One topic's cells, which the page stores by column and in hundredths of a percent. */
 function cellsOf({ labels, totals }, row) {
@@ -16,7 +24,7 @@ function cellsOf({ labels, totals }, row) {
     share: row.texts[at] / totals[at],
     low: row.low[at] / 10000,
     high: row.high[at] / 10000,
-    direction: row.direction[at],
+    direction: row.directions?.[at],
   }));
 }
 
@@ -41,33 +49,78 @@ function periodInWords(period) {
   });
 }
 
+const emptyStretch = (at) =>
+  `between ${periodInWords(data.trends.labels[at - 1])} and ${periodInWords(data.trends.labels[at])}`;
+
+/** The cells, with slots that hold no texts among them. A stray date mustn't squeeze the rest. */
+function withEmptyPeriods(cells) {
+  const widest = Math.max(3, Math.ceil(cells.length / 2));
+  return cells.flatMap((cell, at) => [
+    ...Array.from({ length: Math.min(data.trends.empty[at], widest) }, () => ({ before: at })),
+    cell,
+  ]);
+}
+
+const isFull = (slot) => slot.total >= ENOUGH_TEXTS;
+
+/** The band, the line and the shading of a trend, in the unit square. */
+function trendShapes(slots, x, y) {
+  /** For each unbroken run of the slots that pass, a function from a field to its points. */
+  function runsOf(passes) {
+    const runs = [[]];
+    slots.forEach((slot, at) => (passes(slot) ? runs.at(-1).push([at, slot]) : runs.push([])));
+    return runs
+      .filter((run) => run.length)
+      .map((run) => {
+        // One point makes no line, so a lone period is drawn across its slot.
+        const [[at, cell]] = run;
+        const drawn = run.length > 1 ? run : [-0.5, 0.5].map((edge) => [at + edge, cell]);
+        return (field) => drawn.map(([at, cell]) => `${x(at)},${y(cell[field])}`);
+      });
+  }
+  const shade = (at) =>
+    svg("rect", { x: x(at - 0.5), width: x(at + 0.5) - x(at - 0.5), height: 1 });
+  const hasTexts = (slot) => slot.total;
+  return [
+    slots.map((slot, at) => !slot.total && shade(at)),
+    runsOf(hasTexts).map((points) => [
+      svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
+      svg("polyline.thin", { points: points("share").join(" ") }),
+    ]),
+    runsOf(slots.some(isFull) ? isFull : hasTexts).map((points) =>
+      svg("polyline", { points: points("share").join(" ") }),
+    ),
+  ];
+}
+
 /** A line in its band. The pointer or the arrow keys choose the period whose figures show. */
 function trendChart(topic) {
   const cells = cellsOf(data.trends, trendOf.get(topic));
-  const last = cells.length - 1;
-  const top = ceiling(cells);
-  const x = (at) => (last ? at / last : 0.5);
+  const slots = withEmptyPeriods(cells);
+  const last = slots.length - 1;
+  const quoted = slots.findLastIndex(isFull);
+  const top = ceiling(quoted < 0 ? cells : cells.filter(isFull));
+  const x = (at) => (last ? at / last : 0.5 + at);
   const y = (share) => 1 - share / top;
-  // A lone period is drawn across the whole width, since one point makes no line.
-  const points = (field) =>
-    last
-      ? cells.map((cell, at) => `${x(at)},${y(cell[field])}`)
-      : [0, 1].map((edge) => `${edge},${y(cells[0][field])}`);
+  const [count, total] = ["texts", "total"].map((field) => sum(cells.map((cell) => cell[field])));
+  const whole = { label: "All periods", texts: count, total, share: count / total };
   const dot = html("i.dot");
   const reading = html("small.reading", { "aria-live": "polite" });
   let chosen;
 
   function choose(at) {
-    chosen = clamp(at, 0, last);
-    const cell = cells[chosen];
-    Object.assign(dot.style, { left: along(x(chosen)), top: along(y(cell.share)) });
+    chosen = at;
+    const cell = slots[at] ?? whole;
+    dot.hidden = cell === whole || !cell.total;
+    plot.title = dot.hidden ? "" : shareInWords(cell);
+    if (!cell.total) return fill(reading, `No texts ${emptyStretch(cell.before)}`);
+    Object.assign(dot.style, { left: along(x(at)), top: along(Math.max(0, y(cell.share))) });
     fill(
       reading,
       `${periodInWords(cell.label)}: `,
       html("b", percent(cell.share)),
       `, ${number(cell.texts)} of ${countOf(cell.total, "text")}`,
     );
-    plot.title = shareInWords(cell);
   }
   const plot = html(
     "div.plot",
@@ -77,28 +130,27 @@ function trendChart(topic) {
       "aria-label": `Share of ${topic.name} over time. Arrow keys choose a period.`,
       onpointermove: ({ clientX }) => {
         const { left, width } = plot.getBoundingClientRect();
-        choose(Math.round((last * (clientX - left)) / width));
+        choose(clamp(Math.round((last * (clientX - left)) / width), 0, last));
       },
-      onpointerleave: ({ pointerType }) => pointerType === "mouse" && choose(last),
-      onkeydown: ({ key }) => choose(chosen + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)),
+      onpointerleave: ({ pointerType }) => pointerType === "mouse" && choose(quoted),
+      onkeydown: ({ key }) => {
+        const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+        if (step) choose(chosen < 0 ? last : clamp(chosen + step, 0, last));
+      },
     },
-    svg(
-      "svg",
-      { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
-      svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-      svg("polyline", { points: points("share").join(" ") }),
-    ),
+    svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, trendShapes(slots, x, y)),
     html("small.top", percent(top).replace(".0", "")),
     dot,
   );
-  choose(last);
-  const ends = [...new Set([0, last])].map((at) => html("small", periodInWords(cells[at].label)));
-  return html(`div.trend.${trendWord(topic)}`, reading, plot, html("div.axis", ends));
+  choose(quoted);
+  const ends = [...new Set([0, last])].map((at) => html("small", periodInWords(slots[at].label)));
+  const word = trendWord(trendOf.get(topic).direction);
+  return html(`div.trend.${word}`, reading, plot, html("div.axis", ends));
 }
 
 /** The `most` groups that matter: those that differ, and then the largest. */
-function groupChart(topic, most) {
-  const all = cellsOf(data.groups, groupsOf.get(topic));
+function groupChart(shares, topic, most) {
+  const all = cellsOf(shares, shares.rowOf.get(topic));
   const byWeight = [...all].sort(
     (a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total,
   );
@@ -133,22 +185,52 @@ function groupChart(topic, most) {
 }
 
 /** A small chart for each topic. Those that stand out come first, in full rows of four. */
-function smallCharts(rowOf, noneStandsOut, draw) {
+function smallCharts({ rowOf }, standing, draw) {
   const topics = data.topics.filter((topic) => rowOf.has(topic));
-  const notable = topics.filter((topic) => rowOf.get(topic).direction.some(Boolean));
-  const first = clamp(4 * Math.ceil(notable.length / 4), 4, 12);
+  const weight = (topic) => standing(rowOf.get(topic));
+  const first = clamp(4 * Math.ceil(topics.filter(weight).length / 4), 4, 12);
+  topics.sort((a, b) => weight(b) - weight(a));
+  return paged(html("ul.multiples"), topics, first, draw, 48);
+}
+
+const caveats = (...sentences) =>
+  sentences.some(Boolean) && html("p.caveats", sentences.filter(Boolean).join(" "));
+
+const leftOut = ({ left_out: count }, lacking) =>
+  count > 0 && `${countOf(count, "text")} with no ${lacking} ${count > 1 ? "are" : "is"} left out.`;
+
+function trendCharts() {
+  const { topics: rows, empty, totals } = data.trends;
+  const stretches = [...empty.keys()].filter((at) => empty[at] > 0).map(emptyStretch);
   return [
-    !notable.length && html("p.empty-note", noneStandsOut),
-    paged(html("ul.multiples"), [...new Set([...notable, ...topics])], first, draw, 48),
+    caveats(
+      !rows.some((row) => row.direction) && "No topic clearly rises or falls.",
+      rows.some((row) => row.overall && !row.direction) &&
+        "Where a topic moves only overall, the mix of groups may have changed, and not the topic.",
+      totals.some((total) => total < ENOUGH_TEXTS) &&
+        greatest(totals) >= ENOUGH_TEXTS &&
+        `The line is dotted where a period has under ${ENOUGH_TEXTS} texts.`,
+      stretches.length > 0 &&
+        `Grey periods have no texts${stretches.length > 2 ? "" : `: ${stretches.join(", and ")}`}.`,
+      leftOut(data.trends, "date"),
+    ),
+    smallCharts(
+      data.trends,
+      (row) => 2 * Math.abs(row.direction) || Math.abs(row.overall),
+      (topic) => html("li", html("h3", linkTo(topic), " ", trendBadge(topic)), trendChart(topic)),
+    ),
   ];
 }
 
-const trendCharts = () =>
-  smallCharts(trendOf, "No topic clearly rises or falls.", (topic) =>
-    html("li", html("h3", linkTo(topic), badge(trendWord(topic))), trendChart(topic)),
-  );
-
-const groupCharts = () =>
-  smallCharts(groupsOf, "No group clearly differs from the others.", (topic) =>
-    html("li", html("h3", linkTo(topic)), groupChart(topic, 8)),
-  );
+function groupCharts(shares) {
+  const differs = (row) => row.directions.some(Boolean);
+  return [
+    caveats(
+      !shares.topics.some(differs) && "No group clearly differs from the others.",
+      leftOut(shares, shares.by),
+    ),
+    smallCharts(shares, differs, (topic) =>
+      html("li", html("h3", linkTo(topic)), groupChart(shares, topic, 8)),
+    ),
+  ];
+}

@@ -1,10 +1,5 @@
-// The sheet that opens at the side with one topic, document or text.
+// What the sheet at the side shows for a theme, topic, gap, document or text.
 
-const sheet = find("#sheet");
-/** The addresses that the reader followed to get to the open sheet. */
-const trail = [];
-
-const part = (title, content) => content && html("div.part", html("h3", title), content);
 const tally = (rows) =>
   rows.length > 0 &&
   html(
@@ -14,150 +9,139 @@ const tally = (rows) =>
       .map(([item, count]) => html("li", linkTo(item), html("small", countOf(count, "text")))),
   );
 
-/** For a gap: its nearest document, and the phrases which that one lacks. */
-function lackingParts(topic) {
-  const nearest = documentById.get(topic.doc_id);
-  return [
-    part("Nearest document", nearest && linkTo(nearest)),
-    part("Which doesn't mention", topic.missing.length > 0 && chips(topic.missing)),
-  ];
+const facts = (...items) =>
+  html(
+    "p.facts",
+    present(items).map((item) => (typeof item === "string" ? html("span", item) : item)),
+  );
+
+function textsPart(own) {
+  const [title, order] = isGaps
+    ? ["Texts, least answered first", (a, b) => texts.coverage[a] - texts.coverage[b]]
+    : ["Texts, surest first", (a, b) => texts.confidence[b] - texts.confidence[a]];
+  return part(title, own.length > 0 && textBrowser(own.sort(order)));
 }
 
+const sizeInWords = (item) => [
+  countOf(item.count, "text") + (item.excluded ? "" : ` (${percent(item.count / data.counted)})`),
+  isGaps && `${number(item.unanswered)} unanswered`,
+];
+
+const themeSheet = (theme) => ({
+  kicker: "Theme",
+  body: [
+    facts(sizeInWords(theme)),
+    part("Topics", sizeChart(theme.topics, 30)),
+    textsPart(allTexts.filter((text) => theme.topics.includes(topicOf(text)))),
+  ],
+});
+
 function topicSheet(topic) {
-  const own = allTexts.filter((text) => texts.topic[text] === topic.topic);
-  own.sort(
-    isLacking(topic)
-      ? (a, b) => texts.coverage[a] - texts.coverage[b]
-      : (a, b) => texts.confidence[b] - texts.confidence[a],
+  const isMain = (text) => topicOf(text) === topic;
+  const own = allTexts.filter(
+    (text) =>
+      isMain(text) || (data.counts_mentions && texts.other_topics[text]?.includes(topic.topic)),
   );
   const answers = data.answers.filter((row) => row.topic === topic.topic);
+  const gaps = [...grouped(own.filter(gapOf), gapOf)].sort(([, a], [, b]) => b.length - a.length);
+  const further = topic.mentions - topic.size;
   return {
     kicker: [
       `Topic ${topic.topic}`,
       topic.theme && topic.theme !== topic.name && [" · ", html("bdi", topic.theme)],
     ],
-    heading: named("span", topic),
-    neighbours: [data.topics[topic.rank - 1], data.topics[topic.rank + 1]],
     body: [
-      html(
-        "p.facts",
-        badge(topic.verdict),
-        badge(trendWord(topic)),
-        html("span", `${countOf(topic.size, "text")} (${percent(topic.share)})`),
-        isGaps && html("span", `${number(topic.unanswered)} unanswered`),
-        topic.coverage != null && html("span", `Coverage ${percent(topic.coverage)}`),
+      topic.description && written("p.description", topic.description),
+      facts(
+        topic.excluded && badge("excluded"),
+        trendBadge(topic),
+        sizeInWords(topic),
+        further > 0 &&
+          (data.counts_mentions
+            ? `The main code of ${number(topic.size)}`
+            : `Also mentioned in ${number(further)} more`),
       ),
+      topic.repeated_share > 0 &&
+        html("p.caveats", repeatInWords(topic), ". ", excludeButton(topic)),
       editForm(topic),
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),
-      isLacking(topic) && lackingParts(topic),
+      surveyParts(topic),
+      part(
+        allTexts.length < data.total
+          ? "Gaps among its texts in the sample"
+          : "Gaps among its texts",
+        tally(gaps.map(([gap, members]) => [gap, members.length])),
+      ),
       part(
         "Documents that answer it most",
         tally(answers.map((row) => [data.documents[row.document], row.texts])),
       ),
       part("Over time", trendOf.has(topic) && trendChart(topic)),
-      part(find("#groups-title")?.textContent, groupsOf.has(topic) && groupChart(topic, 30)),
-      part(
-        isLacking(topic) ? "Texts, least answered first" : "Texts, surest first",
-        own.length > 0 && textBrowser(own),
+      data.groups.map((shares) =>
+        part(`By ${shares.by}`, shares.rowOf.has(topic) && groupChart(shares, topic, 30)),
       ),
+      textsPart(own),
     ],
   };
 }
+
+const gapSheet = (gap) => ({
+  kicker: `Gap ${gap.gap}`,
+  body: [
+    facts(gapBadges(gap), countOf(gap.texts, "text")),
+    gapDetails(gap),
+    textsPart(allTexts.filter((text) => gapOf(text) === gap)),
+  ],
+});
 
 function documentSheet(doc) {
   const own = textsOf(doc);
   const verb = data.kind === "assign" ? "Given" : "Answers";
   const answers = data.answers.filter((row) => row.document === doc.rank);
+  const gaps = listedGaps.filter((gap) => gap.doc_id === doc.doc_id);
   return {
     kicker: doc.name.endsWith(doc.doc_id) ? "Document" : html("bdi", doc.doc_id),
-    heading: doc.name,
-    neighbours: [data.documents[doc.rank - 1], data.documents[doc.rank + 1]],
     body: [
-      html(
-        "p.facts",
-        html("span", `${verb} ${countOf(doc.texts, "text")}`),
-        doc.strong > 0 && html("span", `${number(doc.strong)} strong`),
+      facts(
+        `${verb} ${countOf(doc.texts, "text")}`,
+        !isGaps && doc.strong > 0 && `${number(doc.strong)} strong`,
       ),
-      part("Their main topics", tally(answers.map((row) => [topicById.get(row.topic), row.texts]))),
-      part("Texts, best match first", own.length > 0 && textBrowser(own)),
+      gaps.map((gap) =>
+        part("Nearest to a gap", [
+          html("p", linkTo(gap), " ", html("small", countOf(gap.texts, "text"))),
+          nearestPassage(gap),
+        ]),
+      ),
+      part(
+        "Main topics of its texts",
+        tally(answers.map((row) => [topicById.get(row.topic), row.texts])),
+      ),
+      part("Texts, best match first", own.length > 0 && textBrowser(own, doc)),
     ],
   };
 }
 
-const textSheet = (text) => ({
-  heading: "Text",
-  body: [written("p.whole-text", texts.text[text]), textDetails(text)],
-});
+const SHEETS = {
+  theme: [themeSheet, data.themes],
+  topic: [topicSheet, data.topics],
+  gap: [gapSheet, listedGaps],
+  document: [documentSheet, data.documents],
+};
 
 /** What the sheet shows for an address such as "#topic-3", or undefined if that names nothing. */
 function sheetAt(address) {
-  const [, kind, digits] = /^#(topic|document|text)-(\d+)$/.exec(address) ?? [];
-  const id = Number(digits);
-  if (kind === "topic" && topicById.has(id)) return topicSheet(topicById.get(id));
-  if (kind === "document" && data.documents[id]) return documentSheet(data.documents[id]);
-  if (kind === "text" && id < allTexts.length) return textSheet(id);
-}
-
-/** A button to the previous or next item. The focus stays on it, so that it can be pressed again. */
-function stepButton(label, sign, other) {
-  function onclick() {
-    trail.pop();
-    openSheet(other.address);
-    sheet.querySelector(`[aria-label=${label}]`).focus();
+  const item = itemByAddress.get(address);
+  if (item) {
+    const [build, items] = SHEETS[item.kind];
+    const neighbours = [items[item.rank - 1], items[item.rank + 1]];
+    return { heading: named("span", item), neighbours, ...build(item) };
   }
-  return html(
-    "button",
-    { "aria-label": label, title: label, onclick, ...(!other && { disabled: "" }) },
-    sign,
-  );
+  const text = Number(/^#text-(\d+)$/.exec(address)?.[1]);
+  if (text < allTexts.length) {
+    return {
+      heading: "Text",
+      body: [written("p.whole-text", texts.text[text]), textDetails(text)],
+    };
+  }
 }
-
-/** Open the sheet for an address, and say whether there is one. */
-function openSheet(address) {
-  const shown = sheetAt(address);
-  if (!shown) return false;
-  if (!sheet.open) trail.length = 0;
-  if (trail.at(-1) !== address) trail.push(address);
-  const { kicker, neighbours, body } = shown;
-  const heading = written("h2", shown.heading);
-  Object.assign(heading, { id: "sheet-title", tabIndex: -1 });
-  fill(
-    sheet,
-    html(
-      "div.sheet-body",
-      html(
-        "div.sheet-bar",
-        trail.length > 1 &&
-          html("button.link", { onclick: () => openSheet(trail.splice(-2)[0]) }, "← Back"),
-        html("small", kicker),
-        html(
-          "div.switch",
-          neighbours && [
-            stepButton("Previous", "‹", neighbours[0]),
-            stepButton("Next", "›", neighbours[1]),
-          ],
-          html(
-            "button",
-            { "aria-label": "Close", title: "Close (Esc)", onclick: () => sheet.close() },
-            "×",
-          ),
-        ),
-      ),
-      heading,
-      body,
-    ),
-  );
-  if (!sheet.open) sheet.showModal();
-  heading.focus();
-  sheet.scrollTop = 0;
-  return true;
-}
-
-// Links open the sheet without moving the page. In a new tab, the same address opens it on load.
-document.addEventListener("click", (event) => {
-  const address = event.target.closest("a")?.getAttribute("href");
-  if (!event.ctrlKey && !event.metaKey && openSheet(address)) event.preventDefault();
-});
-// The sheet's body fills it, so a press on the sheet itself is one on the backdrop.
-sheet.addEventListener("mousedown", (event) => event.target === sheet && sheet.close());

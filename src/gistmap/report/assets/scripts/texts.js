@@ -24,6 +24,10 @@ function evidenceSpans(marks, terms) {
   return spans;
 }
 
+/** A location, unless it only names its document again. */
+const placeInDocument = (location, doc) =>
+  location && ![doc?.doc_id, doc?.name].includes(location) && [" · ", html("bdi", location)];
+
 function matchCard(match) {
   const text = matches.text[match];
   const evidence = matches.evidence[match].map((entry) => data.evidence[entry]);
@@ -32,12 +36,7 @@ function matchCard(match) {
   const marked = (words, marks) => written("p", highlighted(words, evidenceSpans(marks, terms)));
   return html(
     "article.match",
-    html(
-      "h3",
-      linkTo(documentOf(match)),
-      badge(matches.verdict[match]),
-      html("small", `score ${matches.score[match].toFixed(3)}`),
-    ),
+    html("h3", linkTo(documentOf(match)), !isGaps && badge(matches.verdict[match])),
     passage &&
       html(
         texts.text[text].length > 300 ? "div.sides.even" : "div.sides",
@@ -49,56 +48,84 @@ function matchCard(match) {
         ),
         html(
           "div",
-          html("small", "Passage", passage.location && [" · ", html("bdi", passage.location)]),
+          html("small", "Passage", placeInDocument(passage.location, documentOf(match))),
           marked(passage.text, passage.marks),
         ),
       ),
   );
 }
 
+const idInWords = (text) => idOf(text) != null && `${texts.id ? "Id" : "Row"} ${idOf(text)}`;
+
 function textFacts(text) {
   const topic = topicOf(text);
-  const others = (texts.other_topics?.[text] ?? []).map((id) => topicById.get(id)).filter(Boolean);
-  const figure = (label, value) => value != null && html("span", `${label} ${value}%`);
+  const sure = texts.coded?.[text] ? "from a person" : `${texts.confidence?.[text]}% sure`;
+  const rating = texts.rating?.[text];
+  const facts = [
+    idInWords(text),
+    topic && [data.counts_mentions ? "Code: " : "Topic: ", linkTo(topic), ` (${sure})`],
+    ...otherTopicsOf(text).map((other) => ["Also: ", linkTo(other)]),
+    rating != null && [html("bdi", data.score_name ?? "Rating"), `: ${rating}`],
+    TONES[texts.tone?.[text]],
+  ];
   return html(
     "p.facts",
-    texts.row && html("span", `Text no. ${number(texts.row[text])}`),
-    topic && html("span", "Topic: ", linkTo(topic)),
-    others.map((other) => html("span", "Also: ", linkTo(other))),
-    topic && figure("Confidence", texts.confidence[text]),
-    figure("Coverage", texts.coverage?.[text]),
+    facts.filter(Boolean).map((fact) => html("span", fact)),
+  );
+}
+
+/** For gaps, the one verdict on a text. The chance is that of `coverage`. */
+function answerInWords(text) {
+  const [verdict] = verdictsOf(text);
+  if (!verdict) return false;
+  const chance = `about ${clamp(texts.coverage[text], 1, 99)}%`;
+  const gap = gapOf(text);
+  return html(
+    "p.verdict",
+    html("b", `Probably ${verdict}.`),
+    ` The chance that the documents answer it is ${chance}. `,
+    gap && ["It is in the gap ", linkTo(gap), ". "],
+    verdict === "answered" ? "This passage seems to:" : "This passage comes nearest:",
   );
 }
 
 /** Assigned documents all count. Otherwise the best match shows, and the runners-up on request. */
-function textDetails(text) {
-  const found = texts.text[text].trim() ? matchesOf(text) : [];
+function textDetails(text, doc) {
+  const isJudged = isGaps ? texts.answered[text] !== null : texts.text[text].trim();
+  const isInDoc = (match) => documentOf(match) === doc;
+  const found = isJudged ? matchesOf(text).toSorted((a, b) => isInDoc(b) - isInDoc(a)) : [];
   const first = data.kind === "assign" ? found.length : 1;
   const others = found.slice(first);
   return [
     textFacts(text),
+    isGaps && answerInWords(text),
     found.slice(0, first).map(matchCard),
     others.length > 0 &&
       html(
-        "details.runners-up",
+        "details.aside",
         html("summary", `Next best: ${countOf(others.length, "document")}`),
         others.map(matchCard),
       ),
+    canTeach(text) &&
+      html("details.aside.hint", html("summary", "Confirm or correct"), codeEditor(text)),
   ];
 }
 
-/** A line of a list. `spans` are marked in it, and it names the topics or documents `places`. */
-function textRow(text, spans, places) {
+/**
+ * A line of a list. `spans` are marked in it, and it names the topics or documents `places`. In the
+ * sheet of a document `doc`, it has that one's verdict.
+ */
+function textRow(text, spans, places, doc) {
   const body = html("div.opened");
   // Only doubts are flagged, and an assignment is as good as its weakest pair.
   const doubt = ["unanswered", "none", "weak"].find((verdict) =>
-    verdictsOf(text).includes(verdict),
+    verdictsOf(text, doc).includes(verdict),
   );
   return html(
     "li",
     html(
       "details.text-row",
-      { ontoggle: () => body.firstChild || fill(body, textDetails(text)) },
+      { ontoggle: () => body.firstChild || fill(body, textDetails(text, doc)) },
       html(
         "summary",
         written(
@@ -110,6 +137,7 @@ function textRow(text, spans, places) {
           places.map((place) => named("small", place)),
           badge(statusOf(text)),
           badge(doubt),
+          texts.id && html("small.id", html("bdi", texts.id[text])),
         ),
       ),
       body,

@@ -1,0 +1,32 @@
+// Paper has no buttons, so it gets what they would unfold, and the open sheet.
+
+const PRINTED_ROWS = [
+  ["#gaps, #ranking, #rating, #agreement, #changes, #documents, #themes", Infinity],
+  ["#texts .narrowed, #sheet[open]", 200],
+];
+/** How to put the page back as it was, while it is being printed. */
+let afterPrinting = [];
+
+function unfoldForPrint() {
+  foldAfterPrint();
+  afterPrinting = [() => fill(find("#printed-sheet"))];
+  for (const [places, count] of PRINTED_ROWS) {
+    for (const more of findAll(`:is(${places}) .more`)) {
+      more.dispatchEvent(new CustomEvent("unfold", { detail: count }));
+      afterPrinting.push(() => more.dispatchEvent(new Event("fold")));
+    }
+  }
+  for (const details of findAll(":is(#gaps, #themes) details:not([open])")) {
+    details.open = true;
+    afterPrinting.push(() => (details.open = false));
+  }
+  // A dialog can't run over several pages, so a copy of it stands in the page.
+  if (sheet.open) fill(find("#printed-sheet"), sheet.firstChild.cloneNode(true));
+}
+
+function foldAfterPrint() {
+  afterPrinting.splice(0).forEach((undo) => undo());
+}
+
+addEventListener("beforeprint", unfoldForPrint);
+addEventListener("afterprint", foldAfterPrint);

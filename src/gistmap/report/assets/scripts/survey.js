@@ -1,0 +1,182 @@
+// Ratings, tone, and how far the codes agree with people's.
+
+const TONES = { "-1": "Complaint", 0: "Neutral", 1: "Praise" };
+const FEWEST_CODED = 10;
+
+const hasImpact = (topic) => topic.impact != null;
+const isDriver = (topic) => ["raises", "lowers"].includes(topic.effect);
+const widestImpact = greatest(
+  countedTopics
+    .filter(hasImpact)
+    .flatMap((topic) => [-topic.impact_low, topic.impact_high, Math.abs(topic.impact)]),
+);
+// Enough decimals for two digits of the widest impact, whatever the scale.
+const impactDecimals = clamp(2 - Math.ceil(Math.log10(widestImpact)), 1, 4);
+const signed = (value) =>
+  value
+    .toLocaleString("en", {
+      signDisplay: "exceptZero",
+      minimumFractionDigits: impactDecimals,
+      maximumFractionDigits: impactDecimals,
+    })
+    .replace("-", "−");
+
+/** A bar is good or bad only if the difference is clear, and so is the scale's good end. */
+function impactTone(topic) {
+  if (!isDriver(topic)) return "level";
+  if (data.high_is_good === null) return "dark";
+  return (topic.effect === "raises") === data.high_is_good ? "main" : "lacking";
+}
+
+function impactRow(topic) {
+  const at = (value) => 0.5 + value / (2 * widestImpact || 1);
+  const span = (from, to) => ({
+    style: { left: along(at(Math.min(from, to))), width: along(Math.abs(at(to) - at(from))) },
+  });
+  return barRow(topic, {
+    bar: html(
+      "span.impact",
+      html(`i.${impactTone(topic)}`, span(0, topic.impact)),
+      topic.impact_low != null && html("i.interval", span(topic.impact_low, topic.impact_high)),
+    ),
+    value: signed(topic.impact),
+    aside: `mean ${topic.mean_score.toFixed(2)}`,
+  });
+}
+
+function ratingChart() {
+  const topics = countedTopics.filter(hasImpact);
+  const worst = data.high_is_good === false ? -1 : 1;
+  const drivers = topics.filter(isDriver).sort((a, b) => worst * (a.impact - b.impact));
+  // A long list keeps both of its ends in view, and folds those that move the rating least.
+  const least = drivers.toSorted((a, b) => Math.abs(b.impact) - Math.abs(a.impact)).slice(14);
+  const leading = drivers.filter((topic) => !least.includes(topic));
+  const rest = topics.filter((topic) => !isDriver(topic));
+  const [down, up] = data.high_is_good ? ["Worse", "Better"] : ["Better", "Worse"];
+  const [lowers, raises] = data.high_is_good ? ["lacking", "main"] : ["main", "lacking"];
+  return [
+    caveats(!drivers.length && "No topic clearly goes with higher or lower ratings."),
+    html(
+      "div.legend",
+      data.high_is_good === null
+        ? legendKey("dark", "Clearly lowers or raises it")
+        : [legendKey(lowers, `${down}: lowers it`), legendKey(raises, `${up}: raises it`)],
+      legendKey("level", "Could be chance"),
+    ),
+    paged(html("ol.bars"), [...leading, ...least, ...rest], Math.max(leading.length, 6), impactRow),
+  ];
+}
+
+const toneTrack = ({ negative, positive }) =>
+  track(
+    [
+      ["lacking", negative],
+      ["level", Math.round(1000 * (1 - negative - positive)) / 1000],
+      ["main", positive],
+    ],
+    1,
+  );
+
+const toneQuotes = (topic, most) =>
+  html(
+    "div.tone-quotes",
+    html("div.complaints", quotes(topic.complaints.slice(0, most))),
+    html("div.praise", quotes(topic.praise.slice(0, most))),
+  );
+
+const toneInWords = ({ negative, positive }) =>
+  html(
+    "p.tone-split",
+    html("span", html("b", percent(negative)), " complain"),
+    html("span", html("b", percent(positive)), " praise"),
+  );
+
+function toneChart() {
+  const complaints = (topic) => topic.negative * topic.mentions;
+  const topics = countedTopics.filter((topic) => topic.negative != null);
+  topics.sort((a, b) => complaints(b) - complaints(a));
+  const draw = (topic) =>
+    html(
+      "li",
+      html("h3", linkTo(topic), html("small", countOf(topic.mentions, "text"))),
+      toneInWords(topic),
+      toneTrack(topic),
+      toneQuotes(topic, 1),
+    );
+  return paged(html("ul.tones"), topics, 6, draw, 24);
+}
+
+/** By F1, which is high only if both of a code's figures are. */
+function trustInWords({ coded, f1 }) {
+  if (coded < FEWEST_CODED || f1 === null) return html("small", "Too few to judge");
+  if (f1 >= 0.8) return html("span.badge.strong", "Reliable");
+  return f1 >= 0.6 ? html("span.badge", "Fair") : html("span.badge.none", "Unreliable");
+}
+
+function agreementTable() {
+  const topicByName = new Map(data.topics.map((topic) => [topic.name, topic]));
+  const rows = data.agreement.toSorted((a, b) => b.coded - a.coded);
+  function draw(row) {
+    const share = (value) =>
+      html("td", value === null || row.coded < FEWEST_CODED ? "–" : percent(value));
+    const topic = topicByName.get(row.name);
+    return html(
+      "tr",
+      html("th", { scope: "row" }, topic ? linkTo(topic) : row.name),
+      html("td", number(row.coded)),
+      share(row.precision),
+      share(row.recall),
+      html("td", trustInWords(row)),
+    );
+  }
+  const headings = ["Code", "Coded rows", "Right when given", "Found when due", "Trust"];
+  const head = html(
+    "thead",
+    html(
+      "tr",
+      headings.map((heading) => html("th", heading)),
+    ),
+  );
+  const [body, more] = paged(html("tbody"), rows, 8, draw);
+  return [html("table.agreement", head, body), more];
+}
+
+function ratingInWords(topic) {
+  const range = (low, high, format) => (low == null ? "" : ` (${format(low)} to ${format(high)})`);
+  const mean = (value) => value.toFixed(2);
+  return html(
+    "p",
+    "The texts that mention it have a mean of ",
+    html("b", mean(topic.mean_score)),
+    `${range(topic.mean_low, topic.mean_high, mean)}. `,
+    hasImpact(topic) && [
+      `It moves the overall mean by ${signed(topic.impact)}`,
+      range(topic.impact_low, topic.impact_high, signed),
+      isDriver(topic) ? "." : ", which could be chance.",
+    ],
+  );
+}
+
+/** What a topic's sheet says of its rating, its tone and its agreement. */
+function surveyParts(topic) {
+  const row = data.agreement.find((row) => row.name === topic.name);
+  const isJudged = row?.coded >= FEWEST_CODED && row.precision !== null;
+  return [
+    part(data.score_name ?? "Rating", topic.mean_score != null && ratingInWords(topic)),
+    part(
+      "Tone",
+      topic.negative != null && [toneInWords(topic), toneTrack(topic), toneQuotes(topic, 3)],
+    ),
+    part(
+      "How far to trust it",
+      row &&
+        html(
+          "p",
+          trustInWords(row),
+          ` People gave it to ${countOf(row.coded, "row")}.`,
+          isJudged &&
+            ` On rows it hadn't seen, gistmap found ${percent(row.recall)} of those, and was right ${percent(row.precision)} of the times it gave it.`,
+        ),
+    ),
+  ];
+}

@@ -1,0 +1,110 @@
+"""The summary's sentences on ratings, tone, time and groups. Each claims only what was tested."""
+
+import polars as pl
+
+from gistmap.feedback import count_of
+from gistmap.report.columns import short
+from gistmap.report.findings import Findings
+from gistmap.report.sentences import (
+    LONGEST_LINK,
+    Link,
+    Sentence,
+    agree,
+    joined,
+    links,
+    listed,
+    percent,
+    sentence,
+)
+
+
+def comparisons(findings: Findings) -> list[Sentence]:
+    if findings.topics is None:
+        return []
+    return [*_rating(findings), _tone(findings), *_trends(findings), _lean(findings)]
+
+
+def _rating(findings: Findings) -> list[Sentence]:
+    topics = findings.counted_topics
+    if "effect" not in topics.columns:
+        return []
+    words = {
+        True: {"lowers": "Worse", "raises": "Better"},
+        False: {"raises": "Worse", "lowers": "Better"},
+        None: {"lowers": "Lower", "raises": "Higher"},
+    }[findings.high_is_good]
+    drivers = topics.filter(pl.col("effect").is_in(list(words)))
+    if drivers.is_empty():
+        return [["No topic clearly goes with higher or lower ratings."]]
+    drivers = drivers.sort(pl.col("impact").abs(), descending=True, maintain_order=True)
+    return [
+        sentence(
+            f"{word} ratings go with ",
+            listed(links(drivers.filter(effect=effect), "topic"), most=2),
+        )
+        for effect, word in words.items()
+    ]
+
+
+def _tone(findings: Findings) -> Sentence:
+    assert findings.labels is not None
+    if "tone" not in findings.labels.columns:
+        return []
+    tones = findings.labels["tone"].filter(findings.is_counted)
+    praise, complaints = (
+        percent(int((tones == tone).sum()), len(tones)) for tone in ("positive", "negative")
+    )
+    return [f"By their tone, {praise} of texts praise and {complaints} complain."]
+
+
+def _trends(findings: Findings) -> list[Sentence]:
+    if findings.trends is None:
+        return []
+    trends = findings.trends.unique("topic")
+    within = " and ".join(findings.trends_within)
+    moving = {
+        trend: findings.ranked_topics.join(
+            trends.filter(trend=trend), on="topic", how="semi", maintain_order="left"
+        )
+        for trend in ("rising", "falling")
+    }
+    clauses = [
+        [*listed(links(topics, "topic"), most=2), f" {agree(topics.height, 'is', 'are')} {trend}"]
+        for trend, topics in moving.items()
+        if topics.height
+    ]
+    opening = f"Over time, within each {within}, " if within else "Over time, "
+    sentences = [sentence(opening, joined(clauses, ", while "))]
+    if within:
+        mixed = trends.filter(pl.col("overall_trend") != "steady", trend="steady").height
+        moves = f"{count_of(mixed, 'topic')} {agree(mixed, 'rises or falls', 'rise or fall')}"
+        sentences.append(
+            [f"{moves} overall, but not clearly within each {within}."] if mixed else []
+        )
+    return sentences
+
+
+def _lean(findings: Findings) -> Sentence:
+    """The one topic that leans most to a group, if any clearly does."""
+    others = {
+        f"other_{name}": pl.sum(name).over("topic") - pl.col(name) for name in ("texts", "total")
+    }
+    higher = [
+        table.with_columns(**others, by=pl.lit(by), section=at).filter(difference="higher")
+        for at, (by, table) in enumerate(findings.groups_by_column.items())
+    ]
+    if not any(table.height for table in higher):
+        return []
+    margin = pl.col("low") - pl.col("other_texts") / pl.col("other_total")
+    most = pl.concat(higher).sort(margin, descending=True, maintain_order=True)
+    row = most.with_columns(short("group", LONGEST_LINK)).row(0, named=True)
+    [topic] = links(findings.ranked_topics.filter(topic=row["topic"]), "topic")
+    own = percent(row["texts"], row["total"])
+    elsewhere = percent(row["other_texts"], row["other_total"])
+    return [
+        f"Where {row['by']} is ",
+        Link(row["group"], f"#groups-{row['section']}" if row["section"] else "#groups"),
+        f", {own} of texts are about ",
+        topic,
+        f", against {elsewhere} elsewhere.",
+    ]

@@ -1,0 +1,62 @@
+"""The list of gaps, and the verdict on each text, in Chromium."""
+
+import polars as pl
+
+
+def test_a_gap_says_what_to_write_how_sure_that_is_and_what_is_lacking(visit, findings):
+    page = visit(findings())
+    assert page.texts(".gap-row > summary") == [
+        "1helmet hireWrite a new articleVery likely8 texts",
+        "2stuck locksExtend an articleUncertain1 text",
+    ]
+    assert page.texts(".gap-row .quotes li")[2:] == ["Do you rent helmets 2", "My lock is stuck"]
+    assert page.texts(".gap-row .nearest") == ["Refunds", "Locks"]
+    assert page.texts(".gap-row .passage p")[0] == "We refund in a week."
+    assert page.texts(".gap-row .missing li") == ["helmets", "rent", "stuck"]
+    page.get_by_text("Read its texts").last.click()
+    assert page.texts("#sheet .words") == ["My lock is stuck"]
+
+
+def test_a_gaps_nearest_document_opens_on_the_nearest_passage(visit, findings):
+    page = visit(findings())
+    page.locator(".nearest a").last.click()
+    assert page.texts("#sheet h2, #sheet .passage") == ["Locks", "🔒 If the locks stick, push."]
+
+
+def test_changes_and_a_language_models_words_are_marked(visit, findings):
+    gaps = (
+        findings()
+        .gaps[[0, 1, 1]]
+        .with_columns(
+            gap=pl.Series([1, 2, None]),
+            change=pl.Series(["open", "new", "closed"]),
+            texts_before=pl.Series([5, None, 7]),
+            check=pl.Series(["confirmed", "dismissed", None]),
+            outline=pl.Series([["Where to get one"], [], None]),
+        )
+    )
+    page = visit(findings(gaps=gaps))
+    assert page.texts(".judged .badge") == ["Still open, was 5", "Dismissed", "New"]
+    assert page.texts(".part:has(.outline)") == [
+        "Outline, drafted by a language modelWhere to get one"
+    ]
+    assert page.texts(".closed li") == ["stuck locks had 7 texts. Nearest now: Locks"]
+
+
+def test_a_text_has_one_verdict_and_an_answered_one_its_passage(visit, findings):
+    page = visit(findings(), "#text-0")
+    assert page.texts("#sheet .verdict, #sheet .badge") == [
+        "Probably answered. The chance that the documents answer it is about 90%. "
+        "This passage seems to:"
+    ]
+    assert page.texts("#sheet .sides p")[1] == "We refund in a week."
+    assert visit(findings(), "#text-12").texts("#sheet .verdict, #sheet .badge") == [
+        "Probably unanswered. The chance that the documents answer it is about 10%. "
+        "It is in the gap helmet hire. This passage comes nearest:"
+    ]
+    assert visit(findings(), "#text-23").texts("#sheet .verdict, #sheet .match") == []
+
+
+def test_without_gaps_the_page_opens_on_the_topics(visit, findings):
+    page = visit(findings(gaps=findings().gaps.clear()))
+    assert page.texts("main h2")[0] == "Topics by unanswered texts"

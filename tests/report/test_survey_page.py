@@ -1,0 +1,69 @@
+"""Codes, ratings and tone, in Chromium."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+
+def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
+    page = visit(survey)
+    assert page.texts("#ranking .name") == ["helmets", "refundsRepeated text"]
+    assert page.texts("#ranking .value") == ["1470%", "1260%"]
+    assert page.texts("#ranking .example")[1] == "50% are the same text: “Refund my payment”"
+    assert "locksExcluded3" in page.texts("#themes li")
+    page.locator("#ranking a").first.click()
+    assert page.texts("#sheet .count") == ["14 texts"]
+
+
+@pytest.mark.parametrize(
+    ("high_is_good", "tone"), [(True, "lacking"), (False, "main"), (None, "dark")]
+)
+def test_only_a_clear_effect_on_the_rating_has_a_colour(visit, survey, high_is_good, tone):
+    page = visit(replace(survey, high_is_good=high_is_good), "#topic-1")
+    assert page.texts("#rating li") == ["refunds−1.2mean 2.00", "helmets+0.3mean 4.00"]
+    bars = page.locator(".impact > :first-child")
+    assert bars.evaluate_all("bars => bars.map(bar => bar.className)") == [tone, "level"]
+    assert "by +0.3 (−0.1 to +0.7), which could be chance" in page.texts("#sheet")[0]
+
+
+def test_tone_has_quotes_from_both_sides(visit, survey):
+    page = visit(survey)
+    assert page.texts("#tone .tone-split") == ["75% complain0% praise", "43% complain57% praise"]
+    assert page.texts("#tone .complaints li") == ["Refund my payment 0", "Refund my payment 3"]
+    assert page.texts("#tone .praise li") == ["Do you rent helmets 0"]
+    page.get_by_label("Show only").select_option("Complaints")
+    assert page.texts("#texts .count") == ["9 of 24 texts"]
+
+
+def test_each_code_is_judged_in_words_if_it_has_enough_rows(visit, survey):
+    page = visit(replace(survey, agreement_errs_low=True))
+    assert page.texts("#agreement tbody tr") == [
+        "refunds1290%80%Reliable",
+        "helmets1150%40%Unreliable",
+        "locks3––Too few to judge",
+    ]
+    assert "picked for being hard" in page.texts("#agreement .note")[0]
+
+
+def test_only_the_rows_that_were_checked_are_downloaded(visit, survey):
+    texts = [*survey.texts[:5], '-5 stars, "slow"\n' + "x" * 3000, *survey.texts[6:]]
+    page = visit(replace(survey, texts=texts), viewport={"width": 340, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    second = page.locator("#review .codes").last
+    second.get_by_label("Remove refunds").click()
+    second.get_by_label("Add a code").fill("LOCKS; speed")
+    page.keyboard.press("Enter")
+    page.locator("#texts .text-row > summary").first.click()
+    page.get_by_text("Confirm or correct").last.click()
+    page.locator("#texts").get_by_role("button", name="Confirm").click()
+    page.reload()
+    assert page.texts("#edits code") == [
+        "gistmap teach model review.csv --out taught --texts tickets.csv --score stars --tone"
+    ]
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download review.csv").click()
+    assert pl.read_csv(download.value.path()).rows() == [
+        (1, texts[0], "refunds|helmets"),
+        (6, "'" + texts[5], "helmets|locks|speed"),
+    ]
