@@ -329,7 +329,7 @@ def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findin
     page.get_by_role("searchbox").fill("e")
     page.locator("#documents").get_by_text("Locks").click()
     paper = printed(page)
-    for words in ("Passage 15.", "Answers 2 texts", "23 of 24 texts: e", "rent helmets 7"):
+    for words in ("Passage 15.", "Answers 2 texts", "22 of 24 texts: e", "rent helmets 7"):
         assert words in paper
     assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 2)
 

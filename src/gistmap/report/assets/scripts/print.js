@@ -28,5 +28,16 @@ function foldAfterPrint() {
   afterPrinting.splice(0).forEach((undo) => undo());
 }
 
-addEventListener("beforeprint", unfoldForPrint);
-addEventListener("afterprint", foldAfterPrint);
+let isPrinting = false;
+addEventListener("beforeprint", () => {
+  isPrinting = true;
+  unfoldForPrint();
+});
+addEventListener("afterprint", () => {
+  isPrinting = false;
+  foldAfterPrint();
+});
+// A preview may only change the media. While printing, Chromium changes it back and forth.
+matchMedia("print").addEventListener("change", (media) => {
+  if (!isPrinting) (media.matches ? unfoldForPrint : foldAfterPrint)();
+});
