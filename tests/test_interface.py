@@ -15,16 +15,18 @@ KEYWORD = Parameter.KEYWORD_ONLY
 RUNNING = "encoder language random_state n_jobs cache device"
 TABLE = "sheet encoding separator header"
 TOPICS = "model n_topics codebook keep_non_answers llm_url llm_model time by period date_order"
+TOPICS += " score tone"
 TYPES = "Assignments Document Explanation Gaps GistmapWarning InputError Matches Table"
 # Each call's parameters. Those before the star may be given by position.
 CALLS = {
     "TopicModel": f"n_topics * codebook keep_non_answers {RUNNING}",
-    "TopicModel.fit": "self texts y * vectors",
+    "TopicModel.fit": "self texts y * vectors codes",
     "TopicModel.predict": "self texts * vectors",
     "TopicModel.transform": "self texts * vectors",
     "TopicModel.label": "self texts * vectors",
     "TopicModel.save": "self path *",
-    "TSCTM": "n_topics * schedule augment ablation language keep_non_answers random_state n_jobs",
+    "TSCTM": "n_topics * schedule augment ablation paper_loss language keep_non_answers "
+    "random_state n_jobs",
     "TSCTM.fit": "self texts y * views metadata",
     "Matcher": f"* {RUNNING}",
     "Matcher.fit": "self documents y ids texts *",
@@ -39,21 +41,23 @@ CALLS = {
     "CGNet.fit": "self documents y ids texts *",
     "CGNet.similarity": "self a b *",
     "assign": "scores per_text capacity * min_load conflicts text_ids doc_ids",
-    "edit": "model * rename merge split drop move themes n_topics",
+    "edit": "model * rename merge split drop move themes n_topics exclude include",
     "find_assignments": f"texts documents per_text capacity * min_load conflicts {RUNNING}",
     "find_gaps": f"texts documents * {TOPICS} {RUNNING}",
     "find_matches": f"texts documents * top concepts method {RUNNING}",
-    "find_topics": f"texts * {TOPICS} edits update pair_by {RUNNING}",
+    "find_topics": f"texts * {TOPICS} coded edits update pair_by {RUNNING}",
     "Topics.write": "self folder format report * keep",
     "load": "path * encoder n_jobs cache device",
     "name_topics": "model address llm * api_key timeout",
-    "read_documents": f"source * column id by_folder {TABLE}",
+    "read_documents": f"source * column id by_folder include exclude {TABLE}",
     "read_texts": f"source * column id {TABLE}",
     "shares_by_group": "labels groups *",
     "shares_over_time": "labels dates * period order",
+    "teach": "model texts codes * reviewed",
     "update": "model texts * vectors",
     "metrics.accuracy": "classes topics *",
     "metrics.c_v": "topics reference * window",
+    "metrics.embedding_coherence": "topics vectors *",
     "metrics.mrr": "rankings *",
     "metrics.ndcg": "rankings k *",
     "metrics.nmi": "classes topics *",
@@ -68,9 +72,10 @@ SHARED = (
     "threads device quality format no-cache no-report quiet"
 )
 FINDING = "topics codebook keep-non-answers"
-COMPARING = "time by period date-order"
+COMPARING = "time by period date-order score tone"
 OPTIONS = {
-    "topics": f"{FINDING} {COMPARING} llm-url llm-model method schedule augment pair-by",
+    "topics": f"{FINDING} coded {COMPARING} llm-url llm-model method schedule augment pair-by",
+    "teach": f"coded texts {COMPARING}",
     "label": "scheduler",
     "edit": f"topics texts {COMPARING} llm-url llm-model",
     "update": COMPARING,

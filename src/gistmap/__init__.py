@@ -32,6 +32,7 @@ _HOMES = {
     "read_texts": "files",
     "shares_by_group": "topics.shares",
     "shares_over_time": "topics.shares",
+    "teach": "topics.coding.teaching",
     "update": "topics.revise.updating",
 }
 
@@ -62,6 +63,7 @@ __all__ = [
     "read_texts",
     "shares_by_group",
     "shares_over_time",
+    "teach",
     "update",
 ]
 
@@ -80,6 +82,7 @@ if TYPE_CHECKING:
     from gistmap.matching.explanation import Explanation
     from gistmap.matching.matcher import Matcher
     from gistmap.results import Table
+    from gistmap.topics.coding.teaching import teach
     from gistmap.topics.estimator import TopicModel
     from gistmap.topics.naming.llm import name_topics
     from gistmap.topics.revise.editing import edit

@@ -46,7 +46,7 @@ def test_topics_then_label_agree(run, source, model):
     assert texts.columns == INPUT + LABELS
     assert texts[INPUT].equals(read(source))
     assert texts["topic"].cast(int).to_list() == model.labels_.tolist()
-    assert read("out/topics.csv").columns == TOPICS
+    assert read("out/topics.csv").columns[: len(TOPICS)] == TOPICS
     shares = ["texts", "total", "share", "low", "high"]
     assert read("out/trends.csv").columns == ["topic", "name", "period", *shares, "trend"]
     assert read("out/groups.csv").columns == ["topic", "name", "group", *shares, "difference"]

@@ -76,6 +76,8 @@ def test_a_file_of_edits(tmp_path):
         "merge": [[0, 1]],
         "split": {2: 3},
         "drop": [3],
+        "exclude": [],
+        "include": [],
         "move": {"my bike": 4},
         "themes": {},
     }

@@ -18,6 +18,7 @@ _INPUTS = {
     "texts": "a table, a file with one text a line, or - for standard input",
     "docs": "a folder of documents, a table with one a row, or a saved index",
     "model": "a model/ folder from an earlier run",
+    "lessons": "a table of texts and their codes, such as a corrected review.csv",
 }
 
 
@@ -55,7 +56,8 @@ def build_parser() -> ArgumentParser:
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
         for each in inputs:
-            command.add_argument(each, metavar=each.upper(), help=_INPUTS[each])
+            shown = "CODED" if each == "lessons" else each.upper()
+            command.add_argument(each, metavar=shown, help=_INPUTS[each])
         kind, place = ("FILE", "table") if name == "label" else ("DIR", "folder")
         command.add_argument(
             "--out", metavar=kind, type=_destination, required=True, help=f"the {place} to write"
@@ -91,6 +93,18 @@ def _finding_topics(command: ArgumentParser) -> None:
     add("--keep-non-answers", action="store_true", help="treat 'n/a' and the like as texts")
 
 
+def _coding(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--coded", metavar="COL", help="learn from people's codes (a|b); blank rows get coded"
+    )
+
+
+def _teaching(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--coded", metavar="COL", help="CODED's column of codes (default: codes)")
+    add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
+
+
 def _published_topics(command: ArgumentParser) -> None:
     add = command.add_argument_group("TSCTM as published").add_argument
     add("--method", choices=["default", "tsctm"], default="default", help="tsctm needs no encoder")
@@ -100,9 +114,11 @@ def _published_topics(command: ArgumentParser) -> None:
 
 
 def _comparing(command: ArgumentParser) -> None:
-    add = command.add_argument_group("shares over time and by group").add_argument
+    add = command.add_argument_group("comparing topics").add_argument
     add("--time", metavar="COL", help="a column of dates")
-    add("--by", metavar="COL", help="a column of groups, such as a plan or a region")
+    add("--by", metavar="COL", action="append", help="groups, such as a region; may be repeated")
+    add("--score", metavar="COL", help="a rating: say which topics raise and lower it")
+    add("--tone", action="store_true", help="tell praise from complaint")
     periods = ["auto", "hour", "day", "week", "month", "quarter", "year"]
     add("--period", choices=periods, default="auto", help="the time step")
     add("--date-order", choices=["auto", "dmy", "mdy"], default="auto", help="for 03/04/2025")
@@ -194,7 +210,13 @@ _COMMANDS: list[tuple[str, str, list[str], list[_Group]]] = [
         "topics",
         "find and name the texts' topics",
         ["texts"],
-        [_finding_topics, _comparing, _naming, _published_topics],
+        [_finding_topics, _coding, _comparing, _naming, _published_topics],
+    ),
+    (
+        "teach",
+        "teach a model from coded or corrected rows; similar texts follow",
+        ["model", "lessons"],
+        [_teaching, _comparing],
     ),
     ("label", "give new texts a saved model's topics", ["model", "texts"], [_distributing]),
     (

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gistmap.chat import Chat
 from gistmap.cli.inputs import model_of, output_of, refuse, settings_of, write
-from gistmap.cli.topics import comparing_of, show_topics, texts_of
+from gistmap.cli.topics import COMPARING, comparing_of, show_run, show_topics, texts_of
 from gistmap.errors import InputError
 from gistmap.jobs.topics import edited, find_topics
 from gistmap.topics.naming.llm import with_llm_names
@@ -27,9 +27,9 @@ def run(options: Namespace) -> None:
             **comparing_of(options),
         )
         write(result, options)
-        show_topics(result.to_polars(), Counter(result.texts["status"]))
+        show_run(result)
         return
-    refuse(options, "time by period date_order", "needs --texts")
+    refuse(options, COMPARING, "needs --texts")
     output = replace(output_of(options), report=False)
     output.check(["topics"], ["model"])
     model = with_llm_names(model, chat)

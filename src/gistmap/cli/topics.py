@@ -12,10 +12,13 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import TextFile, check_fits, read_texts
 from gistmap.jobs.breakdowns import Comparing, breakdown_names
-from gistmap.jobs.topics import find_topics
+from gistmap.jobs.topics import Topics, find_topics
+from gistmap.results import Table
 
+COMPARING = "time by period date_order score tone"
 _DOUBTFUL = {
     "unsure": "Unsure",
+    "excluded": "Excluded from the shares",
     "empty": "Set aside as empty",
     "non-answer": "Set aside as non-answers",
 }
@@ -25,11 +28,18 @@ def run(options: Namespace) -> None:
     is_tsctm = options.method == "tsctm"
     if not is_tsctm:
         refuse(options, "schedule augment pair_by", "needs --method tsctm")
+    has_codes = options.coded or options.codebook
+    tables = [
+        *["review"] * (not is_tsctm),
+        *["codes"] * bool(has_codes),
+        *["agreement"] * bool(options.coded),
+    ]
     result = find_topics(
         model=_unfitted_tsctm(options) if is_tsctm else None,
-        texts=texts_of(options),
+        texts=texts_of(options, *tables),
         n_topics=(not is_tsctm and options.topics) or "auto",
         codebook=options.codebook,
+        coded=options.coded,
         keep_non_answers=options.keep_non_answers and not is_tsctm,
         pair_by=options.pair_by,
         llm_url=options.llm_url,
@@ -38,22 +48,58 @@ def run(options: Namespace) -> None:
         **comparing_of(options),
     )
     write(result, options)
-    show_topics(result.to_polars(), Counter(result.texts["status"]))
+    show_run(result)
 
 
 def comparing_of(options: Namespace) -> Comparing:
     return Comparing(
-        time=options.time, by=options.by, period=options.period, date_order=options.date_order
+        time=options.time,
+        by=options.by and {name: name for name in options.by},
+        period=options.period,
+        date_order=options.date_order,
+        score=options.score,
+        tone=options.tone,
     )
 
 
 def texts_of(options: Namespace, *tables: str) -> TextFile:
     """Read the texts, once it is clear that the results, with these `tables`, can be written."""
     output = output_of(options)
-    output.check(["topics", "texts", *tables, *breakdown_names(comparing_of(options))], ["model"])
+    names = ["topics", "texts", *tables, *breakdown_names(comparing_of(options))]
+    output.check(dict.fromkeys(names), ["model"])
     file = read_texts(options.texts, **reading_of(options))
     check_fits(file.frame, output.format)
     return file
+
+
+def show_run(result: Topics) -> None:
+    topics = result.to_polars()
+    show_topics(topics, Counter(result.texts["status"]))
+    if result.agreement is not None:
+        show_agreement(result.agreement)
+    if "effect" in topics.columns:
+        drivers = topics.filter(pl.col("effect") != "none").sort(-pl.col("impact").abs())
+        good = {True: "high", False: "low", None: ""}[result.high_is_good]
+        show_result(
+            f"\n{count_of(len(drivers), 'topic')} of {len(topics):,} went with a higher or lower "
+            f"rating, beyond chance." + (good and f" By the texts, a {good} rating is a good one."),
+            drivers["topic", "name", "mentions", "mean_score", "impact", "effect"].to_dicts(),
+        )
+    if "tone" in result.texts.columns:
+        tones = Counter(result.texts["tone"])
+        counts = (f"{tones[tone]:,} {tone}" for tone in ("positive", "negative", "neutral"))
+        show_result(f"\nTone: {', '.join(counts)}.")
+
+
+def show_agreement(agreement: Table) -> None:
+    total = agreement[0]
+    if total.f1 is not None:
+        show_result(
+            f"\nOn {count_of(total.coded, 'coded row')}, held out in turn, "
+            f"{total.precision or 0:.0%} of gistmap's codes were the person's, and it found "
+            f"{total.recall:.0%} of theirs (F1 {total.f1:.2f})."
+            + (f" Note: {total.note}." if total.note else "")
+        )
 
 
 def show_topics(topics: pl.DataFrame, statuses: Counter[str]) -> None:
@@ -65,7 +111,7 @@ def show_topics(topics: pl.DataFrame, statuses: Counter[str]) -> None:
 
 
 def _unfitted_tsctm(options: Namespace) -> "gistmap.TSCTM":
-    refuse(options, "codebook device", "doesn't apply to --method tsctm")
+    refuse(options, "codebook coded device", "doesn't apply to --method tsctm")
     if options.encoder not in ("auto", "none") or options.quality == "best":
         raise InputError("--method tsctm uses no encoder. Leave --encoder and --quality out.")
     if options.topics == "auto":

@@ -4,6 +4,7 @@ Importing scikit-learn takes longer than most stages of a fit, so the jobs do wi
 """
 
 import copy
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,9 @@ from gistmap.results import ShownAsTable, Table
 from gistmap.settings import Settings
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
+from gistmap.topics.coding.agreement import agreement_table
+from gistmap.topics.coding.cells import as_cells
+from gistmap.topics.coding.fitting import fit_codes
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
 from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.labelling import label_texts, predict_in_blocks, row_topics, text_table
@@ -29,11 +33,15 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     topics_ : Table
-        One row a topic, by id: topic, name, size, share, words, examples and theme.
+        One row a topic, by id: topic, name, size, share, words, examples, theme, mentions, excluded
+        and description.
     labels_ : array of shape (n_texts,)
         Each fitted text's topic id, or -1 for one that was set aside. It isn't saved.
     texts_ : Table
         What `label` gives for the fitted texts. It isn't saved.
+    agreement_ : Table
+        For a model that learned from codes: name, coded, precision, recall, f1 and note, on coded
+        rows held out. The first row is for all codes together.
     """
 
     _fit: Fit | None = None
@@ -71,6 +79,12 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
         if self.fit_.changes is None:
             raise AttributeError("Only a model from gistmap.update has changes_.")
         return self.fit_.changes
+
+    @property
+    def agreement_(self) -> Table:
+        if self.fit_.state.lessons is None:
+            raise AttributeError("Only a model that learned from codes has agreement_.")
+        return agreement_table(self.fit_.state)
 
     def fit(self, texts: Texts, y: Any = None) -> Self:
         raise NotImplementedError
@@ -181,19 +195,40 @@ class TopicModel(TopicEstimator):
         self.cache = cache
         self.device = device
 
-    def fit(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Self:
-        """Find the topics. `vectors`, one row a text, replace the encoder's; `y` is ignored."""
-        wanted = Wanted.checked(self.n_topics, self.codebook)
+    def fit(
+        self,
+        texts: Texts,
+        y: Any = None,
+        *,
+        vectors: Any = None,
+        codes: Iterable[Any] | None = None,
+    ) -> Self:
+        """Find the topics. `vectors`, one row a text, replace the encoder's; `y` is ignored.
+
+        With `codes`, the topics are people's codes, learned from the texts that have some. Give
+        each text a list of names, one string with `|` or `;` between them, or None to have it
+        coded. No further topics are found, unless `n_topics` asks for more.
+        """
+        wanted, rows = Wanted.checked(self.n_topics, self.codebook), as_collection(texts)
+        settings = Settings.of(self)
+        cells = None if codes is None else as_cells(codes, len(rows))
         corpus = Corpus.read(
-            as_collection(texts),
-            self.language,
-            keep_non_answers=self.keep_non_answers,
-            index=series_index(texts),
+            rows, self.language, keep_non_answers=self.keep_non_answers, index=series_index(texts)
         )
-        corpus = replace(corpus, vectors=own_vectors(vectors, corpus.clean))
-        self.fit_ = fit_topics(corpus, wanted, Settings.of(self))
+        if cells is None:
+            corpus = replace(corpus, vectors=own_vectors(vectors, corpus.clean))
+            self.fit_ = fit_topics(corpus, wanted, settings)
+        else:
+            self.fit_ = fit_codes(rows, corpus, cells, wanted, settings, vectors)
         return self
 
-    def fit_transform(self, texts: Texts, y: Any = None, *, vectors: Any = None) -> Floats:
+    def fit_transform(
+        self,
+        texts: Texts,
+        y: Any = None,
+        *,
+        vectors: Any = None,
+        codes: Iterable[Any] | None = None,
+    ) -> Floats:
         rows = as_collection(texts) if series_index(texts) is None else texts
-        return self.fit(rows, vectors=vectors).transform(rows, vectors=vectors)
+        return self.fit(rows, vectors=vectors, codes=codes).transform(rows, vectors=vectors)

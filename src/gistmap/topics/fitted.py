@@ -1,10 +1,13 @@
 """A model's state, with what it said of the texts that it was last fitted on."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from gistmap.embedding import as_vectors
 from gistmap.embedding.vectors import TextVectors
@@ -12,8 +15,17 @@ from gistmap.errors import InputError
 from gistmap.numerics import Floats, Ints
 from gistmap.results import Table
 from gistmap.text.cleaning import CleanTexts
-from gistmap.topics.labelling import Labels, label_texts, row_topics, text_table, topic_table
-from gistmap.topics.state import State
+from gistmap.topics.coding.lessons import Codes
+from gistmap.topics.labelling import (
+    Labels,
+    label_texts,
+    row_mentions,
+    row_topics,
+    text_table,
+    topic_table,
+    with_given,
+)
+from gistmap.topics.state import State, text_hash
 
 if TYPE_CHECKING:
     from gistmap.topics.estimator import TopicEstimator
@@ -23,12 +35,16 @@ Model = TypeVar("Model", bound="TopicEstimator")
 
 @dataclass(frozen=True)
 class LabelledTexts:
-    """`index` is that of a pandas Series. After an edit the labels hold, but no confidence."""
+    """`index` is that of a pandas Series. After an edit the labels hold, but no confidence.
+
+    `given` holds the codes of the rows that people coded, which outrank their texts' labels.
+    """
 
     clean: CleanTexts
     labels: Labels
     index: Any = None
     is_edited: bool = False
+    given: Mapping[int, Codes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,15 +65,42 @@ class Fit:
 
     @cached_property
     def row_topics(self) -> Ints:
-        assert self.labelled is not None
-        return row_topics(self.state, self.labelled.clean, self.labelled.labels)
+        return row_topics(self.state, *self._by_row)
+
+    @cached_property
+    def row_mentions(self) -> sparse.csr_array:
+        return row_mentions(self.state, *self._by_row)
 
     @cached_property
     def texts(self) -> Table:
         assert self.labelled is not None
-        return text_table(
-            self.state, self.labelled.clean, self.labelled.labels, self.labelled.index
+        return text_table(self.state, *self._by_row, self.labelled.index)
+
+    @cached_property
+    def _by_row(self) -> tuple[CleanTexts, Labels]:
+        assert self.labelled is not None
+        return with_given(
+            self.state, self.labelled.clean, self.labelled.labels, self.labelled.given
         )
+
+    def unit_vectors(self, positions: Ints) -> Floats:
+        """The scorer's vectors of some of the labelled texts."""
+        assert self.labelled is not None
+        texts = [self.labelled.clean.texts[each] for each in positions]
+        return self.state.scorer.vectors(texts, self.vectors[positions] if self.vectors else None)
+
+    def with_coded_rows(self) -> Self:
+        """If the labelled rows are those that people coded, give each its own codes."""
+        state, labelled = self.state, self.labelled
+        if state.lessons is None or labelled is None:
+            return self
+        texts, of_row = labelled.clean
+        given = {
+            row: codes
+            for row, codes in state.lessons.of_rows(labelled.clean).items()
+            if not (state.moves and text_hash(texts[of_row[row]]) in state.moves)
+        }
+        return replace(self, labelled=replace(labelled, given=given))
 
     def labelling(
         self, clean: CleanTexts, index: Any = None, vectors: TextVectors | None = None
@@ -94,9 +137,14 @@ def own_vectors(vectors: Any, clean: CleanTexts) -> Floats | None:
     return None if vectors is None else as_vectors(vectors, len(clean.of_row))[clean.first_rows]
 
 
-def with_sizes(state: State, clean: CleanTexts, labels: Labels) -> State:
+def with_sizes(
+    state: State, clean: CleanTexts, labels: Labels, given: Mapping[int, Codes] | None = None
+) -> State:
     """Add the labelled rows, copies included, to their clusters' sizes."""
-    placed = labels.clusters >= 0
-    added = np.bincount(labels.clusters[placed], clean.copies[placed], len(state.clusters.size))
+    clean, labels = with_given(state, clean, labels, given or {})
+    placed, copies, shared = labels.clusters >= 0, clean.copies, Counter(state.shared)
+    added = np.bincount(labels.clusters[placed], copies[placed], len(state.clusters.size))
+    for text, further in labels.further.items():
+        shared[int(labels.clusters[text]), *further] += int(copies[text])
     clusters = replace(state.clusters, size=state.clusters.size + added.astype(np.int64))
-    return replace(state, clusters=clusters)
+    return replace(state, clusters=clusters, shared=+shared)

@@ -1,11 +1,12 @@
 """Label texts with a fitted model, and lay the results out as tables."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from gistmap.embedding.vectors import TextVectors
 from gistmap.feedback import stage
@@ -13,8 +14,9 @@ from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
 from gistmap.results import Table
 from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import NON_ANSWER, CleanTexts
-from gistmap.text.words import analyzer
-from gistmap.topics.state import State, text_hash
+from gistmap.text.words import analyzer, words
+from gistmap.topics.coding.lessons import Codes
+from gistmap.topics.state import State, best_of_groups, text_hash
 
 _TEXTS_AT_ONCE = 2048
 UNSURE_BELOW = 0.5
@@ -22,43 +24,87 @@ _CLAUSE_CONFIDENCE = 0.3
 
 
 class Prediction(NamedTuple):
-    """Some texts' clusters (-1: set aside), and their shares of each topic."""
+    """Some texts' clusters (-1: set aside), and their shares of each topic.
+
+    `margin` is the lead of a text's topic over the next, and `further` holds its other codes.
+    """
 
     clusters: Ints
     confidence: Floats
+    margin: Floats
     shares: Floats
     mixed: Bools
+    further: dict[int, Codes]
 
 
 class Labels(NamedTuple):
-    """For each text: its cluster (-1: set aside), confidence, and other topics if it has any."""
+    """For each text: its cluster (-1: set aside), confidence, margin, and any further clusters."""
 
     clusters: Ints
     confidence: Floats
-    others: dict[int, list[int]]
+    margin: Floats
+    further: dict[int, Codes]
+
+    @property
+    def others(self) -> dict[int, list[int]]:
+        return {}
 
 
 def predict(state: State, texts: Sequence[str], vectors: Floats | None = None) -> Prediction:
     """The one rule that assigns a topic."""
     with serial_blas():
-        logits, fit, mixed = state.scorer.scores(texts, vectors)
-    columns, rows = state.cluster_columns, np.arange(len(texts))
+        logits, fit, mixed, codes, optimism = state.scorer.scores(texts, vectors)
+    columns, rows, dropped = state.cluster_columns, np.arange(len(texts)), state.clusters.dropped
     clusters = logits.argmax(axis=1)
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
-    order = np.argsort(columns, kind="stable")
-    firsts = np.searchsorted(columns[order], np.arange(len(state.topics)))
-    best = np.maximum.reduceat(logits[:, order], firsts, axis=1)
     # In single precision, the topics' numbering would show in the rounding.
-    shares = softmax(best.astype(np.float64)).astype(np.float32)
-    confidence = shares[rows, columns[clusters]] * fit * ~state.clusters.dropped[clusters]
-    for row, text in enumerate(texts if state.moves else ()):
-        if (moved := state.moves.get(text_hash(text))) is not None:
-            clusters[row], mixed[row] = moved, False
-            confidence[row] = not state.clusters.dropped[moved]
-            shares[row] = np.arange(len(state.topics)) == columns[moved]
+    best = best_of_groups(logits, columns).astype(np.float64)
+    shares = softmax(best).astype(np.float32)
+    best[rows, columns[clusters]] -= optimism
+    margin = np.diff(np.sort(best, axis=1)[:, -2:]).sum(axis=1).astype(np.float32)
+    further = {}
+    if codes is None:
+        confidence = softmax(best)[rows, columns[clusters]].astype(np.float32) * fit
+    else:
+        confidence = fit.copy()
+        for row in np.flatnonzero(codes.sum(axis=1) > 1).tolist():
+            found = np.flatnonzero(codes[row] & ~dropped)
+            further[row] = tuple(found[np.argsort(-logits[row, found], kind="stable")].tolist())
+    confidence *= ~dropped[clusters] & _has_content(state, texts)
+    for row, given, agreed in _settled(state, texts):
+        clusters[row], mixed[row], further[row] = given[0], False, given[1:]
+        confidence[row] = agreed * ~dropped[given[0]]
+        shares[row] = 0
+        shares[row, columns[list(given)]] = 1
+        shares[row] /= shares[row].sum()
     aside = np.isnan(confidence)
     shares[aside] = 0
-    return Prediction(np.where(aside, -1, clusters), confidence, shares, mixed & ~aside)
+    clusters[aside] = -1
+    return Prediction(clusters, confidence, margin, shares, mixed & ~aside, further)
+
+
+def _has_content(state: State, texts: Sequence[str]) -> Bools:
+    """Stop words name no subject, and an encoder takes all emoji for one unknown word.
+
+    Stop words do tell a model that learned from people, who coded "nothing at all".
+    """
+    term = str if state.lessons else analyzer(state.language).term
+
+    def has_content(text: str) -> bool:
+        found = (word for piece in text.split() for word in words(piece))
+        return any(word[0].isalnum() and term(word) for word in found)
+
+    return np.fromiter(map(has_content, texts), bool, len(texts))
+
+
+def _settled(state: State, texts: Sequence[str]) -> Iterator[tuple[int, Codes, float]]:
+    """The texts that people moved or coded, with how far they agreed."""
+    coded = state.lessons.of_text if state.lessons else {}
+    for row, text in enumerate(texts if state.moves or coded else ()):
+        if state.moves and (moved := state.moves.get(text_hash(text))) is not None:
+            yield row, (moved,), 1
+        elif text in coded:
+            yield row, state.live(coded[text][0]), coded[text][1]
 
 
 def predict_in_blocks(
@@ -78,19 +124,35 @@ def label_texts(
     others: bool = True,
 ) -> Labels:
     """Label in bounded memory. With the caller's own vectors, clauses can't be encoded."""
-    labels = Labels(np.empty(len(texts), int), np.empty(len(texts), np.float32), {})
+    confidence, margin = np.empty((2, len(texts)), np.float32)
+    labels = Labels(np.empty(len(texts), int), confidence, margin, {})
     for part, predicted in predict_in_blocks(state, texts, vectors):
         labels.clusters[part], labels.confidence[part] = predicted.clusters, predicted.confidence
+        labels.margin[part] = predicted.margin
+        further = predicted.further
         if others and not isinstance(vectors, np.ndarray):
-            for row, topics in _other_topics(state, texts[part], predicted):
-                labels.others[part.start + row] = topics
+            for row, clusters in _clauses_clusters(state, texts[part], predicted):
+                further[row] = further.get(row, ()) + clusters
+        for row, clusters in further.items():
+            if kept := other_clusters(state, predicted.clusters[row], clusters):
+                labels.further[part.start + row] = kept
     return labels
 
 
-def _other_topics(
+def other_clusters(state: State, first: int, clusters: Codes) -> Codes:
+    """One cluster for each topic but that of `first`."""
+    topics, dropped = state.clusters.topic, state.clusters.dropped
+    kept = {topics[first]: first}
+    for each in clusters:
+        if not dropped[each]:
+            kept.setdefault(topics[each], each)
+    return tuple(kept.values())[1:]
+
+
+def _clauses_clusters(
     state: State, texts: Sequence[str], predicted: Prediction
-) -> Iterator[tuple[int, list[int]]]:
-    """The topics of a text's clauses that are sure, and aren't the text's own."""
+) -> Iterator[tuple[int, Codes]]:
+    """The clusters of a text's clauses that are sure."""
     language = analyzer(state.language)
     split = {
         row: clauses(texts[row], language) for row in map(int, np.flatnonzero(predicted.mixed))
@@ -100,18 +162,32 @@ def _other_topics(
         return
     flat = [piece for pieces in split.values() for piece in pieces]
     found = (
-        topic if confidence >= _CLAUSE_CONFIDENCE else None
+        cluster if confidence >= _CLAUSE_CONFIDENCE else None
         for part in blocks(len(flat), _TEXTS_AT_ONCE)
         for each in [predict(state, flat[part])]
-        for topic, confidence in zip(
-            state.clusters.topic[each.clusters].tolist(), each.confidence, strict=True
-        )
+        for cluster, confidence in zip(each.clusters.tolist(), each.confidence, strict=True)
     )
     for row, pieces in split.items():
-        own = state.clusters.topic[predicted.clusters[row]]
-        topics = dict.fromkeys(islice(found, len(pieces)))
-        if others := [topic for topic in topics if topic is not None and topic != own]:
-            yield row, others
+        yield row, tuple(each for each in islice(found, len(pieces)) if each is not None)
+
+
+def with_given(
+    state: State, clean: CleanTexts, labels: Labels, given: Mapping[int, Codes]
+) -> tuple[CleanTexts, Labels]:
+    """Point the rows that people coded at labels of their own, after those of the texts."""
+    if not given:
+        return clean, labels
+    start, of_row = len(labels.clusters), clean.of_row.copy()
+    numbers = {codes: start + at for at, codes in enumerate(dict.fromkeys(given.values()))}
+    of_row[list(given)] = [numbers[codes] for codes in given.values()]
+    live = [state.live(codes) for codes in numbers]
+    firsts = np.array([codes[0] for codes in live])
+    return clean._replace(of_row=of_row), Labels(
+        np.r_[labels.clusters, firsts],
+        np.r_[labels.confidence, ~state.clusters.dropped[firsts]],
+        np.pad(labels.margin, (0, len(live))),
+        labels.further | {start + at: codes[1:] for at, codes in enumerate(live) if codes[1:]},
+    )
 
 
 def row_topics(state: State, clean: CleanTexts, labels: Labels) -> Ints:
@@ -120,41 +196,65 @@ def row_topics(state: State, clean: CleanTexts, labels: Labels) -> Ints:
     return np.append(topics, -1)[np.maximum(clean.of_row, -1)]
 
 
+def row_mentions(state: State, clean: CleanTexts, labels: Labels) -> sparse.csr_array:
+    """Rows × topics: whether the row has the topic, first or not."""
+    placed = np.flatnonzero(labels.clusters >= 0)
+    further = np.repeat(list(labels.further), list(map(len, labels.further.values())))
+    clusters = np.r_[labels.clusters[placed], list(chain(*labels.further.values()))]
+    cells = np.r_[placed, further].astype(int), state.cluster_columns[clusters.astype(int)]
+    shape = len(labels.clusters) + 1, len(state.topics)
+    mentions = sparse.csr_array((np.ones(len(clusters), bool), cells), shape)
+    return mentions[np.maximum(clean.of_row, -1)]
+
+
 def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = None) -> Table:
     """One row for each input row: topic, topic_name, confidence, status and other_topics."""
     topics = row_topics(state, clean, labels)
     rows = np.maximum(clean.of_row, -1)
     confidence = np.append(labels.confidence, np.nan)[rows].round(4)
+    is_excluded = np.isin(topics, state.ids[state.excluded])
     status = np.select(
-        [clean.of_row == NON_ANSWER, topics < 0, confidence < UNSURE_BELOW], [3, 2, 1]
+        [clean.of_row == NON_ANSWER, topics < 0, is_excluded, confidence < UNSURE_BELOW],
+        [4, 3, 2, 1],
     )
-    others = pl.Series([[], *labels.others.values()], dtype=pl.List(pl.Int64))
+    further = (state.clusters.topic[list(each)].tolist() for each in labels.further.values())
+    others = pl.Series([[], *further], dtype=pl.List(pl.Int64))
     which_others = np.zeros(len(labels.clusters) + 1, int)
-    which_others[list(labels.others)] = np.arange(1, len(others))
+    which_others[list(labels.further)] = np.arange(1, len(others))
     names = pl.Series([*(topic.name for topic in state.topics), None], dtype=pl.String)
     columns = {
         "topic": pl.Series(topics, dtype=pl.Int64).replace(-1, None),
         "topic_name": names[np.where(topics < 0, -1, np.searchsorted(state.ids, topics))],
         "confidence": pl.Series(confidence, nan_to_null=True),
-        "status": pl.Series(["ok", "unsure", "empty", "non-answer"])[status],
+        "status": pl.Series(["ok", "unsure", "excluded", "empty", "non-answer"])[status],
         "other_topics": others[which_others[rows]],
     }
     return Table(columns, index=index)
 
 
-def topic_table(state: State, topics_of_rows: Ints | None = None) -> Table:
+def topic_table(
+    state: State, topics_of_rows: Ints | None = None, mentions: Ints | None = None
+) -> Table:
     """One row a topic, by id. Sizes are the model's own, or those of the given rows."""
-    sizes = state.sizes
-    if topics_of_rows is not None:
+    if topics_of_rows is None:
+        sizes, columns_of = state.sizes, state.cluster_columns
+        mentions = sizes.copy()
+        for (first, *further), rows in state.shared.items():
+            mentions[columns_of[list(other_clusters(state, first, tuple(further)))]] += rows
+    else:
         sizes = np.bincount(topics_of_rows[topics_of_rows >= 0], minlength=state.next_id)[state.ids]
+    counted = sizes * ~state.excluded
     strings = pl.List(pl.String)
     columns = {
         "topic": state.ids.astype(np.int64),
         "name": [topic.name for topic in state.topics],
         "size": sizes.astype(np.int64),
-        "share": (sizes / max(1, sizes.sum())).round(6),
+        "share": (counted / max(1, counted.sum())).round(6),
         "words": pl.Series([topic.words for topic in state.topics], dtype=strings),
         "examples": pl.Series([topic.examples for topic in state.topics], dtype=strings),
         "theme": [topic.theme for topic in state.topics],
+        "mentions": (sizes if mentions is None else mentions).astype(np.int64),
+        "excluded": state.excluded,
+        "description": [topic.description for topic in state.topics],
     }
     return Table(columns, chart="size")

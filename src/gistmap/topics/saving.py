@@ -7,12 +7,24 @@ import numpy as np
 from gistmap.files.store import Saved, write_saved
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
+from gistmap.topics.coding.lessons import Lessons, pack_codes, unpack_codes
+from gistmap.topics.coding.scorer import CodeScorer
 from gistmap.topics.naming.wording import Wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic
 
-_TOPIC_KEYS = ("id", "name", "words", "examples", "theme", "own_name", "own_theme", "description")
+_TOPIC_KEYS = (
+    "id",
+    "name",
+    "words",
+    "examples",
+    "theme",
+    "own_name",
+    "own_theme",
+    "description",
+    "excluded",
+)
 _CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
 
 
@@ -24,6 +36,7 @@ def save_state(state: State, path: str | Path) -> None:
         "topics": [{key: getattr(topic, key) for key in _TOPIC_KEYS} for topic in state.topics],
         "next_id": state.next_id,
         "moves": dict(state.moves),
+        "outdated": state.is_outdated,
         "examples": state.clusters.examples,
         "settings": {
             name: value.item() if isinstance(value, np.generic) else value
@@ -32,6 +45,9 @@ def save_state(state: State, path: str | Path) -> None:
     }
     arrays = {f"clusters.{name}": getattr(state.clusters, name) for name in _CLUSTER_ARRAYS}
     arrays |= {**state.clusters.wording.pack(), **scorer_arrays}
+    arrays |= pack_codes("shared", state.shared)
+    arrays["shared.rows"] = np.array(list(state.shared.values()), np.int64)
+    arrays |= state.lessons.pack() if state.lessons else {}
     write_saved(path, Saved(state.kind, data, arrays))
 
 
@@ -42,6 +58,11 @@ def restore_state(saved: Saved, settings: Settings) -> State:
         examples=data["examples"],
         wording=Wording.unpack(arrays),
     )
+    shared = {}
+    if "shared.rows" in arrays:
+        shared = dict(
+            zip(unpack_codes("shared", arrays), arrays["shared.rows"].tolist(), strict=True)
+        )
     return State(
         kind=saved.kind,
         fitted_with=data["settings"],
@@ -52,6 +73,9 @@ def restore_state(saved: Saved, settings: Settings) -> State:
         topics=tuple(Topic(**topic) for topic in data["topics"]),
         next_id=data["next_id"],
         moves=data["moves"],
+        lessons=Lessons.unpack(arrays) if "lessons.rows" in arrays else None,
+        shared=shared,
+        is_outdated=data.get("outdated", False),
     )
 
 
@@ -62,4 +86,4 @@ def _restore_scorer(saved: Saved, settings: Settings) -> Scorer:
 
         return CountScorer.unpack(data, saved.arrays, language)
     space = Space.unpack(data, saved.arrays, language, settings.encoder, settings.resources)
-    return NetworkScorer.unpack(data, saved.arrays, space)
+    return (CodeScorer if "coder" in data else NetworkScorer).unpack(data, saved.arrays, space)

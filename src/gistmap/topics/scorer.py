@@ -1,7 +1,8 @@
 """The default model's scorer: TSCTM's network on sentence vectors, one output a fine cluster."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
+from hashlib import blake2b
 from typing import Any, Self
 
 import numpy as np
@@ -24,30 +25,66 @@ _RATE = 0.1
 _CONTRAST = 3
 _MIXED = 0.3
 _CHANCE = 0.04
+_OPTIMISM = 20
 
 
 @dataclass(frozen=True)
 class NetworkScorer:
-    """`centroids` are the clusters' unit centroids, and `usual` is how close a text usually is."""
+    """`centroids` are the clusters' unit centroids, and `usual` is how close a text usually is.
+
+    A fitted text is close to a centroid that it helped make. `optimism` holds by how much, for the
+    sorted hashes in `fitted`, so that confidence means the same for those texts as for new ones.
+    """
 
     space: Space
     network: Network
     centroids: Floats
     usual: float
+    fitted: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    optimism: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
-        return self.score_vectors(self.space.vectors(texts, vectors))
+        return self.score_vectors(texts, self.space.vectors(texts, vectors))
 
-    def score_vectors(self, vectors: Floats) -> Scores:
+    def score_vectors(self, texts: Sequence[str], vectors: Floats) -> Scores:
         logits = self.network.infer(vectors)
         nearest = self.centroids[logits.argmax(axis=1)]
         closeness = (vectors * nearest).sum(axis=1)
-        fit = np.clip((closeness / self.usual - 0.35) / 0.5, 0, 1)
+        optimism = self._optimism_of(texts)
+        fit = np.clip(((closeness - optimism) / self.usual - 0.35) / 0.5, 0, 1)
         # What the text's own cluster leaves unexplained points at another if it has two subjects.
         rest = steady_product(vectors - closeness[:, None] * nearest, self.centroids.T)
         # Among many clusters, one is somewhat close by chance.
         bar = max(_MIXED * self.usual, _CHANCE * np.log(len(self.centroids)))
-        return Scores(logits, fit, rest.max(axis=1) > bar)
+        return Scores(logits, fit, rest.max(axis=1) > bar, optimism=_OPTIMISM * optimism)
+
+    def with_fitted(self, texts: Sequence[str], vectors: Floats, clusters: Ints) -> Self:
+        """Note the texts whose `clusters` (-1: none) gave some of the centroids."""
+        inside = np.flatnonzero(clusters >= 0)
+        vectors, clusters = vectors[inside], clusters[inside]
+        centroids = unit_rows(group_sums(vectors, clusters))
+        closeness = by_blocks(
+            lambda part: (vectors[part] * centroids[clusters[part]]).sum(axis=1), len(inside)
+        )
+        gains = closeness - closeness_to_the_rest(vectors, clusters)
+        hashes = np.r_[_hashes([texts[each] for each in inside.tolist()]), self.fitted]
+        hashes, firsts = np.unique(hashes, return_index=True)
+        return replace(self, fitted=hashes, optimism=np.r_[gains, self.optimism][firsts])
+
+    def with_clusters(self, network: Network, centroids: Floats, topics: Ints) -> Self:
+        """`network` has outputs for further clusters, whose new `topics` count from 0."""
+        return replace(self, network=network, centroids=np.vstack([self.centroids, centroids]))
+
+    def plain(self) -> "NetworkScorer":
+        """Without what a subclass adds."""
+        return NetworkScorer(*(getattr(self, each.name) for each in fields(NetworkScorer)))
+
+    def _optimism_of(self, texts: Sequence[str]) -> Floats:
+        if not len(self.fitted):
+            return np.zeros(len(texts), np.float32)
+        hashes = _hashes(texts)
+        at = self.fitted.searchsorted(hashes) % len(self.fitted)
+        return self.optimism[at] * (self.fitted[at] == hashes)
 
     def vectors(self, texts: Sequence[str], raw: Floats | None = None) -> Floats:
         return self.space.vectors(texts, raw)
@@ -73,13 +110,23 @@ class NetworkScorer:
             **arrays,
             **self.network.pack(),
             "centroids": self.centroids,
+            "fitted": self.fitted,
+            "optimism": self.optimism,
         }
 
     @classmethod
     def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
-        return cls(
-            space, Network.unpack(arrays), np.array(arrays["centroids"]), float(data["usual"])
-        )
+        found = {
+            name: np.array(arrays[name])
+            for name in ("centroids", "fitted", "optimism")
+            if name in arrays
+        }
+        return cls(space, Network.unpack(arrays), usual=float(data["usual"]), **found)
+
+
+def _hashes(texts: Sequence[str]) -> Ints:
+    digests = (blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<i8")
 
 
 def network_from(centroids: Floats, old: Network | None = None) -> Network:

@@ -1,15 +1,16 @@
 """Each topic's share over time and by group, and whether the differences are real."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from gistmap.errors import InputError, check_choice
 from gistmap.feedback import count_of, warn
 from gistmap.files import parse_dates
-from gistmap.numerics import Bools, Floats, Ints
+from gistmap.numerics import Bools, Floats, Ints, group_members, group_sums
 from gistmap.results import Table
 from gistmap.text.inputs import as_texts
 from gistmap.topics.state import State
@@ -28,6 +29,28 @@ _PERIODS = {
 }
 
 
+class Mentions(NamedTuple):
+    """`matrix` marks the topics of each row, among `ids`. A row with none counts nowhere."""
+
+    ids: Ints
+    matrix: sparse.csr_array
+
+    @classmethod
+    def of_labels(cls, labels: Iterable[int | None]) -> "Mentions":
+        try:
+            topics = np.array([float(each or -1) for each in as_texts(labels, "labels")])
+        except ValueError:
+            raise InputError("labels must be topic ids, such as model.labels_.") from None
+        return cls.of_topics(topics.astype(int))
+
+    @classmethod
+    def of_topics(cls, topics: Ints) -> "Mentions":
+        rows = np.flatnonzero(topics >= 0)
+        ids, columns = np.unique(topics[rows], return_inverse=True)
+        entries = np.ones(len(rows), bool), (rows, columns)
+        return cls(ids, sparse.csr_array(entries, (len(topics), len(ids))))
+
+
 def shares_over_time(
     labels: Iterable[int | None], dates: Iterable[Any], *, period: str = "auto", order: str = "auto"
 ) -> Table:
@@ -38,28 +61,49 @@ def shares_over_time(
     A trend is `rising` or `falling` if the topic's texts are later or earlier than the others (a
     rank-sum test), at a 5% chance of any false call among all the topics. Otherwise `steady`.
     """
-    from scipy.stats import norm, rankdata
-
-    check_choice("period", period, ("auto", *_PERIODS))
     is_parsed = isinstance(dates, np.ndarray) and dates.dtype.kind == "M"
     times = np.asarray(dates if is_parsed else parse_dates(as_texts(dates, "dates"), order))
-    ids, columns, kept = _topics(labels, ~np.isnat(times), "date")
+    return Table(trend_table(Mentions.of_labels(labels), times, period), chart="share")
+
+
+def trend_table(
+    mentions: Mentions, times: Any, period: str, strata: Ints | None = None
+) -> pl.DataFrame:
+    """With `strata`, a text is ranked only against those of its own group.
+
+    Groups that answer in different months then make no trend. `overall_trend` is the plain test's.
+    """
+    check_choice("period", period, ("auto", *_PERIODS))
+    ids, matrix, kept = _counted(mentions, ~np.isnat(times), "date")
     moments = pl.Series(times[kept].astype("datetime64[ms]"))
     if period == "auto":
         fitting = (name for name, (step, _) in _PERIODS.items() if _spans_few(moments, step))
         period = next(fitting, "year")
     step, style = _PERIODS[period]
     starts, cells = np.unique(moments.dt.truncate(step).to_numpy(), return_inverse=True)
-
-    ranks = rankdata(moments.to_physical().to_numpy())
-    ranks -= ranks.mean()
-    sizes, total = np.bincount(columns), len(ranks)
-    spread = np.sqrt(ranks.var() * sizes * (total - sizes) / max(total - 1, 1))
-    z = np.bincount(columns, ranks) / np.maximum(spread, 1e-12)
-    trends = np.where(_holm(2 * norm.sf(abs(z))), np.where(z > 0, "rising", "falling"), "steady")
     names = pl.Series("period", starts).dt.strftime(style)
-    table = _share_table(ids, names, _cross(columns, cells))
-    return Table(table.with_columns(trend=pl.Series(np.repeat(trends, len(names)))), chart="share")
+    instants = moments.to_physical().to_numpy()
+    tests = {"trend": np.zeros(len(cells), int)}
+    if strata is not None:
+        tests = {"trend": strata[kept], "overall_trend": tests["trend"]}
+    return _share_table(ids, names, matrix, cells).with_columns(
+        pl.Series(name, np.repeat(_trends(matrix, instants, groups), len(names)))
+        for name, groups in tests.items()
+    )
+
+
+def _trends(matrix: sparse.csr_array, instants: Ints, strata: Ints) -> Any:
+    """Van Elteren's test, which with one stratum is Wilcoxon's rank-sum test."""
+    from scipy.stats import norm, rankdata
+
+    sums, variances = np.zeros((2, matrix.shape[1]))
+    for rows in filter(len, group_members(strata, strata.max() + 1)):
+        total, inside = len(rows), matrix[rows]
+        ranks, sizes = rankdata(instants[rows]) / (total + 1) - 0.5, inside.sum(axis=0)
+        sums += ranks @ inside
+        variances += ranks.var() * sizes * (total - sizes) / max(total - 1, 1)
+    z = sums / np.maximum(np.sqrt(variances), 1e-6)
+    return np.where(holm(2 * norm.sf(abs(z))), np.where(z > 0, "rising", "falling"), "steady")
 
 
 def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Table:
@@ -68,16 +112,21 @@ def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Tabl
     The difference from the other groups is `higher`, `lower` or `none`, by Fisher's exact test at
     a 5% chance of any false call in the whole table.
     """
-    values = np.array([each.strip() for each in as_texts(groups, "groups")], object)
-    ids, columns, kept = _topics(labels, values != "", "group")
+    values = as_texts(groups, "groups")
+    return Table(group_table(Mentions.of_labels(labels), values), chart="share")
+
+
+def group_table(mentions: Mentions, groups: Iterable[str], what: str = "group") -> pl.DataFrame:
+    values = np.array([each.strip() for each in groups], object)
+    ids, matrix, kept = _counted(mentions, values != "", what)
     check_groups(values)
     names, cells = np.unique(values[kept], return_inverse=True)
-    counts = _cross(columns, cells)
+    table = _share_table(ids, pl.Series("group", names.tolist()), matrix, cells)
+    counts = table["texts"].to_numpy().reshape(len(ids), -1)
     # With two groups, the second's tests mirror the first's, and aren't further chances to err.
-    differences = _differences(counts, tested=1 if len(names) == 2 else len(names))
-    table = _share_table(ids, pl.Series("group", names.tolist()), counts)
+    differences = _differences(counts, np.bincount(cells), 1 if len(names) == 2 else len(names))
     words = np.array(["lower", "none", "higher"])[differences.ravel() + 1]
-    return Table(table.with_columns(difference=pl.Series(words)), chart="share")
+    return table.with_columns(difference=pl.Series(words))
 
 
 def check_groups(values: Iterable[str]) -> None:
@@ -94,9 +143,10 @@ def change_table(old: State, new: State, topics_of_rows: Ints) -> Table:
     counts = np.zeros((new.next_id, 2), int)
     counts[old.ids, 0] = old.sizes
     counts[:, 1] = np.bincount(topics_of_rows[topics_of_rows >= 0], minlength=new.next_id)
-    counts = counts[new.ids]
+    counts = counts[new.ids] * ~new.excluded[:, None]
     shares = (counts / np.maximum(counts.sum(axis=0), 1)).round(6)
-    changes = np.array(["grew", "steady", "shrank"])[_differences(counts, tested=1)[:, 0] + 1]
+    differences = _differences(counts, counts.sum(axis=0), tested=1)
+    changes = np.array(["grew", "steady", "shrank"])[differences[:, 0] + 1]
     columns = {
         "topic": new.ids.astype(np.int64),
         "name": [topic.name for topic in new.topics],
@@ -107,20 +157,20 @@ def change_table(old: State, new: State, topics_of_rows: Ints) -> Table:
     return Table(columns, chart="after")
 
 
-def _topics(labels: Iterable[int | None], known: Bools, what: str) -> tuple[Ints, Ints, Bools]:
-    """The topics' ids, each counted row's position among them, and which rows count."""
-    try:
-        topics = np.array([float(each or -1) for each in as_texts(labels, "labels")]).astype(int)
-    except ValueError:
-        raise InputError("labels must be topic ids, such as model.labels_.") from None
-    if len(topics) != len(known):
-        raise InputError(f"There are {len(topics):,} labels but {count_of(len(known), what)}.")
-    kept = known & (topics >= 0)
+def _counted(mentions: Mentions, known: Bools, what: str) -> tuple[Ints, sparse.csr_array, Bools]:
+    """The rows that have a topic and a known value: their topics' ids, their matrix, and which."""
+    ids, matrix = mentions
+    if matrix.shape[0] != len(known):
+        raise InputError(f"There are {matrix.shape[0]:,} labels but {count_of(len(known), what)}.")
+    placed = matrix.sum(axis=1) > 0
+    kept = known & placed
     if not kept.any():
         raise InputError(f"No text that has a topic has a {what}. Choose another column.")
-    if lacking := int((~known & (topics >= 0)).sum()):
+    if lacking := int((~known & placed).sum()):
         warn(f"The shares leave out {count_of(lacking, 'text')} with no {what}.")
-    return *np.unique(topics[kept], return_inverse=True), kept
+    matrix = matrix[kept].astype(np.int64)
+    used = matrix.sum(axis=0) > 0
+    return ids[used], matrix[:, used], kept
 
 
 def _spans_few(moments: pl.Series, step: str) -> bool:
@@ -131,15 +181,12 @@ def _spans_few(moments: pl.Series, step: str) -> bool:
     return len(pl.datetime_range(bulk[0], bulk[-1], step, eager=True)) <= _MOST_PERIODS
 
 
-def _cross(rows: Ints, columns: Ints) -> Ints:
-    counts = np.zeros((rows.max() + 1, columns.max() + 1), np.int64)
-    np.add.at(counts, (rows, columns), 1)
-    return counts
-
-
-def _share_table(ids: Ints, names: pl.Series, counts: Ints) -> pl.DataFrame:
+def _share_table(
+    ids: Ints, names: pl.Series, matrix: sparse.csr_array, cells: Ints
+) -> pl.DataFrame:
     """Shares with Wilson's 95% intervals, which stay sensible at 0 and for small totals."""
-    texts, totals = counts.ravel(), np.tile(counts.sum(axis=0), len(ids))
+    texts = group_sums(matrix, cells).toarray().T.ravel()
+    totals = np.tile(np.bincount(cells), len(ids))
     middle = (texts + _Z**2 / 2) / (totals + _Z**2)
     margin = _Z * np.sqrt(texts * (totals - texts) / totals + _Z**2 / 4) / (totals + _Z**2)
     return pl.DataFrame(
@@ -155,17 +202,17 @@ def _share_table(ids: Ints, names: pl.Series, counts: Ints) -> pl.DataFrame:
     )
 
 
-def _differences(counts: Ints, tested: int) -> Ints:
+def _differences(counts: Ints, totals: Ints, tested: int) -> Ints:
     """1, -1 or 0 for each cell: whether its column holds more or less of its row than chance."""
     from scipy.stats import hypergeom
 
-    margins = counts.sum(), counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
+    margins = totals.sum(), counts.sum(axis=1, keepdims=True), totals
     more, fewer = hypergeom.sf(counts - 1, *margins), hypergeom.cdf(counts, *margins)
     chances = 2 * np.minimum(more, fewer)[:, :tested]
-    return np.where(more < fewer, 1, -1) * _holm(chances.ravel()).reshape(chances.shape)
+    return np.where(more < fewer, 1, -1) * holm(chances.ravel()).reshape(chances.shape)
 
 
-def _holm(chances: Floats) -> Bools:
+def holm(chances: Floats) -> Bools:
     """Which p-values Holm's step-down correction calls significant."""
     order = np.argsort(chances)
     significant = np.empty(len(chances), bool)

@@ -1,14 +1,14 @@
 """All that a fitted topic model knows.
 
-One rule assigns a topic: a person's move, found by the text's hash, or else the scorer picks a
+One rule assigns a topic: a person's move or codes for that very text, or else the scorer picks a
 fine cluster; then `Clusters.topic` maps it to a topic. Merging, splitting and recutting change
 only that map.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from gistmap.embedding.vectors import TextVectors
 from gistmap.files.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints
 from gistmap.text.cleaning import Cleaner
+from gistmap.topics.coding.lessons import Codes, Lessons
 from gistmap.topics.naming.wording import Wording
 
 
@@ -26,11 +27,15 @@ class Scores(NamedTuple):
     logits: texts × clusters. The largest in a row is the text's cluster.
     fit: from 0 to 1, how much the text resembles that cluster at all. NaN sets the text aside.
     mixed: whether the text may hold a second topic, so that its clauses are worth labelling.
+    codes: texts × clusters, from a scorer that gives a text several. Its `fit` is the confidence.
+    optimism: how much of the best logit a text owes to having been fitted on.
     """
 
     logits: Floats
     fit: Floats
     mixed: Bools
+    codes: Bools | None = None
+    optimism: Floats | float = 0.0
 
 
 class Scorer(Protocol):
@@ -79,10 +84,26 @@ class Clusters:
         """The clusters that describe a topic."""
         return np.flatnonzero((self.topic == topic) & ~self.dropped)
 
+    def plus(self, fresh: Self) -> Self:
+        """Add a summary of further texts, which has these clusters and maybe more after them."""
+        added = len(fresh.topic) - len(self.topic)
+        examples = zip(self.examples + [[]] * added, fresh.examples, strict=True)
+        return replace(
+            fresh,
+            dropped=np.pad(self.dropped, (0, added)),
+            size=np.pad(self.size, (0, added)),
+            distinct=np.pad(self.distinct, (0, added)) + fresh.distinct,
+            examples=[kept or found for kept, found in examples],
+            wording=self.wording.plus(fresh.wording),
+        )
+
 
 @dataclass(frozen=True)
 class Topic:
-    """`own_name` and `own_theme` mark a person's choices, which nothing but an edit changes."""
+    """`own_name` and `own_theme` mark a person's choices, which nothing but an edit changes.
+
+    The texts of an `excluded` topic count toward no share.
+    """
 
     id: int
     name: str = ""
@@ -92,13 +113,16 @@ class Topic:
     own_name: bool = False
     own_theme: bool = False
     description: str = ""
+    excluded: bool = False
 
 
 @dataclass(frozen=True)
 class State:
     """`topics` is ordered by id, and `moves` maps a clean text's hash to a cluster.
 
-    `kind` names the estimator, and `fitted_with` records its settings.
+    `kind` names the estimator, and `fitted_with` records its settings. `shared` counts the rows
+    that have several topics, by their clusters. A model `is_outdated` if it was taught since its
+    sizes and words were counted.
     """
 
     kind: str
@@ -110,6 +134,9 @@ class State:
     topics: tuple[Topic, ...]
     next_id: int = 0
     moves: Mapping[str, int] = field(default_factory=dict)
+    lessons: Lessons | None = None
+    shared: Mapping[Codes, int] = field(default_factory=dict)
+    is_outdated: bool = False
 
     @property
     def seed(self) -> int:
@@ -127,6 +154,21 @@ class State:
     @property
     def sizes(self) -> Ints:
         return np.bincount(self.cluster_columns, self.clusters.size, len(self.topics)).astype(int)
+
+    @property
+    def excluded(self) -> Bools:
+        return np.array([topic.excluded for topic in self.topics])
+
+    def live(self, codes: Codes) -> Codes:
+        """The codes whose topics weren't dropped, or else the first."""
+        return tuple(each for each in codes if not self.clusters.dropped[each]) or codes[:1]
+
+
+def best_of_groups(logits: Floats, groups: Ints) -> Floats:
+    """Each row's largest logit in each group of columns. No group is empty."""
+    order = np.argsort(groups, kind="stable")
+    firsts = np.searchsorted(groups[order], np.arange(groups.max() + 1))
+    return np.maximum.reduceat(logits[:, order], firsts, axis=1)
 
 
 def text_hash(text: str) -> str:

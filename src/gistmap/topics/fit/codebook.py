@@ -85,7 +85,7 @@ def group_by_codebook(
     own, so that it has a cluster for later texts to land in. `raw` holds the sample's vectors as
     the encoder gave them.
     """
-    anchors = _anchors(codebook, space)
+    anchors = entry_vectors(codebook, space)
     claims = _claims(anchors, space, sample, raw, seed)
     claimed = (claims.max(axis=1) > _CLAIM) | (asked == len(codebook))
     topics = np.where(claimed, claims.argmax(axis=1), -1)
@@ -109,7 +109,7 @@ def group_by_codebook(
     return sample, nest(sample.smoothed, fine, np.r_[topics, unused])
 
 
-def _anchors(codebook: list[Entry], space: Space) -> Floats:
+def entry_vectors(codebook: list[Entry], space: Space) -> Floats:
     """One raw unit vector a topic: the mean of its name, its description and its examples."""
     parts = [
         (number, text)

@@ -148,7 +148,9 @@ def _trained(
         language,
     )
     usual = usual_closeness(sample.vectors, grouping.clusters)
-    return NetworkScorer(space, network.with_outputs(kept), centroids[kept], usual), clusters
+    scorer = NetworkScorer(space, network.with_outputs(kept), centroids[kept], usual)
+    fitted = sample.texts[:texts], sample.vectors[:texts], grouping.clusters[:texts]
+    return scorer.with_fitted(*fitted), clusters
 
 
 def _numbered_by_size(state: State, codebook: list[Entry], others: dict[int, list[int]]) -> State:

@@ -10,7 +10,9 @@ from gistmap.files import read_table
 from gistmap.topics.revise.editing import Edits
 
 _COLUMNS = ("topic", "name", "action", "text", "theme")
-_ACTION = re.compile(r"(drop)|split(?: (?:into )?(\d{1,6}))?|merge (?:into |with )?(\d{1,9})")
+_ACTION = re.compile(
+    r"(drop|exclude|include)|split(?: (?:into )?(\d{1,6}))?|merge (?:into |with )?(\d{1,9})"
+)
 
 
 def read_edits(path: str | Path, ids: Collection[int]) -> Edits:
@@ -33,7 +35,7 @@ def read_edits(path: str | Path, ids: Collection[int]) -> Edits:
     height = len(table.column("topic"))
     columns = [table.column(name) if name in used else [""] * height for name in _COLUMNS]
     edits: dict[str, Any] = {name: {} for name in ("rename", "themes", "split", "move")}
-    edits |= {"merge": [], "drop": []}
+    edits |= {"merge": [], "drop": [], "exclude": [], "include": []}
     for row, (topic, name, action, text, theme) in enumerate(zip(*columns, strict=True)):
         try:
             # The rows that texts.csv sets aside have no topic.
@@ -66,9 +68,11 @@ def _add(
         return
     found = _ACTION.fullmatch(action)
     if not found:
-        raise InputError(f"{action!r} is no action. Use drop, split, split N or merge ID.")
+        raise InputError(
+            f"{action!r} is no action. Use drop, split, split N, merge ID, exclude or include."
+        )
     if found[1]:
-        edits["drop"].append(topic)
+        edits[found[1]].append(topic)
     elif found[3]:
         edits["merge"].append([_topic_id(found[3], ids), topic])
     else:

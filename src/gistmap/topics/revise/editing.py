@@ -26,6 +26,8 @@ class Edits(NamedTuple):
     drop: Iterable[int] = ()
     move: Mapping[str, int] | None = None
     themes: Mapping[int, str] | None = None
+    exclude: Iterable[int] = ()
+    include: Iterable[int] = ()
 
 
 def edit(
@@ -38,6 +40,8 @@ def edit(
     move: Mapping[str, int] | None = None,
     themes: Mapping[int, str] | None = None,
     n_topics: int | None = None,
+    exclude: Iterable[int] = (),
+    include: Iterable[int] = (),
 ) -> Model:
     """A new model with these edits. Nothing is refitted, and `model` doesn't change.
 
@@ -48,22 +52,24 @@ def edit(
     move : {text: id}. That text, and any copy of it, gets the topic from now on.
     rename : {id: name}. Topics that end up with one name are merged.
     themes : {id: the name of its theme}.
+    exclude, include : ids. An excluded topic keeps its texts, but they count toward no share.
     split : ids, or {id: number of parts}. The largest part keeps the id.
     merge : lists of ids. The first of each list keeps its id, and its name unless a person named
         only another of them.
     drop : ids. Their texts go to the nearest topic, as `unsure`.
     n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
     """
-    edited = apply_edits(fit_of(model), Edits(rename, merge, split, drop, move, themes), n_topics)
+    edits = Edits(rename, merge, split, drop, move, themes, exclude, include)
+    edited = apply_edits(fit_of(model), edits, n_topics)
     return model.with_fit(edited)
 
 
 def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
-    state, (rename, merge, split, drop, move, themes) = fit.state, edits
+    state, (rename, merge, split, drop, move, themes, exclude, include) = fit.state, edits
     for name, value in (("rename", rename), ("move", move), ("themes", themes)):
         if value is not None and not isinstance(value, Mapping):
             raise InputError(f"{name} takes a dict, not this {type(value).__name__}.")
-    for name, ids in (("split", split), ("drop", drop)):
+    for name, ids in (("split", split), ("drop", drop), ("exclude", exclude), ("include", include)):
         if not isinstance(ids, Iterable):
             raise InputError(f"{name} takes a list of topic ids, as in {name}=[3], not {ids!r}.")
     rename, move, themes, drop = rename or {}, move or {}, themes or {}, list(drop)
@@ -72,19 +78,27 @@ def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
     if not all(groups):
         raise InputError("merge takes lists of topic ids, as in merge=[[3, 7], [2, 5, 9]].")
     merged = [each for group in groups for each in group]
-    _check_ids(state, [*rename, *themes, *parts, *drop, *move.values(), *merged])
+    exclude, include = set(exclude), set(include)
+    _check_ids(
+        state, [*rename, *themes, *parts, *drop, *move.values(), *merged, *exclude, *include]
+    )
+    if exclude & include:
+        raise InputError(f"Topic {listing(exclude & include)} can't be both excluded and included.")
     if both := [each for each in drop if each in (*merged, *parts, *move.values())]:
         raise InputError(f"Topic {listing(both)} can't be both dropped and kept. Choose one edit.")
 
     with serial_blas():
         state = _moved(state, move)
         state = _relabelled(state, rename, themes)
+        state = _excluding(state, exclude, include)
         for topic, count in parts.items():
             state = _split(state, topic, check_count(f"The number of parts of {topic}", count, 2))
         state = _merged(state, groups + _namesakes(state, drop))
         state = _dropped(state, drop)
         if n_topics is not None:
             state = _recut(state, check_count("n_topics", n_topics))
+        if state.excluded.all():
+            raise InputError("That would exclude every topic. Keep at least one.")
         state = describe_topics(state, state.topics)
     if fit.labelled is None:
         return Fit(state)
@@ -93,7 +107,7 @@ def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
     for row, text in enumerate(fit.labelled.clean.texts if move else ()):
         clusters[row] = state.moves.get(text_hash(text), clusters[row])
     labels = labels._replace(clusters=clusters)
-    return Fit(state, replace(fit.labelled, labels=labels, is_edited=True))
+    return Fit(state, replace(fit.labelled, labels=labels, is_edited=True)).with_coded_rows()
 
 
 def _check_ids(state: State, ids: Iterable[object]) -> None:
@@ -139,6 +153,12 @@ def _relabelled(state: State, names: Mapping[int, str], themes: Mapping[int, str
             each = replace(each, theme=themes[each.id], own_theme=True)
         topics.append(each)
     return replace(state, topics=tuple(topics))
+
+
+def _excluding(state: State, exclude: set[int], include: set[int]) -> State:
+    excluded = (set(state.ids[state.excluded].tolist()) | exclude) - include
+    topics = tuple(replace(each, excluded=each.id in excluded) for each in state.topics)
+    return replace(state, topics=topics)
 
 
 def _namesakes(state: State, drop: Sequence[int]) -> list[list[int]]:
@@ -198,13 +218,15 @@ def _regrouped(state: State, groups: Ints) -> State:
     """
     clusters, live = state.clusters, np.flatnonzero(~state.clusters.dropped)
     old = {topic.id: topic for topic in state.topics}
+    excluded = state.ids[state.excluded]
     found = [live[each] for each in group_members(groups, groups.max() + 1) if len(each)]
     ids, topics, next_id = clusters.topic.copy(), [], state.next_id
     for members in sorted(found, key=lambda members: -clusters.size[members].sum()):
         shares = np.bincount(clusters.topic[members], clusters.size[members] + 1e-3)
-        topic = old.pop(int(shares.argmax()), None)
+        parent = int(shares.argmax())
+        topic = old.pop(parent, None)
         if topic is None:
-            topic, next_id = Topic(next_id), next_id + 1
+            topic, next_id = Topic(next_id, excluded=parent in excluded), next_id + 1
         elif not topic.own_name and not np.array_equal(members, clusters.of(topic.id)):
             topic = replace(topic, name="")
         ids[members] = topic.id

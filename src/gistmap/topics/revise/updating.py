@@ -11,6 +11,7 @@ from gistmap.feedback import stage
 from gistmap.numerics import (
     Floats,
     Ints,
+    by_blocks,
     group_means,
     group_sums,
     renumbered,
@@ -101,7 +102,12 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
     topics = np.r_[before.topic, old.next_id + new.topics]
     if added:
         scorer = _with_new_outputs(scorer, sample, new, topics, seed)
-    members = scorer.network.infer(sample.vectors).argmax(axis=1)
+    members = by_blocks(
+        lambda part: scorer.score_vectors(sample.texts[part], sample.vectors[part]).logits.argmax(
+            1
+        ),
+        len(sample.texts),
+    )
     positions = group_means(sample.smoothed, new.clusters, added) @ sample.directions.T
     fresh = summarise_clusters(
         sample.texts,
@@ -111,19 +117,8 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
         np.vstack([before.positions, positions]),
         old.language,
     )
-    clusters = replace(
-        fresh,
-        dropped=np.pad(before.dropped, (0, added)),
-        size=np.pad(before.size, (0, added)),
-        distinct=np.pad(before.distinct, (0, added)) + fresh.distinct,
-        examples=[
-            kept or found
-            for kept, found in zip(before.examples + [[]] * added, fresh.examples, strict=True)
-        ],
-        wording=before.wording.plus(fresh.wording),
-    )
     named = (*old.topics, *(Topic(old.next_id + int(each)) for each in np.unique(new.topics)))
-    return replace(old, scorer=scorer, clusters=clusters, topics=named)
+    return replace(old, scorer=scorer, clusters=before.plus(fresh), topics=named)
 
 
 def _with_new_outputs(
@@ -143,4 +138,5 @@ def _with_new_outputs(
     walk = sparse.block_diag([sample.walk, sparse.eye_array(count)], format="csr")
     with stage("Training"):
         train(network, vectors, clusters, topics, walk, seed, frozen=count)
-    return replace(scorer, network=network, centroids=np.vstack([scorer.centroids, centroids]))
+    scorer = scorer.with_clusters(network, centroids, new.topics)
+    return scorer.with_fitted(sample.texts, sample.vectors, new.clusters)

@@ -1,0 +1,42 @@
+"""Teach a model from a file of coded rows."""
+
+from pathlib import Path
+
+from gistmap.errors import InputError, listing
+from gistmap.files import TableFile, TableOptions, read_table, read_texts
+from gistmap.topics.coding.teaching import taught
+from gistmap.topics.fitted import Fit
+
+REVIEW_COLUMNS = ("text_id", "text", "codes")
+
+
+def teach_from(model: Fit, path: str | Path, coded: str | None, reading: TableOptions) -> Fit:
+    """Every row that has codes counts as a person's word.
+
+    The texts are in the `column` of `reading` if the file has it, since a review calls it `text`.
+    """
+    options = reading.copy()
+    named, _ = options.pop("column", None) or (), options.pop("id", None)
+    table = read_table(path, columns=[coded] if coded else REVIEW_COLUMNS[::2], **options)  # type: ignore[misc]
+    coded = coded or next(filter(table.has, ("codes", "code")), None)
+    if coded is None:
+        raise InputError(
+            f"{table.name} has no column called `codes`. Name the column of codes with --coded. "
+            f"Its columns are {listing(table.frame.columns, 20)}."
+        )
+    if table.has("text") and not (named and all(map(table.has, named))):
+        named = ["text"]
+    columns = [each for name in named for each in table.find(name)]
+    columns = columns or read_texts(path, id="none", **options).text_columns  # type: ignore[misc]
+    cells, is_review = cells_of(table, coded, columns), all(map(table.has, REVIEW_COLUMNS))
+    return Fit(taught(model.state, table.joined(columns), cells, is_review))
+
+
+def cells_of(table: TableFile, coded: str, text_columns: list[str]) -> list[str]:
+    """The codes' column. Several columns of that name each hold one of a row's codes."""
+    if set(table.find(coded)) & set(text_columns):
+        raise InputError(
+            f"{coded!r} is read both as the texts and as their codes. Name the texts' column "
+            "with --column, and that of the codes with --coded."
+        )
+    return table.column(coded)

@@ -1,0 +1,143 @@
+"""Score each code for a text: a prior, plus what the coded texts that resemble it add."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gistmap.files.store import Arrays
+from gistmap.numerics import Bools, Floats, Ints, steady_product
+from gistmap.topics.coding.lessons import Codes, as_matrix, majority
+from gistmap.topics.coding.ridge import KernelRidge, choose_support, fit_ridge
+
+_MOST_HELD_OUT = 5000
+# The last lets no text have a second code. It comes first, to win a tie.
+_THRESHOLDS = (100.0, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
+# How much evidence from lessons it takes to halve the trust in the topics that were found.
+_TRUST_STRENGTH = 10
+# Logistic regression of "the first code is one of the person's" on the best score and its margin.
+_CONFIDENCE = (-1.6, 3.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Coder:
+    """One column a code.
+
+    names: the unit vectors of the codes' names, so that a code with no example works too.
+    trust: from 0 to 1, how far a code's prior is the topic model's say rather than its name's.
+    threshold: the score that a second code needs.
+    """
+
+    names: Floats
+    trust: Floats
+    ridge: KernelRidge
+    threshold: float
+
+    def scores(self, texts: Sequence[str], vectors: Floats, found: Floats | float = 0) -> Floats:
+        """`found` is what the topic model says for each code."""
+        prior = (1 - self.trust) * _name_prior(vectors, self.names) + self.trust * found
+        return prior + self.ridge.predict(texts, vectors)
+
+    def with_found(self, count: int) -> Self:
+        """Add codes that only the topic model knows. The others' scores don't change."""
+        coefficients = np.pad(self.ridge.coefficients, ((0, 0), (0, count)))
+        return replace(
+            self,
+            names=np.pad(self.names, ((0, count), (0, 0))),
+            trust=np.pad(self.trust, (0, count), constant_values=1),
+            ridge=replace(self.ridge, coefficients=coefficients),
+        )
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        arrays = {"coder.names": self.names, "coder.trust": self.trust, **self.ridge.pack()}
+        return {"threshold": self.threshold}, arrays
+
+    @classmethod
+    def unpack(cls, data: dict[str, Any], arrays: Arrays) -> Self:
+        names, trust = np.array(arrays["coder.names"]), np.array(arrays["coder.trust"])
+        return cls(names, trust, KernelRidge.unpack(arrays), float(data["threshold"]))
+
+
+class CodedTexts(NamedTuple):
+    """Distinct texts with their unit vectors; and each coded row's text and codes."""
+
+    texts: list[str]
+    vectors: Floats
+    of_row: Ints
+    codes: list[Codes]
+
+
+def learn(
+    coded: CodedTexts, names: Floats, is_found: Bools, found: Floats | None, seed: int
+) -> tuple[Coder, list[Codes]]:
+    """A coder, and what it gives each row without that row's own codes.
+
+    `found` is the topic model's say, as texts × codes, for the codes that `is_found` marks.
+    """
+    count, given = len(names), as_matrix(coded.codes, len(names))
+    targets = np.zeros((len(coded.texts), count), np.float32)
+    np.add.at(targets, coded.of_row, given)
+    targets /= np.bincount(coded.of_row)[:, None]
+    # Rare codes need support texts of their own.
+    support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
+    rows = np.sort(np.random.default_rng(seed).permutation(len(given))[:_MOST_HELD_OUT])
+    held, held_of_row = np.unique(coded.of_row[rows], return_inverse=True)
+    residuals = targets - _name_prior(coded.vectors, names)
+    weight = 0.0
+    if found is None:
+        ridge, predicted = fit_ridge(coded.texts, coded.vectors, residuals, held, support)
+        errors = residuals[held] - predicted
+    else:
+        # The fit is linear in its targets, so one solution serves every weight of `found`.
+        both = np.hstack([residuals, (found - targets + residuals) * is_found])
+        ridge, predicted = fit_ridge(coded.texts, coded.vectors, both, held, support)
+        errors, shift = np.hsplit(both[held] - predicted, 2)
+        weight = (_TRUST_STRENGTH + (errors * shift).sum()) / (_TRUST_STRENGTH + (shift**2).sum())
+        weight = float(np.clip(weight, 0, 1))
+        errors = errors - weight * shift
+        plain, shifted = np.hsplit(ridge.coefficients, 2)
+        ridge = replace(ridge, coefficients=plain - weight * shifted)
+    scores = targets[held] - errors
+    threshold = max(_THRESHOLDS, key=lambda each: _f1(chosen(scores, each), targets[held]))
+    guesses = ranked(scores, chosen(scores, threshold))
+    held_out = _held_out(coded, dict(zip(rows.tolist(), held_of_row, strict=True)), guesses)
+    return Coder(names, (weight * is_found).astype(np.float32), ridge, threshold), held_out
+
+
+def chosen(scores: Floats, threshold: float) -> Bools:
+    """Each text's best code, and any other above the threshold."""
+    return (scores > threshold) | (np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None])
+
+
+def ranked(scores: Floats, is_chosen: Bools) -> list[Codes]:
+    order = np.argsort(-scores, axis=1, kind="stable")
+    return [tuple(row[kept[row]].tolist()) for row, kept in zip(order, is_chosen, strict=True)]
+
+
+def confidence(scores: Floats) -> Floats:
+    """The chance that a person would give each text its best code."""
+    second, best = np.sort(np.pad(scores, ((0, 0), (0, 1))), axis=1)[:, -2:].T
+    bias, of_best, of_margin = _CONFIDENCE
+    return 1 / (1 + np.exp(-(bias + of_best * best + of_margin * (best - second))))
+
+
+def _name_prior(vectors: Floats, names: Floats) -> Floats:
+    return np.square(np.maximum(steady_product(vectors, names.T), 0))
+
+
+def _f1(given: Bools, targets: Floats) -> float:
+    return float(2 * targets[given].sum() / (given.sum() + targets.sum()))
+
+
+def _held_out(coded: CodedTexts, guess_of_row: dict[int, int], guesses: list[Codes]) -> list[Codes]:
+    """A row's copies speak for it, as they would for a row that nobody coded."""
+    votes: list[Counter[Codes]] = [Counter() for _ in coded.texts]
+    for text, codes in zip(coded.of_row.tolist(), coded.codes, strict=True):
+        votes[text][codes] += 1
+    held_out: list[Codes] = [()] * len(coded.codes)
+    for row, guess in guess_of_row.items():
+        others = votes[coded.of_row[row]] - Counter([coded.codes[row]])
+        held_out[row] = majority(others)[0] if others else guesses[guess]
+    return held_out

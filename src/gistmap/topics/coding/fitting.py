@@ -1,0 +1,174 @@
+"""Fit a topic model whose topics are the codes that people gave to some of the texts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gistmap.embedding.vectors import TextVectors
+from gistmap.errors import InputError
+from gistmap.feedback import count_of, stage, warn
+from gistmap.numerics import Floats, Ints, by_blocks, group_means, serial_blas, unit_rows
+from gistmap.settings import Settings
+from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
+from gistmap.text.nonanswers import plain_form
+from gistmap.topics.coding.cells import read_codes
+from gistmap.topics.coding.coder import CodedTexts, confidence, learn
+from gistmap.topics.coding.lessons import Codes, Lessons
+from gistmap.topics.coding.scorer import CodeScorer
+from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
+from gistmap.topics.fit.codebook import Entry, entry_vectors
+from gistmap.topics.fit.fitting import Corpus, Wanted, vector_source
+from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
+from gistmap.topics.fitted import Fit, LabelledTexts, own_vectors, with_sizes
+from gistmap.topics.labelling import UNSURE_BELOW, label_texts
+from gistmap.topics.naming.describing import describe_topics, summarise_clusters
+from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
+from gistmap.topics.space import Space
+from gistmap.topics.state import Clusters, State, Topic
+
+
+def fit_codes(
+    rows: Sequence[str],
+    corpus: Corpus,
+    cells: Sequence[str],
+    wanted: Wanted,
+    settings: Settings,
+    row_vectors: object = None,
+) -> Fit:
+    """`corpus` holds the `rows`, and `cells` their codes. The codebook's topics come first."""
+    codes, new = read_codes(cells, [entry.name for entry in wanted.codebook])
+    entries = [*wanted.codebook, *(Entry(name, "", []) for name in new)]
+    further = (wanted.count or len(entries)) - len(entries)
+    if further < 0:
+        raise InputError(
+            f"{count_of(len(entries) + further, 'topic')} can't hold the {len(entries)} codes. "
+            "Leave --topics out, or ask for more."
+        )
+    cleaner, clean, coded_rows = with_coded_answers(corpus.cleaner, corpus.clean, rows, codes)
+    language, seed = corpus.language.code, settings.seed
+    chosen = choose_rows(len(clean.texts), seed)
+    texts = [clean.texts[each] for each in chosen]
+    with serial_blas():
+        counts, terms = term_counts(texts, language)
+        own = own_vectors(row_vectors, clean)
+        source = vector_source(replace(corpus, vectors=own), settings, counts, terms)
+        vectors = TextVectors(clean.texts, source.encode) if own is None else own
+        space = Space.around(source, vectors[chosen])
+        distinct, of_row = np.unique(clean.of_row[coded_rows], return_inverse=True)
+        coded = CodedTexts(
+            [clean.texts[each] for each in distinct],
+            space.centred(vectors[distinct]),
+            of_row,
+            [codes[row] for row in coded_rows],
+        )
+        # The caller's own vectors come with no way to encode a name.
+        names = np.zeros((len(entries), len(space.centre)), np.float32)
+        names = space.centred(entry_vectors(entries, space)) if own is None else names
+        with stage("Learning codes"):
+            coder, held_out = learn(coded, names, np.zeros(len(names), bool), None, seed)
+        found = space.centred(vectors[chosen])
+        scores = by_blocks(lambda part: coder.scores(texts[part], found[part]), len(texts))
+        sample = graph_sample(texts, found, counts, source.word_share, settings.threads)
+        firsts = np.full(len(clean.texts), -1)
+        firsts[distinct[of_row]] = [each[0] for each in coded.codes]
+        topics = _topics(sample, scores, firsts[chosen], further, seed)
+        base, clusters = _clustered(space, sample, topics, names, language, seed)
+        coder = coder.with_found(int(clusters.topic.max()) + 1 - len(entries))
+        lessons = Lessons(
+            [coded.texts[each] for each in of_row],
+            coded_rows,
+            [False] * len(coded_rows),
+            *in_clusters(base, clusters, coded, held_out),
+        )
+    del sample
+    fitted_with = {
+        "n_topics": wanted.count or "auto",
+        "language": settings.language,
+        "random_state": settings.random_state,
+        "keep_non_answers": cleaner.keep_non_answers,
+    }
+    named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(entries)]
+    named += map(Topic, range(len(entries), len(coder.names)))
+    scorer = CodeScorer.over(base, clusters.topic, coder)
+    state = State("TopicModel", fitted_with, language, cleaner, scorer, clusters, tuple(named))
+    state = replace(state, lessons=lessons)
+    labels, given = label_texts(state, clean.texts, vectors), lessons.of_rows(clean)
+    state = describe_topics(with_sizes(state, clean, labels, given), named)
+    shared = vectors if isinstance(vectors, TextVectors) else None
+    return Fit(state, LabelledTexts(clean, labels, corpus.index, given=given), vectors=shared)
+
+
+def with_coded_answers(
+    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[Codes]
+) -> tuple[Cleaner, CleanTexts, list[int]]:
+    """Take the non-answers that people coded for texts. Also gives the rows to learn from."""
+    coded = [row for row, each in enumerate(codes) if each]
+    if aside := [rows[row] for row in coded if clean.of_row[row] == NON_ANSWER]:
+        phrases = replace(cleaner, keep_non_answers=True).clean(aside).texts
+        cleaner = replace(cleaner, answers=cleaner.answers | set(map(plain_form, phrases)))
+        clean = cleaner.clean(rows)
+    usable = [row for row in coded if clean.of_row[row] >= 0]
+    if not usable:
+        raise InputError(
+            "No row has both a text and a code. Fill in the codes of some rows, and check that "
+            "--coded names their column."
+        )
+    if len(usable) < len(coded):
+        warn(f"Leaving out the codes of {count_of(len(coded) - len(usable), 'row')} with no text.")
+    return cleaner, clean, usable
+
+
+def in_clusters(
+    scorer: NetworkScorer, clusters: Clusters, coded: CodedTexts, held_out: list[Codes]
+) -> tuple[list[Codes], list[Codes]]:
+    """The rows' own and held-out codes, each as the text's best cluster in that topic."""
+    members = [clusters.of(topic) for topic in np.unique(clusters.topic)]
+
+    def nearest(part: slice) -> Ints:
+        logits = scorer.network.infer(coded.vectors[part])
+        return np.stack([each[logits[:, each].argmax(axis=1)] for each in members], axis=1)
+
+    best = by_blocks(nearest, len(coded.texts))
+    own, guessed = (
+        [
+            tuple(best[text, list(codes)].tolist())
+            for text, codes in zip(coded.of_row, each, strict=True)
+        ]
+        for each in (coded.codes, held_out)
+    )
+    return own, guessed
+
+
+def _topics(sample: Sample, scores: Floats, firsts: Ints, further: int, seed: int) -> Ints:
+    """Each text's first code, or one of the `further` topics of the texts that fit no code."""
+    topics = np.where(firsts >= 0, firsts, scores.argmax(axis=1))
+    rest = np.flatnonzero((firsts < 0) & (confidence(scores) < UNSURE_BELOW))
+    made = 0
+    if further and len(rest):
+        found = cluster_texts(sample.vectors[rest], sample.smoothed[rest], further, seed)
+        topics[rest], made = scores.shape[1] + found.topics[found.clusters], found.topics.max() + 1
+    if made < further:
+        warn(f"Made {count_of(made, 'topic')} beside the codes, not {further}: few texts fit none.")
+    return topics
+
+
+def _clustered(
+    space: Space, sample: Sample, topics: Ints, names: Floats, language: str, seed: int
+) -> tuple[NetworkScorer, Clusters]:
+    """Fine clusters within the topics, for edits and updates. An unused code gets its name's."""
+    grouping = nest(sample.smoothed, fine_clusters(sample.smoothed, seed), topics)
+    unused = np.setdiff1d(np.arange(len(names)), topics)
+    centroids = unit_rows(group_means(sample.vectors, grouping.clusters))
+    centroids = np.vstack([centroids, names[unused]])
+    positions = group_means(sample.smoothed, grouping.clusters) @ sample.directions.T
+    clusters = summarise_clusters(
+        sample.texts,
+        grouping.clusters,
+        np.r_[np.unique(topics)[grouping.topics], unused],
+        sample.vectors,
+        np.vstack([positions, names[unused]]),
+        language,
+    )
+    usual = usual_closeness(sample.vectors, grouping.clusters)
+    return NetworkScorer(space, network_from(centroids), centroids, usual), clusters
