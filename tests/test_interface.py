@@ -48,7 +48,7 @@ CALLS = {
     "find_topics": f"texts * {TOPICS} coded edits update pair_by {RUNNING}",
     "Topics.write": "self folder format report * keep",
     "load": "path * encoder n_jobs cache device",
-    "name_topics": "model address llm * api_key timeout",
+    "name_topics": "model address llm * api_key timeout question",
     "read_documents": f"source * column id by_folder include exclude {TABLE}",
     "read_texts": f"source * column id {TABLE}",
     "shares_by_group": "labels groups *",

@@ -283,7 +283,7 @@ def find_topics(
         else:
             fit = fit.labelling(fit.state.cleaner.clean(rows.texts), rows.index)
             fit = described_afresh(fit.with_coded_rows())
-    fit = with_llm_names(fit, chat)
+    fit = with_llm_names(fit, chat, _question(rows))
     review = model is None or (fit.state.lessons is not None and not update)
     return TopicRun(rows, fit, breakdowns, settings, model, codebook is not None, review).result()
 
@@ -318,6 +318,14 @@ def _cells(rows: Rows, coded: str | Iterable[Any]) -> list[str]:
     if rows.file is None:
         return rows.column(coded, "coded")
     return cells_of(rows.file, coded, rows.file.text_columns)
+
+
+def _question(rows: Rows) -> str:
+    """The text column's name, or the survey question that it stands for."""
+    if rows.file is None:
+        return ""
+    name = as_written(rows.file.text_columns[0])
+    return next(iter(rows.file.aliases.get(name, ())), name)
 
 
 def _reading_options(rows: Rows) -> list[str]:
