@@ -128,6 +128,7 @@ def test_vectors_come_from_a_file_that_a_saved_model_no_longer_needs(tmp_path):
         {"divergence_weight": 0},
         {"evidence_weight": 0},
         {"capacities": "ones"},
+        {"capacities": "sum"},
         {"removed_components": 0},
         {"normalize_capacities": False},
         {"exact_evidence": True},

@@ -27,6 +27,10 @@ def test_a_text_is_its_concepts_and_its_other_phrases():
     assert bag.phrases.tolist() == [1, 2]
 
 
+def test_summed_capacities_keep_the_texts_whole_weight():
+    assert space(capacities="sum").read(TEXT).capacities.tolist() == [3 * 1 + 5, 2]
+
+
 def test_under_a_low_threshold_a_phrase_joins_several_concepts():
     assert space(threshold=0.5).read("lock").items.tolist() == [0, 1]
 

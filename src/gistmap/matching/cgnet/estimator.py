@@ -69,7 +69,8 @@ class CGNet(BaseMatcher[ConceptIndex]):
     --------------------------
     divergence_weight, evidence_weight : λd and λe in Lr + λd·Ld/κ + λe·Le. 0 is the ablation.
     reconstruction : "sinkhorn", or the ablation "mse".
-    capacities : "tfidf", or the ablation "ones".
+    capacities : "tfidf", where a concept weighs the mean of its phrases; "sum", where it weighs
+        their total, which ranks better; or the ablation "ones".
     sinkhorn_epsilon : the weight of the entropy in Eq. 3.
     init_scale : centroids start at this fraction of random phrases' vectors.
     learning_rate : Adam's.

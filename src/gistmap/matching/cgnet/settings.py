@@ -11,7 +11,7 @@ from gistmap.matching.cgnet.phrases import KINDS
 _CHOICES = {
     "phrases": KINDS,
     "reconstruction": ("sinkhorn", "mse"),
-    "capacities": ("tfidf", "ones"),
+    "capacities": ("tfidf", "sum", "ones"),
 }
 _SWITCHES = ("normalize_capacities", "exact_evidence")
 # Each count's least value, and what else it may be.

@@ -60,7 +60,8 @@ class PhraseSpace:
     def bag(self, phrases: Ints, counts: Floats) -> Bag:
         """Eq. 6, for a text's distinct phrases in ascending order.
 
-        A concept weighs the mean TF-IDF of those of its phrases that the text holds.
+        A concept weighs the mean TF-IDF of those of its phrases that the text holds. With
+        `capacities="sum"` it weighs their total, so that joining a concept costs a phrase nothing.
         """
         weights = counts.astype(np.float64) * self.idf[phrases]
         grouped = self.assigned[phrases]
@@ -68,7 +69,8 @@ class PhraseSpace:
         concepts = np.flatnonzero(members.any(axis=0))
         shares = members[:, concepts] * weights[grouped, None]
         heaviest = phrases[grouped][shares.argmax(axis=0)] if len(concepts) else phrases[:0]
-        capacities = np.append(shares.sum(axis=0) / (shares > 0).sum(axis=0), weights[~grouped])
+        divisors = 1 if self.weighting.capacities == "sum" else (shares > 0).sum(axis=0)
+        capacities = np.append(shares.sum(axis=0) / divisors, weights[~grouped])
         if self.weighting.capacities == "ones":
             capacities = np.ones_like(capacities)
         if self.weighting.normalize_capacities:
