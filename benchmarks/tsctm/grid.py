@@ -1,5 +1,6 @@
 """Which fits the tables need, and how each is made."""
 
+from itertools import product
 from typing import NamedTuple
 
 from benchmarks.tsctm import measures
@@ -7,12 +8,25 @@ from benchmarks.tsctm.corpora import SETS, read_corpus, read_views
 from benchmarks.tsctm.runs import fit_ours, fit_peer
 
 ABLATIONS = ["traditional", "no-negatives", "no-positives"]
-COUNTS = [50, 100]
+VARIANTS = {
+    "TSCTM": {},
+    "paper schedule": {"schedule": "paper"},
+    "paper loss": {"paper_loss": True},
+    **{name: {"ablation": name} for name in ["no-contrast", *ABLATIONS]},
+}
+# A text of five words can't repay the whole KL term, so that the best model gives every text the
+# prior, however long it trains. The second is such a model, for checking the measures of coherence.
+PRODLDA = {
+    "ProdLDA": {"kl_weight": 0.1, "rate": 0.005, "steps": 6000},
+    "ProdLDA, whole KL": {"rate": 0.01, "steps": 1200},
+}
+RIVALS = ["ProdLDA", "no-contrast"]
+COLUMNS = list(product(SETS, [50, 100]))
 PLOTTED = "googlenews", 50
 
 
 class Cell(NamedTuple):
-    """`model` is "ProdLDA", one of TSCTM's schedules, or an ablation on the fast schedule."""
+    """`model` is in PRODLDA or in VARIANTS, which use the fast schedule unless they say."""
 
     corpus: str
     topics: int
@@ -21,8 +35,8 @@ class Cell(NamedTuple):
     seed: int = 0
 
     def name(self, options):
-        model = f"ProdLDA-{options.baseline_steps}" if self.model == "ProdLDA" else self.model
-        return f"{self.corpus} K={self.topics} {model} {self.augment(options)} seed={self.seed}"
+        views = self.augment(options)
+        return f"{self.corpus} K={self.topics} {self.model} views={views} seed={self.seed}"
 
     def augment(self, options):
         if not self.augmented:
@@ -33,49 +47,41 @@ class Cell(NamedTuple):
 def cells(seeds):
     """In order of worth, so that a run that is cut short has the main results."""
 
-    def rows(counts, models, augmented, seeds=(0,)):
+    def rows(topics, models, augmented, seeds=seeds):
         return [
             Cell(corpus, topics, model, augmented, seed)
-            for seed in seeds
-            for topics in counts
             for corpus in reversed(SETS)
             for model in models
+            for seed in range(seeds)
         ]
 
-    both, later = ["fast", "ProdLDA"], range(1, seeds)
+    pair = ["TSCTM", "no-contrast"]
     return [
-        *rows([50], ["fast"], False, range(seeds)),
-        *rows([50], ["paper", "ProdLDA"], False),
-        *rows([50], [*both, *ABLATIONS], True),
-        *rows([100], both, False),
-        *rows([100], both, True),
-        *rows([100], ABLATIONS, True),
-        *rows([50], ["fast"], True, later),
-        *rows([100], ["fast"], False, later),
-        *rows([100], ["fast"], True, later),
-        *rows(COUNTS, ABLATIONS, True, later),
+        *rows(50, pair, False),
+        *rows(50, PRODLDA, False, 1),
+        *rows(50, ["paper loss"], False),
+        *rows(50, [*pair, "paper loss"], True),
+        *rows(50, ABLATIONS, True),
+        *rows(100, pair, False),
+        *rows(50, ["paper schedule"], False, 1),
+        *rows(100, [*pair, *ABLATIONS], True),
+        *rows(50, ["ProdLDA"], True, 1),
+        *rows(100, ["ProdLDA"], False, 1),
+        *rows(100, ["ProdLDA"], True, 1),
     ]
 
 
 def compute(cell, options):
     corpus = read_corpus(options.data, cell.corpus)
     views = read_views(options.data, cell.corpus, cell.augment(options)) if cell.augmented else []
-    if cell.model == "ProdLDA":
-        settings = {"hidden": 100, "batch": 200, "rate": 0.01, "steps": options.baseline_steps}
-        fit, _ = fit_peer(
-            options.peers, corpus, views, model="ProdLDA", topics=cell.topics, **settings
-        )
+    if cell.model in PRODLDA:
+        settings = {"topics": cell.topics, "hidden": 100, "batch": 200} | PRODLDA[cell.model]
+        fit, _ = fit_peer(options.peers, corpus, views, model="ProdLDA", **settings)
     else:
-        fit = fit_ours(
-            corpus,
-            views,
-            n_topics=cell.topics,
-            schedule="paper" if cell.model == "paper" else "fast",
-            ablation=cell.model if cell.model in ABLATIONS else None,
-            random_state=cell.seed,
-        )
+        settings = {"schedule": "fast"} | VARIANTS[cell.model]
+        fit = fit_ours(corpus, views, n_topics=cell.topics, random_state=cell.seed, **settings)
     found = measures.quality(corpus, fit)
-    if cell.model in ("fast", "ProdLDA"):
+    if cell.model in ["TSCTM", *RIVALS]:
         if not views:
             return found | measures.classification(corpus, fit)
         found |= measures.view_similarity(corpus, fit, views)

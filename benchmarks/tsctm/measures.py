@@ -12,13 +12,10 @@ PLOTTED = 400
 
 
 def quality(corpus, fit):
-    """Tables 2, 3, 4 and 6. C_V's reference is the set itself."""
-    words, counts = corpus.vocabulary.entries, corpus.counts
+    """Tables 2, 3, 4 and 6. Coherence is measured later, from the topics."""
+    words = corpus.vocabulary.entries
     topics = [[words[i] for i in row] for row in np.argsort(-fit.beta)[:, :TOP_WORDS]]
-    # No text outruns C_V's window of 110 words, so their order is of no account.
-    reference = ([words[i] for i in row] for row in np.split(counts.indices, counts.indptr[1:-1]))
     return {
-        "cv": metrics.c_v(topics, reference),
         "tu": metrics.topic_uniqueness(topics),
         "purity": metrics.purity(corpus.labels, fit.theta.argmax(axis=1)),
         "nmi": metrics.nmi(corpus.labels, fit.theta.argmax(axis=1)),

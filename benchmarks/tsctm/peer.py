@@ -31,12 +31,16 @@ def import_topmost():
     return topmost
 
 
-def fit(topmost, counts, model, topics, hidden, batch, rate, steps):
+def fit(topmost, counts, model, topics, hidden, batch, rate, steps, kl_weight=1):
     network = getattr(topmost, model)(counts.shape[1], topics, en_units=hidden)
     for layer in network.modules():
         # ProdLDA's running statistics move by .001 a step, so a short run would leave them unset.
         if isinstance(layer, torch.nn.BatchNorm1d):
             layer.momentum = max(layer.momentum, 0.02)
+    if kl_weight != 1:
+        # Only the reconstruction term reads the counts, so this scales the KL term alone.
+        whole = network.loss_function
+        network.loss_function = lambda rows, *rest: kl_weight * whole(rows / kl_weight, *rest)
     optimiser, random = torch.optim.Adam(network.parameters(), rate), np.random.default_rng(0)
     for rows in islice((rows for _ in count() for rows in batches(counts, batch, random)), steps):
         loss = network(rows)["loss"]
@@ -52,6 +56,7 @@ def main():
     topmost = import_topmost()
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    torch.set_flush_denormal(True)
     wall, cpu = time.perf_counter(), time.process_time()
     network = fit(topmost, counts, **settings)
     with torch.no_grad():
