@@ -12,7 +12,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.cgnet.bert import bert_vectors
 from benchmarks.matching_sets import MatchSet
-from gistmap import Matcher
 from gistmap.embedding import Resources, choose_encoder
 from gistmap.matching.cgnet.concepts import spread
 from gistmap.matching.cgnet.phrases import PhraseFinder
@@ -32,10 +31,6 @@ def tf_idf(corpus: MatchSet, sublinear: bool = False) -> Scorer:
 
 def bert(corpus: MatchSet, tokens: int) -> Scorer:
     return (bert_vectors(corpus.queries, tokens) @ bert_vectors(corpus.documents, tokens).T).item
-
-
-def default_matcher(corpus: MatchSet) -> Scorer:
-    return Matcher(encoder="none").fit(corpus.documents).score(corpus.queries).item
 
 
 def wmd(corpus: MatchSet) -> Scorer:

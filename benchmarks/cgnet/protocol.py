@@ -28,15 +28,17 @@ def judged_pairs(corpus: MatchSet) -> np.ndarray:
 
 
 def decisions(corpus: MatchSet, scores: np.ndarray) -> Outcome:
-    """Accuracy, precision, recall, F1 and pairwise loss. A unit is a reviewer's accuracy.
+    """Accuracy, precision, recall, F1 and pairwise loss. A unit is a document's accuracy.
 
-    Each reviewer is judged at the threshold that is most accurate on all the others.
+    Each document (a reviewer or a project) is judged at the threshold that is most accurate on
+    all the others.
     """
-    papers, reviewers = np.nonzero(~np.isnan(corpus.grades))
-    truth, values = corpus.grades[papers, reviewers] >= MATCH_GRADE, scores[papers, reviewers]
+    queries, documents = np.nonzero(~np.isnan(corpus.grades))
+    least = MATCH_GRADE if corpus.name == "reviewers" else 1
+    truth, values = corpus.grades[queries, documents] >= least, scores[queries, documents]
     said, units = np.zeros(len(truth), bool), []
-    for reviewer in np.unique(reviewers):
-        own = reviewers == reviewer
+    for document in np.unique(documents):
+        own = documents == document
         said[own] = values[own] >= _threshold(values[~own], truth[~own])
         units.append(np.mean(said[own] == truth[own]))
     figures = [np.mean(said == truth), *metrics.precision_recall_f1(truth, said)]
@@ -64,7 +66,20 @@ def citations(corpus: MatchSet, scores: np.ndarray) -> Outcome:
     return Outcome(np.append(found.mean(axis=0), found.std(axis=0)), np.array(units))
 
 
-MEASURES = {"reviewers": decisions, "scisumm2017": references, "scisumm2018": citations}
+def measure(corpus: MatchSet, values: list[float]) -> Outcome:
+    """The set's own task, from the scores of its judged pairs."""
+    scores = np.zeros(corpus.grades.shape)
+    # Scores that differ by rounding alone are ties, as all are under a single concept.
+    scores[tuple(judged_pairs(corpus).T)] = np.round(values, 9)
+    task = {"scisumm2017": references, "scisumm2018": citations}.get(corpus.name, decisions)
+    return task(corpus, scores)
+
+
+def interval(outcome: Outcome) -> str:
+    """The bootstrap's 95% interval of the mean over the units."""
+    units = outcome.units
+    means = np.random.default_rng(0).choice(units, (10_000, len(units))).mean(axis=1)
+    return "{:.3f}–{:.3f}".format(*np.quantile(means, [0.025, 0.975]))
 
 
 def p_value(ours: Outcome, theirs: Outcome) -> str:

@@ -20,7 +20,6 @@ from gistmap.matching.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_c
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.transport import best_flow
 from gistmap.matching.cgnet.vocabulary import PAPER_MIN_COUNT, phrase_sequences, within_limits
-from gistmap.matching.flow import exact_flow
 from gistmap.numerics import serial_blas
 
 _PAIRS = 200
@@ -77,9 +76,16 @@ def _times(corpus: MatchSet) -> dict[str, float]:
     bags = [map(space.read, pair) for pair in pairs]
     problems = [(space.cosines(a, b), a.capacities, b.capacities) for a, b in bags]
     with serial_blas():
-        flow, pot = (_milliseconds(solve, problems) for solve in (best_flow, exact_flow))
+        flow, pot = (_milliseconds(solve, problems) for solve in (best_flow, _pot_flow))
     pair = _milliseconds(model.similarity, pairs)
     return {"fit": fit, "epoch": epoch, "pair": pair, "flow": flow, "pot": pot}
+
+
+def _pot_flow(values: np.ndarray, supplies: np.ndarray, capacities: np.ndarray) -> np.ndarray:
+    """Both sides weigh 1, so all of it may move, if a negative cosine costs nothing."""
+    import ot
+
+    return ot.emd(supplies, capacities, 1 - np.maximum(values, 0, dtype=float))
 
 
 def _growth(corpus: MatchSet, stride: int) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The exact flow of `matching.flow`, solved faster where one side is a short text.
+"""The exact flow of `simplex`, solved faster where one side is a short text.
 
 Each target starts at the source that values it most, after that source's price. An overloaded
 source then hands targets on along the cheapest chain of sources that ends at one with room, and
