@@ -40,4 +40,4 @@ def test_repeated_fragments_finish(opening, repeated, ending):
 @pytest.mark.parametrize("fragment", ["Name: a ", "[a] ", "Aa bb cc. ", "a\n"])
 def test_a_collection_of_repeated_fragments_finishes(fragment):
     rows = [fragment * 500 + f"my {'e' * n} card fails" for n in range(1, 20)]
-    assert all(text.endswith("card fails") for text in Cleaner().fit(rows)[1].texts)
+    assert sum("my e" in text for text in Cleaner().fit(rows)[1].texts) == len(rows)

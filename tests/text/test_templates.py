@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import permutations
 
 import pytest
 
@@ -37,6 +38,11 @@ TEMPLATES = {
     "a footer on the same line": ["{text} Sent using the Larkwheel help widget."],
     "a footer after a dash": ["{text} -- posted via kiosk", PLAIN, PLAIN],
     "a footer with a number": ["{text} Ticket #{number} was opened by {name}. Do not reply."],
+    "a footer with no stop or capital": ["{text} sent via the larkwheel app"],
+    "a header with no stop": ["Web form submission {text}", "Caller says {text}"],
+    "a consent on a minority": ["{text}\nI agree to the privacy policy.", PLAIN, PLAIN],
+    "underlined headings": ["Problem\n-------\n{text}\n\nSystem\n======\n{system} {number}"],
+    "keys and values": ["os={system} user={number} msg={text}"],
     "a number alone": ["{text}\nTicket {number}", PLAIN],
     "a header on a minority": ["CAUTION: External sender. Do not click links.\n{text}"]
     + [PLAIN] * 9,
@@ -105,10 +111,12 @@ def test_a_label_or_a_choice_that_names_the_subject_stays(messages):
         "ALERT: dock {number} is offline. A technician has been called.",
         "[CRITICAL] Payment failed for {name} on {system}",
         "Alert: battery low\nBike: {number}\nSeverity: {level}\nRider: {name}",
+        "New starter request\nName: {name}\nLogin: {text}\nPhone: {system}",
+        "Disk usage on host {text} is above {number}",
     ],
 )
 def test_a_flood_of_alerts_is_content(requests, alert):
-    alerts = filled([alert], range(400))
+    alerts = filled([alert], map("".join, permutations("bcdfgh")))
     assert cleaned(alerts + requests) == [" ".join(each.split()) for each in alerts] + requests
 
 

@@ -32,7 +32,8 @@ _EMOJI_CODE = r":(?:[a-z][a-z0-9_+'-]{0,60}+|[+-]1|100):"
 # Chats and wikis have no parser in common. Each sign gives way to the words that it captures.
 _SIGNS = re.compile(
     rf"""
-    <(?:@[!&]?\w++|!(?:here|channel|everyone|subteam\^\w++)|a?:\w++:\d++)(?:\|[^<>\n]*+)?>
+    (?:\bcc:?[ ])?<(?:@[!&]?\w++|!(?:here|channel|everyone|subteam\^\w++)|a?:\w++:\d++)
+        (?:\|[^<>\n]*+)?>
     | <(?:\#\w++|(?:https?|mailto|tel):[^<>|\s]++|!date[^<>|\n]++)\|([^<>\n]*+)> | <\#[A-Z\d]++>
     | (?<!\S)@(?:here|channel|everyone)\b | \[[~^][^\[\]\n]++\]
     | (?<![\w:/])(?:{_EMOJI_CODE})++(?!\w)

@@ -1,8 +1,8 @@
 """A collection's template: the headings, labels, tags and footers around what people write."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple, Self
@@ -13,17 +13,17 @@ from gistmap.text.sentences import sentence_ends, trimmed
 _APART = re.compile(
     r"""(?P<tag> (?<!\w)(?<!\w[ ])\[[^\[\]]{1,80}+\]:? | (?<=\s)\[[^\[\]]{1,80}+\]$
         | 【[^【】]{1,80}+】 | ^\([^()]{1,80}+\) | \([^()]{1,80}+\)$ | ^(?:@[\w.-]++[ ,:]*+)++ )
-    | (?P<label> ^\w[^:：.!?,，。|\[\]]{0,40}+ (?::(?!\S)|：)
-        | (?<=\s)[A-Z][\w-]{0,20}+ (?:[ ][a-z][\w-]{0,20}+){0,3}+ :(?!\S) )
+    | (?P<label> ^\w[^:：=.!?,，。|\[\]]{0,40}+ (?::(?![\d/\\:])|：)
+        | (?:(?<=\s)[A-Z]|(?<=[,;|][ ])[a-z])[\w-]{0,20}+ (?:[ ][a-z][\w-]{0,20}+){0,3}+ :(?!\S)
+        | (?<!\S)[a-z_]{2,20}+= )
     | (?<=\s) (?:[-–—|•·~]{1,3}+|//|\#{2,4}+) (?=\s) | \t | ;(?=[ ][A-Z])""",
     re.VERBOSE,
 )
 _VARIABLE = re.compile(r"\d|@\w|://")
 _UNSPACED_NUMBER = re.compile(r"(?<![!-~])[!-~]*+")
-_EDGES = ".,;:!?()[]【】\"'“”。！？：-–—"
+_EDGES = "_=~.,;:!?()[]【】\"'“”。！？：-–—"
 _LONGEST_KEY = 600
-_LONGEST_JOINED = 40
-FEWEST_JOINED = 3
+_MOST_JOINED_WORDS = 25
 _MOST_DETAIL_WORDS = 3
 
 
@@ -46,10 +46,13 @@ class Template:
     """The keys of the segments that the template supplies.
 
     `details` are those that ask for a name, a number or a choice from a list, not for a text.
+    `heads` and `tails` may open or close a sentence of the writer's, with no stop between.
     """
 
     fixed: frozenset[str] = frozenset()
     details: frozenset[str] = frozenset()
+    heads: frozenset[str] = frozenset()
+    tails: frozenset[str] = frozenset()
 
     def strip(self, text: str) -> str:
         """What the writer put in. A form left blank gives "", but a lone sentence stays."""
@@ -80,42 +83,45 @@ class Template:
 
     def fields(self, found: Sequence[Segment]) -> Iterator[tuple[str, list[Segment]]]:
         """Each heading's or label's key, with the first line of what is written after it."""
-        key = None
-        for (is_fixed, _), run in groupby(found, lambda each: (each.key in self.fixed, each.line)):
+        key, worded = None, (each for each in found if each.key)
+        for (is_fixed, _), run in groupby(worded, lambda each: (each.key in self.fixed, each.line)):
             value = list(run)
             if key is not None and not is_fixed:
                 yield key, value
             key = value[-1].key if is_fixed and value[-1].key[0] not in "[@" else None
 
     def separated(self, segment: Segment) -> list[Segment]:
-        """Part a segment from fixed words that open or close it with no stop between."""
-        if segment.key not in self.fixed and not self._openers.isdisjoint(segment.text.split()):
-            for at, key in joined_phrases(segment.text, self._openers):
-                if key in self.fixed:
-                    head, tail = segment.text[:at].rstrip(), segment.text[at:]
-                    return [
-                        _segment(head, segment.line, segment.start, False),
-                        _segment(tail, segment.line, segment.start + at, False),
-                    ]
-        return [segment]
+        """The segment, with a head and a tail apart from it."""
+        text = segment.text
+        if segment.key in self.fixed or segment.is_label or not self._first_words:
+            return [segment]
+        tails, heads = joined_phrases(text, self._first_words)
+        end = next((at for at, key in tails if key in self.tails), len(text))
+        start = next((at for at, key in heads if key in self.heads and at < end), 0)
+        if (start, end) == (0, len(text)):
+            return [segment]
+        return [
+            _segment(text[first:last].rstrip(), segment.line, segment.start + first, False)
+            for first, last in pairwise([0, start, end, len(text)])
+            if first < last
+        ]
 
     def pack(self) -> dict[str, list[str]]:
-        return {"fixed": sorted(self.fixed), "details": sorted(self.details)}
+        return {name: sorted(keys) for name, keys in asdict(self).items()}
 
     @classmethod
     def unpack(cls, data: Mapping[str, list[str]]) -> Self:
-        return cls(frozenset(data["fixed"]), frozenset(data["details"]))
+        return cls(**{name: frozenset(keys) for name, keys in data.items()})
 
     @cached_property
     def _cues(self) -> set[str]:
         """Something that each fixed segment holds. Most texts without one are spared the rest."""
         cues = {max(re.split(r"[ *:\[\]]", key), key=len) for key in self.fixed}
-        return cues - {""} | ({*"[(【:"} if "" in cues else set())
+        return cues - {""} | ({*"[(【:：="} if "" in cues else set())
 
     @cached_property
-    def _openers(self) -> frozenset[str]:
-        phrases = (key.split() for key in self.fixed)
-        return frozenset(each[0].capitalize() for each in phrases if len(each) >= FEWEST_JOINED)
+    def _first_words(self) -> set[str]:
+        return {key.partition(" ")[0] for key in self.heads | self.tails}
 
 
 def segments(text: str) -> list[Segment]:
@@ -126,16 +132,20 @@ def segments(text: str) -> list[Segment]:
     ]
 
 
-def joined_phrases(text: str, openers: frozenset[str] | None = None) -> Iterator[tuple[int, str]]:
-    """Where a capital may show that one sentence runs into another, with the key of either."""
-    starts = [word.start() for word in re.finditer(r"\S+", text)]
-    for at in starts[1:-2][-_LONGEST_JOINED:]:
-        if text[at].isupper() and (openers is None or text[at : text.find(" ", at)] in openers):
-            yield at, key_of(text[at:])
-    if openers is None or text.partition(" ")[0] in openers:
-        for at in starts[FEWEST_JOINED:_LONGEST_JOINED][::-1]:
-            if openers is not None or text[at].isupper():
-                yield at, key_of(text[:at])
+def joined_phrases(
+    text: str, first_words: Container[str] | None = None
+) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
+    """The text's possible tails and heads, longest first: where each is cut off, and its key."""
+
+    def may_start(word: re.Match[str]) -> bool:
+        return first_words is None or word[0].strip(_EDGES).lower() in first_words
+
+    first, *later = re.finditer(r"\S+", text)
+    tails = [word.start() for word in later[-_MOST_JOINED_WORDS:] if may_start(word)]
+    cuts = [word.start() for word in later[:_MOST_JOINED_WORDS]] if may_start(first) else []
+    heads = [(at, key_of(text[:at])) for at in reversed(cuts)]
+    # What looks like a name at a head's end may be the writer's first word.
+    return [(at, key_of(text[at:])) for at in tails], [h for h in heads if h[1][-1:] != "*"]
 
 
 @lru_cache(4096)

@@ -9,22 +9,29 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from gistmap.feedback import count_of, inform
 from gistmap.text.nonanswers import is_non_answer
-from gistmap.text.template import FEWEST_JOINED, Segment, Template, joined_phrases, segments
-from gistmap.text.words import analyzer, words
+from gistmap.text.template import Segment, Template, joined_phrases, segments
+from gistmap.text.words import analyzer, is_unspaced, words
 
 _SAMPLE = 1500
 _LONGEST_TEXT = 10_000
 _MOST_CANDIDATES = 400
 _FEWEST_TEXTS = 8
 _LEAST_SHARE = 0.02
-# With no stop to mark its edge, a phrase is more likely just a common way to put things.
-_LEAST_SHARE_JOINED = 0.15
+_JOINED_SAMPLE = 150
+# By whether it is a phrase of three words or more, and whether a capital marks its edge.
+_LEAST_SHARE_JOINED = {
+    (True, True): 0.06,
+    (True, False): 0.5,
+    (False, True): 0.4,
+    (False, False): 0.9,
+}
 _NEARLY_ALL = 0.9
 _SHORT = 30
+_MOST_CHOICES = 25
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _STATEMENT = re.compile(r"\b(?:is|are|was|were|not|\w+n['’]t)\b")
 
@@ -33,7 +40,7 @@ def learn_template(copies: Mapping[str, int]) -> Template:
     """`copies` gives the number of rows of each distinct text."""
     texts = sorted(text for text in copies if 0 < len(text) <= _LONGEST_TEXT)
     found = {text: segments(text) for text in texts[:: 1 + len(texts) // _SAMPLE]}
-    joined = Template(_joined_phrases(list(found.values())))
+    joined = _heads_and_tails(list(found.values()))
     sample = _Sample(
         ([part for each in split for part in joined.separated(each)], copies[text])
         for text, split in found.items()
@@ -46,26 +53,59 @@ def learn_template(copies: Mapping[str, int]) -> Template:
         f"Ignoring {count_of(len(fixed), 'phrase')} that many texts repeat, "
         f"such as {sample.written[example].text[:60]!r}."
     )
-    return Template(fixed, sample.details(Template(fixed)))
+    phrases = {key for key in fixed if _is_phrase(key) and not sample.written[key].is_label}
+    details = sample.details(Template(fixed))
+    return Template(fixed, details, fixed & joined.heads, fixed & (joined.tails | phrases))
 
 
-def _joined_phrases(texts: list[list[Segment]]) -> frozenset[str]:
-    """Phrases that are often run together with the writer's first or last words."""
+def _heads_and_tails(texts: list[list[Segment]]) -> Template:
+    """What is often run together with the writer's first or last words."""
+    texts = list({tuple(each.key for each in text): text for text in texts}.values())
     whole = Counter(key for text in texts for key in {each.key for each in text})
-    joined: Counter[str] = Counter()
-    for text in texts[:: 1 + len(texts) // 200]:
-        own = [each for each in text if whole[each.key] < _FEWEST_TEXTS]
-        joined.update({key for each in own[:1] + own[-1:] for _, key in joined_phrases(each.text)})
-    least = max(_FEWEST_TEXTS, _LEAST_SHARE_JOINED * len(texts) / (1 + len(texts) // 200))
-    common = [key for key, count in joined.items() if count >= least]
-    common += [key for key, count in whole.items() if count >= _FEWEST_TEXTS and joined[key]]
-    return frozenset(
-        key
-        for key in common
-        if len(key.split()) >= FEWEST_JOINED
-        and len(_terms(key)) > 1
-        and not any(key in other != key and joined[other] > joined[key] / 2 for other in common)
-    )
+    sample = texts[:: 1 + len(texts) // _JOINED_SAMPLE]
+    # For each text that holds the phrase, whether the cut looks like the start of a sentence.
+    tails: dict[str, list[bool]] = defaultdict(list)
+    heads: dict[str, list[bool]] = defaultdict(list)
+    for text in sample:
+        own = [each.text for each in text if whole[each.key] < _FEWEST_TEXTS and not each.is_label]
+        if own:
+            for at, key in joined_phrases(own[-1])[0]:
+                tails[key].append(_starts_sentence(own[-1], at))
+            for at, key in joined_phrases(own[0])[1]:
+                heads[key].append(_starts_sentence(own[0], at))
+
+    def is_common(key: str, marks: list[bool]) -> bool:
+        """The less there is to tell it from a common way to put things, the more texts it takes."""
+        is_marked = 2 * sum(marks) > len(marks)
+        if whole[key] >= _FEWEST_TEXTS:
+            return is_marked or _is_phrase(key)
+        least = _LEAST_SHARE_JOINED[_is_phrase(key), is_marked]
+        return len(marks) >= max(_FEWEST_TEXTS, least * len(sample))
+
+    def longest(found: dict[str, list[bool]]) -> frozenset[str]:
+        counts = {
+            k: len(each) for k, each in found.items() if k[:1] not in "*" and is_common(k, each)
+        }
+        return frozenset(
+            key
+            for key, count in counts.items()
+            if not any(key in other != key and counts[other] > 0.8 * count for other in counts)
+        )
+
+    # Questions often open alike, so a head must be more than a word or two, or be marked.
+    kept = longest({k: each for k, each in heads.items() if _is_phrase(k) or any(each)})
+    return Template(kept | longest(tails), heads=kept, tails=longest(tails))
+
+
+def _starts_sentence(text: str, at: int) -> bool:
+    """After "my" or "to", a capital starts a name."""
+    before = text[:at].split()[-1]
+    is_capital = not text[at].islower() and not text.startswith(("I ", "I'"), at)
+    return is_capital and before.lower() not in analyzer("en").stop_words
+
+
+def _is_phrase(key: str) -> bool:
+    return key.count(" ") >= 2 and len(_terms(key)) + ("*" in key) >= 2
 
 
 class _Sample:
@@ -111,20 +151,35 @@ class _Sample:
                 if not is_non_answer(written := " ".join(each.text for each in value)):
                     values[key][written.lower()].add(at)
 
-        def is_detail(holders: dict[str, set[int]]) -> bool:
+        def is_detail(key: str, holders: dict[str, set[int]]) -> bool:
             total = sum(map(len, holders.values()))
             worded = [each for each in holders if _is_worded(each, ordinary)]
-            if len({re.sub(r"\d+", "", each) for each in worded}) > min(25, 0.3 * total):
+            choices = {re.sub(r"\d+", "", each) for each in worded}
+            if key not in self._form or len(choices) > min(_MOST_CHOICES, 0.3 * total):
                 return sum(len(holders[each]) for each in worded) < 0.3 * total
-            common = [each for each in holders.values() if len(each) >= _FEWEST_TEXTS]
-            return 2 * sum(map(self._share_a_subject, common)) <= len(common)
+            common = [value for value in holders if len(holders[value]) >= _FEWEST_TEXTS]
+            return 2 * sum(self._share_a_subject(holders[v], v) for v in common) <= len(common)
 
-        return frozenset(key for key, holders in values.items() if is_detail(holders))
+        return frozenset(key for key, holders in values.items() if is_detail(key, holders))
 
     def _has_varied_company(self, key: str) -> bool:
-        rests = {self.own[at] for at in self.holders[key]}
-        said = sum(len(words(rest)) >= 3 for rest in rests)
-        return said >= max(_FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
+        said = {self._prose[at] for at in self.holders[key]} - {None}
+        return len(said) >= max(_FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
+
+    @cached_property
+    def _prose(self) -> list[tuple[str, ...] | None]:
+        """Each text's own words, if they make a sentence, less names that no other text has."""
+        own = [
+            [words(each.key) for each in text if each.key not in self.holders]
+            for text in self.texts
+        ]
+        counts = Counter(word for text in own for word in set(chain(*text)))
+        return [
+            tuple(word for word in chain(*text) if counts[word] > 1)
+            if max(map(len, text), default=0) >= 3
+            else None
+            for text in own
+        ]
 
     @cached_property
     def _form(self) -> set[str]:
@@ -135,10 +190,11 @@ class _Sample:
             return key != other and len(holders & self.holders[key]) >= _NEARLY_ALL * len(holders)
 
         headings = [
-            key for key in self.candidates if not self.written[key].text.endswith((*".!。",))
+            key
+            for key in self.candidates
+            if self.written[key].text[-1] not in ".!。" and not self._follows_label(key, True)
         ]
-        asked = [key for key in headings if not self._follows_label(key, on_its_line=True)]
-        form = {key for key in headings if any(goes_with(key, other) for other in asked)}
+        form = {key for key in headings if any(goes_with(key, other) for other in headings)}
         return form | {
             key
             for key in self.candidates
@@ -161,18 +217,20 @@ class _Sample:
 
     def _is_subject(self, key: str) -> bool:
         segment, holders = self.written[key], self.holders[key]
-        if self._share_a_subject(holders):
+        if self._share_a_subject(holders, key):
             return True
         if segment.is_label:
             return False
         is_short = len(segment.text) < _SHORT
         if self._follows_label(key, on_its_line=not is_short):
             return True
-        is_first_person = _FIRST_PERSON.search(segment.text)
-        if self._share(key) < 0.5 and (is_first_person or (is_short and _STATEMENT.search(key))):
+        is_last = self._places(key)["last"] >= _NEARLY_ALL
+        is_said = (not is_last and _FIRST_PERSON.search(segment.text)) or (
+            is_short and _STATEMENT.search(key)
+        )
+        if is_said and self._share(key) < 0.5:
             return True
-        is_footer = not is_short and self._places(key)["last"] >= _NEARLY_ALL
-        return (self._stands_alone(key) and not is_footer) or self._is_paraphrased(key)
+        return (self._stands_alone(key) and (is_short or not is_last)) or self._is_paraphrased(key)
 
     def _follows_label(self, key: str, on_its_line: bool) -> bool:
         """Whether the segment is mostly the answer to a label, or to a heading above it."""
@@ -205,15 +263,16 @@ class _Sample:
     def _is_paraphrased(self, key: str) -> bool:
         """Whether people use the segment's terms together in sentences of their own."""
         terms, holders = _terms(key), self.holders[key]
-        if len(terms) == 1 and "*" in key:
+        if len(terms) == 1 and any(map(str.isdigit, self.written[key].text)):
             numbered = {each.text for at in holders for each in self.texts[at] if each.key == key}
             # "Ticket 4821" is different each time, and "Error 500" is not.
             return len(numbered) < len(holders) / 2
         return bool(terms) and sum(terms <= own for own in self._own_terms) >= 0.2 * len(holders)
 
-    def _share_a_subject(self, holders: set[int]) -> bool:
-        """Whether some term is far more common in these texts' own words than in the others'."""
-        inside = Counter(term for at in holders for term in self._own_terms[at])
+    def _share_a_subject(self, holders: set[int], shared: str) -> bool:
+        """Whether the rest of these texts has a term that is far rarer in the other texts."""
+        given = _terms(shared) if shared not in self.holders else set()
+        inside = Counter(term for at in holders for term in self._own_terms[at] - given)
         others = len(self.texts) - len(holders)
         return others >= _FEWEST_TEXTS and any(
             count / len(holders) - (self._term_counts[term] - count) / others >= 0.4
@@ -239,6 +298,6 @@ def _terms(text: str) -> set[str]:
 
 
 def _is_worded(value: str, ordinary: set[str]) -> bool:
-    """Whether half its words are written in lower case somewhere, as names and numbers aren't."""
+    """Whether most of its words are in lower case somewhere, as names and numbers aren't."""
     found = [word.strip(".,!?") for word in value.split()]
-    return not value.isascii() or 2 * sum(word in ordinary for word in found) >= len(found)
+    return is_unspaced(value) or 2 * sum(word in ordinary for word in found) > len(found)
