@@ -29,7 +29,9 @@ TEXTS = [
     *[("<p>", each) for each in ["<b>", "<p>a</p>", "<!--", "<blockquote>a", "<td>", "<at>a</at>"]],
     ("", "&lt;p&gt;a"),
 ]
-TEMPLATE = Template(frozenset({"name:", "[x]", "aa bb cc"}), frozenset({"name:"}))
+TEMPLATE = Template(
+    frozenset({"name:", "[x]", "aa bb cc"}), frozenset({"name:"}), tails=frozenset({"aa bb cc"})
+)
 FORM = """### Checks\n\n- [x] I have searched the open issues\n\n### What happened?\n
 <!-- Be brief -->\n{}\n\n### Logs\n\n_No response_\n\n### Version\n\n{}"""
 MAIL = '<div dir="ltr"><p>Hi team,</p><p><b>{}</b></p><p>Regards,<br>Ada</p>Ticket {}</div>'

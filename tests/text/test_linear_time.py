@@ -17,7 +17,9 @@ FRAGMENTS = [
     *["**a", "](", "![", "```", "{{", "{code:", "'''", ":a:", "Sent via the ", "[x] "],
 ]
 TEMPLATE = Template(
-    frozenset({"name:", "[x]", "[*]", "@", "sent via the app"}), frozenset({"name:"})
+    frozenset({"name:", "[x]", "[*]", "@", "sent via the app"}),
+    frozenset({"name:"}),
+    tails=frozenset({"sent via the app"}),
 )
 fragments = st.lists(st.sampled_from(FRAGMENTS), max_size=3).map("".join)
 

@@ -1,6 +1,7 @@
 """Rich text in a cell gives the words that its reader sees."""
 
 import html
+import json
 
 import pytest
 
@@ -44,6 +45,7 @@ def cleaned(text):
         f"<!here> <@U01ABC|ada> {REQUEST} :pray::skin-tone-3: :+1:",
         "<!subteam^S01|@ops> My *card* isn't accepted at <https://x.example?a=1|the dock>.",
         "<@!8035> My card isn't accepted at the <#C024|dock>. <:sad_bike:4242>",
+        json.dumps({"type": "doc", "content": [{"type": "text", "text": REQUEST}]}),
         f"@channel {REQUEST} :white_check_mark:",
     ],
 )

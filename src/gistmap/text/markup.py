@@ -8,8 +8,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+import polars as pl
+
 from gistmap.files.documents.html import blocks_of, parse_html
 from gistmap.files.documents.markdown import markdown_text
+from gistmap.files.tables.rich_text import plain_cells
 
 _ANY_SIGN = re.compile(
     r"[<*_`\[{|]|~~|&(?:lt|amp|#\w++);|:[\w+-]++:|\A\s*+(?:[-+#=•☐☑☒]|h\d|bq)|''|!\w|@[hce]| \+"
@@ -62,6 +65,8 @@ def without_markup(text: str) -> str:
     """The text as its reader sees it, but for entities. One with no markup stays as it is."""
     if "\n" not in text and not _ANY_SIGN.search(text):
         return text
+    if text.startswith("{") and "doc" in text:
+        text = plain_cells(pl.Series([text]))[0]
     for _ in range(_DEEPEST_ESCAPING):
         if _HTML.search(text) or not _ESCAPED.search(text):
             break

@@ -92,8 +92,9 @@ class Template:
 
     def separated(self, segment: Segment) -> list[Segment]:
         """The segment, with a head and a tail apart from it."""
-        text = segment.text
-        if segment.key in self.fixed or segment.is_label or not self._first_words:
+        text, lower = segment.text, segment.text.lower()
+        is_apart = segment.key in self.fixed or segment.is_label
+        if is_apart or not any(cue in lower for cue in self._joined_cues):
             return [segment]
         tails, heads = joined_phrases(text, self._first_words)
         end = next((at for at, key in tails if key in self.tails), len(text))
@@ -116,8 +117,12 @@ class Template:
     @cached_property
     def _cues(self) -> set[str]:
         """Something that each fixed segment holds. Most texts without one are spared the rest."""
-        cues = {max(re.split(r"[ *:\[\]]", key), key=len) for key in self.fixed}
+        cues = set(map(_longest_word, self.fixed))
         return cues - {""} | ({*"[(【:：="} if "" in cues else set())
+
+    @cached_property
+    def _joined_cues(self) -> set[str]:
+        return set(map(_longest_word, self.heads | self.tails))
 
     @cached_property
     def _first_words(self) -> set[str]:
@@ -125,11 +130,8 @@ class Template:
 
 
 def segments(text: str) -> list[Segment]:
-    return [
-        _segment(line[start:end], number, start, is_label)
-        for number, line in enumerate(text.split("\n"))
-        for start, end, is_label in _spans(line)
-    ]
+    lines = enumerate(text.split("\n"))
+    return [each for number, line in lines if line for each in _line_segments(line, number)]
 
 
 def joined_phrases(
@@ -163,6 +165,11 @@ def key_of(text: str) -> str:
     return " ".join(word for word, _ in groupby(masked))
 
 
+@lru_cache(1024)
+def _line_segments(line: str, number: int) -> list[Segment]:
+    return [_segment(line[a:b], number, a, is_label) for a, b, is_label in _spans(line)]
+
+
 def _segment(text: str, line: int, start: int, is_label: bool) -> Segment:
     key = key_of(text)
     if is_label:
@@ -182,6 +189,10 @@ def _spans(line: str) -> Iterator[tuple[int, int, bool]]:
             start = apart.end()
             if apart.lastgroup:
                 yield *trimmed(line, *apart.span()), True
+
+
+def _longest_word(key: str) -> str:
+    return max(re.split(r"[ *:\[\]]", key), key=len)
 
 
 def _is_detail(value: list[Segment]) -> bool:
