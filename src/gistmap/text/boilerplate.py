@@ -112,7 +112,7 @@ def without_sentences(text: str, unwanted: Collection[str]) -> str:
 
 
 def _without_ending(text: str) -> str:
-    if "\n" in text:
+    if "\n" in text and (">" in text or "forwarded message" in text.lower()):
         # A forwarded message is the request, and an answer may stand under what it quotes.
         text = _or_whole(_QUOTATION.sub(_unquoted, _FORWARDING.sub("", text)), text)
     if tail := _TAIL.search(text):

@@ -33,8 +33,9 @@ _UNSAID = "at, [class*=signature i], [id*=signature i], [class~=mention], [itemt
 
 _EMOJI_CODE = r":(?:[a-z][a-z0-9_+'-]{0,60}+|[+-]1|100):"
 # Chats and wikis have no parser in common. Each sign gives way to the words that it captures.
+# The first lookahead only saves time.
 _SIGNS = re.compile(
-    rf"""
+    rf"""(?=[c<@\[:{{!hb='+ ])(?:
     (?:\bcc:?[ ])?<(?:@[!&]?\w++|!(?:here|channel|everyone|subteam\^\w++)|a?:\w++:\d++)
         (?:\|[^<>\n]*+)?>
     | <(?:\#\w++|(?:https?|mailto|tel):[^<>|\s]++|!date[^<>|\n]++)\|([^<>\n]*+)> | <\#[A-Z\d]++>
@@ -49,7 +50,7 @@ _SIGNS = re.compile(
     | \[/(?:b|i|u|url|quote|code|color|size|font)\]
     | ^[ ]*+(?:h[1-6]|bq)\.[ ] | ^={{2,6}}+([^=\n]++)={{2,6}}+[ ]*+$ | '{{3}}([^\n]{{1,200}}?)'{{3}}
     | (?<!\S)\+(\w[^+\n]*+)(?<!\s)\+(?![\w+])
-    """,
+    )""",
     re.VERBOSE | re.MULTILINE,
 )
 _FENCE = re.compile(r" *+(?:`{3,}+|~{3,}+) ?[\w+#-]*+ *+$")

@@ -21,10 +21,12 @@ _APART = re.compile(
 )
 _VARIABLE = re.compile(r"\d|@\w|://")
 _UNSPACED_NUMBER = re.compile(r"(?<![!-~])[!-~]*+")
+_MASKS = re.compile(r"\*(?: \*)++")
 _EDGES = "_=~.,;:!?()[]【】\"'“”。！？：-–—"
 _LONGEST_KEY = 600
 _MOST_JOINED_WORDS = 25
 _MOST_DETAIL_WORDS = 3
+_is_non_answer = lru_cache(256)(is_non_answer)
 
 
 class Segment(NamedTuple):
@@ -68,7 +70,7 @@ class Template:
         unasked = {
             each
             for key, value in self.fields(found)
-            if (len(value) == 1 and is_non_answer(value[0].text))
+            if (len(value) == 1 and _is_non_answer(value[0].text))
             or (key in self.details and _is_detail(value))
             for each in value
         }
@@ -92,9 +94,10 @@ class Template:
 
     def separated(self, segment: Segment) -> list[Segment]:
         """The segment, with a head and a tail apart from it."""
-        text, lower = segment.text, segment.text.lower()
-        is_apart = segment.key in self.fixed or segment.is_label
-        if is_apart or not any(cue in lower for cue in self._joined_cues):
+        if segment.key in self.fixed or segment.is_label:
+            return [segment]
+        text = segment.text
+        if not any(map(text.lower().__contains__, self._joined_cues)):
             return [segment]
         tails, heads = joined_phrases(text, self._first_words)
         end = next((at for at, key in tails if key in self.tails), len(text))
@@ -158,11 +161,11 @@ def key_of(text: str) -> str:
     found = [word for each in text[:_LONGEST_KEY].split() if (word := each.strip(_EDGES))]
     # In a title or a shout, capitals don't mark names.
     has_names = any(map(str.islower, found))
-    masked = (
-        "*" if (at and has_names and word[0].isupper()) or _VARIABLE.search(word) else word.lower()
-        for at, word in enumerate(found)
-    )
-    return " ".join(word for word, _ in groupby(masked))
+    if has_names:
+        found[1:] = ["*" if word[0].isupper() else word for word in found[1:]]
+    if _VARIABLE.search(text):
+        found = ["*" if _VARIABLE.search(word) else word for word in found]
+    return _MASKS.sub("*", " ".join(found).lower())
 
 
 @lru_cache(1024)
