@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from gistmap import TopicModel
+from gistmap import TopicModel, metrics
 from gistmap.numerics import unit_rows
 from gistmap.topics.fit.graph import nearest_neighbours, random_walk
 from gistmap.topics.fit.tree import build_tree
@@ -51,3 +51,32 @@ def test_a_rare_theme_among_broad_ones_gets_its_own_topic():
     [rare] = set(found[themes == 4])
     assert (found == rare).sum() < 70
     assert len(set(found)) < 10
+
+
+@pytest.mark.parametrize("encoder", ["auto", "none"])
+def test_floods_of_near_copies_leave_the_other_topics_as_they_were(texts, encoder):
+    disks = [f"ALERT: disk usage on host web-{n} is at {80 + n % 19}%" for n in range(300)]
+    people, towns = ["Ana", "Bo", "Dana", "Eli", "Fay", "Gus"], ["Leeds", "York", "Bath", "Hull"]
+    backups = [f"Notice: nightly backup for {a} in {b} has failed" for a in people for b in towns]
+    alone = TopicModel(encoder=encoder).fit(texts).labels_
+    flooded = TopicModel(encoder=encoder).fit(texts + disks + backups)
+    others, *floods = np.split(flooded.labels_, [len(texts), -len(backups)])
+    assert metrics.nmi(alone, others) > 0.9
+    for flood in floods:
+        [topic] = set(flood)
+        assert len(flood) <= flooded.topics_["size"][topic] <= len(flood) + 2
+
+
+def test_a_flood_is_one_of_the_topics_asked_for(texts):
+    alerts = [f"ALERT: disk usage on host web-{number} is high" for number in range(100)]
+    assert len(TopicModel(10).fit(texts + alerts).topics_) == 10
+
+
+@pytest.mark.parametrize(("structure", "count"), [(0.45, 9), (0, 2)])
+def test_one_distinct_group_hides_no_structure_in_the_rest(structure, count):
+    random = np.random.default_rng(0)
+    themes = np.repeat(np.arange(9), [300, *[100] * 8])
+    vectors = structure * np.eye(128)[themes] + 0.05 * random.normal(size=(len(themes), 128))
+    vectors[:, -1] += np.where(themes == 0, 1, -1)
+    texts = [f"text {number}" for number in range(len(themes))]
+    assert len(TopicModel().fit(texts, vectors=vectors).topics_) == count

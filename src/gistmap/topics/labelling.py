@@ -45,10 +45,6 @@ class Labels(NamedTuple):
     margin: Floats
     further: dict[int, Codes]
 
-    @property
-    def others(self) -> dict[int, list[int]]:
-        return {}
-
 
 def predict(state: State, texts: Sequence[str], vectors: Floats | None = None) -> Prediction:
     """The one rule that assigns a topic."""

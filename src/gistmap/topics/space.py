@@ -1,6 +1,6 @@
 """Turn texts into the centred unit vectors that topics are found in."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -19,7 +19,16 @@ from gistmap.embedding import (
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files.store import Arrays, PackedStrings, pack_strings
-from gistmap.numerics import ROWS_A_BLOCK, Floats, blocks, largest, main_directions, unit_rows
+from gistmap.numerics import (
+    ROWS_A_BLOCK,
+    Floats,
+    Ints,
+    blocks,
+    group_means,
+    largest,
+    main_directions,
+    unit_rows,
+)
 from gistmap.text.terms import inverse_frequency, term_sequences, tf_idf
 from gistmap.text.words import analyzer
 
@@ -85,6 +94,24 @@ class WordStatistics:
         if not directions.size:
             directions = np.zeros((len(kept), 1), np.float32)
         return cls(language, [terms[each] for each in kept], idf, directions)
+
+    def with_groups(self, texts: Sequence[str], groups: Ints, in_use: Container[str]) -> Self:
+        """Add a direction for each group of near-copies, made of the terms that most of them hold.
+
+        Terms `in_use` by other texts count only if it has none else, so that their vectors stay.
+        """
+        sequences = term_sequences(texts, analyzer(self.language))
+        shares = group_means((sequences.counts() > 0).toarray().astype(np.float32), groups)
+        usual = [[sequences.vocabulary[t] for t in np.flatnonzero(row > 0.5)] for row in shares]
+        own = [[term for term in each if term not in in_use] or each for each in usual]
+        numbers = dict(self._numbers)
+        rows = [[numbers.setdefault(term, len(numbers)) for term in each] for each in own]
+        added = len(numbers) - len(self.terms)
+        directions = np.pad(self.directions, [(0, added), (0, len(own))])
+        for column, each in enumerate(rows, self.directions.shape[1]):
+            directions[each, column] = 1
+        idf = np.pad(self.idf, (0, added), constant_values=self.idf.max(initial=1))
+        return type(self)(self.language, list(numbers), idf, directions)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         counts = term_sequences(texts, analyzer(self.language), self._numbers).counts()

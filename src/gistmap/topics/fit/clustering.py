@@ -6,6 +6,7 @@ import numpy as np
 
 from gistmap.feedback import stage
 from gistmap.numerics import (
+    Bools,
     Floats,
     Ints,
     group_means,
@@ -19,6 +20,9 @@ from gistmap.topics.fit.tree import Tree, build_tree
 _MOST_CLUSTERS = 400
 _SILHOUETTE_SAMPLE = 3000
 _HANDFUL = 6
+_LARGEST_SHARE = 0.4
+_FEWEST_TO_DIVIDE = 40
+_LEAST_SILHOUETTE = 0.03
 
 
 class Grouping(NamedTuple):
@@ -84,6 +88,9 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
 
     On loosely grouped texts the silhouette is nearly flat, with false peaks at both ends: at two
     topics, and at hundreds. The lean settles those cases and leaves a real peak in place.
+
+    One distinct group makes all the rest look like one topic, so a cut that leaves a very large
+    topic gives way to a finer one, if that finds structure in it.
     """
     sizes = np.bincount(fine)
     if len(vectors) < 3:
@@ -92,17 +99,35 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
     cosine_sums = group_sums(vectors, fine) @ vectors[sample].T
     own_cosine = np.square(vectors[sample]).sum(axis=1)
 
-    def merit(count: int) -> float:
+    def silhouettes(count: int) -> Floats:
         topics = tree.cut(count)
         totals, members = group_sums(cosine_sums, topics), np.bincount(topics, sizes)
         own, texts = topics[fine[sample]], np.arange(totals.shape[1])
         inside = 1 - (totals[own, texts] - own_cosine) / np.maximum(members[own] - 1, 1)
         totals[own, texts] = -np.inf
         outside = 1 - (totals / members[:, None].astype(np.float32)).max(axis=0)
-        silhouettes = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6)
+        return (
+            (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6) * (members[own] > 1)
+        )
+
+    def merit(count: int) -> float:
         lean = np.log(count / _HANDFUL)
-        return float(np.mean(silhouettes * (members[own] > 1)) - max(0.016 * lean, -0.025 * lean))
+        return float(silhouettes(count).mean() - max(0.016 * lean, -0.025 * lean))
+
+    def is_too_large(count: int) -> Bools:
+        """For each fine cluster, whether its topic is."""
+        topics = tree.cut(count)
+        limit = max(_FEWEST_TO_DIVIDE, _LARGEST_SHARE * len(vectors))
+        return np.bincount(topics, sizes)[topics] > limit
 
     if len(sizes) < 2:
         return 1
-    return max(np.unique(np.geomspace(2, len(sizes), 90).round().astype(int)).tolist(), key=merit)
+    # More topics than this would be a list of the texts, not a summary of them.
+    most = min(len(sizes), round(2 * np.sqrt(len(vectors))))
+    counts = np.unique(np.geomspace(2, len(sizes), 90).round().astype(int))
+    ranked: list[int] = sorted(counts[counts <= most].tolist(), key=merit, reverse=True)
+    finer = next((count for count in ranked if not is_too_large(count).any()), ranked[0])
+    inside = is_too_large(ranked[0])[fine[sample]]
+    if inside.any() and silhouettes(finer)[inside].mean() >= _LEAST_SILHOUETTE:
+        return finer
+    return ranked[0]

@@ -10,12 +10,21 @@ from gistmap.embedding import OWN_ENCODER, Encoder, choose_encoder, is_none
 from gistmap.embedding.vectors import TextVectors
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
-from gistmap.numerics import Floats, by_blocks, group_means, renumbered, serial_blas, unit_rows
+from gistmap.numerics import (
+    Floats,
+    Ints,
+    by_blocks,
+    group_means,
+    renumbered,
+    serial_blas,
+    unit_rows,
+)
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner, CleanTexts
 from gistmap.text.languages import Language, choose_language
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
+from gistmap.topics.fit.near_copies import Floods, find_floods, representatives
 from gistmap.topics.fit.rare_themes import split_rare_themes
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
@@ -79,27 +88,10 @@ class Corpus:
 def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     clean, language, seed = corpus.clean, corpus.language.code, settings.seed
     chosen = choose_rows(len(clean.texts), seed)
-    texts = [clean.texts[each] for each in chosen]
     with serial_blas():
-        counts, terms = term_counts(texts, language)
-        source = vector_source(corpus, settings, counts, terms)
-        vectors = corpus.vectors
-        vectors = TextVectors(clean.texts, source.encode) if vectors is None else vectors
-        raw = vectors[chosen]
-        space = Space.around(source, raw)
-        sample = graph_sample(
-            texts, space.centred(raw), counts, source.word_share, settings.threads
-        )
-        if wanted.codebook:
-            sample, grouping = group_by_codebook(
-                wanted.codebook, space, sample, vectors[chosen], wanted.count, seed
-            )
-        else:
-            grouping = cluster_texts(sample.vectors, sample.smoothed, wanted.count, seed)
-            if wanted.count is None:
-                grouping = split_rare_themes(sample, grouping)
+        space, vectors, sample, grouping = _grouped(corpus, chosen, wanted, settings)
         scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
-    del sample, raw
+    del sample
     fitted_with = {
         "n_topics": wanted.count or "auto",
         "language": settings.language,
@@ -109,10 +101,40 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     topics = tuple(Topic(number) for number in range(clusters.topic.max() + 1))
     state = State("TopicModel", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
     labels = label_texts(state, clean.texts, vectors)
-    state = _numbered_by_size(with_sizes(state, clean, labels), wanted.codebook, labels.others)
+    state = _numbered_by_size(with_sizes(state, clean, labels), wanted.codebook)
     _warn_of_few(len(clean.texts), wanted.count, len(state.topics))
     shared = vectors if isinstance(vectors, TextVectors) else None
     return Fit(state, LabelledTexts(clean, labels, corpus.index), vectors=shared)
+
+
+def _grouped(
+    corpus: Corpus, chosen: Ints, wanted: Wanted, settings: Settings
+) -> tuple[Space, TextVectors | Floats, Sample, Grouping]:
+    """Place the chosen texts in a space, and group them."""
+    texts, language, seed = corpus.clean.texts, corpus.language.code, settings.seed
+    counts, terms = term_counts([texts[each] for each in chosen], language)
+    floods = np.full(len(chosen), -1) if wanted.codebook else find_floods(counts, terms)
+    kept, rows = representatives(floods), chosen[floods < 0]
+    copies, others = ([texts[each] for each in part] for part in (chosen[kept], rows))
+    if copies:
+        counts, terms = term_counts(others, language)
+    source = vector_source(corpus, settings, counts, terms)
+    if copies and isinstance(source, WordStatistics):
+        source = source.with_groups(copies, floods[kept], set(terms))
+    vectors = TextVectors(texts, source.encode) if corpus.vectors is None else corpus.vectors
+    raw = vectors[rows]
+    space = Space.around(source, raw)
+    sample = graph_sample(others, space.centred(raw), counts, source.word_share, settings.threads)
+    if wanted.codebook:
+        found = group_by_codebook(wanted.codebook, space, sample, vectors[rows], wanted.count, seed)
+        return space, vectors, *found
+    of_copies = space.centred(vectors[chosen[kept]])
+    apart = Floods(sample, copies, of_copies, floods[kept], (wanted.count or len(texts)) // 2)
+    count = wanted.count and wanted.count - apart.own_topics
+    grouping = cluster_texts(sample.vectors, sample.smoothed, count, seed)
+    if count is None:
+        grouping = split_rare_themes(sample, grouping)
+    return space, vectors, *apart.added_to(grouping)
 
 
 def vector_source(
@@ -153,12 +175,10 @@ def _trained(
     return scorer.with_fitted(*fitted), clusters
 
 
-def _numbered_by_size(state: State, codebook: list[Entry], others: dict[int, list[int]]) -> State:
+def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
     """Number the topics, the codebook's first and then from the largest down, and name them."""
     order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
     ids = np.argsort(np.r_[np.arange(len(codebook)), order])
-    for row, topics in others.items():
-        others[row] = ids[topics].tolist()
     state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
     named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(codebook)]
     return describe_topics(state, [*named, *state.topics[len(codebook) :]])

@@ -47,7 +47,9 @@ def graph_sample(
 ) -> Sample:
     """Build the graph and smooth over it. Few texts get fewer neighbours and rounds."""
     # The main directions give topics as good as all of them do, in half the time.
-    directions = np.ascontiguousarray(np.linalg.eigh(vectors.T @ vectors)[1][:, -_DIMENSIONS:])
+    directions = np.eye(vectors.shape[1], dtype=vectors.dtype)
+    if len(directions) > _DIMENSIONS:
+        directions = np.ascontiguousarray(np.linalg.eigh(vectors.T @ vectors)[1][:, -_DIMENSIONS:])
     reduced, size = vectors @ directions, len(texts)
     scale = np.log([10, 40, 300, 1000, 8000])
     count = round(np.interp(np.log(size), scale, [1, 3, 8, 8, 15]))
