@@ -112,8 +112,9 @@ def _grouped(
 ) -> tuple[Space, TextVectors | Floats, Sample, Grouping]:
     """Place the chosen texts in a space, and group them."""
     texts, language, seed = corpus.clean.texts, corpus.language.code, settings.seed
-    counts, terms = term_counts([texts[each] for each in chosen], language)
-    floods = np.full(len(chosen), -1) if wanted.codebook else find_floods(counts, terms)
+    sampled = [texts[each] for each in chosen]
+    counts, terms = term_counts(sampled, language)
+    floods = np.full(len(chosen), -1) if wanted.codebook else find_floods(sampled, counts, terms)
     kept, rows = representatives(floods), chosen[floods < 0]
     copies, others = ([texts[each] for each in part] for part in (chosen[kept], rows))
     if copies:
@@ -133,7 +134,7 @@ def _grouped(
     count = wanted.count and wanted.count - apart.own_topics
     grouping = cluster_texts(sample.vectors, sample.smoothed, count, seed)
     if count is None:
-        grouping = split_rare_themes(sample, grouping)
+        grouping = split_rare_themes(sample, grouping, len(texts) / len(chosen))
     return space, vectors, *apart.added_to(grouping)
 
 

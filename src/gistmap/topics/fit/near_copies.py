@@ -3,12 +3,15 @@
 The others are fitted as if the floods weren't there. Then a few texts of each flood join them.
 """
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.numerics import Floats, Ints, group_means, largest, unit_rows
+from gistmap.text.words import words
 from gistmap.topics.fit.clustering import Grouping
 from gistmap.topics.fit.sample import Sample
 
@@ -17,13 +20,14 @@ _LEAST_SHARE = 0.02
 _FEWEST_COPIES = 15
 _FEWEST_OTHERS = 20
 _FEWEST_SHARED_TERMS = 3
+_FEWEST_SHARED_PAIRS = 3
 _LEAST_OVERLAP = 0.66
 _KEPT_OF_A_FLOOD = 30
 _NEIGHBOURS = 5
 _SAME_SUBJECT = 0.7
 
 
-def find_floods(counts: sparse.csr_array, terms: Sequence[str]) -> Ints:
+def find_floods(texts: Sequence[str], counts: sparse.csr_array, terms: Sequence[str]) -> Ints:
     """Each text's flood, from 0, or -1. A flood's texts share most of their terms.
 
     Terms with digits don't count, since they are what a template is mostly filled in with.
@@ -45,10 +49,17 @@ def find_floods(counts: sparse.csr_array, terms: Sequence[str]) -> Ints:
         members = is_copy[is_copy.sum(axis=1).argmax()].copy()
         # A copy of a copy belongs too, as when two of the template's slots differ.
         members |= is_copy[members[candidates.searchsorted(probes)]].any(axis=0)
-        floods[candidates[members]] = floods.max() + 1
+        if _share_wording([texts[each] for each in candidates[members][:_PROBES]]):
+            floods[candidates[members]] = floods.max() + 1
         is_copy[:, members] = False
     # With hardly anything else, the differences among the copies are all that there is to find.
     return floods if (floods < 0).sum() >= _FEWEST_OTHERS else np.full(size, -1)
+
+
+def _share_wording(texts: list[str]) -> bool:
+    """People who ask the same thing share terms too, but not their order and the words between."""
+    pairs = Counter(pair for text in texts for pair in set(pairwise(words(text.casefold()))))
+    return sum(count >= 0.8 * len(texts) for count in pairs.values()) >= _FEWEST_SHARED_PAIRS
 
 
 def representatives(floods: Ints) -> Ints:
