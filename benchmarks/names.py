@@ -33,7 +33,10 @@ def measure(data, name, seed):
         "words": np.mean([len(each.split()) for each in names]),
         "found": np.mean(closest == topics[sought]),
         "shown": [
-            [each, [texts[row] for row in random.permutation(np.flatnonzero(topics == topic))[:SHOWN]]]
+            [
+                each,
+                [texts[row] for row in random.permutation(np.flatnonzero(topics == topic))[:SHOWN]],
+            ]
             for topic, each in enumerate(names)
         ],
     }

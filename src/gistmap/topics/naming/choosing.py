@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, largest, serial_blas, steady_product
+from gistmap.text.words import analyzer
 from gistmap.topics.naming.grammar import Kind
 from gistmap.topics.naming.headings import HEADINGS
 from gistmap.topics.naming.lexicon import BLAME, PRAISE
@@ -24,7 +25,7 @@ _KIND_COSTS = {Kind.LINKED: 0.04, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
 _PAIR_COST = 0.1
 _SYNONYMS = 0.72
 _HEADING_COST = 0.14
-_LEAST_COSINE = 0.25
+_LEAST_COSINE = 0.22
 _CLEAR_LEAD = 0.2
 
 
@@ -108,16 +109,16 @@ def _prior(phrase: Candidate, group: Group) -> float:
     """What speaks for a phrase, beside its meaning: that many texts say it, and it reads well."""
     words = phrase.text.split()
     if group.is_theme:
-        return 0.04 * log(phrase.coverage) - 0.01 * len(words)
+        return 0.04 * log(phrase.coverage) + 0.015 * log(phrase.support) - 0.01 * len(words)
     prior = 0.025 * log(phrase.support) + 0.035 * log(phrase.coverage)
     # It speaks for one corner of the group.
-    prior += 0.05 * min(0, log(phrase.coverage / 0.12))
+    prior += 0.09 * min(0, log(phrase.coverage / 0.12))
     # A phrase that only one text holds may be a slip of the writer's or the tagger's.
     prior -= 0.06 * (phrase.support * group.profile.size < 1.5)
     prior -= _KIND_COSTS.get(phrase.kind, 0) + 0.03 * (words[0] == "getting")
     if len(words) == 1:
         # One word is enough only if other topics don't use it.
-        return prior - 0.2 + 0.15 * group.profile.ownership(min(phrase.terms))
+        return prior - 0.28 + 0.23 * group.profile.ownership(min(phrase.terms))
     return prior - 0.03 * max(0, len(words) - 3)
 
 
@@ -152,15 +153,16 @@ class _Judge:
                 _Ranked(
                     self._fit(group, 0, each) - _HEADING_COST * (0.5 if group.is_theme else 1), each
                 )
-                for each in self._nearest_headings(group)
+                for each in self._nearest_headings(group.topics)
                 if shortlist
             ]
         return sorted(found, key=lambda each: -each.score)
 
-    def _nearest_headings(self, group: Group) -> list[str]:
+    def _nearest_headings(self, topics: Sequence[int]) -> list[str]:
+        """The headings that suit all of these topics best."""
         if not self._headings:
             return []
-        cosines = self._cosines[: len(self._headings), group.topics].mean(axis=1)
+        cosines = self._cosines[: len(self._headings), topics].min(axis=1)
         return [HEADINGS[each] for each in largest(cosines, 3) if cosines[each] > _LEAST_COSINE]
 
     def _cosine(self, group: Group, text: str) -> float:
@@ -194,6 +196,12 @@ class _Judge:
             and (not self._meanings or self._cosine(group, each.text) > _LEAST_COSINE)
         ]
         nouns = sorted(nouns, key=lambda each: -each.support)[:_MOST_JOINED]
+        if group.is_theme:
+            nearest = chain(
+                *(self._nearest_headings([each]) for each in group.topics[:_MOST_JOINED])
+            )
+            general = [each for each in dict.fromkeys(nearest) if " and " not in each]
+            nouns += [_general(each) for each in general[: _MOST_JOINED // 2]]
         for parts in chain(combinations(nouns, 2), combinations(nouns * group.is_theme, 3)):
             texts = [each.text for each in parts]
             text = _joined(parts)
@@ -217,6 +225,11 @@ class _Judge:
             return True
         vectors = [self._vectors[self._rows[text]] for text in texts]
         return all((a * b).sum() < _SYNONYMS for a, b in combinations(vectors, 2))
+
+
+def _general(heading: str) -> Candidate:
+    """A heading as part of a name. It counts as a phrase that a fair share of the texts hold."""
+    return Candidate(heading, Kind.NOUN_PHRASE, frozenset(analyzer("en").terms(heading)), 0.05, 0.1)
 
 
 def _joined(parts: Sequence[Candidate]) -> str:

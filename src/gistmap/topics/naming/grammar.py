@@ -83,7 +83,7 @@ def _noun_phrases(text: Tagged) -> Iterator[Phrase]:
         for end in range(text.tags.index("N", first) + 1, last + 1):
             for start in range(max(first, end - 3), end):
                 lemmas = _lemmas(text, start, end)
-                if end - start > 1 or lemmas[0] not in VAGUE:
+                if end - start > 1 or not (lemmas[0] in VAGUE or text.words[start].adjective):
                     spelt = (_plural if end == last else _spelt)(text, start, end)
                     yield Phrase(Kind.NOUN_PHRASE, lemmas, spelt, (start, end) != (first, last))
 
@@ -114,16 +114,24 @@ def _verb_phrases(text: Tagged) -> Iterator[Phrase]:
         elif is_past and verb.participle in STATES:
             spelt = f"{verb.participle} {_plural(text, start, end)}"
             yield Phrase(Kind.NOUN_PHRASE, (verb.participle, *nouns), spelt)
-        # "was charged a fee" isn't about charging one.
-        elif text.tags[at] != "E" or not text.tags[:at].rstrip("ASX").endswith(("B", "N")):
+        elif _is_active(text, at, bool(match[1])):
             meaning = (verb.base, *nouns)
-            yield Phrase(Kind.VERB_PHRASE, meaning, f"{verb.gerund} {_spelt(text, at + 1, end)}")
+            # Terse texts leave out the article, and "placing orders" needs none.
+            spelt = _plural(text, start, end) if end == at + 2 else _spelt(text, at + 1, end)
+            yield Phrase(Kind.VERB_PHRASE, meaning, f"{verb.gerund} {spelt}")
             if match[3]:
                 spelt = f"{verb.gerund} {_spelt(text, at + 1, match.end())}"
                 yield Phrase(Kind.VERB_PHRASE, meaning + _lemmas(text, *match.span(3)), spelt)
     for at, word in enumerate(text.words):
         if word.verb and " " in word.verb.base and text.tags[at] in "VG":
             yield Phrase(Kind.VERB_PHRASE, (word.verb.base,), word.verb.gerund)
+
+
+def _is_active(text: Tagged, at: int, has_preposition: bool) -> bool:
+    """ "was charged a fee" isn't about charging one, nor "appears on screen" about appearing."""
+    if text.tags[at] in "EZ" and has_preposition:
+        return False
+    return text.tags[at] != "E" or not text.tags[:at].rstrip("ASX").endswith(("B", "N", "V", "G"))
 
 
 def _inabilities(text: Tagged) -> Iterator[Phrase]:

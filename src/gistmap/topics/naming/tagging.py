@@ -29,7 +29,9 @@ _TOKEN = re.compile(
     r"(?:\+\+|#(?!\w))?|[^\w ]"
 )
 _WORD = re.compile(r"\.?\w[-\w'&.+# ]*")
-_AMOUNT = re.compile(r"(?![1-9](?!00)\d\d$)[-\d.]+(?:st|nd|rd|th|am|pm|s|m|kg|h|hrs?|mins?)?")
+_AMOUNT = re.compile(
+    r"(?![1-9](?!00)\d\d$)[-\d.]+(?:st|nd|rd|th|am|pm|s|m|kg|hr?s?|hours?|mins?|days?)?"
+)
 _BEFORE_INFINITIVE = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
 
 
@@ -99,7 +101,9 @@ class _Usage:
             word, before = token.lower(), before.lower()
             if before[-1].isalnum() or not token.istitle():
                 # Any word can be shouted, and any name can be typed in lower case.
-                spellings[token] += count * (3 if (token == word) == self._is_known(word) else 1)
+                is_likelier = (token == word) == self._is_known(word)
+                is_acronym = token.isupper() and len(token) < 5 and count > 2
+                spellings[token] += count * (6 if is_acronym else 3 if is_likelier else 1)
             self._uses[word, ""] += count
             self._uses[word, FUNCTION_TAGS.get(before, "-")] += count
             if before in ("a", "an"):
@@ -107,14 +111,14 @@ class _Usage:
         self._usual = {token.lower(): token for token, _ in reversed(spellings.most_common())}
 
     def spelt(self, tokens: list[str]) -> list[str]:
-        """As written, but for capitals that start a sentence or run through the text."""
-        is_shouted = 2 * sum(not token.islower() for token in tokens) > len(tokens)
-        return [
-            token
-            if token.istitle() and not is_shouted and before[-1].isalnum()
-            else self._usual.get(token.lower(), token.lower())
-            for before, token in pairwise([".", *tokens])
-        ]
+        """As the collection mostly spells each word, but as written in "Apple Pay"."""
+        spellings = [self._usual.get(token.lower(), token.lower()) for token in tokens]
+        capitals = [at for at, token in enumerate(tokens) if at and token.istitle()]
+        if 2 * len(capitals) <= len(tokens):
+            for first, second in pairwise(capitals):
+                if second == first + 1 and tokens[first - 1][-1].isalnum() and tokens[first] != "I":
+                    spellings[first : second + 1] = tokens[first : second + 1]
+        return spellings
 
     def word(self, token: str) -> Word:
         word = token.lower()
@@ -194,11 +198,11 @@ def _open_tag(word: Word, before: str, after: Word, awaits_verb: bool) -> str:
     takes_object = after.tag in ("D", "O")
     modifies = (after.noun or after.adjective) and not (after.mostly_verb and before == "N")
     if word.verb_tag == "G":
-        if before in "DJ" or (before == "N" and word.noun):
+        if before in "DJ" or (before == "N" and word.noun and not word.mostly_verb):
             return "J" if word.adjective and modifies else "N"
         return "G"
     if word.verb_tag == "E" and not (word.noun and before in "DJP"):
-        return "J" if modifies and before in "DJP.C" else "E"
+        return "J" if modifies and before in "DJP.CVG" else "E"
     if word.verb_tag in ("V", "Z") and before not in "DJP#":
         is_base = word.verb_tag == "V"
         if (

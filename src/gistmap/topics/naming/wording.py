@@ -21,7 +21,7 @@ _FEW_TEXTS = 50
 _SMALL_CLUSTER = 10
 # Tagging is slow, and a text's opening mostly says what it is about.
 _TAGGED_OF_A_TEXT = 500
-_TAGGED_IN_ALL = 400_000
+_TAGGED_IN_ALL = 300_000
 _LEAST_WHOLE = 0.15
 
 
@@ -123,7 +123,9 @@ def _count_whole_phrases(
     sizes = np.array(list(map(len, members)))
     kept = _commonest(counts, (sizes <= _SMALL_CLUSTER * step) | (len(texts) <= _FEW_TEXTS))
     scales = sizes / np.maximum(np.bincount(clusters[rows], minlength=count), 1)
-    counts.data = np.round(counts.data * np.repeat(scales, np.diff(counts.indptr)))
+    scaled = np.round(counts.data * np.repeat(scales, np.diff(counts.indptr)))
+    # A phrase seen once may be all there is of it.
+    counts.data = np.where(counts.sum(axis=0)[counts.indices] > 1, scaled, 1)
     usual = _usual_wordings(uses)
     meanings = list(numbers)
     kept = kept[[meanings[each] in usual for each in kept.tolist()]]
@@ -134,13 +136,20 @@ def _count_whole_phrases(
 def _usual_wordings(uses: Counter[Phrase]) -> dict[tuple[Kind, tuple[str, ...]], Phrase]:
     """Each meaning's commonest wording. "size mattress" has none, as it hardly stands alone."""
     usual, surplus = {}, defaultdict[object, float](float)
-    # A heading says "exchange rates" if a fair share of the texts do.
-    for phrase in sorted(uses, key=lambda each: uses[each] * (3 if each.text[-1] == "s" else 1)):
+    for phrase in sorted(uses, key=lambda each: uses[each] * _preference(each)):
         count = uses[phrase]
         surplus[phrase[:2]] += count * ((not phrase.is_part) - _LEAST_WHOLE)
         if not phrase.is_part:
             usual[phrase[:2]] = phrase
     return {meaning: phrase for meaning, phrase in usual.items() if surplus[meaning] > 0}
+
+
+def _preference(phrase: Phrase) -> int:
+    """A heading says "exchange rates" or "placing an order" if a fair share of the texts do."""
+    if phrase.kind == Kind.NOUN_PHRASE:
+        return 3 if phrase.text.endswith("s") else 1
+    has_article = " a " in phrase.text or " an " in phrase.text
+    return 3 if phrase.kind == Kind.VERB_PHRASE and has_article else 1
 
 
 def _opening(text: str) -> str:
