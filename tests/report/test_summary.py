@@ -8,7 +8,8 @@ from gistmap.report.summary import summarise
 
 
 def in_words(findings):
-    headline, sentences, figures = summarise(findings)
+    headline, sentences, figures, notes = summarise(findings)
+    sentences = [*sentences, *(words for note in notes for words in note.sentences)]
     lede = " ".join("".join(getattr(each, "name", each) for each in words) for words in sentences)
     return headline, lede.replace("\xa0", " "), [" ".join(figure) for figure in figures]
 
@@ -17,7 +18,7 @@ def test_gaps_name_the_gap_the_trends_and_the_group(findings):
     assert in_words(findings()) == (
         "The documents have 1 likely gap, and 1 less certain",
         "Write new articles on helmet hire (8 texts). "
-        "Over time, helmets is rising, while refunds is falling. "
+        "helmets is rising, while refunds is falling. "
         "Where paid by is cash, 100% of texts are about helmets, against 0% elsewhere.",
         ["39% of 23 texts seem unanswered", "1 of 3 documents unused"],
     )
@@ -60,11 +61,11 @@ def test_no_gap_is_no_claim_that_every_text_is_answered(findings):
 
 def test_a_survey_counts_mentions_and_leaves_out_what_is_excluded(survey):
     assert in_words(survey) == (
-        "20 texts have 2 codes",
-        "The most mentioned is helmets (70%). One repeated text makes up 50% of refunds. "
+        "20 texts, sorted into 2 codes",
+        "The most mentioned is helmets (70%). In refunds, 6 of 12 texts are the same one. "
+        "Worse ratings go with refunds. About 40% of the texts praise, and 45% complain. "
         "On coded rows that it hadn't seen, 71% of gistmap's codes were also the person's, and it "
-        "found 66% of theirs. Worse ratings go with refunds. "
-        "By their tone, 40% of texts praise and 45% complain.",
+        "found 66% of theirs.",
         ["4 coded by people", "1 set aside as empty or non-answers", "3 excluded from the shares"],
     )
 
@@ -74,7 +75,7 @@ def test_a_survey_counts_mentions_and_leaves_out_what_is_excluded(survey):
     [
         ("lowers", False, "Better ratings go with refunds."),
         ("lowers", None, "Lower ratings go with refunds."),
-        ("none", True, "No topic clearly goes with higher or lower ratings."),
+        ("none", True, "No code clearly goes with higher or lower ratings."),
     ],
 )
 def test_a_rating_is_better_or_worse_only_where_that_is_known(survey, effect, high_is_good, claim):
@@ -89,7 +90,7 @@ def test_a_trend_that_vanishes_within_groups_is_not_called_one(findings):
         overall_trend="trend", trend=pl.col("trend").replace("falling", "steady")
     )
     assert in_words(findings("topics", trends=trends, trends_within=["city"], groups=None))[1] == (
-        "The largest is refunds (52%). Over time, within each city, helmets is rising. "
+        "The largest is refunds (52%). Within each city, helmets is rising. "
         "1 topic rises or falls overall, but not clearly within each city."
     )
 

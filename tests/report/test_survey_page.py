@@ -10,7 +10,7 @@ def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
     page = visit(survey)
     assert page.texts("#ranking .name") == ["helmets", "refundsRepeated text"]
     assert page.texts("#ranking .value") == ["1470%", "1260%"]
-    assert page.texts("#ranking .example")[1] == "50% are the same text: “Refund my payment”"
+    assert page.texts("#ranking .example")[1] == "6 of these are the same text: “Refund my payment”"
     assert "locksExcluded3" in page.texts("#themes li")
     page.locator("#ranking a").first.click()
     assert page.texts("#sheet .count") == ["14 texts"]
@@ -22,6 +22,7 @@ def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
 def test_only_a_clear_effect_on_the_rating_has_a_colour(visit, survey, high_is_good, tone):
     page = visit(replace(survey, high_is_good=high_is_good), "#topic-1")
     assert page.texts("#rating li") == ["refunds−1.2mean 2.00", "helmets+0.3mean 4.00"]
+    assert "stars is 3.20, over 20 rated rows" in " ".join(page.texts("#rating .note")[0].split())
     bars = page.locator(".impact > :first-child")
     assert bars.evaluate_all("bars => bars.map(bar => bar.className)") == [tone, "level"]
     assert "by +0.3 (−0.1 to +0.7), which could be chance" in page.texts("#sheet")[0]

@@ -35,6 +35,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
         "total": findings.text_count,
         "counted": None if findings.labels is None else findings.counted_texts,
         "counts_mentions": findings.counts_mentions,
+        "unit": findings.unit,
         "score_name": findings.score_name,
         "high_is_good": findings.high_is_good,
         "statuses": STATUSES,
@@ -76,7 +77,7 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
     return records(
         findings.ranked_topics.with_columns(_own_examples(findings)),
         # The files that the page writes name the topics, so a name stays whole.
-        *("topic", "name", "size", "count", "mentions", "excluded", "repeated_share"),
+        *("topic", "name", "size", "count", "mentions", "excluded", "copies"),
         *("coverage", "verdict", "unanswered", "negative", "positive"),
         *("mean_score", "mean_low", "mean_high", "impact", "impact_low", "impact_high", "effect"),
         short("theme"),

@@ -107,6 +107,11 @@ class Findings:
     def is_sample(self) -> bool:
         return self.text_count > len(self.texts)
 
+    @property
+    def unit(self) -> str:
+        """What the page calls a topic."""
+        return "code" if self.counts_mentions else "topic"
+
     @cached_property
     def is_counted(self) -> pl.Series:
         """Whether each text counts in the shares: it has a topic, which isn't excluded."""
@@ -121,12 +126,16 @@ class Findings:
     def ranked_topics(self) -> pl.DataFrame:
         """The topics in the page's order, with a `count` of the texts that trends count for each.
 
-        For gaps the most unanswered come first. Excluded topics come last.
+        `copies` counts the repeated text. For gaps the most unanswered topics come first, and
+        excluded ones always come last.
         """
         assert self.topics is not None
         topics = self.topics.with_columns(count="mentions" if self.counts_mentions else "size")
         if "excluded" not in topics.columns:
             topics = topics.with_columns(excluded=False)
+        if "repeated_share" in topics.columns:
+            copies = (pl.col("repeated_share") * pl.col("size")).round().cast(pl.Int64)
+            topics = topics.with_columns(copies=copies)
         keys = [~pl.col("excluded"), pl.col("count")]
         if self.kind == "gaps":
             topics = topics.with_columns(pl.col("unanswered").fill_null(0))

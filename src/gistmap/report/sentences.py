@@ -20,6 +20,13 @@ class Link(NamedTuple):
 Sentence = list[str | Link]
 
 
+class Note(NamedTuple):
+    """What a section of the page found."""
+
+    heading: str
+    sentences: list[Sentence]
+
+
 class Figure(NamedTuple):
     value: str
     label: str

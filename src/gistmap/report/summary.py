@@ -1,15 +1,17 @@
 """The finding in plain words: the headline, sentences and figures that open the page."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from gistmap.feedback import count_of
-from gistmap.report.comparisons import comparisons
 from gistmap.report.findings import Findings
+from gistmap.report.notes import section_notes
 from gistmap.report.sentences import (
     MOST_NAMED,
     Figure,
+    Note,
     Sentence,
     agree,
     links,
@@ -24,12 +26,14 @@ class Summary(NamedTuple):
     headline: str
     sentences: list[Sentence]
     figures: list[Figure]
+    notes: Sequence[Note] = ()
 
 
 def summarise(findings: Findings) -> Summary:
     summaries = {"topics": _topics, "gaps": _gaps, "match": _match, "assign": _assign}
-    headline, sentences, figures = summaries[findings.kind](findings)
-    return Summary(headline, [*filter(None, [*sentences, *comparisons(findings)])], figures)
+    summary = summaries[findings.kind](findings)
+    sentences = [*filter(None, summary.sentences)]
+    return summary._replace(sentences=sentences, notes=section_notes(findings))
 
 
 def _topics(findings: Findings) -> Summary:
@@ -39,7 +43,7 @@ def _topics(findings: Findings) -> Summary:
     themes, texts = findings.leading_themes, count_of(counted, "text")
     fall = f"{texts} {agree(counted, 'falls', 'fall')} into"
     if findings.counts_mentions:
-        headline = f"{texts} {agree(counted, 'has', 'have')} {count_of(found.height, 'code')}"
+        headline = f"{texts}, sorted into {count_of(found.height, 'code')}"
         largest = _largest("The most mentioned", found, "topic", counted)
     elif themes is not None:
         headline = f"{fall} {themes.height:,} themes and {found.height:,} topics"
@@ -48,8 +52,7 @@ def _topics(findings: Findings) -> Summary:
         headline = f"{fall} {count_of(found.height, 'topic')}"
         opening = "The topic" if found.height == 1 else "The largest"
         largest = _largest(opening, found, "topic", counted)
-    sentences = [largest, *_repeats(found.head(MOST_NAMED)), _agreement(findings)]
-    return Summary(headline, sentences, _base(findings))
+    return Summary(headline, [largest, *_repeats(found.head(MOST_NAMED))], _base(findings))
 
 
 def _largest(opening: str, ranked: pl.DataFrame, kind: str, whole: int) -> Sentence:
@@ -66,7 +69,9 @@ def _base(findings: Findings) -> list[Figure]:
     if findings.coded is not None and (coded := int(sum(findings.coded))):
         figures.append(Figure(f"{coded:,}", "coded by people"))
     if unsure := int((status == "unsure").sum()):
-        figures.append(Figure(percent(unsure, findings.counted_texts), "fit no topic well"))
+        figures.append(
+            Figure(percent(unsure, findings.counted_texts), f"fit no {findings.unit} well")
+        )
     if aside := findings.labels["topic"].null_count():
         figures.append(Figure(f"{aside:,}", "set aside as empty or non-answers"))
     if excluded := int((status == "excluded").sum()):
@@ -75,24 +80,14 @@ def _base(findings: Findings) -> list[Figure]:
 
 
 def _repeats(topics: pl.DataFrame) -> list[Sentence]:
-    if "repeated_share" not in topics.columns:
+    if "copies" not in topics.columns:
         return []
-    repeats = topics.drop_nulls("repeated_share")
+    repeats = topics.drop_nulls("copies")
     return [
-        ["One repeated text makes up ", percent(share), " of ", link, "."]
-        for share, link in zip(repeats["repeated_share"], links(repeats, "topic"), strict=True)
-    ]
-
-
-def _agreement(findings: Findings) -> Sentence:
-    if findings.agreement is None:
-        return []
-    precision, recall = findings.agreement["precision", "recall"].row(0)
-    if precision is None or recall is None:
-        return []
-    return [
-        f"On coded rows that it hadn't seen, {percent(precision)} of gistmap's codes were also the "
-        f"person's, and it found {percent(recall)} of theirs."
+        ["In ", link, f", {copies:,} of {count_of(count, 'text')} are the same one."]
+        for link, (copies, count) in zip(
+            links(repeats, "topic"), repeats["copies", "count"].rows(), strict=True
+        )
     ]
 
 

@@ -31,9 +31,8 @@ function barRow(item, { mark, bar, value, aside, example }) {
   );
 }
 
-function repeatInWords({ repeated_share: share, repeated_text: text }) {
-  return share && [`${percent(share)} are the same text: “`, html("bdi", text), "”"];
-}
+const repeatInWords = ({ copies, repeated_text: text }) =>
+  copies && [`${number(copies)} of these are the same text: “`, html("bdi", text), "”"];
 
 const topicsInWords = (theme) =>
   theme.topics.length > 1 && [
@@ -69,10 +68,7 @@ function sizeChart(items, first) {
   });
   return paged(html("ol.bars"), items, first, (item) =>
     barRow(item, {
-      mark: [
-        newIds.includes(item.topic) && badge("new"),
-        item.repeated_share > 0 && badge("repeated"),
-      ],
+      mark: [newIds.includes(item.topic) && badge("new"), item.copies > 0 && badge("repeated")],
       example: item.topics ? topicsInWords(item) : repeatInWords(item) || item.examples[0],
       ...(isGaps ? split : plain)(item),
     }),

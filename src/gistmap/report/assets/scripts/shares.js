@@ -83,13 +83,11 @@ function trendShapes(slots, x, y) {
   const hasTexts = (slot) => slot.total;
   return [
     slots.map((slot, at) => !slot.total && shade(at)),
-    runsOf(hasTexts).map((points) => [
+    runsOf(hasTexts).map((points) => svg("polyline.thin", { points: points("share").join(" ") })),
+    runsOf(slots.some(isFull) ? isFull : hasTexts).map((points) => [
       svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
-      svg("polyline.thin", { points: points("share").join(" ") }),
-    ]),
-    runsOf(slots.some(isFull) ? isFull : hasTexts).map((points) =>
       svg("polyline", { points: points("share").join(" ") }),
-    ),
+    ]),
   ];
 }
 
@@ -148,6 +146,8 @@ function trendChart(topic) {
   return html(`div.trend.${word}`, reading, plot, html("div.axis", ends));
 }
 
+const hasLongLabels = ({ labels }) => labels.some((label) => label.length > 24);
+
 /** The `most` groups that matter: those that differ, and then the largest. */
 function groupChart(shares, topic, most) {
   const all = cellsOf(shares, shares.rowOf.get(topic));
@@ -178,17 +178,17 @@ function groupChart(shares, topic, most) {
     );
   }
   return html(
-    "div.by-group",
+    hasLongLabels(shares) ? "div.by-group.stacked" : "div.by-group",
     cells.map(draw),
     all.length > most && html("small", `and ${number(all.length - most)} more`),
   );
 }
 
 /** A small chart for each topic. Those that stand out come first, in full rows of four. */
-function smallCharts({ rowOf }, standing, draw) {
+function smallCharts({ rowOf }, standing, most, draw) {
   const topics = data.topics.filter((topic) => rowOf.has(topic));
   const weight = (topic) => standing(rowOf.get(topic));
-  const first = clamp(4 * Math.ceil(topics.filter(weight).length / 4), 4, 12);
+  const first = clamp(4 * Math.ceil(topics.filter(weight).length / 4), 4, most);
   topics.sort((a, b) => weight(b) - weight(a));
   return paged(html("ul.multiples"), topics, first, draw, 48);
 }
@@ -204,12 +204,12 @@ function trendCharts() {
   const stretches = [...empty.keys()].filter((at) => empty[at] > 0).map(emptyStretch);
   return [
     caveats(
-      !rows.some((row) => row.direction) && "No topic clearly rises or falls.",
+      !rows.some((row) => row.direction) && `No ${data.unit} clearly rises or falls.`,
       rows.some((row) => row.overall && !row.direction) &&
-        "Where a topic moves only overall, the mix of groups may have changed, and not the topic.",
+        "Where one moves only overall, it may be just the mix of groups that changed.",
       totals.some((total) => total < ENOUGH_TEXTS) &&
         greatest(totals) >= ENOUGH_TEXTS &&
-        `The line is dotted where a period has under ${ENOUGH_TEXTS} texts.`,
+        `Dotted periods have under ${ENOUGH_TEXTS} texts.`,
       stretches.length > 0 &&
         `Grey periods have no texts${stretches.length > 2 ? "" : `: ${stretches.join(", and ")}`}.`,
       leftOut(data.trends, "date"),
@@ -217,6 +217,7 @@ function trendCharts() {
     smallCharts(
       data.trends,
       (row) => 2 * Math.abs(row.direction) || Math.abs(row.overall),
+      rows.some((row) => row.direction) ? 8 : 4,
       (topic) => html("li", html("h3", linkTo(topic), " ", trendBadge(topic)), trendChart(topic)),
     ),
   ];
@@ -229,7 +230,7 @@ function groupCharts(shares) {
       !shares.topics.some(differs) && "No group clearly differs from the others.",
       leftOut(shares, shares.by),
     ),
-    smallCharts(shares, differs, (topic) =>
+    smallCharts(shares, differs, hasLongLabels(shares) ? 4 : 8, (topic) =>
       html("li", html("h3", linkTo(topic)), groupChart(shares, topic, 8)),
     ),
   ];

@@ -61,8 +61,7 @@ function topicSheet(topic) {
             ? `The main code of ${number(topic.size)}`
             : `Also mentioned in ${number(further)} more`),
       ),
-      topic.repeated_share > 0 &&
-        html("p.caveats", repeatInWords(topic), ". ", excludeButton(topic)),
+      topic.copies > 0 && html("p.caveats", repeatInWords(topic), " ", excludeButton(topic)),
       editForm(topic),
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),

@@ -5,13 +5,12 @@ const FEWEST_CODED = 10;
 
 const hasImpact = (topic) => topic.impact != null;
 const isDriver = (topic) => ["raises", "lowers"].includes(topic.effect);
-const widestImpact = greatest(
-  countedTopics
-    .filter(hasImpact)
-    .flatMap((topic) => [-topic.impact_low, topic.impact_high, Math.abs(topic.impact)]),
-);
+const impacts = countedTopics
+  .filter(hasImpact)
+  .flatMap((topic) => [topic.impact_low, topic.impact, topic.impact_high]);
+const [mostDown, mostUp] = [greatest(impacts.map((impact) => -impact)), greatest(impacts)];
 // Enough decimals for two digits of the widest impact, whatever the scale.
-const impactDecimals = clamp(2 - Math.ceil(Math.log10(widestImpact)), 1, 4);
+const impactDecimals = clamp(2 - Math.ceil(Math.log10(Math.max(mostDown, mostUp))), 1, 4);
 const signed = (value) =>
   value
     .toLocaleString("en", {
@@ -29,13 +28,14 @@ function impactTone(topic) {
 }
 
 function impactRow(topic) {
-  const at = (value) => 0.5 + value / (2 * widestImpact || 1);
+  const at = (value) => (mostDown + value) / (mostDown + mostUp || 1);
   const span = (from, to) => ({
     style: { left: along(at(Math.min(from, to))), width: along(Math.abs(at(to) - at(from))) },
   });
   return barRow(topic, {
     bar: html(
       "span.impact",
+      { style: { backgroundPositionX: along(at(0)) } },
       html(`i.${impactTone(topic)}`, span(0, topic.impact)),
       topic.impact_low != null && html("i.interval", span(topic.impact_low, topic.impact_high)),
     ),
@@ -46,24 +46,21 @@ function impactRow(topic) {
 
 function ratingChart() {
   const topics = countedTopics.filter(hasImpact);
-  const worst = data.high_is_good === false ? -1 : 1;
-  const drivers = topics.filter(isDriver).sort((a, b) => worst * (a.impact - b.impact));
-  // A long list keeps both of its ends in view, and folds those that move the rating least.
-  const least = drivers.toSorted((a, b) => Math.abs(b.impact) - Math.abs(a.impact)).slice(14);
-  const leading = drivers.filter((topic) => !least.includes(topic));
-  const rest = topics.filter((topic) => !isDriver(topic));
+  const weight = (topic) => Math.abs(topic.impact);
+  topics.sort((a, b) => isDriver(b) - isDriver(a) || weight(b) - weight(a));
+  const drivers = topics.filter(isDriver);
   const [down, up] = data.high_is_good ? ["Worse", "Better"] : ["Better", "Worse"];
   const [lowers, raises] = data.high_is_good ? ["lacking", "main"] : ["main", "lacking"];
   return [
-    caveats(!drivers.length && "No topic clearly goes with higher or lower ratings."),
+    caveats(!drivers.length && `No ${data.unit} clearly goes with higher or lower ratings.`),
     html(
       "div.legend",
       data.high_is_good === null
         ? legendKey("dark", "Clearly lowers or raises it")
         : [legendKey(lowers, `${down}: lowers it`), legendKey(raises, `${up}: raises it`)],
-      legendKey("level", "Could be chance"),
+      drivers.length < topics.length && legendKey("level", "Could be chance"),
     ),
-    paged(html("ol.bars"), [...leading, ...least, ...rest], Math.max(leading.length, 6), impactRow),
+    paged(html("ol.bars"), topics, clamp(drivers.length, 6, 10), impactRow),
   ];
 }
 

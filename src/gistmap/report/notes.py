@@ -1,4 +1,4 @@
-"""The summary's sentences on ratings, tone, time and groups. Each claims only what was tested."""
+"""A few words from each section, for the top of the page. They claim only what was tested."""
 
 import polars as pl
 
@@ -8,6 +8,7 @@ from gistmap.report.findings import Findings
 from gistmap.report.sentences import (
     LONGEST_LINK,
     Link,
+    Note,
     Sentence,
     agree,
     joined,
@@ -18,10 +19,17 @@ from gistmap.report.sentences import (
 )
 
 
-def comparisons(findings: Findings) -> list[Sentence]:
+def section_notes(findings: Findings) -> list[Note]:
     if findings.topics is None:
         return []
-    return [*_rating(findings), _tone(findings), *_trends(findings), _lean(findings)]
+    notes = {
+        "Rating": _rating(findings),
+        "Tone": [_tone(findings)],
+        "Agreement": [_agreement(findings)],
+        "Over time": _trends(findings),
+        "Groups": [_lean(findings)],
+    }
+    return [Note(heading, [*filter(None, said)]) for heading, said in notes.items() if any(said)]
 
 
 def _rating(findings: Findings) -> list[Sentence]:
@@ -35,7 +43,7 @@ def _rating(findings: Findings) -> list[Sentence]:
     }[findings.high_is_good]
     drivers = topics.filter(pl.col("effect").is_in(list(words)))
     if drivers.is_empty():
-        return [["No topic clearly goes with higher or lower ratings."]]
+        return [[f"No {findings.unit} clearly goes with higher or lower ratings."]]
     drivers = drivers.sort(pl.col("impact").abs(), descending=True, maintain_order=True)
     return [
         sentence(
@@ -54,7 +62,19 @@ def _tone(findings: Findings) -> Sentence:
     praise, complaints = (
         percent(int((tones == tone).sum()), len(tones)) for tone in ("positive", "negative")
     )
-    return [f"By their tone, {praise} of texts praise and {complaints} complain."]
+    return [f"About {praise} of the texts praise, and {complaints} complain."]
+
+
+def _agreement(findings: Findings) -> Sentence:
+    if findings.agreement is None:
+        return []
+    precision, recall = findings.agreement["precision", "recall"].row(0)
+    if precision is None or recall is None:
+        return []
+    return [
+        f"On coded rows that it hadn't seen, {percent(precision)} of gistmap's codes were also the "
+        f"person's, and it found {percent(recall)} of theirs."
+    ]
 
 
 def _trends(findings: Findings) -> list[Sentence]:
@@ -73,11 +93,11 @@ def _trends(findings: Findings) -> list[Sentence]:
         for trend, topics in moving.items()
         if topics.height
     ]
-    opening = f"Over time, within each {within}, " if within else "Over time, "
+    opening = f"Within each {within}, " if within else ""
     sentences = [sentence(opening, joined(clauses, ", while "))]
     if within:
         mixed = trends.filter(pl.col("overall_trend") != "steady", trend="steady").height
-        moves = f"{count_of(mixed, 'topic')} {agree(mixed, 'rises or falls', 'rise or fall')}"
+        moves = f"{count_of(mixed, findings.unit)} {agree(mixed, 'rises or falls', 'rise or fall')}"
         sentences.append(
             [f"{moves} overall, but not clearly within each {within}."] if mixed else []
         )
