@@ -149,6 +149,7 @@ def survey(findings):
         "precision": [0.71, 0.9, 0.5, None],
         "recall": [0.66, 0.8, 0.4, 0.0],
         "f1": [0.68, 0.85, 0.44, 0.0],
+        "note": ["", "", "", "too few coded rows to judge"],
     }
     return findings(
         "topics",

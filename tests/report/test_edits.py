@@ -101,6 +101,36 @@ def test_the_model_gets_the_names_that_the_page_showed(visit, model, texts, run,
     assert dict(pl.read_csv("edited/topics.csv")["topic", "name"].rows()) == names_shown(page)
 
 
+def test_an_exclusion_and_a_correction_reach_the_next_report(visit, messages, run, tmp_path):
+    survey = pl.DataFrame(messages[::3]).select(
+        "id", "text", "plan", codes=pl.when(pl.int_range(pl.len()) % 2 == 0).then("theme")
+    )
+    survey.write_csv("survey.csv")
+    run("topics", "survey.csv", "--coded", "codes", "--by", "plan", "--out", "out")
+    shutil.copytree("out/model", "model")
+    page = visit(tmp_path / "out" / "report.html")
+    row = page.locator(".review > li").first
+    for _ in range(row.locator(".chips li").count()):
+        row.locator(".chips button").first.click()
+    row.get_by_label("Add a code").fill(names_shown(page)[1])
+    page.keyboard.press("Enter")
+    rename(page, 1, "renamed since")
+    open_edits(page, 0)
+    page.locator(".edit").get_by_role("button", name="Exclude").click()
+    download(page)
+    download(page, "review.csv")
+    run_commands(page, run)
+
+    texts = pl.read_csv("taught/texts.csv")
+    taught = texts.filter(text=row.locator("p").text_content())
+    assert taught["topic", "topic_name"].row(0) == (1, "renamed since")
+    excluded = texts.filter(topic=0).height
+    after = visit(tmp_path / "taught" / "report.html")
+    assert f"{excluded} excluded from the shares" in after.texts(".figures li")
+    assert after.texts("h1")[0].startswith(f"{texts['topic'].count() - excluded} texts")
+    assert after.texts("#groups h2") == ["By plan"]
+
+
 def test_edits_survive_a_reload_and_a_discard_can_be_undone(visit, findings, run):
     page = visit(findings(options=["--by", "paid by"]))
     rename(page, 0, "money")

@@ -20,6 +20,7 @@ from gistmap.report.shares import describe_groups, describe_trends
 MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
 STATUSES = ("ok", "unsure", "empty", "non-answer", "excluded")
+_AGREEMENT = ("name", "coded", "precision", "recall", "f1", "note")
 _TONES = {"negative": -1, "neutral": 0, "positive": 1}
 _LEAST_BYTES_OF_TEXTS = 1_000_000
 _EXAMPLES = 5
@@ -45,7 +46,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
         "trends": describe_trends(findings),
         "groups": describe_groups(findings),
         "changes": records(findings.changes, "topic", "before", "after", "change"),
-        "agreement": records(findings.agreement, "name", "coded", "precision", "recall", "f1")[1:],
+        "agreement": records(findings.agreement, *_AGREEMENT)[1:],
     }
     # The totals are never thinned, so the texts get the room that they leave.
     room = max(MOST_BYTES - len(packed(totals).encode()), _LEAST_BYTES_OF_TEXTS)
@@ -119,8 +120,10 @@ def _own_examples(findings: Findings) -> pl.Series:
     own = []
     for topic, examples in findings.ranked_topics["topic", "examples"].rows():
         texts = [findings.texts[at] for at in positions.get(topic, ())]
-        # An example has lost its greeting and its line breaks.
-        written = " ".join(" ".join(texts).split())
+        written = " ".join(texts)
+        if not all(example in written for example in examples or ()):
+            # An example has lost its greeting and its line breaks.
+            written = " ".join(written.split())
         present = [example for example in examples or () if example in written]
         if not present or len(present) < len(examples):
             others = (

@@ -87,7 +87,7 @@ class Findings:
     coded: Sequence[bool] | None = None
     """For each text, whether a person gave its codes."""
     agreement: pl.DataFrame | None = None
-    """name, coded, precision, recall, f1: first for all codes together, then in topic order."""
+    """name, coded, precision, recall, f1, note: first for all codes together, then for each."""
     agreement_errs_low: bool = False
     """The coded rows came from review, and so are harder than the rest."""
     review: pl.DataFrame | None = None

@@ -6,23 +6,17 @@ import polars as pl
 
 from gistmap.text.words import analyzer
 
-_MOST_WORDS = 30_000
+_MOST_PIECES = 30_000
 
 
 def word_forms(texts: pl.Series, language: str) -> list[str]:
     """Each set of the texts' commonest words that share a stem, as in "helmet helmets"."""
     # Splitting at spaces is far quicker than finding words, so words are found once in each piece.
-    pieces = texts.str.split(" ").explode().alias("word").value_counts().drop_nulls()
-    words = (
-        pieces.with_columns(pl.col("word").str.to_lowercase().str.extract_all(r"[\p{L}\p{M}]+"))
-        .explode("word")
-        .drop_nulls()
-        .group_by("word")
-        .sum()
-        .sort("count", "word", descending=[True, False])
-    )
+    pieces = texts.str.split(" ").explode().alias("piece").value_counts().drop_nulls()
+    commonest = pieces.top_k(_MOST_PIECES, by=["count", "piece"])["piece"]
+    words = commonest.str.to_lowercase().str.extract_all(r"[\p{L}\p{M}]+").explode()
     term = analyzer(language).term
     by_term = defaultdict(list)
-    for word in words["word"].head(_MOST_WORDS):
+    for word in words.drop_nulls().unique().sort():
         by_term[term(word)].append(word)
     return [" ".join(forms) for stem, forms in by_term.items() if stem and len(forms) > 1]

@@ -1,7 +1,6 @@
 // Ratings, tone, and how far the codes agree with people's.
 
 const TONES = { "-1": "Complaint", 0: "Neutral", 1: "Praise" };
-const FEWEST_CODED = 10;
 
 const hasImpact = (topic) => topic.impact != null;
 const isDriver = (topic) => ["raises", "lowers"].includes(topic.effect);
@@ -103,19 +102,21 @@ function toneChart() {
   return paged(html("ul.tones"), topics, 6, draw, 24);
 }
 
+// The only note that a code can have says that it has too few rows.
+const canJudge = (row) => !row.note && row.f1 !== null;
+
 /** By F1, which is high only if both of a code's figures are. */
-function trustInWords({ coded, f1 }) {
-  if (coded < FEWEST_CODED || f1 === null) return html("small", "Too few to judge");
-  if (f1 >= 0.8) return html("span.badge.strong", "Reliable");
-  return f1 >= 0.6 ? html("span.badge", "Fair") : html("span.badge.none", "Unreliable");
+function trustInWords(row) {
+  if (!canJudge(row)) return html("small", "Too few to judge");
+  if (row.f1 >= 0.8) return html("span.badge.strong", "Reliable");
+  return row.f1 >= 0.6 ? html("span.badge", "Fair") : html("span.badge.none", "Unreliable");
 }
 
 function agreementTable() {
   const topicByName = new Map(data.topics.map((topic) => [topic.name, topic]));
   const rows = data.agreement.toSorted((a, b) => b.coded - a.coded);
   function draw(row) {
-    const share = (value) =>
-      html("td", value === null || row.coded < FEWEST_CODED ? "–" : percent(value));
+    const share = (value) => html("td", value === null || !canJudge(row) ? "–" : percent(value));
     const topic = topicByName.get(row.name);
     return html(
       "tr",
@@ -157,7 +158,7 @@ function ratingInWords(topic) {
 /** What a topic's sheet says of its rating, its tone and its agreement. */
 function surveyParts(topic) {
   const row = data.agreement.find((row) => row.name === topic.name);
-  const isJudged = row?.coded >= FEWEST_CODED && row.precision !== null;
+  const isJudged = row && canJudge(row) && row.precision !== null;
   return [
     part(data.score_name ?? "Rating", topic.mean_score != null && ratingInWords(topic)),
     part(
