@@ -331,7 +331,7 @@ def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findin
     paper = printed(page)
     for words in ("Passage 15.", "Answers 2 texts", "22 of 24 texts: e", "rent helmets 7"):
         assert words in paper
-    assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 2)
+    assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 1)
 
 
 def test_print_has_every_load(visit, findings):

@@ -13,26 +13,39 @@ def test_a_gap_says_what_to_write_how_sure_that_is_and_what_is_lacking(visit, fi
     assert page.texts(".gap-row .nearest") == ["Refunds", "Locks"]
     assert page.texts(".gap-row .passage p")[0] == "We refund in a week."
     assert page.texts(".gap-row .missing li") == ["helmets", "rent", "stuck"]
+    page.get_by_text("stuck locks").click()
     page.get_by_text("Read its texts").last.click()
     assert page.texts("#sheet .words") == ["My lock is stuck"]
 
 
 def test_a_gaps_nearest_document_opens_on_the_nearest_passage(visit, findings):
     page = visit(findings())
+    page.get_by_text("stuck locks").click()
     page.locator(".nearest a").last.click()
     assert page.texts("#sheet h2, #sheet .passage") == ["Locks", "🔒 If the locks stick, push."]
+
+
+def test_the_list_quotes_the_part_of_a_passage_that_bears_on_the_gap(visit, findings):
+    passage = "🚲 Ride on. " * 40 + "We sell no helmets."
+    location = "refunds.md, #gear, line 4, “Gear”, characters 0-459"
+    gaps = findings().gaps.with_columns(passage=pl.lit(passage), location=pl.lit(location))
+    page = visit(findings(gaps=gaps), "#gap-1")
+    [excerpt, _, whole] = page.texts(".passage p")
+    assert (excerpt[:2], len(excerpt) < 120, whole) == ("… ", True, passage)
+    assert page.texts(".passage mark") == ["helmets"] * 2
+    assert page.texts("#sheet .passage small") == ["refunds.md, line 4, “Gear”"]
 
 
 def test_changes_and_a_language_models_words_are_marked(visit, findings):
     gaps = (
         findings()
-        .gaps[[0, 1, 1]]
+        .gaps[[0, 1, 1, 0]]
         .with_columns(
-            gap=pl.Series([1, 2, None]),
-            change=pl.Series(["open", "new", "closed"]),
-            texts_before=pl.Series([5, None, 7]),
-            check=pl.Series(["confirmed", "dismissed", None]),
-            outline=pl.Series([["Where to get one"], [], None]),
+            gap=pl.Series([1, 2, None, None]),
+            change=pl.Series(["open", "new", "closed", "open"]),
+            texts_before=pl.Series([5, None, 7, 3]),
+            check=pl.Series(["confirmed", "dismissed", None, None]),
+            outline=pl.Series([["Where to get one"], [], None, None]),
         )
     )
     page = visit(findings(gaps=gaps))
@@ -40,7 +53,12 @@ def test_changes_and_a_language_models_words_are_marked(visit, findings):
     assert page.texts(".part:has(.outline)") == [
         "Outline, drafted by a language modelWhere to get one"
     ]
-    assert page.texts(".closed li") == ["stuck locks had 7 texts. Nearest now: Locks"]
+    assert page.texts(".part:has(.earlier) :is(h3, li)") == [
+        "Closed since the earlier run",
+        "stuck locks had 7 texts. Now see Locks",
+        "Still open, but too little asked now to be listed",
+        "helmet hire had 3 texts.",
+    ]
 
 
 def test_a_text_has_one_verdict_and_an_answered_one_its_passage(visit, findings):

@@ -16,7 +16,7 @@ def in_words(findings):
 
 def test_gaps_name_the_gap_the_trends_and_the_group(findings):
     assert in_words(findings()) == (
-        "The documents have 1 likely gap, and 1 less certain",
+        "The documents have 1 likely gap and 1 uncertain one",
         "Write new articles on helmet hire (8 texts). "
         "helmets is rising, while refunds is falling. "
         "Where paid by is cash, 100% of texts are about helmets, against 0% elsewhere.",
@@ -36,7 +36,7 @@ def test_gaps_name_the_gap_the_trends_and_the_group(findings):
         ),
         (
             {"check": ["dismissed", "confirmed"]},
-            "No clear gap in the documents, but 1 possible",
+            "No clear gap in the documents, but 1 possible one",
             "Look into stuck locks (1 text).",
         ),
         (
@@ -50,6 +50,12 @@ def test_gaps_name_the_gap_the_trends_and_the_group(findings):
 def test_the_summary_follows_the_gaps(findings, columns, headline, lede):
     gaps = findings().gaps.with_columns(pl.DataFrame(columns))
     assert in_words(findings(gaps=gaps, trends=None, groups=None))[:2] == (headline, lede)
+
+
+def test_unanswered_texts_outside_the_gaps_are_counted(findings):
+    labels = findings().labels.with_columns(pl.col("gap").replace(2, None))
+    lede = in_words(findings(labels=labels, gaps=findings().gaps.head(1)))[1]
+    assert "Of the unanswered texts, 1 is in no listed gap." in lede
 
 
 def test_no_gap_is_no_claim_that_every_text_is_answered(findings):

@@ -31,3 +31,9 @@ def records(table: pl.DataFrame | None, *columns: str | pl.Expr) -> list[dict[st
     present = [each for each in wanted if set(each.meta.root_names()) <= set(table.columns)]
     fractions = pl.selectors.float().cast(pl.Float64).fill_nan(None).round(5)
     return table.select(present).with_columns(fractions).to_dicts()
+
+
+def location() -> pl.Expr:
+    """Without the anchor and the offsets, which are for programs."""
+    place = pl.col("location").cast(pl.String).str.replace(r"#\S+, (line \d)", "$1")
+    return clipped(place.str.replace(r"(^|, )characters \d+-\d+$", ""))

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from gistmap.report.columns import LONGEST_QUOTE, LONGEST_TEXT, records, short, short_list
-from gistmap.report.evidence import describe_matches
+from gistmap.report.columns import LONGEST_QUOTE, LONGEST_TEXT, location, records, short, short_list
+from gistmap.report.evidence import Evidence, describe_matches
 from gistmap.report.findings import Findings
 from gistmap.report.forms import word_forms
 from gistmap.report.islands import describe_map
@@ -91,16 +91,19 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
 def _gaps(findings: Findings) -> list[dict[str, Any]]:
     if findings.gaps is None:
         return []
-    return records(
+    gaps = records(
         findings.judged_gaps,
         *("gap", "texts", "certainty", "standing", "action", "doc_id"),
         *("change", "texts_before", "check"),
         short("title").alias("name"),
         short("passage", LONGEST_TEXT),
-        short("location"),
+        location(),
         short_list("missing"),
         *(short_list(column, LONGEST_QUOTE) for column in ("examples", "outline")),
     )
+    for gap in gaps:
+        gap["marks"] = Evidence([gap["name"]], findings.language).marks(gap["passage"] or "")
+    return gaps
 
 
 def _own_examples(findings: Findings) -> pl.Series:
@@ -145,8 +148,9 @@ def _documents(findings: Findings, sample: PageSample) -> list[dict[str, Any]]:
         mentioned.update(findings.gaps["doc_id"].drop_nulls())
     leading = pl.int_range(pl.len()).over(pl.col("texts") > 0) < MOST_DOCUMENTS
     documents = findings.ranked_documents.filter(leading | pl.col("doc_id").is_in(list(mentioned)))
-    # A sample can't say how many of all a document's matches are strong.
-    if findings.matches is None or findings.is_sample:
+    # A sample can't say how many of all a document's matches are strong, and for gaps a text has
+    # only one verdict.
+    if findings.matches is None or findings.is_sample or findings.kind == "gaps":
         return records(documents, "doc_id", short("name"), "texts")
     counts = {verdict: (pl.col("verdict") == verdict).sum() for verdict in ("strong", "none")}
     verdicts = findings.counted_matches.group_by("doc_id").agg(**counts)

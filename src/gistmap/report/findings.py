@@ -66,8 +66,8 @@ class Findings:
     """In rank order: gap (from 1), title, texts, certainty, action, examples, and the nearest
     doc_id with its passage, location and missing terms.
 
-    `--since` adds change and texts_before; closed gaps come last, with a null gap. `--llm-check`
-    adds check and outline.
+    `--since` adds change and texts_before; earlier gaps that aren't among today's come last, with a
+    null gap. `--llm-check` adds check and outline.
     """
 
     trends: pl.DataFrame | None = None
@@ -181,12 +181,20 @@ class Findings:
 
     @cached_property
     def judged_gaps(self) -> pl.DataFrame:
-        """The gaps, each with a `standing`: likely, uncertain, dismissed or closed."""
+        """The gaps, each with a `standing`: likely, uncertain, dismissed, closed or unlisted.
+
+        An unlisted one is an earlier run's gap that is still open, but isn't among today's.
+        """
         assert self.gaps is not None
-        check = pl.col("check") if "check" in self.gaps.columns else pl.lit("")
+        check, change = (
+            pl.col(name) if name in self.gaps.columns else pl.lit("")
+            for name in ("check", "change")
+        )
         return self.gaps.with_columns(
-            standing=pl.when(pl.col("gap").is_null())
+            standing=pl.when(change == "closed")
             .then(pl.lit("closed"))
+            .when(pl.col("gap").is_null())
+            .then(pl.lit("unlisted"))
             .when(check == "dismissed")
             .then(pl.lit("dismissed"))
             .when(pl.col("certainty") < LIKELY)

@@ -67,6 +67,8 @@ def _render(findings: Findings) -> str:
     template = jinja2.Template(
         _asset("page.html"),
         autoescape=True,
+        # It is rendered once, so optimising it costs more than it saves.
+        optimized=False,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gistmap.report.columns import LONGEST_TEXT, clipped
+from gistmap.report.columns import LONGEST_TEXT, clipped, location
 from gistmap.report.findings import Findings
 
 MOST_TEXTS = 100_000
@@ -60,12 +60,12 @@ def draw_sample(findings: Findings, room: int) -> PageSample:
         .with_row_index("draw")
     )
     positions = texts["position"].to_list()
-    ids = [None if findings.ids is None else findings.ids[at] for at in positions]
+    ids = None if findings.ids is None else pl.Series([findings.ids[at] for at in positions])
     # `teach` learns from a reviewed text, so it must be whole.
     is_cut = is_other & (pl.col("text").str.len_chars() > LONGEST_TEXT)
     texts = texts.with_columns(
         text=pl.Series([findings.texts[at] for at in positions], dtype=pl.String),
-        id=pl.Series(ids, dtype=pl.String),
+        id=pl.lit(ids, pl.String),
     ).with_columns(
         clipped(pl.col("id")),
         text=pl.when(is_cut).then(clipped(pl.col("text"))).otherwise("text"),
@@ -90,7 +90,7 @@ def _listed_matches(findings: Findings) -> pl.DataFrame:
             passage=pl.when(differs).then(proof).otherwise("passage"),
             location=pl.when(differs).then(None).otherwise("location"),
         )
-    matches = matches.with_columns(clipped(pl.col("passage")), clipped(pl.col("location")))
+    matches = matches.with_columns(clipped(pl.col("passage")), location())
     return matches if findings.kind == "assign" else matches.filter(pl.col("rank") <= RANKS)
 
 

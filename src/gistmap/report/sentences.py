@@ -41,7 +41,8 @@ def links(table: pl.DataFrame, kind: str, name: str = "name") -> list[Link]:
 def listed(items: Sequence[Link], asides: Sequence[str] = (), most: int = MOST_NAMED) -> Sentence:
     """A list such as "a (3 texts), b (2) and c (1)". A long one ends in "and 4 more"."""
     pieces: list[Sentence] = [
-        [link, f"\xa0({asides[at]})"] if asides else [link] for at, link in enumerate(items)
+        [link, f" ({asides[at]})".replace(" ", "\xa0")] if asides else [link]
+        for at, link in enumerate(items)
     ]
     if len(pieces) > most + 1:
         pieces[most:] = [[f"{len(pieces) - most:,} more"]]

@@ -126,9 +126,11 @@ def _gaps(findings: Findings) -> Summary:
     likely, uncertain = (gaps.filter(standing=each) for each in ("likely", "uncertain"))
     if likely.height:
         headline = f"The documents have {count_of(likely.height, 'likely gap')}"
-        headline += f", and {uncertain.height:,} less certain" * (uncertain.height > 0)
+        headline += f" and {count_of(uncertain.height, 'uncertain one')}" * (uncertain.height > 0)
     elif uncertain.height:
-        headline = f"No clear gap in the documents, but {uncertain.height:,} possible"
+        headline = (
+            f"No clear gap in the documents, but {count_of(uncertain.height, 'possible one')}"
+        )
     else:
         headline = "No gap found in the documents"
 
@@ -146,7 +148,15 @@ def _gaps(findings: Findings) -> Summary:
         sentences.append(
             [f"{count_of(unanswered, 'text')} {seem} unanswered, but no shared need stands out."]
         )
+    elif apart := _unanswered_apart(findings):
+        are = agree(apart, "is", "are")
+        sentences.append([f"Of the unanswered texts, {apart:,} {are} in no listed gap."])
     return Summary(headline, sentences, figures)
+
+
+def _unanswered_apart(findings: Findings) -> int:
+    assert findings.labels is not None
+    return int((findings.is_counted & ~findings.answered & findings.labels["gap"].is_null()).sum())
 
 
 def _since(gaps: pl.DataFrame) -> Sentence:

@@ -78,7 +78,7 @@ function sizeChart(items, first) {
 function documentChart(first) {
   const used = data.documents.filter((doc) => doc.texts > 0);
   if (!used.length) return [html("p.empty-note", "No document matches any text.")];
-  // Of a sample's documents only the totals are known.
+  // Of a sample's documents, and for gaps, there are only the totals.
   const isSplit = "strong" in used[0];
   const showsNone = data.kind === "assign" && used.some((doc) => doc.none);
   function draw(doc) {

@@ -15,7 +15,7 @@ function giveAddresses(items, kind) {
   return items;
 }
 
-const listedGaps = data.gaps.filter((gap) => gap.standing !== "closed");
+const listedGaps = data.gaps.filter((gap) => gap.gap !== null);
 const itemByAddress = new Map(
   [
     ...giveAddresses(data.themes, "theme"),

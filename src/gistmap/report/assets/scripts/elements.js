@@ -112,7 +112,7 @@ const BADGES = {
   new: "New",
   grew: "▲ Grew",
   shrank: "▼ Shrank",
-  unsure: "Unsure",
+  unsure: "Unsure of topic",
   empty: "Empty",
   "non-answer": "Non-answer",
   excluded: "Excluded",

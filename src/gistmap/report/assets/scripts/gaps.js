@@ -1,6 +1,7 @@
 // The list of gaps: what to write, and why.
 
 const VERY_LIKELY = 0.9;
+const LEAD_IN = 160;
 const ACTIONS = { write: "Write a new article", extend: "Extend an article" };
 const CHECKS = {
   confirmed: "A language model read its examples and nearest passages, and agreed.",
@@ -11,24 +12,33 @@ const CHECKS = {
 function gapBadges(gap) {
   const likely = gap.certainty >= VERY_LIKELY ? "Very likely" : "Likely";
   return [
-    html("span.todo", ACTIONS[gap.action]),
+    html("span.todo", gap.standing !== "dismissed" && ACTIONS[gap.action]),
     html("span.standing", badge(gap.standing) || likely),
     gap.change === "new" && badge("new"),
     gap.change === "open" && html("span.badge", `Still open, was ${number(gap.texts_before)}`),
   ];
 }
 
-function nearestPassage(gap) {
+/** The passage with the words of the gap's title marked. An excerpt starts near the first one. */
+function markedPassage({ passage, marks }, isExcerpt) {
+  const characters = Array.from(passage);
+  const start =
+    isExcerpt && marks[0] > LEAD_IN ? characters.lastIndexOf(" ", marks[0] - LEAD_IN / 2) + 1 : 0;
+  const spans = evidenceSpans(marks).map((span) => span.map((at) => at - start));
+  return written("p", start > 0 && "… ", highlighted(characters.slice(start).join(""), spans));
+}
+
+function nearestPassage(gap, isExcerpt) {
   const place = placeInDocument(gap.location, documentById.get(gap.doc_id));
   return [
     gap.passage &&
-      html("blockquote.passage", written("p", gap.passage), place && html("small", place.at(-1))),
+      html("blockquote.passage", markedPassage(gap, isExcerpt), place && html("small", place)),
     gap.missing.length > 0 &&
       html("div.missing", html("small", "The document never mentions"), chips(gap.missing)),
   ];
 }
 
-function gapDetails(gap) {
+function gapDetails(gap, isExcerpt) {
   const doc = documentById.get(gap.doc_id);
   const outline =
     gap.outline?.length > 0 &&
@@ -41,7 +51,7 @@ function gapDetails(gap) {
     part("What people ask", gap.examples.length > 0 && quotes(gap.examples)),
     part(
       gap.action === "extend" ? "The article to extend" : "The nearest article",
-      doc && [html("p.nearest", linkTo(doc)), nearestPassage(gap)],
+      doc && [html("p.nearest", linkTo(doc)), nearestPassage(gap, isExcerpt)],
     ),
     part("Outline, drafted by a language model", outline),
     gap.check && html("p.note", CHECKS[gap.check]),
@@ -54,7 +64,7 @@ function gapRow(gap, longest) {
     "li",
     html(
       "details.gap-row",
-      { open: gap.rank < 2 && "" },
+      { open: gap.rank === 0 && "" },
       html(
         "summary",
         html("span.rank", gap.gap),
@@ -67,33 +77,35 @@ function gapRow(gap, longest) {
           html("small", gap.texts === 1 ? " text" : " texts"),
         ),
       ),
-      gapDetails(gap),
-      html("a.hint.to-texts", { href: gap.address }, "Read its texts"),
+      gapDetails(gap, true),
+      html("a.hint.to-texts", { href: gap.address }, "Read its texts, and the whole passage"),
     ),
   );
 }
 
-function closedGaps() {
-  const closed = data.gaps.filter((gap) => gap.standing === "closed");
+/** An earlier run's gaps that aren't among today's. */
+function earlierGaps(title, standing) {
+  const gaps = data.gaps.filter((gap) => gap.standing === standing);
   function draw(gap) {
-    const doc = documentById.get(gap.doc_id);
+    const doc = standing === "closed" && documentById.get(gap.doc_id);
     return html(
       "li",
       written("b", gap.name),
       html(
         "small",
         ` had ${countOf(gap.texts_before, "text")}.`,
-        doc && [" Nearest now: ", linkTo(doc)],
+        doc && [" Now see ", linkTo(doc)],
       ),
     );
   }
-  return part(
-    "Closed since the earlier run",
-    closed.length > 0 && paged(html("ul.closed"), closed, 8, draw),
-  );
+  return part(title, gaps.length > 0 && paged(html("ul.earlier"), gaps, 8, draw));
 }
 
 function gapList() {
   const longest = greatest(listedGaps.map((gap) => gap.texts));
-  return [paged(html("ol.gap-list"), listedGaps, 10, (gap) => gapRow(gap, longest)), closedGaps()];
+  return [
+    paged(html("ol.gap-list"), listedGaps, 10, (gap) => gapRow(gap, longest)),
+    earlierGaps("Closed since the earlier run", "closed"),
+    earlierGaps("Still open, but too little asked now to be listed", "unlisted"),
+  ];
 }

@@ -104,7 +104,7 @@ function documentSheet(doc) {
     body: [
       facts(
         `${verb} ${countOf(doc.texts, "text")}`,
-        !isGaps && doc.strong > 0 && `${number(doc.strong)} strong`,
+        doc.strong > 0 && `${number(doc.strong)} strong`,
       ),
       gaps.map((gap) =>
         part("Nearest to a gap", [

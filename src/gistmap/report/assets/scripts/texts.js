@@ -16,23 +16,25 @@ function highlighted(text, spans) {
   return [...pieces, characters.slice(done).join("")];
 }
 
+/** The spans of all the marks, or only of those for some `terms`. */
 function evidenceSpans(marks, terms) {
   const spans = [];
   for (let at = 0; at < marks.length; at += 3) {
-    if (terms.has(marks[at + 2])) spans.push([marks[at], marks[at + 1]]);
+    if (!terms || terms.has(marks[at + 2])) spans.push([marks[at], marks[at + 1]]);
   }
   return spans;
 }
 
 /** A location, unless it only names its document again. */
 const placeInDocument = (location, doc) =>
-  location && ![doc?.doc_id, doc?.name].includes(location) && [" · ", html("bdi", location)];
+  location && ![doc?.doc_id, doc?.name].includes(location) && html("bdi", location);
 
 function matchCard(match) {
   const text = matches.text[match];
   const evidence = matches.evidence[match].map((entry) => data.evidence[entry]);
   const terms = new Set(evidence.flatMap((entry) => entry.terms));
   const passage = data.passages[matches.passage[match]];
+  const place = placeInDocument(passage?.location, documentOf(match));
   const marked = (words, marks) => written("p", highlighted(words, evidenceSpans(marks, terms)));
   return html(
     "article.match",
@@ -48,7 +50,7 @@ function matchCard(match) {
         ),
         html(
           "div",
-          html("small", "Passage", placeInDocument(passage.location, documentOf(match))),
+          html("small", "Passage", place && [" · ", place]),
           marked(passage.text, passage.marks),
         ),
       ),
@@ -59,7 +61,9 @@ const idInWords = (text) => idOf(text) != null && `${texts.id ? "Id" : "Row"} ${
 
 function textFacts(text) {
   const topic = topicOf(text);
-  const sure = texts.coded?.[text] ? "from a person" : `${texts.confidence?.[text]}% sure`;
+  const sure = texts.coded?.[text]
+    ? "from a person"
+    : `${Math.min(texts.confidence?.[text], 99)}% sure`;
   const rating = texts.rating?.[text];
   const facts = [
     idInWords(text),
