@@ -1,6 +1,8 @@
 """Topic quality on the four sets, on small samples and in Chinese, beside BERTopic and k-means."""
 
+import csv
 import tempfile
+from collections import defaultdict
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -154,6 +156,30 @@ def small_samples(cells, options):
     )
 
 
+def small_groups(cells, options):
+    """Each chatbot's messages, and each side of each debate, fitted alone with our own count."""
+
+    def within(name, *columns):
+        with (options.data / "feedback" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            groups = defaultdict(list)
+            for row in csv.DictReader(file):
+                groups[tuple(row[each] for each in columns)].append(row)
+        runs = []
+        for rows in groups.values():
+            found = TopicModel().fit([row["text"] for row in rows]).labels_
+            labels = np.array([row["label"].partition("|")[0] for row in rows])
+            known = ~np.isin(labels, ["", "NO_NODES_DETECTED"])
+            runs.append(scored(labels[known], found[known]) | {"count": len(set(found) - {-1})})
+        counts = [run["count"] for run in runs]
+        return [pair(runs), f"{min(counts)} to {max(counts)}"]
+
+    sets = {"hint3": ["group"], "argkp": ["group", "stance"]}
+    print_table(
+        ["Within groups", "Accuracy/NMI", "Topics"],
+        [[name, *cells.get(f"within {name}", within, name, *sets[name])] for name in sets],
+    )
+
+
 def chinese(cells, options):
     given = corpus(options.data, "thucnews-zh")
     found = {
@@ -165,7 +191,8 @@ def chinese(cells, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (four_sets, small_samples, chinese, best_quality)}
+    every = four_sets, small_samples, small_groups, chinese, best_quality
+    parts = {part.__name__: part for part in every}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--best-on", nargs="+", default=SETS, help="sets for best_quality")

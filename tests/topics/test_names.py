@@ -17,7 +17,7 @@ def named(*groups, language="en"):
     ("text", "wanted", "unwanted"),
     [
         ("How do I change my password?", "changing my password", "change my password"),
-        ("How long does a transfer take?", "transfers", "long does a transfer"),
+        ("How long does a transfer take?", "transfer", "long does a transfer"),
         ("The card doesn't work", "card not working", "card work"),
         ("I have lost my card", "lost cards", "losing my card"),
         ("I haven't received the parcel", "parcel not received", "receiving the parcel"),

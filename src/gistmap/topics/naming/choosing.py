@@ -21,10 +21,10 @@ _FEWEST_ENCODED, _MOST_ENCODED = 3, 12
 _MOST_JOINED = 10
 _N_GRAM_OVERLAP = 0.2
 # The rest are on the scale of a cosine.
-_KIND_COSTS = {Kind.LINKED: 0.04, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
-_PAIR_COST = 0.1
+_KIND_COSTS = {Kind.LINKED: 0.05, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
+_PAIR_COST = 0.085
 _SYNONYMS = 0.72
-_HEADING_COST = 0.14
+_HEADING_COST = 0.19
 _LEAST_COSINE = 0.22
 _CLEAR_LEAD = 0.2
 
@@ -110,15 +110,15 @@ def _prior(phrase: Candidate, group: Group) -> float:
     words = phrase.text.split()
     if group.is_theme:
         return 0.04 * log(phrase.coverage) + 0.015 * log(phrase.support) - 0.01 * len(words)
-    prior = 0.025 * log(phrase.support) + 0.035 * log(phrase.coverage)
+    prior = 0.025 * log(phrase.support) + 0.055 * log(phrase.coverage)
     # It speaks for one corner of the group.
-    prior += 0.09 * min(0, log(phrase.coverage / 0.12))
+    prior += 0.07 * min(0, log(phrase.coverage / 0.12))
     # A phrase that only one text holds may be a slip of the writer's or the tagger's.
     prior -= 0.06 * (phrase.support * group.profile.size < 1.5)
     prior -= _KIND_COSTS.get(phrase.kind, 0) + 0.03 * (words[0] == "getting")
     if len(words) == 1:
         # One word is enough only if other topics don't use it.
-        return prior - 0.28 + 0.23 * group.profile.ownership(min(phrase.terms))
+        return prior - 0.31 + 0.23 * group.profile.ownership(min(phrase.terms))
     return prior - 0.03 * max(0, len(words) - 3)
 
 
@@ -151,7 +151,7 @@ class _Judge:
             found += self._joint(group, shortlist)
             found += [
                 _Ranked(
-                    self._fit(group, 0, each) - _HEADING_COST * (0.5 if group.is_theme else 1), each
+                    self._fit(group, 0, each) - _HEADING_COST * (0.4 if group.is_theme else 1), each
                 )
                 for each in self._nearest_headings(group.topics)
                 if shortlist
@@ -216,7 +216,7 @@ class _Judge:
                     coverage = min(1, sum(each.coverage for each in parts))
                 joint = Candidate(text, Kind.NOUN_PHRASE, frozenset(), support, coverage)
                 fit = self._fit(group, 0.6 * sum(each.overlap for each in parts), *texts)
-                cost = _PAIR_COST * (0.6 * (len(parts) - 1) if group.is_theme else 1)
+                cost = _PAIR_COST * (0.7 * (len(parts) - 1) if group.is_theme else 1)
                 yield _Ranked(fit + _prior(joint, group) - cost, text)
 
     def _differ(self, texts: list[str]) -> bool:

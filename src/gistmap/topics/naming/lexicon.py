@@ -46,10 +46,11 @@ PARTICLES = _set("up in out off down")
 QUESTION_WORDS = _set(
     "how what what's why when where which who is are was can could do does did will should"
 )
-# What has gone wrong with a thing. These read as well before a noun as after it.
+# What has become of a thing. These read as well before a noun as after it.
 STATES = _set(
     "blocked broken canceled cancelled damaged declined delayed denied expired failed forgotten "
-    "frozen locked lost missed missing pending refused rejected reverted stolen stuck suspended"
+    "frozen locked lost missed missing pending refused rejected reverted stolen stuck suspended "
+    "supported unsupported"
 )
 # Nouns that say nothing alone.
 VAGUE = _set(

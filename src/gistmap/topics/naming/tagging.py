@@ -161,7 +161,8 @@ class _Usage:
     def _plural(self, word: str) -> str:
         """Nothing for a noun that the collection mostly uses as a mass noun, as "food" is."""
         plurals = self._lexicon.plurals.get(word, [""])
-        counted = self._uses[plurals[0], ""] + self._uses[word, "a"]
+        as_plural = self._uses[plurals[0], ""]
+        counted = as_plural and as_plural + self._uses[word, "a"]
         return plurals[0] if word not in plurals or counted > 0.12 * self._uses[word, ""] else ""
 
     def _count(self, word: str, tags: Iterable[str]) -> int:

@@ -148,6 +148,8 @@ def _preference(phrase: Phrase) -> int:
     """A heading says "exchange rates" or "placing an order" if a fair share of the texts do."""
     if phrase.kind == Kind.NOUN_PHRASE:
         return 3 if phrase.text.endswith("s") else 1
+    if phrase.kind == Kind.CLAUSE:
+        return 3 if "s not " in phrase.text else 1
     has_article = " a " in phrase.text or " an " in phrase.text
     return 3 if phrase.kind == Kind.VERB_PHRASE and has_article else 1
 
