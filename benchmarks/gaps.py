@@ -1,84 +1,130 @@
-"""How well coverage finds the texts that no document answers."""
+"""Matching and gaps on real help centres. Run benchmarks/gaps_fit.py first.
 
+Each set is scored with the weights that were fitted without it.
+"""
+
+import json
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import gistmap
-from benchmarks.common import Cells, parser, print_table, read_columns
-from benchmarks.matching import bm25
-from benchmarks.matching_sets import MatchSet, read_set
+from benchmarks import help_sets
+from benchmarks.common import Cells, parser, print_table
+from benchmarks.gaps_fit import LEFT_OUT, encoder_setting
+from benchmarks.help_sets import NAMES, Case, HelpSet, read_help
+from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
+from gistmap.matching.judgement import ANSWERED, WEIGHTS
 
-_QUESTIONS_A_DOCUMENT = 25
-
-
-def banking(data, without_every=4):
-    """Each label's first questions are its document. Every fourth label gets none."""
-    columns = read_columns(data, "banking77")
-    labels = sorted(set(columns["label"]))
-    removed = set(labels[::without_every] if without_every else ())
-    shelf, texts, uncovered = defaultdict(list), [], []
-    for text, label in zip(columns["text"], columns["label"], strict=True):
-        if label not in removed and len(shelf[label]) < _QUESTIONS_A_DOCUMENT:
-            shelf[label].append(text)
-        else:
-            texts.append(text)
-            uncovered.append(label in removed)
-    return texts, ["\n".join(lines) for lines in shelf.values()], np.array(uncovered)
+LISTED = ("samsung-tv", "vira")
 
 
-def qmsum(data):
-    """Every fourth meeting leaves the shelf."""
-    corpus = read_set(data, "qmsum")
-    kept = np.arange(len(corpus.documents)) % 4 > 0
-    shelf = [text for text, stays in zip(corpus.documents, kept, strict=True) if stays]
-    return corpus.queries, shelf, ~(corpus.grades[:, kept] > 0).any(axis=1)
+@contextmanager
+def weights_without(name: str) -> Iterator[None]:
+    fitted = {kind: each[name] for kind, each in json.loads(LEFT_OUT.read_text()).items()}
+    with (
+        patch.dict(WEIGHTS, {kind: each[0] for kind, each in fitted.items()}),
+        patch.dict(NEIGHBOUR_WEIGHTS, {kind: each[1] for kind, each in fitted.items()}),
+    ):
+        yield
 
 
-def measure(texts, documents, uncovered):
-    matcher = gistmap.Matcher().fit(documents)
-    gaps = gistmap.find_gaps(texts, matcher)
-    called = [topic.topic for topic in gaps.topics if topic.verdict == "gap"]
-    in_gaps = np.isin(gaps.model.labels_, called)
-    shares = [
-        f"{in_gaps[rows].mean():.0%}" if rows.any() else "" for rows in (uncovered, ~uncovered)
-    ]
-    if uncovered.all() or not uncovered.any():
-        return ["", "", "", *shares]
-    cosines = (matcher.index_.encoder.encode(texts) @ matcher.index_.vectors.T).max(axis=1)
-    coverage = np.nan_to_num(np.array(gaps.texts["coverage"], float))
-    signals = coverage, bm25(MatchSet("", texts, documents, None)).max(axis=1), cosines
-    return [*(roc_auc_score(uncovered, -signal) for signal in signals), *shares]
+def run(case: Case, encoder: object) -> tuple[np.ndarray, np.ndarray]:
+    """Each question's coverage, and its gap or 0."""
+    texts = gistmap.find_gaps(case.questions, case.shelf, encoder=encoder).texts.to_polars()
+    return texts["coverage"].fill_null(0).to_numpy(), texts["gap"].fill_null(0).to_numpy()
 
 
-def main():
-    options = parser(__doc__).parse_args()
-    data, cells = options.data, Cells("gaps", options.minutes)
-    cases = {
-        "banking77, a quarter of the labels removed": lambda: banking(data),
-        "banking77, none removed": lambda: banking(data, None),
-        "qmsum, a quarter of the meetings removed": lambda: qmsum(data),
-        "qmsum's queries, banking77's documents": lambda: (
-            qmsum(data)[0],
-            banking(data)[1],
-            np.ones(len(qmsum(data)[0]), bool),
-        ),
+def judged(coverage: np.ndarray, answered: np.ndarray) -> dict[str, float]:
+    scored = answered >= 0
+    return {
+        "AUROC": roc_auc_score(answered[scored], coverage[scored]),
+        "Unanswered found": np.mean(coverage[answered == 0] < ANSWERED),
+        "False": np.mean(coverage[answered == 1] < ANSWERED),
     }
-    print_table(
-        [
-            "Case",
-            "Coverage",
-            "BM25's best score",
-            "Best passage's cosine",
-            "Uncovered texts in gaps",
-            "Covered texts in gaps",
-        ],
-        [
-            [name, *cells.get(name, lambda case=case: measure(*case()))]
-            for name, case in cases.items()
-        ],
+
+
+def listed(each: HelpSet, gaps: np.ndarray) -> dict[str, float]:
+    labels = (
+        each.answered[(gaps == gap) & (each.answered >= 0)] for gap in np.unique(gaps[gaps > 0])
     )
+    true = [found.mean() <= 0.5 for found in labels if len(found)][:10]
+    subjects = defaultdict(list)
+    for row in np.flatnonzero(each.answered == 0):
+        for document in each.answers[row]:
+            subjects[document].append(gaps[row] > 0)
+    found = [3 * sum(rows) >= len(rows) for rows in subjects.values() if len(rows) >= 3]
+    return {
+        "True among the top ten": np.mean(true or [0]),
+        "Missing subjects found": np.mean(found),
+    }
+
+
+def measure(data: Path, name: str, encoder: object) -> dict[str, float]:
+    each = read_help(data, name)
+    with weights_without(name):
+        whole = gistmap.find_gaps(each.questions, each.corpus, encoder=encoder).texts
+        right = [
+            best in answers for best, answers in zip(whole["doc_id"], each.answers, strict=True)
+        ]
+        coverage, gaps = run(help_sets.removed(each), encoder)
+        found = {"Right document first": np.mean(right), **judged(coverage, each.answered)}
+        found |= listed(each, gaps) if name in LISTED else {}
+        found["Needless"] = np.mean([gap is not None for gap in whole["gap"]])
+        if name in help_sets.ENDINGS:
+            case = help_sets.strays(each, help_sets.STRAYS[30:])
+            found["Strays"] = np.mean(run(case, encoder)[0][case.answered == 0] < ANSWERED)
+    return found
+
+
+def measure_odd(data: Path, make: str, names: list[str]) -> dict[str, float]:
+    """The cases of several sets, pooled."""
+    coverages, labels = [], []
+    for name in names:
+        each = read_help(data, name)
+        if make.isdecimal():
+            cases = [help_sets.few_documents(each, int(make), seed) for seed in range(4, 7)]
+        else:
+            cases = [getattr(help_sets, make)(each)]
+        with weights_without(name):
+            coverages += [run(case, "auto")[0] for case in cases]
+        labels += [case.answered for case in cases]
+    return judged(np.concatenate(coverages), np.concatenate(labels))
+
+
+def measure_lists(data: Path) -> dict[str, float]:
+    case = help_sets.question_lists(data)
+    return judged(run(case, "auto")[0], case.answered)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--encoders", nargs="+", default=["tokens", "words"], help="or names")
+    options = arguments.parse_args()
+    data, cells = options.data, Cells("gaps", options.minutes)
+    for name in options.encoders:
+        encoder = encoder_setting(name) if name in WEIGHTS else name
+        found = [cells.get(f"{name} {each}", measure, data, each, encoder) for each in NAMES]
+        rows = [
+            [measure, *(each.get(measure, "") for each in found), float(np.mean(known))]
+            for measure in found[-1]
+            for known in [[each[measure] for each in found if measure in each]]
+        ]
+        print_table([name, *NAMES, "Mean"], rows)
+    odd = {
+        "3 documents": (measure_odd, data, "3", NAMES),
+        "10 documents": (measure_odd, data, "10", NAMES),
+        "One long manual": (measure_odd, data, "one_manual", ["wixqa", "samsung-tv"]),
+        "Four versions of each": (measure_odd, data, "near_copies", ["wixqa", "samsung-tv"]),
+        "Lists of questions (banking77)": (measure_lists, data),
+    }
+    rows = [[name, *cells.get(name, *call).values()] for name, call in odd.items()]
+    print_table(["Shelf", "AUROC", "Unanswered found", "False"], rows)
 
 
 if __name__ == "__main__":

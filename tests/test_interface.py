@@ -43,7 +43,7 @@ CALLS = {
     "assign": "scores per_text capacity * min_load conflicts text_ids doc_ids",
     "edit": "model * rename merge split drop move themes n_topics exclude include",
     "find_assignments": f"texts documents per_text capacity * min_load conflicts {RUNNING}",
-    "find_gaps": f"texts documents * {TOPICS} {RUNNING}",
+    "find_gaps": f"texts documents * since llm_check {TOPICS} {RUNNING}",
     "find_matches": f"texts documents * top concepts method {RUNNING}",
     "find_topics": f"texts * {TOPICS} coded edits update pair_by {RUNNING}",
     "Topics.write": "self folder format report * keep",

@@ -106,6 +106,13 @@ def steady_product(rows: Floats, matrix: Floats) -> Floats:
     return product[:, 0]
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Numba compiles apart for read-only arrays, which a loaded index has. This saves that."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def unit_rows(rows: Floats) -> Floats:
     """Scale each row to length 1. A zero row stays zero."""
     lengths = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
@@ -125,6 +132,21 @@ def largest(values: Floats, count: int) -> Ints:
     else:
         candidates = np.arange(len(values))
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def varied(vectors: Floats, centroid: Floats, count: int) -> Ints:
+    """Some typical rows that aren't paraphrases of one another (maximal marginal relevance)."""
+    typical = vectors @ centroid
+    # The least typical half would offer variety, but often by being off the subject.
+    candidates = largest(typical, min(40, max(count, len(typical) // 2)))
+    typical, overlap = typical[candidates], np.zeros(len(candidates))
+    chosen = []
+    for _ in range(min(count, len(candidates))):
+        best = candidates[(typical - 0.6 * overlap).argmax()]
+        chosen.append(best)
+        overlap = np.maximum(overlap, vectors[candidates] @ vectors[best])
+        overlap[candidates == best] = np.inf
+    return np.array(chosen, int)
 
 
 def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:

@@ -16,6 +16,7 @@ from gistmap.embedding import Encoder, choice
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]
 MATCHES = ["text_id", "doc_id", "rank", "score", "verdict", "evidence", "passage", "location"]
+MATCHES += ["text", "title"]
 INPUT = ["id", "created", "plan", "text", "theme"]
 
 
@@ -48,8 +49,8 @@ def test_topics_then_label_agree(run, source, model):
     assert texts["topic"].cast(int).to_list() == model.labels_.tolist()
     assert read("out/topics.csv").columns[: len(TOPICS)] == TOPICS
     shares = ["texts", "total", "share", "low", "high"]
-    assert read("out/trends.csv").columns == ["topic", "name", "period", *shares, "trend"]
-    assert read("out/groups.csv").columns == ["topic", "name", "group", *shares, "difference"]
+    assert read("out/trends.csv").columns[:9] == ["topic", "name", "period", *shares, "trend"]
+    assert read("out/groups.csv").columns[:9] == ["topic", "name", "group", *shares, "difference"]
     assert Path("out/texts.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     assert Path("out/report.html").exists()
     run("label", "out/model", source, "--out", "labels.csv")
@@ -120,9 +121,16 @@ def test_matching_an_index_equals_matching_its_documents(run, source, shelf):
 
 def test_gaps(run, source, shelf, saved):
     assert "helmet" in run("gaps", source, shelf, "--model", saved, "--out", "out").out
-    assert read("out/texts.csv").columns == [*INPUT, *LABELS, "coverage", "doc_id"]
+    assert read("out/texts.csv").columns == [
+        *INPUT,
+        *LABELS,
+        "coverage",
+        "doc_id",
+        "gap",
+        "passage",
+    ]
     added = ["coverage", "verdict", "unanswered", "doc_id", "missing"]
-    assert read("out/topics.csv").columns == TOPICS + added
+    assert read("out/topics.csv").columns[: len(TOPICS + added)] == TOPICS + added
 
 
 def test_assign_honours_capacity_and_conflicts(run, source, shelf):
@@ -131,7 +139,10 @@ def test_assign_honours_capacity_and_conflicts(run, source, shelf):
     limits = "--per-text", 2, "--capacity", 70, "--min-load", 50, "--conflicts", "conflicts.csv"
     run("assign", source, shelf, "--out", "out", *limits)
     pairs = read("out/assignments.csv")
-    assert (pairs.columns, pairs.height) == (["text_id", "doc_id", "score"], 2 * 473)
+    assert (pairs.columns, pairs.height) == (
+        ["text_id", "doc_id", "score", "text", "title"],
+        2 * 473,
+    )
     assert all(50 <= load <= 70 for load in Counter(pairs["doc_id"]).values())
     assert pairs.filter(text_id=first, doc_id="signing-in.md").is_empty()
     limits = "--per-text", 1, "--capacity", 10
@@ -241,11 +252,10 @@ def test_the_map_of_matches_encodes_no_further_text(run, shelf, texts, monkeypat
     assert encoded == matched
 
 
-def test_the_gaps_headline_counts_only_these_texts_and_their_topics(run, shelf, saved):
+def test_the_gaps_headline_counts_only_the_texts_that_ask_something(run, shelf, saved):
     Path("in.csv").write_text("text\nI forgot my password\nn/a\n")
     printed = run("gaps", "in.csv", shelf, "--model", saved, "--out", "out", "--no-report")
-    assert printed.out.startswith("Of 1 topic, 0 gaps, 0 partly covered and 1 covered.")
-    assert "0 of 1 text." in printed.out
+    assert printed.out == "0 gaps, asked about in 0 texts. Unanswered in all: 0 of 1.\n"
 
 
 def test_the_gaps_page_and_table_give_a_text_the_same_document(run, shelf, texts):

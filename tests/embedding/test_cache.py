@@ -87,13 +87,21 @@ def test_a_stopped_run_resumes(monkeypatch):
     ],
 )
 def test_a_damaged_entry_is_encoded_again_and_mended(tmp_path, texts, damage):
-    vectors, tokens = encoder(True).encode_tokens(texts[:9])
+    def encode():
+        return encoder(True).encode_digests(
+            texts[:9],
+            "texts",
+            "backwards",
+            lambda given, _: [each[::-1].encode() for each in given],
+        )
+
+    vectors, digests = encode()
     execute(tmp_path, f"UPDATE vectors SET vector = {damage} WHERE rowid % 2")
     with pytest.warns(GistmapWarning, match="damaged"):
-        again = encoder(True).encode_tokens(texts[:9])
-    for found in (again, encoder(True).encode_tokens(texts[:9])):
+        again = encode()
+    for found in (again, encode()):
         assert np.array_equal(found[0], vectors)
-        assert np.array_equal(found[1].states, tokens.states)
+        assert found[1] == digests
 
 
 def test_it_needs_no_shared_memory_which_a_network_share_lacks(tmp_path):

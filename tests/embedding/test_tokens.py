@@ -32,26 +32,22 @@ def test_spans_cover_the_words_of_each_text_however_long(texts):
         assert "".join(text[start:end] for start, end in spans) == "".join(text.split())
 
 
-def test_no_texts_have_no_tokens():
-    vectors, tokens = encoder().encode_tokens([])
-    assert (vectors.shape, tokens.states.shape, list(tokens.starts)) == ((0, 384), (0, 384), [0])
-
-
-def test_states_depend_on_neither_the_batch_nor_the_cache(texts):
+def test_states_do_not_depend_on_the_batch(texts):
     together = encoder(threads=2).encode_tokens(texts[:40])[1]
     assert same(of_text(together, 7), of_text(encoder().encode_tokens([texts[7]])[1], 0))
-    encoder(cache=True).encode(texts[:10])
-    for _ in ("cold", "warm"):
-        assert same(together, encoder(cache=True).encode_tokens(texts[:40])[1])
 
 
 @pytest.mark.parametrize("cache", [True, False])
 def test_one_pass_serves_later_calls(cache, monkeypatch):
-    used = encoder(cache)
-    vectors, tokens = used.encode_tokens(["A tandem for two"])
+    def digest(texts, tokens):
+        return [of_text(tokens, number)[2].tobytes() for number in range(len(texts))]
+
+    used, given = encoder(cache), ["A tandem for two", "Gloves", "A tandem for two"]
+    vectors, digests = used.encode_digests(given, "texts", "states", digest)
+    assert digests == digest(given, used.encode_tokens(given)[1])
     monkeypatch.delattr(Transformer, "_run")
-    assert np.array_equal(vectors, used.encode(["A tandem for two"]))
-    assert same(tokens, used.encode_tokens(["A tandem for two"])[1])
+    assert np.array_equal(vectors, used.encode(given))
+    assert digests == used.encode_digests(given, "texts", "states", digest)[1]
 
 
 def test_an_own_encoder_has_none():

@@ -5,6 +5,7 @@ from scipy import sparse
 from gistmap import Matcher
 from gistmap.matching.cgnet.simplex import exact_flow
 from gistmap.matching.flow import as_edges, greedy_flow
+from gistmap.matching.index import IndexedShelf
 from gistmap.matching.postings import Postings
 from gistmap.matching.query import prepare
 from gistmap.text.words import analyzer
@@ -35,7 +36,8 @@ def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(
     monkeypatch.setattr("gistmap.matching.related._LEAST_COSINE", 0.3)
     index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts]).index_.words
     edges = prepare(
-        [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)], index, analyzer("en")
+        [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)],
+        IndexedShelf(None, index, analyzer("en"), {}),
     ).edges
     assert (edges.leaders >= 0).any(), "no two terms compete, so any order would be exact"
     starts, units, amounts = index.documents

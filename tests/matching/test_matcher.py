@@ -1,9 +1,12 @@
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError, Matcher
+from gistmap.matching.probes import PROBES
 
 OFF_TOPIC = ["Glaciers retreat as the climate warms", "qwzx vvkj", "", None]
 
@@ -44,10 +47,10 @@ def test_an_explanation_adds_up_to_the_score(matcher, texts):
         assert (why.passage, why.verdict) == (row.passage, row.verdict)
 
 
-def test_evidence_is_in_the_texts_own_words(matcher):
+def test_evidence_is_in_the_documents_own_words(matcher):
     [row] = matcher.match("How do I get the Student Discount?", top=1)
     assert (row.doc_id, row.verdict) == ("student-discount.md", "strong")
-    assert "Student Discount" in row.evidence
+    assert row.evidence == ["Student discount"]
     assert row.location.startswith("student-discount.md")
 
 
@@ -94,12 +97,12 @@ def test_indexing_again_encodes_only_what_changed(articles, monkeypatch):
     shelf = {article.id: article.text for article in articles}
     Matcher().fit(shelf)
     shelf["new"] = "Tandems can be booked a week ahead."
-    encoded, encode = [], Transformer.__call__
+    encoded, encode = [], Transformer.with_tokens
     monkeypatch.setattr(
-        Transformer, "__call__", lambda self, texts: encoded.extend(texts) or encode(self, texts)
+        Transformer, "with_tokens", lambda *given: encoded.extend(given[1]) or encode(*given)
     )
     again = Matcher().fit(shelf)
-    assert encoded == [shelf["new"]]
+    assert [text for text in encoded if text not in chain(*PROBES.items())] == [shelf["new"]]
     fresh = Matcher(cache=False).fit(shelf)
     assert again.match(["book a tandem", "refund"]) == fresh.match(["book a tandem", "refund"])
 

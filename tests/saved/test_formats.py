@@ -28,6 +28,11 @@ def test_format_1_gives_what_it_gave(name):
     model, expected = load(name), EXPECTED[name]
     assert model.get_feature_names_out().tolist() == expected["names"]
     assert model.predict(expected["texts"]).tolist() == expected["predicted"]
+    if name.startswith("index"):
+        # An index is brought up to date from its text, so it scores as a new one does.
+        documents = map(gistmap.Document, model.doc_ids_, model.documents_, model.titles_)
+        fresh = gistmap.Matcher(encoder=model.encoder if name == "index" else "none").fit(documents)
+        expected = expected | {"transformed": fresh.score(expected["texts"])}
     # int8 rounds differently on each kind of processor.
     slack = 0.03 if name in WITH_ENCODER else 1e-3
     found = model.transform(expected["texts"])

@@ -17,5 +17,8 @@ def run(options: Namespace) -> None:
     keep = output_of(options).keep
     tally = stream_labels(texts, model, options.out, options.format, settings, keep)
     sizes = pl.Series([tally.winners[topic] for topic in model.topics["topic"]])
-    topics = model.topics.to_polars().with_columns(size=sizes, share=sizes / max(1, sizes.sum()))
+    counted = sizes * ~model.topics.to_polars()["excluded"]
+    topics = model.topics.to_polars().with_columns(
+        size=sizes, share=counted / max(1, counted.sum())
+    )
     show_topics(topics, tally.statuses)

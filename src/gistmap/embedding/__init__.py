@@ -8,7 +8,7 @@ from gistmap.embedding.choice import (
     restore_encoder,
     warn_if_unfit,
 )
-from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity, as_vectors
+from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity, Role, as_vectors
 from gistmap.embedding.tokens import Tokens
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Encoder",
     "EncoderIdentity",
     "Resources",
+    "Role",
     "Tokens",
     "as_vectors",
     "choose_encoder",

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from gistmap.embedding.cache import MemoryCache, VectorCache
-from gistmap.embedding.tokens import Tokens, join_tokens, pack_tokens
+from gistmap.embedding.tokens import Tokens
 from gistmap.embedding.transformer import Transformer
 from gistmap.errors import InputError
 from gistmap.feedback import stage
@@ -19,6 +19,7 @@ _TEXTS_A_LOOKUP = 2048
 
 # Some models take a prompt, which differs between the two sides of a search.
 Role = Literal["query", "passage"]
+Digest = Callable[[list[str], Tokens], list[bytes]]
 
 
 class EncoderIdentity(NamedTuple):
@@ -77,65 +78,79 @@ class Encoder:
 
     def encode(self, texts: Sequence[str], what: str = "texts", *, role: Role = "query") -> Floats:
         """One float32 row of length 1 for each text. Copies of a text are encoded once."""
-        return self._encode(texts, what, role, ["vector"])[0]
+        return self._encode(texts, what, role, {})[0]
 
-    def encode_tokens(
-        self, texts: Sequence[str], what: str = "texts", *, role: Role = "query"
-    ) -> tuple[Floats, Tokens]:
-        """The vectors of `encode`, and the states of the texts' own tokens. Needs `has_tokens`."""
-        vectors, entries, rows = self._encode(texts, what, role, ["vector", "tokens"])
-        return vectors, join_tokens(entries, rows)
+    def encode_digests(
+        self, texts: Sequence[str], what: str, kind: str, digest: Digest, *, role: Role = "query"
+    ) -> tuple[Floats, list[bytes]]:
+        """The vectors of `encode`, and what `digest` makes of each text's token states.
+
+        The states are too large to keep, so it is the digests that are cached, under `kind`.
+        """
+        vectors, entries, rows = self._encode(texts, what, role, {kind: digest})
+        return vectors, [entries[row] for row in rows]
+
+    def encode_tokens(self, texts: Sequence[str], *, role: Role = "query") -> tuple[Floats, Tokens]:
+        """The vectors and the states of a few texts' own tokens, without the cache."""
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        output, tokens = self._compute.with_tokens(texts, self._prompt(role))
+        return as_vectors(output, len(texts), "The encoder's output"), tokens
+
+    def _prompt(self, role: Role) -> str:
+        return self.identity.query_prompt if role == "query" else self.identity.passage_prompt
 
     def _encode(
-        self, texts: Sequence[str], what: str, role: Role, kinds: list[str]
+        self, texts: Sequence[str], what: str, role: Role, digests: Mapping[str, Digest]
     ) -> tuple[Floats, list[bytes], list[int]]:
-        """The vectors, the distinct texts' packed tokens, and each text's row among those."""
-        prompt = {"query": self.identity.query_prompt, "passage": self.identity.passage_prompt}[
-            role
-        ]
+        """The vectors, the distinct texts' digests, and each text's row among those."""
         numbers: dict[str, int] = {}
         rows = [numbers.setdefault(text, len(numbers)) for text in texts]
         distinct = list(numbers) or [""]
         vectors: Floats | None = None
-        tokens: list[bytes] = []
+        entries: list[bytes] = []
         with stage(f"Encoding {what}", len(distinct)) as advance:
             for part in blocks(len(distinct), _TEXTS_A_LOOKUP):
-                packed, *others = self._entries(distinct[part], prompt, kinds, advance)
+                packed, *others = self._entries(distinct[part], role, digests, advance)
                 found = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
                 if vectors is None:
                     vectors = np.empty((len(distinct), found.shape[1]), np.float32)
                 vectors[part] = found
-                tokens.extend(chain(*others))
+                entries.extend(chain(*others))
         assert vectors is not None
-        return vectors if len(rows) == len(distinct) else vectors[rows], tokens, rows
+        return vectors if len(rows) == len(distinct) else vectors[rows], entries, rows
 
     def _entries(
-        self, texts: list[str], prompt: str, kinds: list[str], advance: Callable[[int], object]
+        self,
+        texts: list[str],
+        role: Role,
+        digests: Mapping[str, Digest],
+        advance: Callable[[int], object],
     ) -> list[list[bytes]]:
         """Each kind's entry for each text: from the cache, or else computed and put there."""
-        found = [self._cache.read(f"{kind} {prompt}", texts) for kind in kinds]
+        kinds = [f"{kind} {self._prompt(role)}" for kind in ("vector", *digests)]
+        found = [self._cache.read(kind, texts) for kind in kinds]
         missing = set().union(*(range(len(texts)) - held.keys() for held in found))
         advance(len(texts) - len(missing))
         for positions in _steps(texts, sorted(missing)):
             batch = [texts[each] for each in positions]
-            computed = self._compute_entries(batch, prompt, "tokens" in kinds)
+            computed = self._compute_entries(batch, role, digests)
             for kind, held, entries in zip(kinds, found, computed, strict=True):
-                self._cache.write(f"{kind} {prompt}", dict(zip(batch, entries, strict=True)))
+                self._cache.write(kind, dict(zip(batch, entries, strict=True)))
                 held.update(zip(positions, entries, strict=True))
             advance(len(batch))
         return [[held[each] for each in range(len(texts))] for held in found]
 
     def _compute_entries(
-        self, texts: list[str], prompt: str, with_tokens: bool
+        self, texts: list[str], role: Role, digests: Mapping[str, Digest]
     ) -> list[list[bytes]]:
-        if with_tokens:
-            assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
-            output, tokens = self._compute.with_tokens(texts, prompt)
-            others = [pack_tokens(tokens)]
+        if digests:
+            vectors, tokens = self.encode_tokens(texts, role=role)
+            others = [digest(texts, tokens) for digest in digests.values()]
         else:
-            output, others = self._compute(texts, prompt) if prompt else self._compute(texts), []
-        vectors = as_vectors(output, len(texts), "The encoder's output").astype("<f4")
-        return [[vector.tobytes() for vector in vectors], *others]
+            prompt, others = self._prompt(role), []
+            output = self._compute(texts, prompt) if prompt else self._compute(texts)
+            vectors = as_vectors(output, len(texts), "The encoder's output")
+        return [[vector.tobytes() for vector in vectors.astype("<f4")], *others]
 
 
 def _steps(texts: list[str], positions: list[int]) -> Iterator[list[int]]:

@@ -21,11 +21,6 @@ class TextVectors:
         self._held: Floats | None = None
         self._count = 0
 
-    def subset(self, positions: Ints) -> "TextVectors":
-        """The vectors of some of the texts. What either encodes, both have."""
-        numbers = {self._texts[each]: each for each in positions.tolist()}
-        return TextVectors(list(numbers), lambda texts: self[np.array([numbers[t] for t in texts])])
-
     def __getitem__(self, key: slice | Ints) -> Floats:
         positions = np.arange(*key.indices(len(self._texts))) if isinstance(key, slice) else key
         slots = self._slots[positions]
@@ -50,3 +45,16 @@ class TextVectors:
         self._slots[positions[new]], self._held[slots] = slots, vectors[new]
         self._count += len(new)
         return self._held
+
+
+class SomeVectors(TextVectors):
+    """The vectors of some of the texts. What either encodes, both have."""
+
+    def __init__(self, whole: TextVectors, positions: Ints) -> None:
+        self._whole, self._positions = whole, positions
+
+    def __getitem__(self, key: slice | Ints) -> Floats:
+        return self._whole[self._positions[key]]
+
+    def hold(self, positions: Ints, vectors: Floats) -> Floats:
+        return self._whole.hold(self._positions[positions], vectors)

@@ -1,1 +1,1 @@
-"""Join topics to matches: what do people keep asking that no document answers?"""
+"""What do people keep asking that no document answers?"""

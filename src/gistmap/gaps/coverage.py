@@ -1,82 +1,157 @@
-"""How well a shelf answers each text, from 0 to 1."""
+"""The probability that each text is answered, from its own match and from its neighbours'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from gistmap.feedback import stage
+from gistmap.gaps.needs import NeedVectors
+from gistmap.matching import judgement
+from gistmap.matching.comparison import Comparison
 from gistmap.matching.default import DefaultIndex
+from gistmap.matching.ranking import for_each_row, match_rows
+from gistmap.matching.scoring import DefaultComparison
 from gistmap.matching.state import Batch
-from gistmap.numerics import Floats, Ints, blocks, group_means, serial_blas, steady_product
-from gistmap.text.sentences import sentences
+from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, serial_blas
 
-ANSWERED = 0.5
-_PASSAGES_READ = 3
-_TEXTS_AT_ONCE = 1024
-_SENTENCE_SHARE = 0.6
-# The support at which coverage is one half, and how fast it rises from there.
-_MIDDLE = 0.45
-_MIDDLE_WITHOUT_ENCODER = 0.35
-_SOFTNESS = 0.05
-# The usual support of a shelf of articles, and of one that echoes the texts' own wording.
-_ECHO = (0.2, 0.4)
-_ECHO_WITHOUT_ENCODER = (0.3, 0.5)
-_HIGHEST_BAR = 0.28
+_RANKS = 3
+_UNMET_WORDS = 6
+_NEIGHBOURS = 8
+# Neighbours count from this cosine on.
+_ALIKE = 0.5
+# In a sample of fixed size, having neighbours means the same for any size of collection.
+_SAMPLED_TEXTS = 3000
+
+# What the neighbours add to a text's own log-odds. benchmarks/gaps_fit.py fits these too.
+NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
+    "tokens": {"share": 1.17, "pull": 0.87, "lack": -7.42, "behind": -0.63},
+    "vectors": {"share": 1.18, "pull": 0.75, "lack": -2.35, "behind": -1.11},
+    "words": {"share": 0.61, "pull": 0.38, "lack": -0.64, "behind": -1.29},
+}
 
 
-def own_support(index: DefaultIndex, batch: Batch, relevance: Floats) -> Floats:
-    """The evidence that each text is answered, with 0 for undecided.
+class OwnMatches(NamedTuple):
+    """For each distinct text alone: the log-odds of its best document, and what led to them.
 
-    The matcher's relevance says whether a document is on the text's subject. The closest sentence
-    says whether the shelf speaks to this very question.
+    `ranked` has each text's first few matches, and `unmet` the words that its document lacks most.
     """
-    texts = batch.texts
-    if batch.vectors is None:
-        return relevance - _MIDDLE_WITHOUT_ENCODER
-    closest = np.empty(len(texts))
-    with stage("Reading passages", len(texts)) as advance, serial_blas():
-        for part in blocks(len(texts), _TEXTS_AT_ONCE):
-            closest[part] = _closest_sentences(index, batch.vectors[part])
-            advance(part.stop - part.start)
-    return _SENTENCE_SHARE * closest + (1 - _SENTENCE_SHARE) * relevance - _MIDDLE
+
+    odds: Floats
+    signals: dict[str, Floats]
+    documents: Ints
+    ranked: pl.DataFrame
+    unmet: list[dict[str, float]]
+
+    @property
+    def best(self) -> pl.DataFrame:
+        return self.ranked.filter(rank=1)
 
 
-def pooled_coverage(
-    support: Floats, clusters: Ints, topics: Ints, confidence: Floats, *, has_encoder: bool
-) -> Floats:
-    """From 0 to 1: each text's support, averaged with its fine cluster's and its topic's.
+def match_texts(index: DefaultIndex, batch: Batch) -> OwnMatches:
+    count = min(_RANKS, len(index.shelf))
 
-    One wording can miss a document by chance, but a whole topic can't. A text that fits its topic
-    badly leans on it less.
+    def keep(_: int, compared: Comparison) -> OwnMatches:
+        assert isinstance(compared, DefaultComparison)
+        chosen = compared.best(count)
+        unmet = [
+            dict(sorted(words.items(), key=lambda item: -item[1])[:_UNMET_WORDS])
+            for words in compared.unmet_words()
+        ]
+        ranked = match_rows(index.shelf, compared, chosen, count)
+        return OwnMatches(compared.odds, compared.signals, chosen[:, 0], ranked, unmet)
+
+    parts = list(index.each(batch, keep))
+    return OwnMatches(
+        np.concatenate([part.odds for part in parts]),
+        {name: np.concatenate([part.signals[name] for part in parts]) for name in parts[0].signals},
+        np.concatenate([part.documents for part in parts]),
+        pl.concat([part.ranked for part in parts]),
+        [words for part in parts for words in part.unmet],
+    )
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """A collection's distinct texts, judged together."""
+
+    index: DefaultIndex
+    batch: Batch
+    own: OwnMatches
+    needs: NeedVectors
+
+    @cached_property
+    def probability(self) -> Floats:
+        return judgement.probability(self._odds)
+
+    @cached_property
+    def copies(self) -> Ints:
+        rows = self.batch.of_row
+        return np.bincount(rows[rows >= 0], minlength=len(self.batch.texts))
+
+    def matches(self) -> pl.DataFrame:
+        """Each row's first matches, with the verdicts that go with its coverage."""
+        ranked, count = self.own.ranked, len(self.own.ranked) // len(self._odds)
+        scores = ranked["score"].to_numpy().reshape(-1, count)
+        levels = judgement.verdict_levels(self._odds[:, None], scores, scores[:, :1])
+        # The page gives a text one verdict, so an unanswered text shows no weak match.
+        levels[self.probability < judgement.ANSWERED] = 0
+        ranked = ranked.with_columns(verdict=pl.Series(judgement.VERDICTS)[levels.ravel()])
+        return for_each_row([ranked], self.batch.of_row, count)
+
+    @cached_property
+    def _odds(self) -> Floats:
+        signals = neighbour_signals(self.own, find_neighbours(self.needs, self.index.seed))
+        weights = NEIGHBOUR_WEIGHTS[self.index.kind]
+        return sum((weight * signals[name] for name, weight in weights.items()), self.own.odds)
+
+
+class Neighbours(NamedTuple):
+    """Each text's nearest others among the `sample`, and how much each counts."""
+
+    sample: Ints
+    nearest: Ints
+    weights: Floats
+
+
+def find_neighbours(needs: NeedVectors, seed: int) -> Neighbours:
+    total = len(needs)
+    sample = np.sort(np.random.default_rng(seed).permutation(total)[:_SAMPLED_TEXTS])
+    count, others = min(_NEIGHBOURS, len(sample)), needs[sample].T
+    nearest, cosines = np.empty((total, count), int), np.empty((total, count))
+    with stage("Finding neighbours", total) as advance, serial_blas():
+        for part in blocks(total, ROWS_A_BLOCK):
+            texts = np.arange(part.start, part.stop)
+            products = needs[texts] @ others
+            products[texts[:, None] == sample] = 0
+            found = np.argpartition(-products, count - 1)[:, :count]
+            nearest[part], cosines[part] = sample[found], np.take_along_axis(products, found, 1)
+            advance(len(texts))
+    return Neighbours(sample, nearest, np.maximum(cosines - _ALIKE, 0) / (1 - _ALIKE))
+
+
+def neighbour_signals(own: OwnMatches, neighbours: Neighbours) -> dict[str, Floats]:
+    """Each is 0 for a text that has no neighbour, which so keeps its own judgement.
+
+    share: the neighbours' part of the weight, beside the text's own.
+    pull: toward their log-odds. One wording can miss a document by chance.
+    lack: how far their key words are from finding their like.
+    behind: how much better their documents score for the texts that suit those best.
     """
-    of_cluster, of_topic = (group_means(support[:, None], at)[at, 0] for at in (clusters, topics))
-    trust = np.minimum(1, 2 * confidence)
-    pooled = (support + trust * (of_cluster + of_topic)) / (1 + 2 * trust)
-    # A shelf in the texts' own words, such as a list of questions, comes close even to those that
-    # it doesn't answer. There the bar rises. It never falls.
-    usual = np.median(of_topic[topics >= 0])
-    bar = np.interp(usual, _ECHO if has_encoder else _ECHO_WITHOUT_ENCODER, (0, _HIGHEST_BAR))
-    return 1 / (1 + np.exp((bar - pooled) / _SOFTNESS))
+    sample, nearest, weights = neighbours
+    total = 1 + weights.sum(axis=1)
 
+    def pooled(values: Floats) -> Floats:
+        return (values[nearest] * weights).sum(axis=1) / total
 
-def _closest_sentences(index: DefaultIndex, vectors: Floats) -> Floats:
-    """Each text's highest cosine with a sentence of its closest passages."""
-    assert index.encoder is not None and index.vectors is not None
-    count = min(_PASSAGES_READ, len(index.vectors))
-    nearest = np.vstack(
-        [
-            np.argpartition(-steady_product(vectors[part], index.vectors.T), count - 1)[:, :count]
-            for part in blocks(len(vectors), 64)
-        ]
-    )
-    flat: list[str] = []
-    places = {}
-    for number in np.unique(nearest).tolist():
-        passage, start = index.shelf.passages[number], len(flat)
-        flat += [passage[slice(*span)] for span in sentences(passage)]
-        places[number] = range(start, len(flat))
-    found = index.encoder.encode(flat, "sentences")
-    return np.array(
-        [
-            (found[[at for number in row for at in places[number]]] @ vector).max(initial=0)
-            for vector, row in zip(vectors, nearest.tolist(), strict=True)
-        ]
-    )
+    scores, highest = own.best["score"].to_numpy(), np.zeros(own.documents.max() + 1)
+    np.maximum.at(highest, own.documents[sample], scores[sample])
+    share = 1 - 1 / total
+    return {
+        "share": share,
+        "pull": pooled(own.odds) - share * own.odds,
+        "lack": pooled(own.signals["lack"]),
+        "behind": pooled(highest[own.documents] - scores),
+    }

@@ -1,37 +1,66 @@
-"""The words of a topic that a document never uses."""
+"""The terms that some texts turn on, and that a document never uses."""
 
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 
-import numpy as np
+from gistmap.gaps.coverage import Coverage
+from gistmap.text.words import analyzer, words
 
-from gistmap.numerics import largest
-from gistmap.text.words import analyzer
-from gistmap.topics.state import State, Topic
+_MOST = 5
+_MOST_TEXTS = 300
+# A typo or a name stands in one text. Filler stands in many, but the encoder gives it no weight.
+_FEWEST_TEXTS = 2
+_LEAST_SHARE = 0.15
+_LEAST_WEIGHT = 0.08
 
-_MOST = 6
-_LEAST_SHARE = 0.1
-_PHRASES_TRIED = 40
 
+class MissingTerms:
+    def __init__(self, coverage: Coverage, language: str) -> None:
+        self._coverage, self._analyzer = coverage, analyzer(language)
+        # Across languages every word would be missing.
+        self._is_comparable = language == coverage.index.language
+        self._terms_of = cache(self._document_terms)
 
-def missing_phrases(state: State, topic: Topic, known_terms: Collection[str]) -> list[str]:
-    """The topic's words that aren't known, each in the phrase that it usually comes in, if any."""
-    language, wording = analyzer(state.language), state.clusters.wording
-    members = state.clusters.of(topic.id)
-    counts, texts = wording.counts[members].sum(axis=0), state.clusters.distinct[members].sum()
-    uses = {wording.entries[each]: counts[each] for each in np.flatnonzero(counts)}
-    common = largest(counts * ~wording.is_word, _PHRASES_TRIED)
-    phrases = [wording.entries[each] for each in common if counts[each] > 1]
-    found: list[str] = []
-    said = set(known_terms)
-    for word in topic.words:
-        term = language.term(word)
-        if term in said or (found and uses.get(word, 0) < _LEAST_SHARE * texts):
-            continue
-        usual = (
-            phrase
-            for phrase in phrases
-            if 3 * uses[phrase] >= uses.get(word, 0) and term in language.terms(phrase)
-        )
-        found.append(next(usual, word))
-        said.update(language.terms(found[-1]))
-    return found[:_MOST]
+    def find(self, members: Sequence[int], document: int) -> list[str]:
+        """Each as the texts write it, in the phrase that it usually comes in, if any."""
+        if not self._is_comparable:
+            return []
+        members = members[:: 1 + len(members) // _MOST_TEXTS]
+        term, weights = self._analyzer.term, defaultdict[str, list[float]](list)
+        for each in members:
+            unmet = {term(word): weight for word, weight in self._coverage.own.unmet[each].items()}
+            for stem in unmet.keys() - self._terms_of(document):
+                weights[stem].append(unmet[stem])
+        fewest = max(min(_FEWEST_TEXTS, len(members)), _LEAST_SHARE * len(members))
+        chosen = [
+            stem
+            for stem, found in sorted(weights.items(), key=lambda item: (-sum(item[1]), item[0]))
+            if len(found) >= fewest and sum(found) >= _LEAST_WEIGHT * len(found)
+        ]
+        return self._as_written(chosen, [self._coverage.batch.texts[each] for each in members])
+
+    def _as_written(self, stems: list[str], texts: list[str]) -> list[str]:
+        spellings = defaultdict[tuple[str, ...], Counter[str]](Counter)
+        for written in map(words, texts):
+            for phrase in [*zip(written), *pairwise(written)]:
+                if all(terms := tuple(map(self._analyzer.term, phrase))):
+                    spellings[terms][" ".join(phrase)] += 1
+        found, said = [], set[str]()
+        for stem in stems:
+            if stem not in said and (stem,) in spellings:
+                uses = spellings[stem,].total()
+                usual = [
+                    terms
+                    for terms, counts in spellings.items()
+                    if stem in terms and said.isdisjoint(terms) and counts.total() > 0.6 * uses
+                ]
+                terms = max(usual, key=lambda terms: (len(terms), spellings[terms].total()))
+                found.append(spellings[terms].most_common(1)[0][0])
+                said.update(terms)
+        return found[:_MOST]
+
+    def _document_terms(self, document: int) -> set[str]:
+        shelf = self._coverage.index.shelf
+        return set(self._analyzer.terms(f"{shelf.titles[document]}\n{shelf[document]}"))

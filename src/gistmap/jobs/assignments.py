@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Assignments(Result):
     """What `find_assignments` found.
 
-    assignments : text_id, doc_id and score, by text and then best first.
+    assignments : text_id, doc_id, score, text and title, by text and then best first.
     documents : doc_id, title, and how many texts each was given.
     """
 
@@ -69,6 +69,7 @@ def find_assignments(
     check_assignment(ids, doc_ids, per_text, capacity, min_load=min_load, conflicts=barred)
 
     index, batch = index_of(given, rows.texts, settings).fit_texts(rows.texts)
+    batch = index.encode(batch)
     pairs = assign(
         score_rows(index, batch),
         per_text,
@@ -80,6 +81,12 @@ def find_assignments(
     )
     loads = document_table(index.shelf, Counter(pairs["doc_id"]))
     chosen = pl.Series(map(index.shelf.position, pairs["doc_id"])).to_numpy()
+    texts_and_titles = {
+        "text": [text for text in rows.texts for _ in range(per_text)],
+        "title": [index.shelf.title(each) for each in chosen.tolist()],
+    }
+    added = pl.DataFrame(texts_and_titles, dict.fromkeys(texts_and_titles, pl.String))
+    pairs = Table(pairs.to_polars().hstack(added), chart="score")
     findings = Findings(
         kind="assign",
         source=rows.name,

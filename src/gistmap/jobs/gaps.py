@@ -1,6 +1,8 @@
 """`find_gaps` and its result."""
 
+from collections import Counter
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
@@ -8,12 +10,20 @@ import polars as pl
 from gistmap.chat import Chat
 from gistmap.errors import InputError
 from gistmap.files import TextFile
-from gistmap.gaps.finding import judge
+from gistmap.gaps.checking import dismissed_last, with_checks
+from gistmap.gaps.coverage import Coverage, match_texts
+from gistmap.gaps.grouping import find_groups
+from gistmap.gaps.needs import NeedVectors
+from gistmap.gaps.since import EarlierGap, read_earlier, with_changes
+from gistmap.gaps.tables import gap_table, text_columns, topic_columns
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
 from gistmap.jobs.matches import index_of, index_or_documents
 from gistmap.jobs.rows import Rows
 from gistmap.jobs.topics import TopicRun, Topics
 from gistmap.matching.default import DefaultIndex
+from gistmap.matching.judgement import ANSWERED
+from gistmap.matching.ranking import document_table
+from gistmap.matching.state import PLAIN_CLEANER
 from gistmap.results import Table
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
@@ -30,22 +40,25 @@ if TYPE_CHECKING:
 class Gaps(Topics):
     """What `find_gaps` found.
 
+    gaps : what to write, in rank order: gap, title, texts, certainty, action, the nearest doc_id
+        and passage, the terms that are missing there, examples, and the passage's location.
     topics : the columns of `topics_`, then coverage, verdict, unanswered, doc_id (the nearest
         document) and missing (the phrases that it lacks). The most unanswered come first.
-    texts : the columns of `label`, then coverage and doc_id, with one row a text.
+    texts : the columns of `label`, then coverage, doc_id, gap and passage, with one row a text.
     documents : doc_id, title, and how many texts each answers.
     model : the topic model.
     """
 
+    gaps: Table
     documents: Table
 
     def _overview(self) -> Table:
-        shown = ["topic", "name", "size", "unanswered", "coverage", "verdict", "doc_id", "missing"]
-        return Table(self.to_polars()[shown], chart="unanswered")
+        shown = ["gap", "title", "texts", "certainty", "action", "doc_id", "missing"]
+        return Table(self.gaps.to_polars()[shown], chart="texts")
 
     def _tables(self) -> dict[str, pl.DataFrame]:
-        topics, texts, *shares = super()._tables().items()
-        return dict([topics, texts, ("documents", self.documents.to_polars()), *shares])
+        own = {"gaps": self.gaps.to_polars(), "documents": self.documents.to_polars()}
+        return super()._tables() | own
 
 
 def find_gaps(
@@ -56,6 +69,8 @@ def find_gaps(
     n_topics: int | str = "auto",
     codebook: object = None,
     keep_non_answers: bool = False,
+    since: str | Path | None = None,
+    llm_check: bool = False,
     llm_url: str | None = None,
     llm_model: str | None = None,
     encoder: object = "auto",
@@ -66,14 +81,18 @@ def find_gaps(
     device: str = "cpu",
     **comparing: Unpack[Comparing],
 ) -> Gaps:
-    """Find the texts' topics, and say how well the documents answer each.
+    """List the articles to write, and say how well the documents answer each text and topic.
 
     `documents` are what `Matcher.fit` takes, or a fitted `Matcher`. With a fitted `model`, its
-    topics are used instead of new ones. The other arguments are those of `find_topics`.
+    topics are used instead of new ones. `since` is the folder of an earlier run, to compare with.
+    `llm_check` has the model at `llm_url` check each gap. The rest is as in `find_topics`.
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
     rows = Rows.of(texts)
     chat = Chat.if_asked(llm_url, llm_model)
+    if llm_check and chat is None:
+        raise InputError("--llm-check needs --llm-url and --llm-model.")
+    earlier = None if since is None else read_earlier(since)
     breakdowns = Breakdowns.read(rows, **comparing)
     if model is not None and (n_topics != "auto" or codebook is not None or keep_non_answers):
         raise InputError(
@@ -90,29 +109,62 @@ def find_gaps(
     if not isinstance(index, DefaultIndex):
         raise InputError("Gaps need the default method's index. Give the documents themselves.")
     index.check_language(clean.texts)
+    index = index.with_texts(PLAIN_CLEANER, clean.texts)
     batch = index.batch(clean)
+    own = match_texts(index, batch)
     if given:
         is_shared = index.encoder and given.state.scorer.share(index.encoder)
         fit = given.labelling(clean, rows.index, batch.vectors if is_shared else None)
+        fit = fit.with_coded_rows()
     else:
         if index.encoder and (encoder == "auto" or index is not shelved):
             corpus = replace(corpus, encoder=index.encoder, vectors=batch.vectors)
         fit = fit_topics(replace(corpus, index=rows.index), wanted, settings)
-    fit = with_llm_names(fit, chat)
-    found = TopicRun(rows, fit, breakdowns, settings, model).result()
-    topics, labels, loads, matches = judge(index, batch, fit)
+    if (fit.row_topics < 0).all():
+        raise InputError("The model sets every text aside: none has words that it knows.")
+    named = with_llm_names(fit, chat)
+    found = TopicRun(rows, named, breakdowns, settings, model, codes=codebook is not None).result()
+    coverage = Coverage(index, batch, own, NeedVectors(index, batch, fit.state.language))
+    return _result(found, coverage, fit, earlier, chat if llm_check else None)
+
+
+def _result(
+    found: Topics,
+    coverage: Coverage,
+    fit: Fit,
+    earlier: list[EarlierGap] | None,
+    chat: Chat | None,
+) -> Gaps:
+    language, groups = fit.state.language, find_groups(coverage)
+    gaps = gap_table(coverage, groups, language)
+    if earlier is not None:
+        gaps = with_changes(gaps, groups, coverage, earlier)
+    numbers = list(range(1, len(groups) + 1))
+    if chat:
+        gaps, numbers = dismissed_last(with_checks(gaps, groups, coverage, chat))
+    added = text_columns(coverage, groups, numbers)
+    texts = _inserted(found.texts, "other_topics", added)
+    by_topic = topic_columns(coverage, found.topics["topic"], fit.row_topics, language)
+    topics = _inserted(found.topics, "theme", by_topic)
+    topics = topics.sort(-pl.col("unanswered"), "coverage", "topic", nulls_last=True)
+    answering = Counter(texts.filter(pl.col("coverage") >= ANSWERED)["doc_id"])
+    documents = document_table(coverage.index.shelf, answering)
     kept = {each.name: getattr(found, each.name) for each in fields(found)}
-    findings = replace(
+    kept["topics"] = Table(topics, chart="unanswered")
+    kept["texts"] = Table(texts, index=fit.labelled and fit.labelled.index)
+    kept["_findings"] = replace(
         kept["_findings"],
         kind="gaps",
+        gaps=gaps,
         topics=topics,
-        labels=labels,
-        documents=loads,
-        matches=matches,
+        labels=kept["_findings"].labels.hstack(added),
+        documents=documents,
+        matches=coverage.matches(),
     )
-    kept |= {
-        "topics": Table(topics, chart="unanswered"),
-        "texts": Table(labels, index=rows.index),
-        "_findings": findings,
-    }
-    return Gaps(**kept, documents=Table(loads, chart="texts"))
+    return Gaps(**kept, gaps=Table(gaps, chart="texts"), documents=Table(documents, chart="texts"))
+
+
+def _inserted(table: Table, after: str, columns: pl.DataFrame) -> pl.DataFrame:
+    """The released columns of `gaps` keep their places, ahead of those that topics have gained."""
+    frame, place = table.to_polars(), table.columns.index(after) + 1
+    return pl.DataFrame([*frame[:, :place], *columns, *frame.get_columns()[place:]])

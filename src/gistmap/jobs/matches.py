@@ -20,9 +20,9 @@ from gistmap.matching.ranking import (
     EvidenceFormat,
     best_matches,
     document_table,
+    match_table,
     plain_evidence,
     rank_count,
-    with_text_ids,
 )
 from gistmap.matching.shelf import Documents, as_documents
 from gistmap.matching.state import Batch, Index
@@ -89,7 +89,7 @@ def find_matches(
     findings = _findings(index, tally, rows.name, settings.seed, batch)
     assert findings.documents is not None
     return Matches(
-        matches=Table(with_text_ids(matches, ids), chart="score"),
+        matches=Table(match_table(matches, ids, rows.texts), chart="score"),
         documents=Table(findings.documents, chart="texts"),
         _findings=findings,
     )
@@ -190,7 +190,7 @@ def _match_chunks(
         batch, head = head if head and is_head else index.read(chunk.texts), None
         for part in blocks(len(chunk.texts), size):
             matches = best_matches(index, batch.rows(part), top, _evidence_format(index, concepts))
-            write(with_text_ids(matches, chunk.ids[part]))
+            write(match_table(matches, chunk.ids[part], chunk.texts[part]))
             tally += _tally(matches, chunk.texts[part], chunk.start + part.start, chunk.ids[part])
     return tally
 

@@ -17,9 +17,9 @@ from gistmap.matching.ranking import (
     EvidenceFormat,
     best_matches,
     explain_match,
+    match_table,
     plain_evidence,
     score_rows,
-    with_text_ids,
 )
 from gistmap.matching.shelf import as_ids
 from gistmap.matching.state import Index
@@ -128,4 +128,4 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         rows = as_texts(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(rows), "text")
         matches = best_matches(self.index_, self.index_.read(rows), top, evidence)
-        return Table(with_text_ids(matches, names), chart="score")
+        return Table(match_table(matches, names, rows), chart="score")

@@ -1,16 +1,17 @@
 """What either matcher knows once it has held some texts against every document."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from gistmap.matching.judgement import VERDICTS
 from gistmap.numerics import Floats, Ints, largest
 
 # Relevance runs from 0 to 1, and means the same for every text and every shelf.
 WEAK = 0.35
 STRONG = 0.6
-_VERDICTS = ("none", "weak", "strong")
 _QUICKER_SORTED_WHOLE = 100
 
 
@@ -23,10 +24,14 @@ class Pair(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """The pairs behind a score, the best first, and the number of the best passage, if any."""
+    """The pairs behind a score, the best first, and the number of the best passage, if any.
+
+    `paraphrases` are the pairs of different words that the encoder matched.
+    """
 
     pairs: list[Pair]
     passage: int | None
+    paraphrases: Sequence[Pair] = ()
 
 
 class Comparison(ABC):
@@ -47,13 +52,16 @@ class Comparison(ABC):
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
         """A reason for each match.
 
-        With `most`, only so many pairs, and a word that met itself may keep the text's spelling
-        on both sides. That spares reading the document.
+        With `most`, only so many pairs, chosen for a reader, with the paraphrases among them.
         """
 
     def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
-        levels = np.searchsorted([WEAK, STRONG], self.relevance(texts, documents), side="right")
-        return [_VERDICTS[level] for level in levels.tolist()]
+        """A document counts as no more relevant than any that outranks it."""
+        relevance = []
+        for text, document in zip(texts, documents, strict=True):
+            ahead = np.flatnonzero(self.scores[text] >= self.scores[text, document])
+            relevance.append(self.relevance(np.full(len(ahead), text), ahead).min())
+        return [VERDICTS[level] for level in np.searchsorted([WEAK, STRONG], relevance, "right")]
 
     def best(self, count: int) -> Ints:
         """Texts × ranks: each text's `count` best documents. The earlier document wins a tie."""

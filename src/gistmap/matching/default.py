@@ -1,39 +1,48 @@
 """The default method's index: the documents' words, and their passages' vectors."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from gistmap.embedding import EncoderIdentity, choose_encoder, restore_encoder
-from gistmap.feedback import stage, warn
+import numpy as np
+
+from gistmap.embedding import Encoder, EncoderIdentity, choose_encoder, restore_encoder
+from gistmap.feedback import inform, stage, warn
 from gistmap.files import Document
 from gistmap.files.store import Saved
+from gistmap.matching.close_reading import CloseReading
 from gistmap.matching.comparison import Comparison
 from gistmap.matching.index import IndexedShelf, WordIndex
-from gistmap.matching.query import prepare
+from gistmap.matching.meaning import EncodedTexts, MeaningIndex
+from gistmap.matching.query import learn_damping, prepare
 from gistmap.matching.ranking import EvidenceFormat
 from gistmap.matching.scoring import DefaultComparison
 from gistmap.matching.shelf import Shelf
 from gistmap.matching.state import Batch, Index, R, saved_cleaner
-from gistmap.matching.verdict import chance_cosine
-from gistmap.numerics import Floats, blocks, map_threads, serial_blas, steady_product
+from gistmap.numerics import blocks, map_threads, serial_blas
 from gistmap.settings import Settings
+from gistmap.text.cleaning import Cleaner
 from gistmap.text.languages import choose_language, detect_language, language_name
 from gistmap.text.words import analyzer
 
 # Texts are compared a block at a time, and a block holds several arrays of texts × passages.
-_TEXTS_A_BLOCK = 512
+_TEXTS_A_BLOCK = 256
 _CELLS_A_BLOCK = 2**19
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DefaultIndex(Index):
-    """`chance` is the cosine that the encoder gives to unrelated texts."""
+    """`meaning` is None without an encoder. `damping` is as in `IndexedShelf`."""
 
     words: WordIndex
-    vectors: Floats | None = None
-    chance: float = 0.0
+    meaning: MeaningIndex | None = None
+    damping: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        """What the encoder offers, which chooses the judgement's weights."""
+        return "words" if not self.encoder else "tokens" if self.encoder.has_tokens else "vectors"
 
     @cached_property
     def concept_evidence(self) -> EvidenceFormat:
@@ -41,6 +50,13 @@ class DefaultIndex(Index):
         from gistmap.matching.grouping import ConceptEvidence
 
         return ConceptEvidence(self._indexed, self.encoder, self.seed)
+
+    def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
+        damping = learn_damping(texts, analyzer(self.language))
+        return replace(self, cleaner=cleaner, damping=damping)
+
+    def encode(self, batch: Batch) -> Batch:
+        return batch._replace(encoded=self._encoded(batch, slice(0, len(batch.texts))))
 
     def check_language(self, texts: list[str]) -> None:
         if self.encoder and self.encoder.multilingual:
@@ -58,46 +74,59 @@ class DefaultIndex(Index):
         data = {
             "language": self.language,
             "random_state": self.seed,
-            "chance_cosine": self.chance,
-            "cleaner": self.cleaner.pack(),
             "encoder": self.encoder and self.encoder.identity.pack(),
+            "cleaner": self.cleaner.pack(),
+            "damping": dict(self.damping),
         }
-        vectors = {} if self.vectors is None else {"vectors": self.vectors}
-        return Saved("Matcher", data, {**self.shelf.arrays, **self.words.arrays, **vectors})
+        meaning = self.meaning.arrays if self.meaning else {}
+        return Saved("Matcher", data, {**self.shelf.arrays, **self.words.arrays, **meaning})
 
     @classmethod
-    def unpack(cls, saved: Saved, settings: Settings) -> Self:
-        data, encoder = saved.data, None
+    def unpack(cls, saved: Saved, settings: Settings) -> "DefaultIndex":
+        data, shelf, encoder = saved.data, Shelf(saved.arrays), None
         if data["encoder"]:
             identity = EncoderIdentity.unpack(data["encoder"])
             encoder = restore_encoder(identity, settings.encoder, settings.resources)
+        if "damping" not in data:
+            inform(
+                "This index is of format 1, so it is being brought up to date from its text. "
+                "To keep that, save it again: gistmap index OLD --out NEW."
+            )
+            return _index(shelf, data["language"], encoder, data["random_state"], settings.threads)
         return cls(
-            shelf=Shelf(saved.arrays),
+            shelf=shelf,
             language=data["language"],
             seed=data["random_state"],
             threads=settings.threads,
             cleaner=saved_cleaner(saved),
             encoder=encoder,
             words=WordIndex(saved.arrays),
-            vectors=saved.arrays.get("vectors"),
-            chance=data["chance_cosine"],
+            meaning=MeaningIndex(saved.arrays) if encoder else None,
+            damping=data["damping"],
         )
 
     @property
     def _indexed(self) -> IndexedShelf:
-        return IndexedShelf(self.shelf, self.words, analyzer(self.language))
+        return IndexedShelf(self.shelf, self.words, analyzer(self.language), self.damping)
+
+    def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
+        if batch.encoded:
+            return batch.encoded.part(chunk)
+        if not (self.meaning and self.encoder and batch.vectors):
+            return None
+        encoded = self.meaning.encode(self.encoder, batch.texts[chunk], analyzer(self.language))
+        batch.vectors.hold(np.arange(chunk.start, chunk.stop), encoded.vectors)
+        return encoded
 
     def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
-        indexed, texts = self._indexed, batch.texts[chunk]
-        vectors = _blanks_zeroed(batch.vectors[chunk], texts) if batch.vectors else None
+        indexed, texts, encoded = self._indexed, batch.texts[chunk], self._encoded(batch, chunk)
 
         def compare(part: slice) -> R:
-            queries = prepare(texts[part], self.words, indexed.analyzer)
-            cosines = None
-            if vectors is not None and self.vectors is not None:
-                cosines = steady_product(vectors[part], self.vectors.T)
-                cosines = (cosines - self.chance) / (1 - self.chance)
-            return work(chunk.start + part.start, DefaultComparison(indexed, queries, cosines))
+            reading = None
+            if self.meaning and encoded:
+                reading = CloseReading(indexed, self.meaning, texts[part], encoded.part(part))
+            compared = DefaultComparison(indexed, prepare(texts[part], indexed), reading, self.kind)
+            return work(chunk.start + part.start, compared)
 
         height = min(max(16, _CELLS_A_BLOCK // len(self.shelf.passages)), _TEXTS_A_BLOCK)
         parts = blocks(len(texts), height)
@@ -113,26 +142,22 @@ def build_index(
     language = choose_language(settings.language, [each.text for each in documents], "documents")
     multilingual = language.multilingual or bool(texts and detect_language(texts).multilingual)
     encoder = choose_encoder(settings.encoder, multilingual, settings.resources)
-    with stage("Indexing"), serial_blas():
-        shelf = Shelf.build(documents)
-        words = WordIndex.build(shelf, analyzer(language.code), seed, threads)
-    vectors = None
-    if encoder:
-        passages = [each.strip() for each in shelf.passages]
-        vectors = _blanks_zeroed(encoder.encode(passages, "passages", role="passage"), passages)
+    return _index(Shelf.build(documents), language.code, encoder, seed, threads)
+
+
+def _index(
+    shelf: Shelf, language: str, encoder: Encoder | None, seed: int, threads: int
+) -> DefaultIndex:
+    with serial_blas():
+        with stage("Indexing"):
+            words = WordIndex.build(shelf, analyzer(language), seed, threads)
+        meaning = MeaningIndex.build(shelf, encoder, analyzer(language)) if encoder else None
     return DefaultIndex(
         shelf=shelf,
-        language=language.code,
+        language=language,
         seed=seed,
         threads=threads,
         encoder=encoder,
         words=words,
-        vectors=vectors,
-        chance=chance_cosine(encoder) if encoder else 0.0,
+        meaning=meaning,
     )
-
-
-def _blanks_zeroed(vectors: Floats, texts: Sequence[str]) -> Floats:
-    """A blank text is close to nothing."""
-    vectors[[not text for text in texts]] = 0
-    return vectors

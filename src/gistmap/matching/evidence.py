@@ -1,133 +1,89 @@
-"""Put what a text's edges earned into the words and phrases that a reader would point at."""
+"""The few words that decided a match, as the document has them."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
+from gistmap.matching.close_reading import WordMatch
 from gistmap.matching.comparison import Pair
-from gistmap.matching.flow import Edges
 from gistmap.matching.index import IndexedShelf
-from gistmap.matching.query import Queries
-from gistmap.numerics import Floats, Ints, kernel
-from gistmap.text.words import is_unspaced
+from gistmap.text.words import tokens
 
 _LONGEST_PHRASE = 4
+# Between two words of a phrase there may be a hyphen, or a short word such as "of" or "your".
+_LONGEST_LINK = 6
+_PARAPHRASE = 0.4
+# Shares of the best evidence's merit.
+_LEAST_MERIT = 0.25
+_ELSEWHERE = 0.5
 
 
-class EarningsByEdge(NamedTuple):
-    """Some matches with their best passages, and what each edge earned, one match after another.
+class _Place(NamedTuple):
+    """A content word of a passage. It is `linked` if it may continue a phrase."""
 
-    `singles` and `doubles` are the score's earnings by term and by pair of terms. `quoted` is what
-    the terms earned in the passage.
-    """
-
-    texts: Ints
-    documents: Ints
-    passages: Ints
-    singles: Floats
-    doubles: Floats
-    quoted: Floats
+    term: str
+    start: int
+    end: int
+    linked: bool
 
 
-def evidence(
-    indexed: IndexedShelf, queries: Queries, matches: EarningsByEdge, most: int | None
-) -> list[list[Pair]]:
-    """Each match's pairs, the best first. `most` is as in `Comparison.reasons`.
+class EvidenceFinder:
+    """Reads each passage once, however many matches quote it."""
 
-    Of a few pairs, those that the passage shows come first.
-    """
-    room = len(matches.singles) + len(matches.doubles)
-    found, values = np.empty((room, 5), np.int64), np.empty(room)
-    steps = queries.terms, queries.first_steps
-    count = _gather(queries.edges, queries.pairs, steps, matches, bool(most), found, values)
-    owners, unseen = found[:count, 0], found[:count, 4]
-    order = np.lexsort((-values[:count], 2 * owners + unseen))
-    if most:
-        order = order[np.arange(count) - owners.searchsorted(owners) < most]
+    def __init__(self, indexed: IndexedShelf) -> None:
+        self._indexed = indexed
+        self._read = cache(self._read_passage)
 
-    places, documents = queries.places.tolist(), matches.documents.tolist()
-    passages = matches.passages.tolist()
-    pairs: list[list[Pair]] = [[] for _ in documents]
-    rows = zip(*found[order, :4].T.tolist(), values[order].tolist(), strict=True)
-    for match, first, last, target, value in rows:
-        ours = theirs = _joined(queries.words[places[first] : places[last] + 1])
-        if target >= 0 or most is None:
-            met = [target] if target >= 0 else queries.terms[first : last + 1].tolist()
-            theirs = _joined([indexed.spelling(t, documents[match], passages[match]) for t in met])
-        pairs[match].append(Pair(ours, theirs, value))
-    return pairs
+    def find(
+        self, words: Sequence[WordMatch], document: int, passage: int, most: int
+    ) -> list[Pair]:
+        """Phrases of the passage, paraphrases in it, and words from elsewhere in the document."""
+        term = self._indexed.analyzer.term
+        text, places, positions = self._read(passage)
+        merits: dict[str, float] = {}
+        found = []
+        for word in words:
+            own = term(word.word)
+            if own in positions:
+                merits[own] = merits.get(own, 0) + word.weight * word.cosine
+            elif word.cosine >= _PARAPHRASE and word.partner:
+                found.append(Pair(word.word, word.partner, word.weight * word.cosine))
+            elif spelling := self._indexed.spelling_in(own, document):
+                found.append(Pair(spelling, spelling, _ELSEWHERE * word.weight * word.cosine))
+        # A word that only leans on a shared one, as "wix" does on "site", adds nothing.
+        found = [pair for pair in found if term(pair.document_word) not in merits]
+        while merits:
+            merit, first, last = max(
+                (_phrase(places, start, merits) for each in merits for start in positions[each]),
+                key=lambda phrase: (phrase[0], phrase[1] - phrase[2], -phrase[1]),
+            )
+            phrase = text[places[first].start : places[last].end]
+            found.append(Pair(phrase, phrase, merit))
+            for place in places[first : last + 1]:
+                del merits[place.term]
+        found.sort(key=lambda pair: -pair.earned)
+        return [pair for pair in found[:most] if pair.earned >= _LEAST_MERIT * found[0].earned]
 
-
-@kernel
-def _gather(
-    edges: Edges,
-    pairs: Edges,
-    steps: tuple[Ints, Ints],
-    matches: EarningsByEdge,
-    brief: bool,
-    found: Ints,
-    values: Floats,
-) -> int:
-    """List all that earned anything, and return the count.
-
-    A row of `found` is the match, the first and last step, the related term that was met (or −1),
-    and whether the passage lacks it. A run of terms that the document also has side by side is one
-    phrase. It takes over what its terms earned, so the values still sum to all that was earned.
-    """
-    terms, first_steps = steps
-    # What each step earned by meeting its own term, and the last match whose passage has a term.
-    same = np.zeros(len(terms))
-    highest = 0
-    for target in edges.targets:
-        highest = max(highest, target)
-    shown_in = np.zeros(highest + 1, np.int64)
-    count = single = double = 0
-    for match in range(len(matches.texts)):
-        text, begin = matches.texts[match], count
-        own = range(edges.firsts[text], edges.firsts[text + 1])
-        for edge in own:
-            step, target, value = edges.sources[edge], edges.targets[edge], matches.singles[single]
-            if matches.quoted[single] > 0:
-                shown_in[target] = match + 1
-            single += 1
-            if terms[step] == target:
-                same[step] = value
-            # Once a word has met itself, the related words that it also met are mostly noise.
-            elif value > 0 and not (brief and same[step] > 0):
-                found[count, 1], found[count, 2], found[count, 3] = step, step, target
-                values[count] = value
-                count += 1
-        runs = count
-        for edge in range(pairs.firsts[text], pairs.firsts[text + 1]):
-            step, value = pairs.sources[edge], matches.doubles[double]
-            double += 1
-            if value <= 0:
-                continue
-            overlaps = count > runs and found[count - 1, 2] == step
-            if not overlaps or step - found[count - 1, 1] + 1 >= _LONGEST_PHRASE:
-                found[count, 1], found[count, 3], values[count] = step, -1, 0
-                count += 1
-            found[count - 1, 2] = step + 1
-            values[count - 1] += value
-        for run in range(runs, count):
-            for step in range(found[run, 1], found[run, 2] + 1):
-                values[run] += same[first_steps[step]]
-                same[first_steps[step]] = 0
-        for edge in own:
-            step = edges.sources[edge]
-            if same[step] > 0:
-                found[count, 1], found[count, 2], found[count, 3] = step, step, -1
-                values[count], same[step] = same[step], 0
-                count += 1
-        for row in range(begin, count):
-            found[row, 0], found[row, 4] = match, 0
-            for step in range(found[row, 1], found[row, 2] + 1):
-                met = found[row, 3] if found[row, 3] >= 0 else terms[step]
-                found[row, 4] |= brief and shown_in[met] != match + 1
-    return count
+    def _read_passage(self, passage: int) -> tuple[str, list[_Place], dict[str, list[int]]]:
+        text, term = self._indexed.shelf.in_context(passage), self._indexed.analyzer.term
+        places: list[_Place] = []
+        positions: dict[str, list[int]] = {}
+        for word, start, end in tokens(text):
+            if found := term(word):
+                link = text[places[-1].end : start] if places else "."
+                letters = link.replace("-", "").replace(" ", "")
+                linked = len(link) <= _LONGEST_LINK and link.count(" ") <= 2
+                linked &= not letters or (letters.isalpha() and letters.islower())
+                positions.setdefault(found, []).append(len(places))
+                places.append(_Place(found, start, end, linked))
+        return text, places, positions
 
 
-def _joined(written: list[str]) -> str:
-    if len(written) == 1:
-        return written[0]
-    return ("" if all(map(is_unspaced, written)) else " ").join(written)
+def _phrase(places: list[_Place], first: int, merits: dict[str, float]) -> tuple[float, int, int]:
+    """The run of shared words that starts at `first`: its merit, and its first and last place."""
+    terms = [places[first].term]
+    for place in places[first + 1 : first + _LONGEST_PHRASE]:
+        if not place.linked or place.term not in merits or place.term in terms:
+            break
+        terms.append(place.term)
+    return sum(merits[each] for each in sorted(terms)), first, first + len(terms) - 1

@@ -12,7 +12,11 @@ _SHOWN_PAIRS = 8
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`parts` sum to `score`. `pairs` has `text_word`, `document_word` and what they `earned`."""
+    """`parts` sum to `score`. `pairs` has `text_word`, `document_word` and what they `earned`.
+
+    The pairs make up the parts `words`, `window` and `pairs`. `paraphrases`, with the same columns,
+    has the different words that the encoder matched in the passage.
+    """
 
     text: str
     doc_id: str
@@ -22,12 +26,13 @@ class Explanation:
     pairs: Table
     passage: str | None
     location: str | None
+    paraphrases: Table
 
     def __repr__(self) -> str:
         parts = " + ".join(f"{name} {value:.3f}" for name, value in self.parts.items())
         pairs = ", ".join(
             f"{pair.text_word} → {pair.document_word} {pair.earned:.3f}"
-            for pair in self.pairs[:_SHOWN_PAIRS]
+            for pair in [*self.pairs[:_SHOWN_PAIRS], *self.paraphrases]
         )
         return (
             f"Document {self.doc_id!r}: {self.verdict}, {self.score:.3f} = {parts}\n"
@@ -37,11 +42,12 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         parts = Table({"part": list(self.parts), "score": list(self.parts.values())}, chart="score")
-        passage = _marked(self.passage or "", self.pairs["document_word"])
+        pairs = [*self.pairs, *self.paraphrases]
+        passage = _marked(self.passage or "", [pair.document_word for pair in pairs])
         return (
             "<div class='tex2jax_ignore mathjax_ignore'>"
             f"<p><b>{escape(self.doc_id)}</b>: {self.verdict}, score {self.score:.3f}</p>"
-            f"<p>{_marked(self.text, self.pairs['text_word'])}</p>"
+            f"<p>{_marked(self.text, [pair.text_word for pair in pairs])}</p>"
             f"<blockquote style='white-space:pre-line'>{passage}<br>"
             f"<small>{escape(self.location or '')}</small></blockquote>"
             f"{parts._repr_html_()}{self.pairs._repr_html_()}</div>"

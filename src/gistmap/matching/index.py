@@ -1,5 +1,6 @@
 """The word index: everything that the default score knows without an encoder."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +12,7 @@ from gistmap.files.store import Arrays, PackedStrings, pack_strings
 from gistmap.matching import related
 from gistmap.matching.postings import Postings, as_postings, count_terms
 from gistmap.matching.shelf import Shelf
-from gistmap.numerics import Floats, Ints, unit_rows
+from gistmap.numerics import Floats, Ints, read_only, unit_rows
 from gistmap.text.terms import idf_of, term_sequences, tf_idf
 from gistmap.text.words import Analyzer, words
 
@@ -42,7 +43,7 @@ class WordIndex:
     @classmethod
     def build(cls, shelf: Shelf, analyzer: Analyzer, seed: int, threads: int) -> Self:
         """Call this under `serial_blas`."""
-        terms, bounds, vocabulary = term_sequences(shelf.passages, analyzer)
+        terms, bounds, vocabulary = term_sequences(shelf.indexed_texts(), analyzer)
         starts, n_terms = bounds[shelf.firsts], len(vocabulary)
         first_windows, begins, ends = related.windows(starts)
         in_documents = count_terms(terms, starts[:-1], starts[1:], n_terms)
@@ -88,10 +89,7 @@ class WordIndex:
         return {term: number for number, term in enumerate(self.vocabulary)}
 
     def _read(self, name: str) -> Any:
-        # Numba compiles apart for read-only arrays, which a loaded index has. This saves that.
-        array = np.asarray(self.arrays[f"words.{name}"]).view()
-        array.flags.writeable = False
-        return array
+        return read_only(self.arrays[f"words.{name}"])
 
     def _read_all(self, name: str, group: Any) -> Any:
         return group._make(self._read(f"{name}.{field}") for field in group._fields)
@@ -99,11 +97,15 @@ class WordIndex:
 
 @dataclass(frozen=True)
 class IndexedShelf:
-    """The documents, their index, and the analyzer that made its terms."""
+    """The documents, their index, and the analyzer that made its terms.
+
+    `damping` lowers the weight of each term that many of the texts use.
+    """
 
     shelf: Shelf
     index: WordIndex
     analyzer: Analyzer
+    damping: Mapping[str, float]
 
     def spelling(self, term: int, document: int = 0, passage: int = -1) -> str:
         """The term as the passage writes it, or else as it first stands from the document on."""
@@ -112,8 +114,17 @@ class IndexedShelf:
         # A key of another type would make NumPy convert all the holders.
         if holders.take(holders.searchsorted(np.int32(passage)), mode="clip") != passage:
             passage = holders[holders.searchsorted(np.int32(self.shelf.firsts[document]))]
-        stem, written = self.index.vocabulary[term], words(self.shelf.passages[passage])
+        stem, written = self.index.vocabulary[term], words(self.shelf.indexed_text(passage))
         return next(word for word in written if self.analyzer.term(word) == stem)
+
+    def spelling_in(self, stem: str, document: int) -> str | None:
+        """The term as the document first writes it, if it does."""
+        term, (starts, units, _) = self.index.numbers.get(stem), self.index.documents
+        if term is None:
+            return None
+        holders = units[starts[term] : starts[term + 1]]
+        is_held = holders.take(holders.searchsorted(np.int32(document)), mode="clip") == document
+        return self.spelling(term, document) if is_held else None
 
 
 def pair_keys(terms: Ints, n_terms: int) -> Ints:

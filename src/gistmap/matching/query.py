@@ -1,5 +1,6 @@
 """Texts, prepared to be scored against a word index."""
 
+from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
@@ -7,20 +8,26 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.matching.flow import Edges, as_edges, starts_of
-from gistmap.matching.index import WordIndex, pair_keys
+from gistmap.matching.index import IndexedShelf, WordIndex, pair_keys
 from gistmap.numerics import Floats, Ints, unit_rows
 from gistmap.text.terms import idf_of
-from gistmap.text.words import Analyzer, words
+from gistmap.text.words import Analyzer
 
 # On a shelf of one page, an unknown word would otherwise seem almost as usual as a known one.
 _PRIOR_WINDOWS = 10
+# A few texts say little about what all share.
+_PRIOR_TEXTS = 50
+_SAMPLED_TEXTS = 5000
+_RARE_ENOUGH = 3.0
+_LEAST_DAMPING = 0.4
 
 
 class Queries(NamedTuple):
     """All the texts' terms in one sequence: step `s` is `terms[s]`, written `words[places[s]]`.
 
     An edge's source is the step at which its text first has that term, or that pair of terms.
-    `first_steps` leads from any step to that one.
+    `first_steps` leads from any step to that one, and text `t` has the steps from `starts[t]`.
+    `weights` has a term's share of its text at its first step.
 
     For each text, `lengths` counts its distinct terms, `usage` is the mean log share of the windows
     that hold them, and `coherence` is how much of the text lies along the shelf's themes.
@@ -30,9 +37,12 @@ class Queries(NamedTuple):
     places: Ints
     terms: Ints
     first_steps: Ints
+    starts: Ints
+    weights: Floats
     edges: Edges
     pairs: Edges
     themes: Floats
+    word_counts: Ints
     lengths: Ints
     usage: Floats
     coherence: Floats
@@ -48,16 +58,18 @@ class _Bags(NamedTuple):
     weights: Floats
 
 
-def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
+def prepare(texts: list[str], indexed: IndexedShelf) -> Queries:
     """Weigh each text's terms by √tf·idf. One that no document has keeps its share, unmatched."""
-    split = list(map(words, texts))
+    index, analyzer = indexed.index, indexed.analyzer
+    split = [analyzer.known_words(text, index.numbers) for text in texts]
     every_word = list(chain.from_iterable(split))
     numbers = _numbers(every_word, index, analyzer)
     places = np.flatnonzero(numbers >= 0)
     terms = numbers[places]
     owners = np.repeat(np.arange(len(texts)), list(map(len, split)))[places]
 
-    bags, first_steps = _bags(terms, owners, index)
+    damping = [indexed.damping.get(analyzer.term(every_word[each]), 1) for each in places.tolist()]
+    bags, first_steps = _bags(terms, owners, np.array(damping, float), index)
     known = _Bags._make(column[bags.terms < len(index.idf)] for column in bags)
     known_shares = np.bincount(known.texts, known.weights, len(texts)).astype(float)
     lengths = np.bincount(bags.texts, minlength=len(texts))
@@ -68,13 +80,44 @@ def prepare(texts: list[str], index: WordIndex, analyzer: Analyzer) -> Queries:
         places,
         terms,
         first_steps,
+        owners.searchsorted(np.arange(len(texts) + 1)),
+        np.bincount(bags.steps, bags.weights, len(terms)).astype(float),
         _edges(known, index, len(texts)),
         _pair_edges(terms, owners, index, known_shares),
         unit_rows(themes) * known_shares[:, None].astype(np.float32),
+        np.array(list(map(len, split))),
         lengths,
         np.bincount(bags.texts, _usage(bags.terms, index), len(texts)) / np.maximum(lengths, 1),
         np.linalg.norm(themes, axis=1) / np.maximum(norms, 1e-9),
     )
+
+
+def term_weights(written: list[str], indexed: IndexedShelf) -> Floats:
+    """For words' tokens. The encoder has weighed them already, so the idf counts for less."""
+    damping = [indexed.damping.get(indexed.analyzer.term(word), 1) for word in written]
+    return (
+        np.sqrt(_idf(_numbers(written, indexed.index, indexed.analyzer), indexed.index)) * damping
+    )
+
+
+def learn_damping(texts: list[str], analyzer: Analyzer) -> dict[str, float]:
+    """A factor under 1 for each term that many texts use, such as the product's name.
+
+    It has a floor, since such a term may also be what the texts are all about.
+    """
+    sample = texts[:: 1 + len(texts) // _SAMPLED_TEXTS]
+    counts = Counter(term for text in sample for term in set(analyzer.terms(text)))
+    idf = np.log((len(sample) + _PRIOR_TEXTS) / np.array(list(counts.values()), float))
+    factors = np.sqrt(np.clip(idf / _RARE_ENOUGH, _LEAST_DAMPING**2, 1)).round(3).tolist()
+    return {term: each for term, each in sorted(zip(counts, factors, strict=True)) if each < 1}
+
+
+def _idf(terms: Ints, index: WordIndex) -> Floats:
+    """An unknown term counts as rare as the rarest."""
+    idf = np.full(len(terms), idf_of(np.array(1), len(index.themes)))
+    known = terms < len(index.idf)
+    idf[known] = index.idf[terms[known]]
+    return idf
 
 
 def _numbers(written: list[str], index: WordIndex, analyzer: Analyzer) -> Ints:
@@ -88,15 +131,12 @@ def _numbers(written: list[str], index: WordIndex, analyzer: Analyzer) -> Ints:
     return np.fromiter(map(by_word.__getitem__, written), np.int64, len(written))
 
 
-def _bags(terms: Ints, owners: Ints, index: WordIndex) -> tuple[_Bags, Ints]:
+def _bags(terms: Ints, owners: Ints, damping: Floats, index: WordIndex) -> tuple[_Bags, Ints]:
     keys = owners * (terms.max(initial=0) + 1) + terms
     _, steps, copies, counts = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
-    # An unknown term counts as rare as the rarest.
-    idf = np.full(len(steps), idf_of(np.array(1), len(index.themes)))
-    known = terms[steps] < len(index.idf)
-    idf[known] = index.idf[terms[steps[known]]]
+    idf = _idf(terms[steps], index) * damping[steps]
     weights = np.sqrt(counts) * idf
     order = np.lexsort((steps, -weights, owners[steps]))
     texts, weights = owners[steps[order]], weights[order]

@@ -18,7 +18,7 @@ from gistmap.results import Table
 
 EvidenceFormat = Callable[[list[Pair]], list[str]]
 
-_EVIDENCE = 8
+_EVIDENCE = 5
 _RANKS_WITH_REASONS = 5
 _COLUMNS = pl.Schema(
     {
@@ -29,6 +29,7 @@ _COLUMNS = pl.Schema(
         "evidence": pl.String,
         "passage": pl.String,
         "location": pl.String,
+        "title": pl.String,
     }
 )
 # Polars builds a column of lists one Series a cell, but splits joined strings at once.
@@ -36,7 +37,7 @@ _EVIDENCE_AS_LISTS = pl.col("evidence").str.split("\n").list.slice(1)
 
 
 def plain_evidence(pairs: list[Pair]) -> list[str]:
-    """Each pair as the text's word, or as "text word → document word"."""
+    """Each pair as the document's words, or as "text word → document word"."""
     return [ours if ours == theirs else f"{ours} → {theirs}" for ours, theirs, _ in pairs]
 
 
@@ -114,6 +115,7 @@ def match_rows(
         compared.scores[owners, documents],
         compared.verdicts(owners, documents),
         *([column[at] for at in places] for column in _reason_cells(shelf, reasons, evidence)),
+        list(map(cache(shelf.title), documents.tolist())),
     ]
     return pl.DataFrame(list(map(pl.Series, _COLUMNS, columns, _COLUMNS.values())))
 
@@ -127,16 +129,18 @@ def for_each_row(blocks: list[pl.DataFrame], of_row: Ints, count: int) -> pl.Dat
     return matches.with_columns(_EVIDENCE_AS_LISTS)
 
 
-def with_text_ids(matches: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
-    names = pl.Series("text_id", ids, pl.String).gather(matches["position"])
-    return matches.drop("position").insert_column(0, names)
+def match_table(matches: pl.DataFrame, ids: Sequence[str], texts: Sequence[str]) -> pl.DataFrame:
+    """The matches as a user gets them, with the rows' ids and texts for their positions."""
+    text_id, text = (pl.Series(each, dtype=pl.String)[matches["position"]] for each in (ids, texts))
+    kept = matches.drop("position", "title")
+    return pl.DataFrame([text_id.alias("text_id"), *kept, text.alias("text"), matches["title"]])
 
 
 def explain_match(index: Index, text: str, doc_id: object) -> Explanation:
     document = index.shelf.position(doc_id)
     [compared] = index.each(index.read([text]), lambda _, compared: compared)
     match = np.array([0]), np.array([document])
-    [(pairs, passage)] = compared.reasons(*match, None)
+    [(pairs, passage, paraphrases)] = compared.reasons(*match, None)
     schema = dict(zip(Pair._fields, (pl.String, pl.String, pl.Float64), strict=True))
     return Explanation(
         text,
@@ -146,6 +150,7 @@ def explain_match(index: Index, text: str, doc_id: object) -> Explanation:
         {name: float(values[0, document]) for name, values in compared.parts.items()},
         Table(pl.DataFrame(pairs, schema, orient="row"), chart="earned"),
         *index.shelf.quote(passage),
+        Table(pl.DataFrame(list(paraphrases), schema, orient="row"), chart="earned"),
     )
 
 
@@ -153,7 +158,7 @@ def document_table(shelf: Shelf, texts: Counter[Any]) -> pl.DataFrame:
     """Every document with its count of texts, from the most needed to those that none needs."""
     columns = {
         "doc_id": shelf.ids,
-        "title": pl.Series([title or None for title in shelf.titles], dtype=pl.String),
+        "title": pl.Series(list(map(shelf.title, range(len(shelf)))), dtype=pl.String),
         "texts": [texts[doc_id] for doc_id in shelf.ids],
     }
     return pl.DataFrame(columns).sort("texts", descending=True, maintain_order=True)
@@ -164,5 +169,5 @@ def _reason_cells(
 ) -> Iterable[Sequence[str | None]]:
     """The columns evidence, passage and location: a row for each reason, then one of blanks."""
     quote = cache(shelf.quote)
-    rows = [("\n".join(["", *evidence(pairs)]), *quote(passage)) for pairs, passage in reasons]
+    rows = [("\n".join(["", *evidence(pairs)]), *quote(passage)) for pairs, passage, _ in reasons]
     return zip(*rows, (None, None, None), strict=True)

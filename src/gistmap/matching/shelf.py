@@ -1,5 +1,6 @@
 """The documents that a matcher was fitted on, kept as passages."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +19,10 @@ from gistmap.text.passages import passages
 from gistmap.text.sentences import trimmed
 
 Documents = Texts | Mapping[Any, Any] | Iterable[Document]
+
+# So much of a title or heading goes in front of a passage.
+_LONGEST_TITLE = 200
+_HEADING = re.compile("(?:^|, )“(.*)”, $", re.DOTALL)
 
 
 def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list[Document]:
@@ -121,6 +126,38 @@ class Shelf(Sequence[str]):
                 f"No document has the id {doc_id!r}. The ids are {listing(self.ids)}."
             ) from None
 
+    def title(self, document: int) -> str | None:
+        return self.titles[document] or None
+
+    def headings(self, document: int) -> list[str]:
+        """The document's title, and each of its headings under that title."""
+        passages = range(*self.firsts[document : document + 2])
+        named = ([self._title(document), *self._heading(each)] for each in passages)
+        written = [
+            self._title(document),
+            *(": ".join(dict.fromkeys(filter(None, each))) for each in named),
+        ]
+        return list(filter(None, dict.fromkeys(written)))
+
+    def in_context(self, passage: int) -> str:
+        """The passage under its title and heading, unless it opens with them."""
+        text = self.passages[passage].strip()
+        document = int(self.firsts.searchsorted(passage, "right")) - 1
+        above = dict.fromkeys([self._title(document), *self._heading(passage)])
+        opening = text[: 2 * _LONGEST_TITLE].splitlines()
+        return "\n".join([*(each for each in above if each and each not in opening), text]).strip()
+
+    def indexed_text(self, passage: int) -> str:
+        """The passage as the word index has it: a document's first has the title too."""
+        is_first = self.firsts[self.firsts.searchsorted(passage)] == passage
+        return self.in_context(passage) if is_first else self.passages[passage]
+
+    def indexed_texts(self) -> list[str]:
+        texts = list(self.passages)
+        for first in self.firsts[:-1].tolist():
+            texts[first] = self.in_context(first)
+        return texts
+
     def quote(self, passage: int | None) -> tuple[str | None, str | None]:
         """A passage without the space around it, and where it stands in its document."""
         if passage is None:
@@ -131,11 +168,20 @@ class Shelf(Sequence[str]):
         place = self._places[self._place_numbers[passage]]
         return text[start:end], f"{place}characters {offset + start}-{offset + end}"
 
+    def _title(self, document: int) -> str:
+        return " ".join(self.titles[document][:_LONGEST_TITLE].split())
+
+    def _heading(self, passage: int) -> list[str]:
+        place = self._places[self._place_numbers[passage]]
+        return [found[:_LONGEST_TITLE] for found in _HEADING.findall(place)]
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.ids)}
 
 
 def _place(part: Part) -> str:
-    named = [part.file, part.page and f"page {part.page}", part.heading and f"“{part.heading}”"]
+    page, line = part.page and f"page {part.page}", part.line and f"line {part.line}"
+    named = [part.file, part.anchor and f"#{part.anchor}", page, line]
+    named.append(part.heading and f"“{part.heading}”")
     return "".join(f"{each}, " for each in named if each)

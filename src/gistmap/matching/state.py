@@ -8,10 +8,11 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from gistmap.embedding import Encoder
-from gistmap.embedding.vectors import TextVectors
+from gistmap.embedding.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
 from gistmap.files.store import Saved
 from gistmap.matching.comparison import Comparison
+from gistmap.matching.meaning import EncodedTexts
 from gistmap.matching.shelf import Shelf
 from gistmap.numerics import Floats, Ints, blocks
 from gistmap.text.cleaning import Cleaner, CleanTexts
@@ -25,17 +26,21 @@ PLAIN_CLEANER = Cleaner(keep_non_answers=True)
 
 
 class Batch(NamedTuple):
-    """Clean texts, ready to be compared. A row with a negative `of_row` gets no matches."""
+    """Clean texts, ready to be compared. A row with a negative `of_row` gets no matches.
+
+    `encoded` keeps all that the encoder said of them, for a job that compares them twice.
+    """
 
     texts: list[str]
     of_row: Ints
     vectors: TextVectors | None
+    encoded: EncodedTexts | None = None
 
     def rows(self, part: slice) -> "Batch":
         """Some of the rows, with their texts alone."""
         positions, of_row = np.unique(self.of_row[part], return_inverse=True)
         texts = [self.texts[each] for each in positions]
-        return Batch(texts, of_row, self.vectors.subset(positions) if self.vectors else None)
+        return Batch(texts, of_row, SomeVectors(self.vectors, positions) if self.vectors else None)
 
     @property
     def row_vectors(self) -> Callable[[list[int]], Floats] | None:
@@ -67,9 +72,17 @@ class Index(ABC):
         """Learn what a collection's texts share. From then on, its batches change nothing."""
         self.check_language(rows)
         cleaner, clean = PLAIN_CLEANER.fit(rows[:ROWS_LEARNED_FROM])
+        fitted = self.with_texts(cleaner, clean.texts)
         if len(rows) > ROWS_LEARNED_FROM:
             clean = cleaner.clean(rows)
-        return replace(self, cleaner=cleaner), self.batch(clean.with_blank())
+        return fitted, self.batch(clean.with_blank())
+
+    def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
+        """As `fit_texts`, for texts that this cleaner has cleaned."""
+        return replace(self, cleaner=cleaner)
+
+    def encode(self, batch: Batch) -> Batch:
+        return batch
 
     def each(self, batch: Batch, work: Callable[[int, Comparison], R]) -> Iterator[R]:
         """Compare the texts in blocks, and hand `work` each block's start and its comparison."""

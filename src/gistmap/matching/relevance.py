@@ -1,4 +1,4 @@
-"""Whether a document is about a text at all, which a rank can't tell.
+"""Whether a document is about a text at all. For a long text, that stands in for "answered".
 
 Each function gives a relevance from 0 to 1 for some matches. The constants were fitted to related
 and unrelated pairs of corpora: benchmarks/matching_verdict.py measures them.
@@ -6,31 +6,8 @@ and unrelated pairs of corpora: benchmarks/matching_verdict.py measures them.
 
 import numpy as np
 
-from gistmap.embedding import Encoder
 from gistmap.matching.comparison import STRONG, WEAK
 from gistmap.numerics import Floats, Ints
-
-_UNRELATED = [
-    "Simmer the lentils with an onion until they are soft.",
-    "The committee postponed its vote on the housing bill.",
-    "How do I rotate a table in a spreadsheet?",
-    "Glaciers carved these valleys during the last ice age.",
-    "She scored twice in the second half of the final.",
-    "My parcel has not arrived yet.",
-    "The sonata opens with a slow theme for the cello.",
-    "Antibiotics have no effect on viral infections.",
-    "Shares fell after the bank cut its forecast.",
-    "Which paint is best for a damp cellar wall?",
-    "Every prime above three is next to a multiple of six.",
-    "The monks copied manuscripts by candlelight.",
-]
-
-
-def chance_cosine(encoder: Encoder) -> float:
-    """The cosine that this encoder gives to unrelated texts: near 0 for some, and .7 for others."""
-    vectors = encoder.encode(_UNRELATED, "probes").astype(np.float64)
-    mean = (vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean()
-    return round(float(np.clip(mean, 0, 0.95)), 2)
 
 
 def by_meaning(cosines: Floats, flows: Floats, lengths: Ints, n_passages: int) -> Floats:

@@ -1,0 +1,51 @@
+"""Vectors in which texts that ask for the same thing are close."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from gistmap.embedding.vectors import TextVectors
+from gistmap.matching.default import DefaultIndex
+from gistmap.matching.state import Batch
+from gistmap.numerics import Floats, Ints, serial_blas, unit_rows
+from gistmap.text.terms import term_sequences
+from gistmap.text.words import analyzer
+from gistmap.topics.space import WordStatistics
+
+_SAMPLED_TEXTS = 20_000
+# What a collection of many needs shares has about this length, beyond what any texts share. A
+# longer mean is that of one need, and stays.
+_LONGEST_CENTRE = 0.5
+_PRIOR_TEXTS = 20
+
+
+class NeedVectors:
+    """The texts' vectors without what the collection shares. Index it by positions."""
+
+    def __init__(self, index: DefaultIndex, batch: Batch, language: str) -> None:
+        sample = np.arange(0, len(batch.texts), 1 + len(batch.texts) // _SAMPLED_TEXTS)
+        self.encode: Callable[[Sequence[str]], Floats]
+        if index.encoder:
+            self.encode = partial(index.encoder.encode, what="phrases")
+        else:
+            terms = term_sequences((batch.texts[each] for each in sample), analyzer(language))
+            with serial_blas():
+                words = WordStatistics.fit(terms.counts(), terms.vocabulary, language, index.seed)
+            self.encode = words.encode
+        self.raw = batch.vectors or TextVectors(batch.texts, self.encode)
+        self._count = len(batch.texts)
+        mean = self.raw[sample].mean(axis=0)
+        chance = index.meaning.baseline.chance if index.meaning else 0
+        shared = np.clip(mean @ mean - chance, 0, _LONGEST_CENTRE**2 * (1 - chance))
+        length = np.sqrt(chance + shared * len(sample) / (len(sample) + _PRIOR_TEXTS))
+        self._centre = unit_rows(mean) * np.float32(min(length, np.linalg.norm(mean)))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, positions: Ints) -> Floats:
+        return self.centred(self.raw[positions])
+
+    def centred(self, raw: Floats) -> Floats:
+        return unit_rows((raw - self._centre) * raw.any(axis=1, keepdims=True))
