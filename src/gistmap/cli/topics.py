@@ -75,6 +75,13 @@ def texts_of(options: Namespace, *tables: str) -> TextFile:
 def show_run(result: Topics) -> None:
     topics = result.to_polars()
     show_topics(topics, Counter(result.texts["status"]))
+    for topic in (
+        topics.filter(pl.col("repeated_text").is_not_null(), excluded=False).head(3).to_dicts()
+    ):
+        show_result(
+            f"One text is {topic['repeated_share']:.0%} of topic {topic['topic']}: "
+            f"{topic['repeated_text']!r:.60}"
+        )
     if result.agreement is not None:
         show_agreement(result.agreement)
     if "effect" in topics.columns:

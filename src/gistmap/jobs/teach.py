@@ -18,6 +18,8 @@ def teach_from(model: Fit, path: str | Path, coded: str | None, reading: TableOp
     options = reading.copy()
     named, _ = options.pop("column", None) or (), options.pop("id", None)
     table = read_table(path, columns=[coded] if coded else REVIEW_COLUMNS[::2], **options)  # type: ignore[misc]
+    if not table.frame.height:
+        raise InputError(f"{table.name} has no rows to learn from.")
     coded = coded or next(filter(table.has, ("codes", "code")), None)
     if coded is None:
         raise InputError(
@@ -29,7 +31,12 @@ def teach_from(model: Fit, path: str | Path, coded: str | None, reading: TableOp
     columns = [each for name in named for each in table.find(name)]
     columns = columns or read_texts(path, id="none", **options).text_columns  # type: ignore[misc]
     cells, is_review = cells_of(table, coded, columns), all(map(table.has, REVIEW_COLUMNS))
-    return Fit(taught(model.state, table.joined(columns), cells, is_review))
+    # Ids are mostly row numbers. Where they aren't, the texts there won't match.
+    ids = table.column("text_id") if is_review else []
+    positions = [
+        max(0, int(each) - 1) if each.isdecimal() and len(each) < 10 else 0 for each in ids
+    ]
+    return Fit(taught(model.state, table.joined(columns), cells, is_review, positions))
 
 
 def cells_of(table: TableFile, coded: str, text_columns: list[str]) -> list[str]:

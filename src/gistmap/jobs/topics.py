@@ -202,9 +202,10 @@ class TopicRun:
         return pl.DataFrame([self._ids, *map(pl.Series, names, marks)])
 
     def _to_review(self) -> pl.DataFrame:
-        rows = rows_to_review(self.fit)
-        topics = pl.concat_list("topic", "other_topics")
-        return self._labels[rows].select(position=pl.Series(rows), topics=topics)
+        has_frame = self.codes or self.fit.state.lessons is not None
+        chosen = rows_to_review(self.fit, self.rows.texts, has_frame)
+        schema = {"position": pl.Int64(), "topics": pl.List(pl.Int64)}
+        return pl.DataFrame(list(chosen.items()), schema, orient="row")
 
     def _review(self, chosen: pl.DataFrame) -> pl.DataFrame:
         names = {topic.id: topic.name for topic in self.fit.state.topics}

@@ -15,8 +15,9 @@ from gistmap.topics.coding.ridge import KernelRidge, choose_support, fit_ridge
 _MOST_HELD_OUT = 5000
 # The last lets no text have a second code. It comes first, to win a tie.
 _THRESHOLDS = (100.0, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
-# How much evidence from lessons it takes to halve the trust in the topics that were found.
-_TRUST_STRENGTH = 10
+# How much evidence from lessons it takes to halve the trust in the found topics: little if
+# people's own names are there to fall back on, and much if not.
+_TRUST_STRENGTH = (3, 40)
 # Logistic regression of "the first code is one of the person's" on the best score and its margin.
 _CONFIDENCE = (-1.6, 3.0, 4.0)
 
@@ -70,11 +71,17 @@ class CodedTexts(NamedTuple):
 
 
 def learn(
-    coded: CodedTexts, names: Floats, is_found: Bools, found: Floats | None, seed: int
+    coded: CodedTexts,
+    names: Floats,
+    is_found: Bools,
+    found: Floats | None,
+    seed: int,
+    unnamed: float = 0,
 ) -> tuple[Coder, list[Codes]]:
     """A coder, and what it gives each row without that row's own codes.
 
     `found` is the topic model's say, as texts × codes, for the codes that `is_found` marks.
+    `unnamed` is the share of the texts that are in topics which no person named.
     """
     count, given = len(names), as_matrix(coded.codes, len(names))
     targets = np.zeros((len(coded.texts), count), np.float32)
@@ -94,13 +101,16 @@ def learn(
         both = np.hstack([residuals, (found - targets + residuals) * is_found])
         ridge, predicted = fit_ridge(coded.texts, coded.vectors, both, held, support)
         errors, shift = np.hsplit(both[held] - predicted, 2)
-        weight = (_TRUST_STRENGTH + (errors * shift).sum()) / (_TRUST_STRENGTH + (shift**2).sum())
-        weight = float(np.clip(weight, 0, 1))
+        # A lesson for a new code says nothing against the found topics as a whole.
+        telling = shift * targets[held][:, is_found].any(axis=1, keepdims=True)
+        strength = np.interp(unnamed, [0, 1], _TRUST_STRENGTH)
+        agreed, total = (errors * telling).sum(), np.square(telling).sum()
+        weight = float(np.clip((strength + agreed) / (strength + total), 0, 1))
         errors = errors - weight * shift
         plain, shifted = np.hsplit(ridge.coefficients, 2)
         ridge = replace(ridge, coefficients=plain - weight * shifted)
     scores = targets[held] - errors
-    threshold = max(_THRESHOLDS, key=lambda each: _f1(chosen(scores, each), targets[held]))
+    threshold = _best_threshold(scores, targets[held])
     guesses = ranked(scores, chosen(scores, threshold))
     held_out = _held_out(coded, dict(zip(rows.tolist(), held_of_row, strict=True)), guesses)
     return Coder(names, (weight * is_found).astype(np.float32), ridge, threshold), held_out
@@ -127,8 +137,21 @@ def _name_prior(vectors: Floats, names: Floats) -> Floats:
     return np.square(np.maximum(steady_product(vectors, names.T), 0))
 
 
-def _f1(given: Bools, targets: Floats) -> float:
-    return float(2 * targets[given].sum() / (given.sum() + targets.sum()))
+def _best_threshold(scores: Floats, targets: Floats) -> float:
+    """By F1, among those that give not many more second codes than people do.
+
+    On hard rows, hedging with two codes would pay even where people only ever give one.
+    """
+    most = len(targets) + 1.5 * (targets.sum(dtype=float) - len(targets)) + 0.5
+
+    def f1(threshold: float) -> float:
+        given = chosen(scores, threshold)
+        return float(2 * targets[given].sum() / (given.sum() + targets.sum())) * (
+            given.sum() <= most
+        )
+
+    threshold = max(_THRESHOLDS, key=f1)
+    return threshold if most > len(targets) + 1 else _THRESHOLDS[0]
 
 
 def _held_out(coded: CodedTexts, guess_of_row: dict[int, int], guesses: list[Codes]) -> list[Codes]:

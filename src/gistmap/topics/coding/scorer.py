@@ -16,7 +16,8 @@ from gistmap.topics.state import Scores, best_of_groups
 
 _SHARPNESS = 8
 # A text that is plainly in a found topic scores as one that is plainly in a code does.
-_FOUND = 0.7
+_FOUND = 0.8
+_FEW = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +39,12 @@ class CodeScorer(NetworkScorer):
         base, trust = super().score_vectors(texts, vectors), self.coder.trust
         scores = self.coder.scores(texts, vectors, found_scores(base, self.codes))
         within = base.logits - best_of_groups(base.logits, self.codes)[:, self.codes]
+        # Clauses give second topics only until people have shown when they give one.
+        by_clauses = (trust[scores.argmax(axis=1)] > 0.5) & (len(self.coder.ridge.texts) < _FEW)
         return Scores(
             logits=_SHARPNESS * scores[:, self.codes] + within,
             fit=confidence(scores),
-            mixed=base.mixed & (trust[scores.argmax(axis=1)] > 0.5),
+            mixed=base.mixed & by_clauses,
             codes=chosen(scores, self.coder.threshold)[:, self.codes] & (within == 0),
         )
 
@@ -64,5 +67,5 @@ class CodeScorer(NetworkScorer):
 
 def found_scores(base: Scores, codes: Ints) -> Floats:
     """What the network says for each code, on the coder's scale."""
-    shares = softmax(best_of_groups(base.logits, codes) / 2)
+    shares = softmax(best_of_groups(base.logits, codes) / 1.5)
     return (_FOUND * shares * (0.25 + 0.75 * base.fit[:, None])).astype(np.float32)

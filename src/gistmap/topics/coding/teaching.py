@@ -37,7 +37,14 @@ def teach(model: Model, texts: Texts, codes: Iterable[Any], *, reviewed: bool = 
     return model.with_fit(Fit(state))
 
 
-def taught(state: State, rows: Sequence[str], cells: Sequence[str], reviewed: bool) -> State:
+def taught(
+    state: State,
+    rows: Sequence[str],
+    cells: Sequence[str],
+    reviewed: bool,
+    positions: Sequence[int] | None = None,
+) -> State:
+    """`positions` say where the rows stand among the texts that they were taken from."""
     scorer = state.scorer
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model can't be taught. Fit the default method, with --coded.")
@@ -46,11 +53,14 @@ def taught(state: State, rows: Sequence[str], cells: Sequence[str], reviewed: bo
         state.cleaner, state.cleaner.clean(rows), rows, codes
     )
     scorer.check_language(clean.texts)
-    fresh = [(clean.texts[clean.of_row[row]], row, reviewed, codes[row]) for row in usable]
+    positions = positions or range(len(rows))
+    fresh = [
+        (clean.texts[clean.of_row[row]], positions[row], reviewed, codes[row]) for row in usable
+    ]
     earlier = _earlier(state, {text for text, *_ in fresh})
     if state.lessons:
         inform(f"Keeping {count_of(len(earlier), 'earlier coded row')}.")
-    row_texts, positions, from_review, codes = map(list, zip(*earlier, *fresh, strict=True))
+    row_texts, row_positions, from_review, codes = map(list, zip(*earlier, *fresh, strict=True))
     texts = sorted(set(row_texts))
     numbers = {text: number for number, text in enumerate(texts)}
     of_row = np.array([numbers[text] for text in row_texts])
@@ -67,7 +77,8 @@ def taught(state: State, rows: Sequence[str], cells: Sequence[str], reviewed: bo
             return found_scores(base.score_vectors(texts[part], coded.vectors[part]), columns)
 
         says = by_blocks(found, len(texts)) if is_found.any() else None
-        coder, held_out = learn(coded, names, is_found, says, state.seed)
+        unnamed = np.average([not topic.own_name for topic in topics], weights=state.sizes + 1)
+        coder, held_out = learn(coded, names, is_found, says, state.seed, unnamed)
         own, guessed = in_clusters(base, state.clusters, coded, held_out)
     # The later word on a text outranks a move.
     overruled = {text_hash(text) for text, *_ in fresh} if state.moves else set()
@@ -76,7 +87,7 @@ def taught(state: State, rows: Sequence[str], cells: Sequence[str], reviewed: bo
         cleaner=cleaner,
         scorer=CodeScorer.over(base, columns, coder),
         moves={key: each for key, each in state.moves.items() if key not in overruled},
-        lessons=Lessons(row_texts, positions, from_review, own, guessed),
+        lessons=Lessons(row_texts, row_positions, from_review, own, guessed),
         is_outdated=True,
     )
     return describe_topics(_without_lost_examples(state), topics)

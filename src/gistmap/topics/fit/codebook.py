@@ -12,7 +12,7 @@ from scipy import sparse
 from gistmap.errors import InputError, listing
 from gistmap.feedback import warn
 from gistmap.files import read_table
-from gistmap.numerics import Floats, group_means, unit_rows
+from gistmap.numerics import Floats, group_means, softmax, unit_rows
 from gistmap.text.inputs import as_texts
 from gistmap.topics.fit.clustering import Grouping, cluster_texts, fine_clusters, nest
 from gistmap.topics.fit.graph import smooth
@@ -22,6 +22,8 @@ from gistmap.topics.space import Space
 _ROUNDS = 4
 _CLAIM = 0.73
 _PRESENT = 0.4
+_SHARPNESS = 30
+_LISTED = re.compile(r"[,&/]| (?:and|or) ")
 
 
 class Entry(NamedTuple):
@@ -88,7 +90,8 @@ def group_by_codebook(
     anchors = entry_vectors(codebook, space)
     claims = _claims(anchors, space, sample, raw, seed)
     claimed = (claims.max(axis=1) > _CLAIM) | (asked == len(codebook))
-    topics = np.where(claimed, claims.argmax(axis=1), -1)
+    nearest = _closeness(codebook, anchors, space, sample, raw)
+    topics = np.where(claimed, nearest.argmax(axis=1), -1)
     rest = np.flatnonzero(topics < 0)
     if len(rest):
         count = None if asked is None else asked - len(codebook)
@@ -123,6 +126,36 @@ def entry_vectors(codebook: list[Entry], space: Space) -> Floats:
     ]
     vectors = space.source.encode([text for _, text in parts])
     return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
+
+
+def _closeness(
+    codebook: list[Entry], anchors: Floats, space: Space, sample: Sample, raw: Floats
+) -> Floats:
+    """Texts × codebook topics, for choosing among the topics.
+
+    Claims won't do for that: they give a topic that few wrote about as many texts as the largest.
+    """
+
+    def smoothed(cosines: Floats) -> Floats:
+        return (cosines + 2 * smooth(cosines, sample.walk, _ROUNDS)) / 3
+
+    # "Food & drink" is about either.
+    parts = [
+        [each.strip() for each in _LISTED.split(entry.name.replace("_", " ")) if each.strip()]
+        for entry in codebook
+    ]
+    listed = [(number, each) for number, names in enumerate(parts) if names[1:] for each in names]
+    cosines = raw @ anchors.T
+    if listed:
+        numbers, texts = map(list, zip(*listed, strict=True))
+        of_parts = raw @ space.source.encode(texts).T
+        for number in set(numbers):
+            cosines[:, number] += of_parts[:, np.equal(numbers, number)].max(axis=1)
+            cosines[:, number] /= 2
+    # Halfway to the texts that it gets, a name is worded more as the texts are.
+    centres = unit_rows(softmax(_SHARPNESS * smoothed(cosines)).T @ sample.vectors)
+    reworded = unit_rows(space.vectors((), anchors) + centres)
+    return smoothed(cosines + 0.5 * sample.vectors @ reworded.T)
 
 
 def _claims(anchors: Floats, space: Space, sample: Sample, raw: Floats, seed: int) -> Floats:

@@ -24,9 +24,9 @@ _SCALES = (
     "unsatisfied/dissatisfied, satisfied",
     "negative, neutral, positive",
     "detractor, passive, promoter",
+    "poor, fair, good, very good, excellent",
     "very poor/very bad/terrible, poor/bad, neither good nor poor/average/fair/ok/okay/neutral, "
     "good, very good/excellent",
-    "poor, fair, good, very good, excellent",
     *(
         f"very {no}/extremely {no}/strongly {no}, {no}/somewhat {no}/fairly {no}/quite {no}, "
         f"neutral/neither {yes} nor {no}/neither {yes} or {no}, "

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from gistmap.numerics import unit_rows
+from gistmap.topics.coding.ridge import fit_ridge
+
+RANDOM = np.random.default_rng(0)
+VECTORS = unit_rows(RANDOM.normal(size=(60, 5))).astype(np.float32)
+TARGETS = (VECTORS[:, :2] > 0).astype(np.float32)
+# With no words, leaving a row out changes no idf.
+TEXTS = [""] * 60
+ROWS = np.arange(60)
+
+
+@pytest.mark.parametrize("support", [60, 20])
+def test_leaving_a_row_out_in_closed_form_equals_fitting_without_it(support):
+    _, held_out = fit_ridge(TEXTS, VECTORS, TARGETS, ROWS[-1:], ROWS[:support])
+    rest, _ = fit_ridge(TEXTS[:-1], VECTORS[:-1], TARGETS[:-1], ROWS[:1], ROWS[: min(support, 59)])
+    assert held_out == pytest.approx(rest.predict([""], VECTORS[-1:]), abs=1e-4)
+
+
+def test_a_sample_of_support_texts_comes_near_the_exact_fit():
+    exact, sampled = (fit_ridge(TEXTS, VECTORS, TARGETS, ROWS, ROWS[:n])[1] for n in (60, 45))
+    assert abs(exact - sampled).mean() < 0.03
+
+
+def test_wording_tells_apart_what_the_vectors_do_not():
+    same = np.ones((2, 1), np.float32)
+    ridge, _ = fit_ridge(["parking", "waiting"], same, np.eye(2, dtype="f4"), ROWS[:2], ROWS[:2])
+    assert ridge.predict(["I waited", "car park"], same).argmax(axis=1).tolist() == [1, 0]

@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import gistmap
+
+
+def read(path):
+    return pl.read_csv(path)
+
+
+def test_code_review_and_teach(run, examples):
+    survey = examples / "survey.csv"
+    printed = run("topics", survey, "--coded", "codes", "--out", "one")
+    assert "held out" in printed.out
+    topics, codes, review = read("one/topics.csv"), read("one/codes.csv"), read("one/review.csv")
+    assert codes.columns == ["text_id", *topics["name"]]
+    assert codes["text_id"].to_list() == read(survey)["id"].to_list()
+    assert list(codes.sum().row(0)[1:]) == topics["mentions"].to_list()
+    assert read("one/agreement.csv")["note"][0] is None
+    assert review.columns == ["text_id", "text", "codes"]
+    assert len(review) == 50
+    assert review["text_id"].min() > 60
+
+    truth = read(survey)["all_codes"].gather(review["text_id"] - 1)
+    review.with_columns(codes=truth.scatter(0, "Other").scatter(1, None)).write_csv("fixed.csv")
+    printed = run("teach", "one/model", "fixed.csv", "--out", "two", "--texts", survey)
+    assert "'Other'" in printed.err
+    agreement = read("two/agreement.csv")
+    assert agreement["coded"][0] == read("one/agreement.csv")["coded"][0] + 49
+    assert "errs low" in agreement["note"][0]
+    assert read("two/texts.csv")["topic_name"][review["text_id"][0] - 1] == "Other"
+    assert set(read("two/review.csv")["text_id"]) & set(review["text_id"]) == {review["text_id"][1]}
+    assert gistmap.load("two/model").topics_["size"] == read("two/topics.csv")["size"].to_list()
+
+    run("teach", "one/model", "fixed.csv", "--out", "three")
+    assert read("three/agreement.csv").equals(agreement)
+    run("label", "three/model", survey, "--out", "labels.csv")
+    assert read("labels.csv")["topic"].equals(read("two/texts.csv")["topic"])
+
+
+def test_a_workbooks_review_sheet_teaches(run, examples):
+    run("topics", examples / "survey.csv", "--out", "one", "--format", "xlsx", "--no-report")
+    run("teach", "one/model", "one/results.xlsx", "--out", "two")
+    assert read("two/agreement.csv")["coded"][0] == 50
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("text,label\nFlat tyre,App\n", [], "--coded"),
+        ("text,codes\nFlat tyre,\n", [], "No row has both"),
+        ("text,codes\nFlat tyre,App\n", ["--coded", "text"], "both as the texts"),
+        ("text,codes\nFlat tyre,App\n", ["--tone"], "needs --texts"),
+    ],
+)
+def test_teach_says_what_is_wrong(run, coded, content, flags, message):
+    coded.save("model")
+    Path("coded.csv").write_text(content)
+    assert message in run("teach", "model", "coded.csv", "--out", "out", *flags, status=2).err
+
+
+def test_groups_count_every_code_and_no_excluded_topic(coded, survey):
+    praise = coded.topics_["name"].index("General praise")
+    result = gistmap.find_topics(
+        survey, model=gistmap.edit(coded, exclude=[praise]), by=["city", "month"]
+    )
+    topics, groups = result.topics.to_polars(), result.groups.to_polars()
+    assert topics["share"][praise] == 0
+    assert topics["share"].sum() == pytest.approx(1, abs=1e-5)
+    assert result.texts["status"].count("excluded") == topics["size"][praise] > 0
+    assert groups["by"].unique(maintain_order=True).to_list() == ["city", "month"]
+    assert praise not in groups["topic"]
+    cities = groups.filter(by="city")
+    counted = topics["size"].sum() - topics["size"][praise]
+    assert cities["total"][:2].sum() == counted < cities["texts"].sum()
+    assert gistmap.edit(result.model, include=[praise]).topics_ == coded.topics_
