@@ -60,6 +60,29 @@ def test_parts_give_what_one_file_does(run, inputs):
     assert read("out/part-*.csv").equals(read("whole-out.csv"))
 
 
+@pytest.mark.parametrize("out", ["parts/out", "parts"])
+def test_labelling_never_reads_its_own_output(run, inputs, texts, out):
+    run("label", "model", "parts", "--out", out)
+    with Path(out, "part-00000.csv").open("a") as edited:
+        edited.write("\n")
+    for _ in range(2):
+        assert "an earlier run wrote" in run("label", "model", "parts", "--out", out).err
+        assert read(f"{out}/part-?????.csv")["text"].to_list() == texts
+
+
+def test_matching_never_reads_its_own_output(run, inputs, texts, examples):
+    for _ in range(2):
+        settings = "--out", "parts/out", "--encoder", "none", "--top", 1
+        run("match", "parts", examples / "articles", *settings)
+        assert read("parts/out/matches/part-*.csv")["text"].to_list() == texts
+
+
+def test_a_folder_of_results_alone_is_an_input(run, inputs, texts):
+    run("label", "model", "parts", "--out", "first")
+    run("label", "model", "first", "--out", "second", "--column", "text")
+    assert read("second/part-*.csv")["text"].to_list() == texts
+
+
 def test_matching_on_dask_equals_the_local_run(run, inputs, cluster, examples):
     run("match", "whole.csv", examples / "articles", "--out", "local", "--no-report")
     run("match", "parts", examples / "articles", "--out", "out", "--scheduler", cluster[0])
