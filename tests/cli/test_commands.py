@@ -280,3 +280,20 @@ def test_a_codebooks_expected_header_needs_no_notice(run, source, caplog):
     assert "Helmets" in read("out/topics.csv")["name"]
     assert "Wrote" in caplog.text
     assert "--header" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["topics SOURCE --by-folder", "edit saved --topics 3 --sheet 2", "index SHELF --no-report"],
+)
+def test_an_option_that_has_no_effect_gets_a_warning(run, source, shelf, saved, arguments):
+    given = [{"SOURCE": source, "SHELF": shelf}.get(each, each) for each in arguments.split()]
+    flag = arguments.rpartition("--")[2].split()[0]
+    assert run(*given, "--out", "out", "--quiet").err == f"Warning: --{flag} has no effect here.\n"
+
+
+def test_include_and_exclude_choose_the_documents(run, source, shelf):
+    chosen = "--include", "s*.md", "--include", "p*.md", "--exclude", "stolen*", "--no-report"
+    run("match", source, shelf, *chosen, "--encoder", "none", "--out", "out")
+    names = {name.partition("-")[0] for name in read("out/documents.csv")["doc_id"]}
+    assert names == {"signing", "student", "payment", "promo"}

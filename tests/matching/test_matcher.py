@@ -141,3 +141,47 @@ def test_a_path_is_not_taken_for_a_document(examples):
 def test_a_repeated_pandas_index_is_named_as_the_cause(matcher):
     with pytest.raises(InputError, match="pandas' index"):
         matcher.match(pd.Series(["lock", "card"], index=[0, 0]))
+
+
+@pytest.mark.parametrize("encoder", ["auto", "none", "own"])
+def test_a_title_counts(encoder):
+    body = "Open the settings, choose the second tab, and follow the steps there."
+    shelf = [gistmap.Document(title, body, title) for title in ("Invoices", "Passwords", "Exports")]
+    if encoder == "own":
+        encoder = Matcher().fit(shelf).index_.encoder.encode
+    assert Matcher(encoder=encoder).fit(shelf).predict("my password").tolist() == ["Passwords"]
+
+
+def test_a_lower_rank_never_has_a_better_verdict(matcher, texts):
+    levels = [["none", "weak", "strong"].index(each) for each in matcher.match(texts, 6)["verdict"]]
+    assert len(set(levels)) == 3
+    assert (np.diff(np.reshape(levels, (-1, 6))) <= 0).all()
+
+
+def test_a_paraphrase_has_evidence():
+    matcher = Matcher().fit({"cars": "An automobile may be parked here.", "pets": "Dogs are fine."})
+    [row] = matcher.match("Where do I leave my car?", top=1)
+    assert row.doc_id == "cars" and "car → automobile" in row.evidence
+    why = matcher.explain(row.text, "cars")
+    assert ("car", "automobile") in [pair[:2] for pair in why.paraphrases]
+    assert sum(why.paraphrases["earned"]) <= why.parts["tokens"]
+
+
+def test_evidence_stands_in_the_document(matcher, texts, articles):
+    written = {each.id: each.text for each in articles}
+    for row in matcher.match(texts[:80], top=2):
+        for piece in row.evidence:
+            assert piece.rpartition(" → ")[2] in written[row.doc_id]
+
+
+def test_a_word_that_all_texts_share_counts_for_little():
+    shelf = {"about": "Acme is a firm.", "pay": "A refund takes days.", "log": "A refund needs it."}
+    asked = [f"Acme question {number}" for number in range(200)]
+    assert Matcher(encoder="none").fit(shelf).predict("Acme refund")[0] == "about"
+    assert Matcher(encoder="none").fit(shelf, texts=asked).predict("Acme refund")[0] != "about"
+
+
+def test_an_error_code_finds_its_page(matcher, articles):
+    shelf = [*articles, gistmap.Document("codes", f"{articles[0].text}\nE4012 means a flat tyre.")]
+    [row] = Matcher(encoder=matcher.encoder).fit(shelf).match("E4012", top=1)
+    assert row.doc_id == "codes" and row.verdict != "none"

@@ -9,6 +9,7 @@ from importlib import import_module
 
 from gistmap.cli.arguments import build_parser
 from gistmap.cli.console import say, speaking
+from gistmap.cli.unused import warn_of_unused
 from gistmap.errors import InputError, in_command
 
 
@@ -18,6 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = build_parser().parse_args(arguments)
         with speaking(quiet=options.quiet):
+            warn_of_unused(options)
             import_module(f"gistmap.cli.{options.command}").run(options)
     except InputError as error:
         say(f"Error: {error}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gistmap.topics.fitted import Fit
 
 _TABLE_FLAGS = {"--sheet", "--encoding", "--separator", "--header"}
-_PATHS = ("texts", "docs", "model", "edits", "codebook", "conflicts", "capacity")
+_PATHS = ("texts", "docs", "lessons", "model", "edits", "codebook", "conflicts", "capacity")
 
 
 def output_of(options: Namespace) -> Output:

@@ -1,6 +1,6 @@
 """Read tables and documents as people save them, and write results safely."""
 
-from gistmap.files.documents.document import Document, Part
+from gistmap.files.documents.document import Document, DocumentList, Part
 from gistmap.files.documents.html import html_text
 from gistmap.files.documents.markdown import markdown_text
 from gistmap.files.documents.reading import read_documents
@@ -27,6 +27,7 @@ __all__ = [
     "FORMATS",
     "DataFrame",
     "Document",
+    "DocumentList",
     "Part",
     "TableFile",
     "TableOptions",

@@ -12,17 +12,18 @@ from gistmap.numerics import (
     Floats,
     Ints,
     blocks,
+    group_members,
     group_sums,
     renumbered,
-    group_members,
     serial_blas,
     unit_rows,
 )
 
 # The mean cosine between two groups' texts from which they are one need.
 _SAME_NEED = 0.45
+# The cosines of two centroids that one article serves, and of a text that asks what a group does.
 _SAME_ARTICLE = 0.45
-_SAME_QUESTION = 0.6
+_SAME_QUESTION = 0.7
 _FEWEST_ROWS = 3
 _LEAST_CERTAINTY = 0.5
 # Linkage takes memory by the square of the texts.

@@ -9,7 +9,7 @@ import polars as pl
 
 from gistmap.chat import Chat
 from gistmap.errors import InputError
-from gistmap.files import TextFile
+from gistmap.files import DocumentList, TextFile
 from gistmap.gaps.checking import dismissed_last, with_checks
 from gistmap.gaps.coverage import Coverage, match_texts
 from gistmap.gaps.grouping import find_groups
@@ -125,7 +125,8 @@ def find_gaps(
     named = with_llm_names(fit, chat)
     found = TopicRun(rows, named, breakdowns, settings, model, codes=codebook is not None).result()
     coverage = Coverage(index, batch, own, NeedVectors(index, batch, fit.state.language))
-    return _result(found, coverage, fit, earlier, chat if llm_check else None)
+    source = documents.name if isinstance(documents, DocumentList) else None
+    return _result(found, coverage, fit, earlier, chat if llm_check else None, source)
 
 
 def _result(
@@ -134,6 +135,7 @@ def _result(
     fit: Fit,
     earlier: list[EarlierGap] | None,
     chat: Chat | None,
+    source: str | None,
 ) -> Gaps:
     language, groups = fit.state.language, find_groups(coverage)
     gaps = gap_table(coverage, groups, language)
@@ -159,6 +161,7 @@ def _result(
         topics=topics,
         labels=kept["_findings"].labels.hstack(added),
         documents=documents,
+        documents_source=source,
         matches=coverage.matches(),
     )
     return Gaps(**kept, gaps=Table(gaps, chart="texts"), documents=Table(documents, chart="texts"))

@@ -1,6 +1,8 @@
 """A long document, whatever file it came from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -26,3 +28,11 @@ class Document:
     text: str
     title: str | None = None
     parts: tuple[Part, ...] = ()
+
+
+class DocumentList(list[Document]):
+    """Documents, with the name of the file or folder that they were read from, if any."""
+
+    def __init__(self, documents: Iterable[Document], path: Path | None) -> None:
+        super().__init__(documents)
+        self.name = path.resolve().name if path else None

@@ -11,7 +11,7 @@ from gistmap.feedback import inform, stage, warn
 from gistmap.files.charsets import Decoder, display_name
 from gistmap.files.documents import folder
 from gistmap.files.documents.builder import Unreadable, check_length
-from gistmap.files.documents.document import Document
+from gistmap.files.documents.document import Document, DocumentList
 from gistmap.files.documents.markdown import read_markdown
 from gistmap.files.documents.pdf.reading import read_pdf
 from gistmap.files.documents.plain import read_plain
@@ -57,7 +57,8 @@ def read_documents(
         if include or exclude:
             warn(f"--include and --exclude choose among a folder's files, and {name} isn't one.")
         if not path or path.suffix.lower() not in folder.SUFFIXES or column:
-            return read_rows(source, column, id, ReadRequest(sheet, encoding, separator, header))
+            request = ReadRequest(sheet, encoding, separator, header)
+            return DocumentList(read_rows(source, column, id, request), path)
         files = [(folder.file_id(path.name), path)]
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:
@@ -72,7 +73,7 @@ def read_documents(
             found = "Check --include and --exclude."
         raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
     skipped.report(path, len(documents))
-    return _by_folder(documents) if by_folder else documents
+    return DocumentList(_by_folder(documents) if by_folder else documents, path)
 
 
 class _FileReader:

@@ -16,6 +16,7 @@ _OUR_COLUMNS = (
     {"topic", "name", "size"},
     {"text_id", "doc_id", "score"},
     {"text_id", "text", "codes"},
+    {"gap", "title", "certainty"},
 )
 
 
