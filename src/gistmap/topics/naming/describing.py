@@ -15,8 +15,8 @@ from gistmap.numerics import (
     group_means,
     group_members,
     group_sums,
-    largest,
     unit_rows,
+    varied,
 )
 from gistmap.text.words import analyzer
 from gistmap.topics.fit.tree import build_tree
@@ -43,7 +43,7 @@ def summarise_clusters(
     total = len(topics)
     centroids = group_means(vectors, members, total)
     examples = [
-        [texts[each] for each in inside[_varied(vectors[inside], centroid)]]
+        [texts[each] for each in inside[varied(vectors[inside], centroid, _CLUSTER_EXAMPLES)]]
         for inside, centroid in zip(group_members(members, total), centroids, strict=True)
     ]
     with stage("Counting words"):
@@ -51,21 +51,6 @@ def summarise_clusters(
     distinct = np.bincount(members[members >= 0], minlength=total)
     dropped, size = np.zeros(total, bool), np.zeros(total, np.int64)
     return Clusters(topics, dropped, size, distinct, positions, examples, wording)
-
-
-def _varied(vectors: Floats, centroid: Floats) -> Ints:
-    """A few typical rows that aren't paraphrases of one another (maximal marginal relevance)."""
-    typical = vectors @ centroid
-    # The least typical half would offer variety, but often by being off the subject.
-    candidates = largest(typical, min(40, max(2, len(typical) // 2)))
-    typical, overlap = typical[candidates], np.zeros(len(candidates))
-    chosen = []
-    for _ in range(min(_CLUSTER_EXAMPLES, len(candidates))):
-        best = candidates[(typical - 0.6 * overlap).argmax()]
-        chosen.append(best)
-        overlap = np.maximum(overlap, vectors[candidates] @ vectors[best])
-        overlap[candidates == best] = np.inf
-    return np.array(chosen, int)
 
 
 def describe_topics(state: State, topics: Iterable[Topic]) -> State:
