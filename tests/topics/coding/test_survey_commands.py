@@ -76,3 +76,17 @@ def test_groups_count_every_code_and_no_excluded_topic(coded, survey):
     counted = topics["size"].sum() - topics["size"][praise]
     assert cities["total"][:2].sum() == counted < cities["texts"].sum()
     assert gistmap.edit(result.model, include=[praise]).topics_ == coded.topics_
+
+
+def test_a_coded_model_labels_alike_on_dask(need, run, coded, texts):
+    need("distributed")
+    from distributed import LocalCluster
+
+    coded.save("model")
+    Path("parts").mkdir()
+    pl.DataFrame({"text": texts[:40]}).write_csv("parts/a.csv")
+    settings = {"processes": False, "host": "127.0.0.1", "protocol": "tcp://"}
+    with LocalCluster(n_workers=1, dashboard_address=None, **settings) as cluster:
+        run("label", "model", "parts", "--out", "out", "--scheduler", cluster.scheduler_address)
+    (part,) = Path("out").glob("*.csv")
+    assert read(part)["topic_name"].to_list() == coded.label(texts[:40])["topic_name"]

@@ -88,7 +88,10 @@ def fit_codes(
         "random_state": settings.random_state,
         "keep_non_answers": cleaner.keep_non_answers,
     }
-    named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(entries)]
+    named = [
+        Topic(number, entry.name, own_name=True, description=entry.description)
+        for number, entry in enumerate(entries)
+    ]
     named += map(Topic, range(len(entries), len(coder.names)))
     scorer = CodeScorer.over(base, clusters.topic, coder)
     state = State("TopicModel", fitted_with, language, cleaner, scorer, clusters, tuple(named))

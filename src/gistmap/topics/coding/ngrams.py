@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain, pairwise
+from functools import lru_cache
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from scipy import sparse
@@ -48,7 +49,7 @@ class _Vocabulary:
     def _weights(self, counted: list[Counter[str]]) -> sparse.csr_array:
         # Unknown n-grams count toward a text's length, or one known word would stand for it all.
         unknown, find = len(self._columns), self._columns.get
-        columns = np.array([find(ngram, unknown) for text in counted for ngram in text], np.int32)
+        columns = np.fromiter(map(find, chain.from_iterable(counted), repeat(unknown)), np.int32)
         counts = np.fromiter(chain.from_iterable(text.values() for text in counted), np.float32)
         starts = np.cumsum([0, *map(len, counted)], dtype=np.int32)
         matrix = sparse.csr_array((counts, columns, starts), (len(counted), unknown + 1))
@@ -64,9 +65,11 @@ def _word_ngrams(text: list[str]) -> list[str]:
 
 
 def _character_ngrams(text: list[str]) -> list[str]:
-    return [
-        spaced[start : start + _CHARACTERS]
-        for word in text
-        for spaced in [f" {word} "]
-        for start in range(max(1, len(spaced) - _CHARACTERS + 1))
-    ]
+    return list(chain.from_iterable(map(_of_word, text)))
+
+
+@lru_cache(50_000)
+def _of_word(word: str) -> tuple[str, ...]:
+    spaced = f" {word} "
+    starts = range(max(1, len(spaced) - _CHARACTERS + 1))
+    return tuple(spaced[start : start + _CHARACTERS] for start in starts)

@@ -5,7 +5,7 @@ have a kernel near 0, so that an example moves only the texts that resemble it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -26,11 +26,15 @@ _VECTOR_WEIGHT = np.float32(0.5 * np.exp(-_SHARPNESS))
 
 @dataclass(frozen=True)
 class KernelRidge:
-    """The support texts, with their unit vectors and a row of coefficients each."""
+    """The support texts, with their unit vectors and a row of coefficients each.
+
+    `ngrams` are those of the texts, if they are at hand from the fit.
+    """
 
     texts: Sequence[str]
     vectors: Floats
     coefficients: Floats
+    ngrams: Ngrams | None = field(default=None, compare=False)
 
     def predict(self, texts: Sequence[str], vectors: Floats) -> Floats:
         """A row doesn't depend on the other rows. Call this under `serial_blas`."""
@@ -45,7 +49,7 @@ class KernelRidge:
 
     @cached_property
     def _prepared(self) -> tuple[Ngrams, Floats, Floats]:
-        ngrams = Ngrams(self.texts)
+        ngrams = self.ngrams or Ngrams(self.texts)
         return ngrams, ngrams.rows.T @ self.coefficients, np.ascontiguousarray(self.vectors.T)
 
     def pack(self) -> Arrays:
@@ -105,7 +109,7 @@ def fit_ridge(
             return (targets[held_out[part]] - rows @ coefficients) / (1 - leverage[:, None])
 
         errors = by_blocks(held_out_errors, len(held_out))
-    ridge = KernelRidge(support_texts, support_vectors, coefficients.astype(np.float32))
+    ridge = KernelRidge(support_texts, support_vectors, coefficients.astype(np.float32), ngrams)
     return ridge, (targets[held_out] - errors).astype(np.float32)
 
 

@@ -23,6 +23,9 @@ from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from
 from gistmap.topics.state import State, Topic, text_hash
 
+# A new topic's first words and examples come from this many of its lessons.
+_DESCRIBING = 20
+
 
 def teach(model: Model, texts: Texts, codes: Iterable[Any], *, reviewed: bool = False) -> Model:
     """A new model that has learned these texts' codes. `model` doesn't change.
@@ -151,12 +154,13 @@ def _with_topics(
     centroids = unit_rows(names[old:] + [coded.vectors[each].sum(axis=0) for each in holders])
     members: Ints = np.full(len(coded.texts), -1)
     for number, each in enumerate(holders):
-        members[each] = len(before.topic) + number
+        members[each[:: 1 + len(each) // _DESCRIBING]] = len(before.topic) + number
+    kept = np.flatnonzero(members >= 0)
     fresh = summarise_clusters(
-        coded.texts,
-        members,
+        [coded.texts[each] for each in kept],
+        members[kept],
         np.r_[before.topic, [topic.id for topic in topics[old:]]],
-        coded.vectors,
+        coded.vectors[kept],
         np.vstack([before.positions, centroids]),
         state.language,
     )
