@@ -189,6 +189,7 @@ def test_an_assignment_shows_every_document_of_a_text(visit, findings):
     page.locator(".match").first.wait_for()
     assert page.texts(".match h3 a") == ["Refunds", "Document 7"]
     assert page.texts(".tags")[0] == "RefundsDocument 7No match"
+    assert page.texts(".tags")[9] == "RefundsWeak matchDocument 7No match"
     page.locator("#ranking").get_by_text("Locks", exact=True).click()
     assert page.texts("#sheet .tags") == ["Weak match", "No match"] * 2
     page.locator("#sheet select").select_option("No match")

@@ -26,13 +26,13 @@ def test_a_gaps_nearest_document_opens_on_the_nearest_passage(visit, findings):
 
 
 def test_the_list_quotes_the_part_of_a_passage_that_bears_on_the_gap(visit, findings):
-    passage = "🚲 Ride on. " * 40 + "We sell no helmets."
+    passage = "Hire one. " + "🚲 Ride on. " * 40 + "We hire no helmets."
     location = "refunds.md, #gear, line 4, “Gear”, characters 0-459"
     gaps = findings().gaps.with_columns(passage=pl.lit(passage), location=pl.lit(location))
     page = visit(findings(gaps=gaps), "#gap-1")
     [excerpt, _, whole] = page.texts(".passage p")
     assert (excerpt[:2], len(excerpt) < 120, whole) == ("… ", True, passage)
-    assert page.texts(".passage mark") == ["helmets"] * 2
+    assert page.texts(".passage mark") == ["hire", "helmets", "Hire", "hire", "helmets"]
     assert page.texts("#sheet .passage small") == ["refunds.md, line 4, “Gear”"]
 
 

@@ -123,11 +123,7 @@ def _own_examples(findings: Findings) -> pl.Series:
     own = []
     for topic, examples in findings.ranked_topics["topic", "examples"].rows():
         texts = [findings.texts[at] for at in positions.get(topic, ())]
-        written = " ".join(texts)
-        if not all(example in written for example in examples or ()):
-            # An example has lost its greeting and its line breaks.
-            written = " ".join(written.split())
-        present = [example for example in examples or () if example in written]
+        present = [example for example in examples or () if _is_quoted(example, texts)]
         if not present or len(present) < len(examples):
             others = (
                 text
@@ -137,6 +133,12 @@ def _own_examples(findings: Findings) -> pl.Series:
             present = [*present, *islice(others, max(0, _EXAMPLES - len(present)))]
         own.append(present)
     return pl.Series("examples", own, pl.List(pl.String))
+
+
+def _is_quoted(example: str, texts: list[str]) -> bool:
+    # An example may have lost its greeting and its line breaks, but keeps its words.
+    longest = max(example.split(), key=len, default="")
+    return any(example in " ".join(text.split()) for text in texts if longest in text)
 
 
 def _documents(findings: Findings, sample: PageSample) -> list[dict[str, Any]]:
@@ -177,17 +179,21 @@ def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]
     return counts.filter(pl.any_horizontal(leads)).to_dicts()
 
 
-def _texts(findings: Findings, sample: PageSample) -> dict[str, list[Any]]:
+def _texts(findings: Findings, sample: PageSample) -> dict[str, Any]:
     """By column, since 100,000 objects would repeat their keys. `cut` lists the shortened texts."""
     positions = sample.texts["position"]
     texts = sample.texts.select("text")
+    sparse: dict[str, Any] = {"cut": sample.texts["is_cut"].arg_true().to_list()}
     if findings.ids is not None:
         texts = texts.with_columns(sample.texts["id"])
     elif not findings.is_sample:
         texts = texts.with_columns(row=positions + 1)
     if findings.labels is not None:
         texts = texts.hstack(_labels(findings)[positions])
-    return texts.to_dict(as_series=False) | {"cut": sample.texts["is_cut"].arg_true().to_list()}
+        # Most texts have none, and a list for each is slow to make.
+        others = findings.labels["other_topics"].gather(positions).to_frame().with_row_index()
+        sparse["other_topics"] = dict(others.filter(pl.col("other_topics").list.len() > 0).rows())
+    return texts.to_dict(as_series=False) | sparse
 
 
 def _labels(findings: Findings) -> pl.DataFrame:
@@ -195,7 +201,7 @@ def _labels(findings: Findings) -> pl.DataFrame:
     assert findings.labels is not None
     fractions = ["confidence", *(["coverage"] if findings.kind == "gaps" else [])]
     columns: list[pl.Expr | pl.Series] = [
-        pl.col("topic", "other_topics"),
+        pl.col("topic"),
         pl.col("^gap$"),
         pl.col("status").cast(pl.Enum(STATUSES)).to_physical(),
         (pl.col(fractions).cast(pl.Float64).fill_nan(None) * 100).round().cast(pl.Int64),

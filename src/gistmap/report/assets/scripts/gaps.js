@@ -1,7 +1,7 @@
 // The list of gaps: what to write, and why.
 
 const VERY_LIKELY = 0.9;
-const LEAD_IN = 160;
+const STRETCH = 120;
 const ACTIONS = { write: "Write a new article", extend: "Extend an article" };
 const CHECKS = {
   confirmed: "A language model read its examples and nearest passages, and agreed.",
@@ -19,11 +19,22 @@ function gapBadges(gap) {
   ];
 }
 
-/** The passage with the words of the gap's title marked. An excerpt starts near the first one. */
+/** Where the first stretch of a passage with the most words of the gap's title starts. */
+function bestStretch(marks) {
+  let [best, most] = [0, 0];
+  for (let first = 0; first < marks.length; first += 3) {
+    const terms = new Set();
+    for (let at = first; marks[at] < marks[first] + STRETCH; at += 3) terms.add(marks[at + 2]);
+    if (terms.size > most) [best, most] = [marks[first], terms.size];
+  }
+  return best;
+}
+
+/** The passage with the words of the gap's title marked. An excerpt starts shortly before them. */
 function markedPassage({ passage, marks }, isExcerpt) {
   const characters = Array.from(passage);
-  const start =
-    isExcerpt && marks[0] > LEAD_IN ? characters.lastIndexOf(" ", marks[0] - LEAD_IN / 2) + 1 : 0;
+  const place = isExcerpt ? bestStretch(marks) : 0;
+  const start = place > STRETCH ? characters.lastIndexOf(" ", place - STRETCH / 2) + 1 : 0;
   const spans = evidenceSpans(marks).map((span) => span.map((at) => at - start));
   return written("p", start > 0 && "… ", highlighted(characters.slice(start).join(""), spans));
 }

@@ -121,10 +121,12 @@ function textDetails(text, doc) {
  */
 function textRow(text, spans, places, doc) {
   const body = html("div.opened");
-  // Only doubts are flagged, and an assignment is as good as its weakest pair.
-  const doubt = ["unanswered", "none", "weak"].find((verdict) =>
-    verdictsOf(text, doc).includes(verdict),
-  );
+  // Only doubts are flagged. An assignment has a verdict for each of its documents.
+  const doubts = (within) =>
+    verdictsOf(text, within)
+      .filter((verdict) => ["unanswered", "none", "weak"].includes(verdict))
+      .map(badge);
+  const isByDocument = data.kind === "assign" && !doc;
   return html(
     "li",
     html(
@@ -138,9 +140,9 @@ function textRow(text, spans, places, doc) {
         ),
         html(
           "span.tags",
-          places.map((place) => named("small", place)),
+          places.map((place) => [named("small", place), isByDocument && doubts(place)]),
           badge(statusOf(text)),
-          badge(doubt),
+          !isByDocument && doubts(doc),
           texts.id && html("small.id", html("bdi", texts.id[text])),
         ),
       ),
