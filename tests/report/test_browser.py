@@ -23,11 +23,10 @@ def drawing(page):
 
 def test_the_demo_opens_on_its_table_of_gaps(visit, demo):
     page = visit(demo / "report.html", viewport={"width": 1280, "height": 720})
-    if (demo / "gaps.csv").exists():
-        gaps = pl.read_csv(demo / "gaps.csv").head(3)
-        assert page.texts("#gaps .title")[:3] == gaps["title"].to_list()
-        assert page.texts("#gaps .value b")[:3] == gaps["texts"].cast(str).to_list()
-        assert page.locator("#gaps .passage").first.bounding_box()["y"] < 600
+    gaps = pl.read_csv(demo / "gaps.csv").head(3)
+    assert page.texts("#gaps .title")[:3] == gaps["title"].to_list()
+    assert page.texts("#gaps .value b")[:3] == gaps["texts"].cast(str).to_list()
+    assert page.locator("#gaps .passage").first.bounding_box()["y"] < 600
     assert page.locator(".map-labels a.gap:visible").count() >= 3
     assert "Rising" in page.locator("#trends h3").first.text_content()
     assert "▲" in page.locator("#groups .higher", has_text="business").first.text_content()

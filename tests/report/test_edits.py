@@ -66,8 +66,7 @@ def test_edits_in_a_gaps_report_give_a_gaps_report(visit, demo, examples, run, t
     download(page)
     assert set(page.texts("main [data-name='#topic-0']")) == {name}
     assert page.texts("#edits b") == ["3 topics edited."]
-    for command in page.texts("#edits code"):
-        run(*shlex.split(command.replace("DOCS", "articles"))[1:])
+    run_commands(page, run)
 
     expected = {each: (topic.name, topic.size) for each, topic in before.items()}
     expected[0] = name, before[0].size
@@ -77,7 +76,8 @@ def test_edits_in_a_gaps_report_give_a_gaps_report(visit, demo, examples, run, t
     assert {topic.topic: (topic.name, topic.size) for topic in after} == expected
     revised = visit(tmp_path / "revised" / "report.html")
     assert names_shown(revised) == names_shown(page)
-    assert revised.texts("#ranking h2") == ["Topics by unanswered texts"]
+    assert revised.texts(".gap-row .title") == page.texts(".gap-row .title") != []
+    assert revised.texts("#trends h2, #groups h2") == ["Over time", "By plan"]
 
 
 def test_the_model_gets_the_names_that_the_page_showed(visit, model, texts, run, tmp_path):
