@@ -49,7 +49,7 @@ def test_changes_and_a_language_models_words_are_marked(visit, findings):
         )
     )
     page = visit(findings(gaps=gaps))
-    assert page.texts(".judged .badge") == ["Still open, was 5", "Dismissed", "New"]
+    assert page.texts(".judged .badge") == ["Still open, was 5", "New", "Dismissed"]
     assert page.texts(".part:has(.outline)") == [
         "Outline, drafted by a language modelWhere to get one"
     ]

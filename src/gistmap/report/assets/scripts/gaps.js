@@ -12,10 +12,10 @@ const CHECKS = {
 function gapBadges(gap) {
   const likely = gap.certainty >= VERY_LIKELY ? "Very likely" : "Likely";
   return [
-    html("span.todo", gap.standing !== "dismissed" && ACTIONS[gap.action]),
-    html("span.standing", badge(gap.standing) || likely),
     gap.change === "new" && badge("new"),
     gap.change === "open" && html("span.badge", `Still open, was ${number(gap.texts_before)}`),
+    html("span.todo", gap.standing !== "dismissed" && ACTIONS[gap.action]),
+    html("span.standing", badge(gap.standing) || likely),
   ];
 }
 
@@ -36,7 +36,13 @@ function markedPassage({ passage, marks }, isExcerpt) {
   const place = isExcerpt ? bestStretch(marks) : 0;
   const start = place > STRETCH ? characters.lastIndexOf(" ", place - STRETCH / 2) + 1 : 0;
   const spans = evidenceSpans(marks).map((span) => span.map((at) => at - start));
-  return written("p", start > 0 && "… ", highlighted(characters.slice(start).join(""), spans));
+  // Blank lines would use up the few lines that the list shows.
+  const tight = (piece) => piece.replace?.(/\n\s+/g, "\n") ?? piece;
+  return written(
+    "p",
+    start > 0 && "… ",
+    highlighted(characters.slice(start).join(""), spans).map(tight),
+  );
 }
 
 function nearestPassage(gap, isExcerpt) {
