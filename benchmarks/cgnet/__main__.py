@@ -29,8 +29,8 @@ def tuning(runs: Runs) -> None:
     """Vectors and concepts, under seed 0: scisumm2018's P@5 / reviewers' loss"""
     sets = [runs.read("scisumm2018"), runs.read("reviewers")]
     found = {
-        (row, column): [runs.cgnet(each, vectors | concepts, 1).figures[4] for each in sets]
-        for row, vectors in VECTORS.items()
+        (row, column): [runs.cgnet(each, kind | concepts, 1).figures[4] for each in sets]
+        for row, kind in VECTORS.items()
         for column, concepts in CONCEPTS.items()
     }
     cell = "{:.3f} / {:.3f}".format
@@ -57,6 +57,14 @@ def table_2(runs: Runs) -> None:
         [[method, interval(found)] for method, found in methods.items()],
     )
     _by_seed(runs, corpus, "MRR", 0)
+
+
+def vectors(runs: Runs) -> None:
+    """Each kind of vector on scisumm2017, under the default concepts. Nothing is chosen here"""
+    corpus = runs.read("scisumm2017")
+    found = {name: runs.cgnet(corpus, settings) for name, settings in VECTORS.items()}
+    rows = [[name, each.figures[0], interval(each)] for name, each in found.items()]
+    print_table(["Vectors", "MRR", "95% interval over the queries"], rows)
 
 
 def figure_2(runs: Runs) -> None:
@@ -114,7 +122,7 @@ def table_5(runs: Runs) -> None:
 _PARTS = {
     part.__name__: part
     for part in (
-        *(tuning, table_1, table_2, figure_2, table_3),
+        *(tuning, table_1, table_2, vectors, figure_2, table_3),
         *(table_4, figure_3, figure_4, repairs, table_5),
     )
 }

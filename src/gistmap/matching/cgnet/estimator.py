@@ -39,7 +39,7 @@ class CGNet(BaseMatcher[ConceptIndex]):
     """Matches texts of unequal length through concepts learned from the corpus.
 
     This is the Concept Generation Network, for research and comparison. `Matcher` ranks better,
-    and is far faster. docs/cgnet.md has the measurements behind each repair.
+    and is far faster. docs/cgnet.md has the reason for each repair.
 
     Parameters
     ----------
