@@ -25,3 +25,9 @@ def test_a_partner_is_any_other_text_with_a_shared_value():
     drawn = [Counter(partners[batch == text].tolist()) for text in range(7)]
     assert list(map(sorted, drawn)) == [[1, 2], [0, 2, 3], [0, 1], [1], [4], [5], [6]]
     assert 160 < drawn[0][1] < 240
+
+
+def test_a_japanese_compound_counts_as_its_pieces_where_only_those_are_known():
+    entries = ["再設定", "設定"]
+    assert Vocabulary(entries, "ja").counts(["パスワード再設定"]).toarray().tolist() == [[1, 0]]
+    assert Vocabulary(entries[1:], "ja").counts(["パスワード再設定"]).toarray().tolist() == [[1]]

@@ -1,7 +1,7 @@
 """The paper's preprocessing: from texts to counts of their frequent words."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -75,7 +75,7 @@ class Vocabulary:
             [(word, number) for word in text if (number := number_of(word)) >= 0]
             if len(text) >= shortest
             else []
-            for text in _folded(texts, self.language)
+            for text in _folded(texts, self.language, self._numbers)
         ]
 
     @cached_property
@@ -83,10 +83,13 @@ class Vocabulary:
         return {_stem(word, self.language): number for number, word in enumerate(self.entries)}
 
 
-def _folded(texts: Sequence[str], language: str) -> list[list[str]]:
-    fold = analyzer(language).fold
-    plain = cache(lambda word: fold(word).removesuffix("'s"))
-    return [list(map(plain, words(text))) for text in texts]
+def _folded(
+    texts: Sequence[str], language: str, known: Container[str] | None = None
+) -> list[list[str]]:
+    rules = analyzer(language)
+    plain = cache(lambda word: rules.fold(word).removesuffix("'s"))
+    split = (words(text) if known is None else rules.known_words(text, known) for text in texts)
+    return [list(map(plain, found)) for found in split]
 
 
 def _stem(word: str, language: str) -> str:
