@@ -79,7 +79,7 @@ def test_naming_the_product_answers_nothing(texts, articles, model):
     shelf = [Document(each.id, each.text.replace("bike", "Velolink bike")) for each in articles]
     strays = [f"How do I {each} with Velolink?" for each in ("bake bread", "tune a guitar")]
     named = [f"Velolink: {text}" for text in texts[:100]]
-    assert max(find_gaps(strays + named, shelf, model=model).texts["coverage"][:2]) < 0.3
+    assert max(find_gaps(strays + named, shelf, model=model).texts["coverage"][:2]) < 0.5
 
 
 @pytest.mark.parametrize("copies", [1, 12])

@@ -175,7 +175,7 @@ def test_evidence_stands_in_the_document(matcher, texts, articles):
 
 
 def test_a_word_that_all_texts_share_counts_for_little():
-    shelf = {"about": "Acme is a firm.", "pay": "A refund takes days.", "log": "A refund needs it."}
+    shelf = {"about": "Acme is a firm.", "pay": "A refund takes five whole days.", "log": "Log in."}
     asked = [f"Acme question {number}" for number in range(200)]
     assert Matcher(encoder="none").fit(shelf).predict("Acme refund")[0] == "about"
     assert Matcher(encoder="none").fit(shelf, texts=asked).predict("Acme refund")[0] != "about"

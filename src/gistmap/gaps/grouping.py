@@ -63,7 +63,7 @@ def find_groups(coverage: Coverage) -> list[Gap]:
         if rows >= _FEWEST_ROWS and certainty >= _LEAST_CERTAINTY:
             gaps.append(Gap(members, rows, centroid, certainty))
     # Many texts with a doubtful gap count for less than a few with a sure one.
-    return sorted(gaps, key=lambda gap: -(gap.certainty - 0.4) * np.sqrt(gap.rows))
+    return sorted(gaps, key=lambda gap: -(gap.certainty - 0.45) * np.sqrt(gap.rows))
 
 
 def _average_linkage(vectors: Floats) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 from gistmap.gaps.coverage import Coverage
@@ -10,10 +10,13 @@ from gistmap.text.words import analyzer, words
 
 _MOST = 5
 _MOST_TEXTS = 300
-# A typo or a name stands in one text. Filler stands in many, but the encoder gives it no weight.
+_SAMPLED_TEXTS = 5000
+# A typo or a name stands in one text.
 _FEWEST_TEXTS = 2
 _LEAST_SHARE = 0.15
-_LEAST_WEIGHT = 0.08
+# The encoder gives filler little weight, and texts on any subject use it.
+_LEAST_WEIGHT = 0.12
+_LEAST_SPECIFICITY = 0.25
 
 
 class MissingTerms:
@@ -27,21 +30,40 @@ class MissingTerms:
         """Each as the texts write it, in the phrase that it usually comes in, if any."""
         if not self._is_comparable:
             return []
-        members = members[:: 1 + len(members) // _MOST_TEXTS]
+        step = 1 + len(members) // _MOST_TEXTS
+        members = members[::step]
         term, weights = self._analyzer.term, defaultdict[str, list[float]](list)
         for each in members:
             unmet = {term(word): weight for word, weight in self._coverage.own.unmet[each].items()}
             for stem in unmet.keys() - self._terms_of(document):
                 weights[stem].append(unmet[stem])
         fewest = max(min(_FEWEST_TEXTS, len(members)), _LEAST_SHARE * len(members))
+        texts = [self._coverage.batch.texts[each] for each in members]
+        specific = {
+            stem
+            for stem, count in self._count(texts).items()
+            if count * step >= _LEAST_SPECIFICITY * self._uses.get(stem, 0)
+        }
         chosen = [
             stem
             for stem, found in sorted(weights.items(), key=lambda item: (-sum(item[1]), item[0]))
-            if len(found) >= fewest and sum(found) >= _LEAST_WEIGHT * len(found)
+            if len(found) >= fewest
+            and sum(found) >= _LEAST_WEIGHT * len(found)
+            and stem in specific
         ]
-        return self._as_written(chosen, [self._coverage.batch.texts[each] for each in members])
+        return self._as_written(chosen, specific, texts)
 
-    def _as_written(self, stems: list[str], texts: list[str]) -> list[str]:
+    @cached_property
+    def _uses(self) -> dict[str, int]:
+        """About how many of all the texts hold each term."""
+        texts = self._coverage.batch.texts
+        step = 1 + len(texts) // _SAMPLED_TEXTS
+        return {stem: count * step for stem, count in self._count(texts[::step]).items()}
+
+    def _count(self, texts: list[str]) -> Counter[str]:
+        return Counter(stem for text in texts for stem in set(self._analyzer.terms(text)))
+
+    def _as_written(self, stems: list[str], specific: set[str], texts: list[str]) -> list[str]:
         spellings = defaultdict[tuple[str, ...], Counter[str]](Counter)
         for written in map(words, texts):
             for phrase in [*zip(written), *pairwise(written)]:
@@ -54,7 +76,8 @@ class MissingTerms:
                 usual = [
                     terms
                     for terms, counts in spellings.items()
-                    if stem in terms and said.isdisjoint(terms) and counts.total() > 0.6 * uses
+                    if stem in terms and terms[0] in specific and said.isdisjoint(terms)
+                    if counts.total() > 0.6 * uses
                 ]
                 terms = max(usual, key=lambda terms: (len(terms), spellings[terms].total()))
                 found.append(spellings[terms].most_common(1)[0][0])

@@ -14,10 +14,10 @@ from gistmap.text.words import analyzer
 from gistmap.topics.space import WordStatistics
 
 _SAMPLED_TEXTS = 20_000
-# What a collection of many needs shares has about this length, beyond what any texts share. A
-# longer mean is that of one need, and stays.
-_LONGEST_CENTRE = 0.5
-_PRIOR_TEXTS = 20
+# Beyond the field that they share with the shelf, texts on many needs have a mean of about this
+# length. A longer one is that of a single need, and stays.
+_LONGEST_REST = 0.3
+_PRIOR_TEXTS = 100
 
 
 class NeedVectors:
@@ -36,10 +36,14 @@ class NeedVectors:
         self.raw = batch.vectors or TextVectors(batch.texts, self.encode)
         self._count = len(batch.texts)
         mean = self.raw[sample].mean(axis=0)
-        chance = index.meaning.baseline.chance if index.meaning else 0
-        shared = np.clip(mean @ mean - chance, 0, _LONGEST_CENTRE**2 * (1 - chance))
-        length = np.sqrt(chance + shared * len(sample) / (len(sample) + _PRIOR_TEXTS))
-        self._centre = unit_rows(mean) * np.float32(min(length, np.linalg.norm(mean)))
+        field = np.zeros_like(mean)
+        if index.meaning:
+            passages = index.meaning.vectors
+            field = unit_rows(passages[:: 1 + len(passages) // _SAMPLED_TEXTS].mean(axis=0))
+        shared = (mean * field).sum() * field
+        rest = min(float(np.linalg.norm(mean - shared)), _LONGEST_REST)
+        rest *= len(sample) / (len(sample) + _PRIOR_TEXTS)
+        self._centre = shared + rest * unit_rows(mean - shared)
 
     def __len__(self) -> int:
         return self._count
