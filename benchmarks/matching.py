@@ -31,7 +31,7 @@ def tf_idf(corpus: MatchSet) -> np.ndarray:
 def minilm(corpus: MatchSet) -> np.ndarray:
     """The mean of each document's three best cosines, on gistmap's passages and vectors."""
     matcher = Matcher().fit(corpus.documents)
-    cosines = matcher.index_.encoder.encode(corpus.queries) @ matcher.index_.vectors.T
+    cosines = matcher.index_.encoder.encode(corpus.queries) @ matcher.index_.meaning.vectors.T
     by_document = np.split(cosines, matcher.index_.shelf.firsts[1:-1], axis=1)
     return np.column_stack([np.sort(each)[:, -3:].mean(axis=1) for each in by_document])
 

@@ -297,3 +297,11 @@ def test_include_and_exclude_choose_the_documents(run, source, shelf):
     run("match", source, shelf, *chosen, "--encoder", "none", "--out", "out")
     names = {name.partition("-")[0] for name in read("out/documents.csv")["doc_id"]}
     assert names == {"signing", "student", "payment", "promo"}
+
+
+def test_a_folder_of_tables_may_hold_the_output(run, source):
+    Path("days").mkdir()
+    read(source).head(60).write_csv("days/monday.csv")
+    for _ in range(2):
+        run("topics", "days", "--encoder", "none", "--no-report", "--out", "days/out")
+        assert read("days/out/texts.csv").height == 60

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap import TopicModel, edit
+from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.grammar import find_phrases
 from gistmap.topics.naming.groups import name_groups
 from gistmap.topics.naming.tagging import tag_texts
@@ -10,7 +11,7 @@ THINGS = ["the lift", "the lobby", "the canteen", "the garden", "the roof", "the
 
 
 def named(*groups, language="en"):
-    return name_groups(groups, [], language, None, None)
+    return name_groups(groups, [], language, None)
 
 
 @pytest.mark.parametrize(
@@ -54,11 +55,11 @@ def test_a_name_praises_only_if_nearly_all_texts_do():
 def test_small_groups_get_distinct_names(model, texts):
     soundbar = ["How do I connect a soundbar?", "Can I connect a soundbar by cable?"]
     groups = [soundbar, soundbar, ["is it?"], ["🙂"], [""]]
-    encode = model.fit_.state.scorer.space.source.encode
+    encode = model.fit_.state.scorer.vectors
     centres = np.array([encode(group).mean(axis=0) for group in groups])
     for names in (
-        name_groups(groups, texts, "en", None, None),
-        name_groups(groups, texts, "en", encode, centres),
+        name_groups(groups, texts, "en", None),
+        name_groups(groups, texts, "en", Meanings(encode, centres)),
     ):
         assert "connecting a soundbar" in names[:2]
         assert len(set(filter(None, names))) == len(groups)

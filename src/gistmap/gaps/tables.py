@@ -9,7 +9,8 @@ from gistmap.gaps.coverage import Coverage
 from gistmap.gaps.grouping import Gap
 from gistmap.gaps.missing import MissingTerms
 from gistmap.matching.judgement import ANSWERED
-from gistmap.numerics import Ints, unit_rows, varied
+from gistmap.numerics import Ints, varied
+from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.groups import name_groups
 
 GAP_COLUMNS = pl.Schema(
@@ -28,7 +29,6 @@ GAP_COLUMNS = pl.Schema(
 )
 _EXAMPLES = 5
 _TEXTS_FOR_A_TITLE = 200
-_BACKGROUND_TEXTS = 5000
 # A document is on a gap's subject if most of its texts choose it, and it comes this close to them.
 _AGREEMENT = 0.6
 _ON_THE_SUBJECT = 0.35
@@ -115,10 +115,7 @@ def topic_columns(
 def _titles(coverage: Coverage, gaps: list[Gap], language: str) -> list[str]:
     texts, needs = coverage.batch.texts, coverage.needs
     samples = [gap.members[:: 1 + len(gap.members) // _TEXTS_FOR_A_TITLE] for gap in gaps]
-    return name_groups(
-        [[texts[each] for each in sample] for sample in samples],
-        texts[:: 1 + len(texts) // _BACKGROUND_TEXTS],
-        language,
-        needs.encode if coverage.index.encoder else None,
-        unit_rows(np.array([needs.raw[sample].mean(axis=0) for sample in samples])),
-    )
+    centroids = np.array([gap.centroid for gap in gaps])
+    meanings = Meanings(lambda phrases: needs.centred(needs.encode(phrases)), centroids)
+    groups = [[texts[each] for each in sample] for sample in samples]
+    return name_groups(groups, texts, language, meanings if coverage.index.encoder else None)

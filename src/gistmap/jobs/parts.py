@@ -13,7 +13,7 @@ import polars as pl
 from gistmap.errors import InputError, NoRows, listing
 from gistmap.feedback import count_of, warn
 from gistmap.files import TableOptions, TextFile, read_chunks, table_writer
-from gistmap.files.output.folders import MANIFEST, written_files
+from gistmap.files.manifest import MANIFEST, written_files
 from gistmap.jobs.tally import Tally
 from gistmap.loading import Fitted, open_saved
 from gistmap.settings import Settings

@@ -9,6 +9,7 @@ import polars as pl
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import TextFile, with_results
+from gistmap.forks import check_fork
 from gistmap.matching.shelf import as_ids
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 
@@ -26,6 +27,7 @@ class Rows:
 
     @classmethod
     def of(cls, texts: Texts | TextFile) -> Self:
+        check_fork()
         if isinstance(texts, TextFile):
             return cls(texts.texts, texts)
         return cls(as_collection(texts), index=series_index(texts))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from gistmap.errors import InputError
+from gistmap.forks import check_fork
 from gistmap.matching.comparison import Comparison, Pair, Reason
 from gistmap.matching.explanation import Explanation
 from gistmap.matching.shelf import Shelf
@@ -67,6 +68,7 @@ def best_matches(
     index: Index, batch: Batch, top: int | str, evidence: EvidenceFormat = plain_evidence
 ) -> pl.DataFrame:
     """Each row's `top` documents, by row and rank. The first column is the row's `position`."""
+    check_fork()
     count = rank_count(top, index.shelf)
     explained = _RANKS_WITH_REASONS if top == "all" else count
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from gistmap.errors import listing
 from gistmap.feedback import count_of, warn
-from gistmap.files.output.folders import written_files
+from gistmap.files.manifest import written_files
 from gistmap.files.source import printable
 
 MARKDOWN = {".md", ".markdown", ".mdx"}

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform, log, warn
+from gistmap.files.manifest import MANIFEST, FileHashes, read_runs, written_files
 from gistmap.files.output.atomic import (
     check_regular,
     move_all,
@@ -28,10 +29,7 @@ from gistmap.files.tables.options import ReadRequest
 from gistmap.files.tables.reading import read_parts
 
 InputPaths = Iterable[str | Path | None]
-FileHashes = dict[str, str | None]
 
-# Lists what each run wrote in a folder, each file with its hash.
-MANIFEST = ".gistmap-output.json"
 _LABEL_COLUMNS = {"topic", "topic_name", "confidence", "status", "other_topics", "tone"}
 
 
@@ -72,11 +70,6 @@ def output_folder(
         _publish(staging, folder, scratch / "old", _existing(inputs))
 
 
-def written_files(folder: Path) -> FileHashes:
-    """The hash of each file that gistmap wrote here, by its relative path."""
-    return {name: digest for run in _runs(folder) for name, digest in run.items()}
-
-
 def check_output_file(
     path: str | Path,
     format: str | None = None,
@@ -100,17 +93,6 @@ def check_output_file(
         )
 
 
-def _runs(folder: Path) -> list[FileHashes]:
-    def is_inside(name: str) -> bool:
-        return not Path(name).anchor and ".." not in Path(name).parts
-
-    try:
-        runs = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["runs"]
-        return [{name: run[name] for name in run if is_inside(name)} for run in runs]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-
-
 def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path]) -> None:
     # A saved model is known by its own header, and needs no hash.
     new: FileHashes = {
@@ -120,7 +102,7 @@ def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path])
     }
     earlier = written_files(folder)
     stale = {
-        name for run in _runs(folder) if _output_stems(run) & _output_stems(new) for name in run
+        name for run in read_runs(folder) if _output_stems(run) & _output_stems(new) for name in run
     }
     moves, notices, removed = [], [], []
     for name in sorted(stale.union(new)):
@@ -139,7 +121,7 @@ def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path])
             moves.append((old, trash / name))
             removed += [name] * (name not in new)
     left = {name for name in earlier.keys() - stale - new.keys() if (folder / name).exists()}
-    runs = [{name: run[name] for name in run if name in left} for run in _runs(folder)]
+    runs = [{name: run[name] for name in run if name in left} for run in read_runs(folder)]
     manifest = json.dumps({"runs": [*filter(None, runs), new]}, indent=1)
     with write_errors(folder):
         (staging / MANIFEST).write_text(manifest, encoding="utf-8")

@@ -2,37 +2,48 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import filterfalse
 from pathlib import Path
 
 import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
+from gistmap.files.manifest import results_in
 from gistmap.files.source import TABLE_SUFFIXES, printable
 from gistmap.files.tables.names import free_name
 from gistmap.files.tables.table import TableFile, as_text
 
 
-def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
-    """The files' rows in order of path, with a last column that names each row's file."""
+def table_files(folder: Path) -> list[Path]:
+    """The tables in a folder and its subfolders, by path."""
     name = printable(folder.resolve().name)
-    tables, others = {}, []
-    for path in sorted(folder.rglob("*")):
-        inner = path.relative_to(folder)
-        # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
-        if not path.is_file() or any(part.startswith((".", "_", "~$")) for part in inner.parts):
-            continue
-        if TABLE_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
-            others.append(printable(inner.as_posix()))
-        else:
-            tables[printable(inner.as_posix())] = read(path)
-    if not tables:
+    # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+        if path.is_file()
+    ]
+    # An earlier run's --out may lie among the tables. A folder of nothing else is meant as such.
+    inputs = list(filterfalse(results_in(folder), files))
+    if len(inputs) < len(files) and any(map(_is_table, inputs)):
+        skipped, files = len(files) - len(inputs), inputs
+        warn(f"Skipping {count_of(skipped, 'file')} in {name} that an earlier run wrote.")
+    if not any(map(_is_table, files)):
         raise InputError(
             f"{folder} is a folder with no table in it. Name a table, a folder of tables, or a "
             "file with one text a line."
         )
-    if others:
+    if others := [_inner_name(path, folder) for path in filterfalse(_is_table, files)]:
         warn(f"Skipped what is no table in {name}: {listing(others)}.")
+    return list(filter(_is_table, files))
+
+
+def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
+    """The files' rows in order of path, with a last column that names each row's file."""
+    name = printable(folder.resolve().name)
+    tables = {_inner_name(path, folder): read(path) for path in table_files(folder)}
     frames = _alike(name, {file: it.frame for file, it in tables.items() if it.frame.height})
     if not frames:
         return next(iter(tables.values()))
@@ -42,6 +53,14 @@ def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
     frame = frame.hstack([pl.Series(free_name("file", frame.columns), files)])
     rows = pl.int_range(1, frame.height + 1, eager=True)
     return TableFile(name, frame, rows, "row", tables[files[0]].aliases)
+
+
+def _is_table(path: Path) -> bool:
+    return not TABLE_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes)
+
+
+def _inner_name(path: Path, folder: Path) -> str:
+    return printable(path.relative_to(folder).as_posix())
 
 
 def _alike(name: str, frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:

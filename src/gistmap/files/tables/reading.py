@@ -34,6 +34,7 @@ from gistmap.files.tables.separators import (
 from gistmap.files.tables.table import TableFile, stacked
 from gistmap.files.tables.webtables import read_web_table
 from gistmap.files.tables.workbooks import read_workbook
+from gistmap.forks import check_fork
 
 T = TypeVar("T")
 
@@ -76,6 +77,7 @@ def read_whole(source: str | Path, options: ReadRequest) -> TableFile:
 
 def read_parts(source: str | Path, options: ReadRequest) -> Generator[TableFile, None, None]:
     """A table as one or more parts with the same columns, each small enough to hold."""
+    check_fork()
     if str(source) != "-" and (folder := as_path(source)).is_dir():
         yield read_folder(folder, lambda file: stacked(list(read_parts(file, options))))
         return
