@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from scipy.stats import zscore
 from sklearn.metrics import roc_auc_score
 
 import gistmap
@@ -18,6 +19,8 @@ from benchmarks import help_sets
 from benchmarks.common import Cells, parser, print_table
 from benchmarks.gaps_fit import LEFT_OUT, encoder_setting
 from benchmarks.help_sets import NAMES, Case, HelpSet, read_help
+from benchmarks.matching import bm25
+from benchmarks.matching_sets import MatchSet
 from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
 from gistmap.matching.judgement import ANSWERED, WEIGHTS
 
@@ -82,6 +85,20 @@ def measure(data: Path, name: str, encoder: object) -> dict[str, float]:
     return found
 
 
+def hybrid_first(data: Path, name: str) -> float:
+    """The peer: BM25 with titles and MiniLM's best passage, each standardised, and added."""
+    each = read_help(data, name)
+    titled = [f"{one.title}\n{one.text}" for one in each.corpus]
+    index = gistmap.Matcher().fit(each.corpus).index_
+    cosines = index.encoder.encode(each.questions) @ index.meaning.vectors.T
+    scores = (
+        bm25(MatchSet(name, each.questions, titled, None)),
+        np.maximum.reduceat(cosines, index.shelf.firsts[:-1], axis=1),
+    )
+    best = sum(np.nan_to_num(zscore(found, axis=1)) for found in scores).argmax(axis=1)
+    return np.mean([each.corpus[at].id in ids for at, ids in zip(best, each.answers, strict=True)])
+
+
 def measure_odd(data: Path, make: str, names: list[str]) -> dict[str, float]:
     """The cases of several sets, pooled."""
     coverages, labels = [], []
@@ -116,6 +133,8 @@ def main() -> None:
             for known in [[each[measure] for each in found if measure in each]]
         ]
         print_table([name, *NAMES, "Mean"], rows)
+    peer = [cells.get(f"hybrid {each}", hybrid_first, data, each) for each in NAMES]
+    print_table(["Peer", *NAMES, "Mean"], [["Right document first", *peer, float(np.mean(peer))]])
     odd = {
         "3 documents": (measure_odd, data, "3", NAMES),
         "10 documents": (measure_odd, data, "10", NAMES),

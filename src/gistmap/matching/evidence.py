@@ -42,11 +42,14 @@ class EvidenceFinder:
         text, places, positions = self._read(passage)
         merits: dict[str, float] = {}
         found = []
-        for word in words:
+        met: set[str] = set()
+        # Function words of another language lean on a neighbour, so each partner is met once.
+        for word in sorted(words, key=lambda each: -each.cosine):
             own = term(word.word)
             if own in positions:
                 merits[own] = merits.get(own, 0) + word.weight * word.cosine
-            elif word.cosine >= _PARAPHRASE and word.partner:
+            elif word.cosine >= _PARAPHRASE and word.partner and term(word.partner) not in met:
+                met.add(term(word.partner))
                 found.append(Pair(word.word, word.partner, word.weight * word.cosine))
             elif spelling := self._indexed.spelling_in(own, document):
                 found.append(Pair(spelling, spelling, _ELSEWHERE * word.weight * word.cosine))
