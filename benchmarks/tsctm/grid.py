@@ -14,8 +14,8 @@ VARIANTS = {
     "paper loss": {"paper_loss": True},
     **{name: {"ablation": name} for name in ["no-contrast", *ABLATIONS]},
 }
-# A text of five words can't repay the whole KL term, so that the best model gives every text the
-# prior, however long it trains. The second is such a model, for checking the measures of coherence.
+# A text of five words can't repay the whole KL term, so the model learns to give every text the
+# prior. The second keeps that term: it suits longer texts, and its collapse checks the measures.
 PRODLDA = {
     "ProdLDA": {"kl_weight": 0.1, "rate": 0.005, "steps": 6000},
     "ProdLDA, whole KL": {"rate": 0.01, "steps": 1200},
