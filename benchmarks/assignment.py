@@ -13,6 +13,7 @@ KINDS = {
     "popular": "Some documents suit all texts; no spare capacity; 25,000 conflicts",
     "ties": "99% zeros; loads from 10 to 20",
     "product": "All texts rank the documents alike; no spare capacity",
+    "copies": "The documents are near-copies of 20; no spare capacity",
 }
 
 
@@ -31,6 +32,9 @@ def solve(kind: str) -> float:
         settings["min_load"] = 10
     elif kind == "product":
         scores = np.outer(scores[:, 0], scores[0])
+        settings = {"capacity": 15}
+    elif kind == "copies":
+        scores = np.tile(scores[:, :20], DOCUMENTS // 20) + 1e-6 * scores
         settings = {"capacity": 15}
     return sum(gistmap.assign(scores, PER_TEXT, **settings)["score"])
 

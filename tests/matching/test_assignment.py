@@ -49,7 +49,7 @@ def test_equals_brute_force_and_refuses_just_what_is_impossible():
     assert min(outcomes[True], outcomes[False]) > 80
 
 
-@pytest.mark.parametrize("kind", ["random", "popular", "product", "ties", "equal"])
+@pytest.mark.parametrize("kind", ["random", "popular", "product", "ties", "equal", "copies"])
 def test_equals_the_hungarian_method_where_most_pairs_are_no_candidates(kind):
     random = np.random.default_rng(1)
     noise = random.random((300, 60))
@@ -59,6 +59,7 @@ def test_equals_the_hungarian_method_where_most_pairs_are_no_candidates(kind):
         "product": np.outer(random.random(300), random.random(60)),
         "ties": (noise > 0.97) * 1.0,
         "equal": noise * 0,
+        "copies": np.tile(noise[:, :3], 20) + 1e-6 * random.random((300, 60)),
     }[kind]
     places = np.repeat(scores, 5, axis=1)
     best = places[linear_sum_assignment(places, maximize=True)].sum()

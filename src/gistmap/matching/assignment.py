@@ -31,6 +31,7 @@ Conflicts = Iterable[tuple[Any, Any]]
 
 # On scores scaled to run from 0 to 1.
 _TOLERANCE = 1e-9
+_MAGNIFIED = 1e3
 
 
 class _Request(NamedTuple):
@@ -355,16 +356,21 @@ def _solve(
             ),
         )
     )
+    # HiGHS perturbs each cost by about a millionth, which swamps the differences between documents
+    # that are near-copies, and mending that takes quadratic time. Less its text's best gain, and
+    # magnified, a cost that matters stands well above it.
+    best = np.full(texts, -np.inf)
+    np.maximum.at(best, rows, gains)
     lowest = np.repeat([0, request.min_load], [pairs, documents])
     result = linprog(
-        np.append(-gains, np.zeros(documents)),
+        np.append(_MAGNIFIED * (best[rows] - gains), np.zeros(documents)),
         A_eq=sums,
         b_eq=np.repeat([request.per_text, 0], [texts, documents]),
         bounds=np.column_stack([lowest, np.append(np.ones(pairs), request.capacities)]),
         method="highs-ds",
-        options={"dual_feasibility_tolerance": _TOLERANCE, "presolve": False},
+        options={"dual_feasibility_tolerance": _MAGNIFIED * _TOLERANCE, "presolve": False},
     )
     if not result.success:
         raise RuntimeError(f"The solver failed on a request that can be met: {result.message}")
-    prices = -result.eqlin.marginals
-    return result.x[:pairs] > 0.5, prices[:texts], prices[texts:]
+    prices = -result.eqlin.marginals / _MAGNIFIED
+    return result.x[:pairs] > 0.5, best + prices[:texts], prices[texts:]
