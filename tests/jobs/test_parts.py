@@ -10,6 +10,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from gistmap.feedback import stage
+from gistmap.jobs import streams
+
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -75,6 +78,15 @@ def test_matching_never_reads_its_own_output(run, inputs, texts, examples):
         settings = "--out", "parts/out", "--encoder", "none", "--top", 1
         run("match", "parts", examples / "articles", *settings)
         assert read("parts/out/matches/part-*.csv")["text"].to_list() == texts
+
+
+def test_a_terminal_gets_a_bar_for_the_whole_file(run, inputs, texts, monkeypatch):
+    totals = []
+    monkeypatch.setattr(streams, "ROWS_A_CHUNK", 200)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(streams, "stage", lambda *given: totals.append(given) or stage(*given))
+    run("label", "model", "whole.csv", "--out", "out.csv")
+    assert totals == [("Rows", len(texts))]
 
 
 def test_a_folder_of_results_alone_is_an_input(run, inputs, texts):

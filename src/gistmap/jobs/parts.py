@@ -1,6 +1,5 @@
 """An input that comes as a folder of tables, and the work on one of them."""
 
-import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -10,10 +9,8 @@ from uuid import uuid4
 
 import polars as pl
 
-from gistmap.errors import InputError, NoRows, listing
-from gistmap.feedback import count_of, warn
+from gistmap.errors import NoRows
 from gistmap.files import TableOptions, TextFile, read_chunks, table_writer
-from gistmap.files.manifest import MANIFEST, written_files
 from gistmap.jobs.tally import Tally
 from gistmap.loading import Fitted, open_saved
 from gistmap.settings import Settings
@@ -23,43 +20,7 @@ Sink = Callable[[pl.DataFrame], object]
 Work = Callable[..., Tally]
 
 ROWS_A_CHUNK = 50_000
-_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz")
-# A result that someone has edited is kept as part-00000.edited.csv.
-_BACKUP = re.compile(r"\.(edited|input)(-\d+)?(?=\.\w+$)")
 _loading = threading.Lock()
-
-
-def find_parts(source: str | Path) -> list[Path]:
-    """The tables in a folder and its subfolders, by path."""
-    folder = Path(source).expanduser().resolve()
-    # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not any(name[0] in "._" for name in path.relative_to(folder).parts)
-    ]
-    files = _without_results(files, folder, source)
-    if others := [path.name for path in files if path.suffix.lower() not in _SUFFIXES]:
-        warn(f"Skipping {count_of(len(others), 'file')} in {source}: {listing(others)}.")
-    parts = [path for path in files if path.suffix.lower() in _SUFFIXES]
-    if not parts:
-        raise InputError(f"{source} holds no Parquet, CSV or JSON file. Give a table of texts.")
-    return parts
-
-
-def _without_results(files: list[Path], folder: Path, source: str | Path) -> list[Path]:
-    """An earlier run's --out may lie among the parts. A folder of nothing else is meant as such."""
-    results = {
-        manifest.parent / name
-        for manifest in folder.rglob(MANIFEST)
-        for name in written_files(manifest.parent)
-    }
-    inputs = [path for path in files if path.with_name(_BACKUP.sub("", path.name)) not in results]
-    if not any(path.suffix.lower() in _SUFFIXES for path in inputs):
-        return files
-    if skipped := len(files) - len(inputs):
-        warn(f"Skipping {count_of(skipped, 'file')} in {source} that an earlier run wrote.")
-    return inputs
 
 
 def part_chunks(part: Path, reading: TableOptions, start: int = 0) -> Iterator[TextFile]:

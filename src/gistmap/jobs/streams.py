@@ -1,5 +1,6 @@
 """An input that may be too large to hold: a file in chunks, or a folder of files."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate, chain, islice
@@ -7,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gistmap.errors import InputError
-from gistmap.feedback import stage
+from gistmap.feedback import holding_warnings, show_progress, stage
 from gistmap.files import TableOptions, TextFile, read_chunks
-from gistmap.jobs.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, find_parts, part_chunks
+from gistmap.files.tables.folder import table_files
+from gistmap.jobs.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, part_chunks
 from gistmap.jobs.scheduler import runner
 from gistmap.jobs.tally import Tally
 from gistmap.loading import Fitted, save_fitted
@@ -25,7 +27,8 @@ class TextStream:
 
     def __init__(self, source: str, reading: TableOptions, scheduler: str | None = None) -> None:
         self._reading, self._scheduler = reading, scheduler
-        self.parts = find_parts(source) if Path(source).expanduser().is_dir() else []
+        self._path = path = Path(source).expanduser()
+        self.parts = table_files(path.resolve()) if path.is_dir() else []
         if scheduler and not self.parts:
             raise InputError(
                 "With --scheduler, TEXTS must be a folder of Parquet or CSV files, so that each "
@@ -48,11 +51,20 @@ class TextStream:
         return list(islice(chain(self.first.texts, later), ROWS_LEARNED_FROM))
 
     def chunks(self) -> Iterator[TextFile]:
-        """The chunks of a single file."""
-        with stage("Rows", None) as advance:
+        """The chunks of a single file, under a bar for the whole."""
+        with stage("Rows", self._row_count()) as advance:
             for chunk in chain([self.first], self._rest):
                 yield chunk
                 advance(chunk.frame.height)
+
+    def _row_count(self) -> int | None:
+        """For the bar alone. A pipe can't be read twice, and 0 has the bar count without an end."""
+        if self.first.frame.height < ROWS_A_CHUNK:
+            return None
+        if not (self._path.is_file() and sys.stderr.isatty() and show_progress.get()):
+            return 0
+        with holding_warnings():
+            return count_rows(self._path, self._reading)
 
     def part_names(self, format: str) -> list[str]:
         """The outputs' names sort as the inputs do."""
