@@ -19,7 +19,7 @@ TOPICS += " score tone"
 TYPES = "Assignments Document Explanation Gaps GistmapWarning InputError Matches Table"
 # Each call's parameters. Those before the star may be given by position.
 CALLS = {
-    "TopicModel": f"n_topics * codebook keep_non_answers {RUNNING}",
+    "TopicModel": f"n_topics * codebook keep_non_answers quality {RUNNING}",
     "TopicModel.fit": "self texts y * vectors codes",
     "TopicModel.predict": "self texts * vectors",
     "TopicModel.transform": "self texts * vectors",
@@ -45,7 +45,7 @@ CALLS = {
     "find_assignments": f"texts documents per_text capacity * min_load conflicts {RUNNING}",
     "find_gaps": f"texts documents * since llm_check {TOPICS} {RUNNING}",
     "find_matches": f"texts documents * top concepts method {RUNNING}",
-    "find_topics": f"texts * {TOPICS} coded edits update pair_by {RUNNING}",
+    "find_topics": f"texts * {TOPICS} coded edits update pair_by quality {RUNNING}",
     "Topics.write": "self folder format report * keep",
     "load": "path * encoder n_jobs cache device",
     "name_topics": "model address llm * api_key timeout question",

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from gistmap.embedding import Resources
-from gistmap.errors import check_count
+from gistmap.errors import check_choice, check_count
 from gistmap.numerics import thread_count
 
 
 class SettingsArguments(TypedDict):
-    """`Settings`, as the keyword arguments of an estimator or a job."""
+    """The `Settings` that every estimator and job takes, as keyword arguments."""
 
     encoder: object
     language: str
@@ -29,6 +29,10 @@ class Settings:
     n_jobs: int | None = None
     cache: bool = True
     device: str = "cpu"
+    quality: str = "fast"
+
+    def __post_init__(self) -> None:
+        check_choice("quality", self.quality, ("draft", "fast", "exact"))
 
     @property
     def seed(self) -> int:
@@ -46,6 +50,4 @@ class Settings:
     def of(cls, estimator: object) -> "Settings":
         """An estimator's settings, with the defaults for those that it doesn't have."""
         given = vars(estimator)
-        return cls(
-            **{name: given[name] for name in SettingsArguments.__annotations__ & given.keys()}
-        )
+        return cls(**{name: given[name] for name in cls.__annotations__.keys() & given.keys()})

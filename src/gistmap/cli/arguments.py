@@ -193,7 +193,11 @@ def _running(command: ArgumentParser) -> None:
     add = command.add_argument_group("running").add_argument
     add("--encoder", metavar="NAME|FOLDER|none", default="auto", help="none needs no model")
     add(
-        "--quality", choices=["fast", "best"], default="fast", help="best: a larger, slower encoder"
+        "--quality",
+        choices=["draft", "fast", "exact", "best"],
+        default="fast",
+        help="draft: topics from a fifth of the encoding; exact: encode every text of a large "
+        "input; best: also a larger, slower encoder",
     )
     add("--seed", metavar="N", type=_whole(0), default=0, help="default: 0")
     add("--threads", metavar="N", type=_whole(1), help="default: one a core")

@@ -62,7 +62,8 @@ def refuse(options: Namespace, names: str, reason: str) -> None:
 
 
 def model_of(options: Namespace) -> "Fit":
-    model = open_saved(options.model, Settings(**settings_of(options)))
+    quality = "exact" if options.quality == "exact" else "fast"
+    model = open_saved(options.model, Settings(**settings_of(options), quality=quality))
     if isinstance(model, Index):
         raise InputError(
             f"{options.model} is an index of documents. Give the model/ folder of `gistmap topics`."

@@ -44,6 +44,7 @@ def run(options: Namespace) -> None:
         pair_by=options.pair_by,
         llm_url=options.llm_url,
         llm_model=options.llm_model,
+        quality="exact" if options.quality == "best" else options.quality,
         **settings_of(options),
         **comparing_of(options),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from gistmap.embedding.tokens import Tokens
 from gistmap.embedding.transformer import Transformer
 from gistmap.errors import InputError
 from gistmap.feedback import stage
-from gistmap.numerics import Floats, blocks, unit_rows
+from gistmap.numerics import Floats, Ints, blocks, unit_rows
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 # Each step ends in the cache, so this is the most that a killed run loses.
 _CHARACTERS_A_STEP = 150_000
@@ -95,6 +98,23 @@ class Encoder:
         assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
         output, tokens = self._compute.with_tokens(texts, self._prompt(role))
         return as_vectors(output, len(texts), "The encoder's output"), tokens
+
+    def token_counts(self, texts: Sequence[str]) -> "sparse.csr_array":
+        """Texts × token ids, as wide as the largest id needs."""
+        from scipy import sparse
+
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        ids = self._compute.token_ids(texts)
+        flat, starts = np.fromiter(chain(*ids), np.int32), np.cumsum([0, *map(len, ids)])
+        shape = len(texts), flat.max(initial=0) + 1
+        counts = sparse.csr_array((np.ones(len(flat), np.float32), flat, starts), shape)
+        counts.sum_duplicates()
+        return counts
+
+    def encode_lone_tokens(self, ids: Ints) -> Floats:
+        """A unit vector for each token by itself, without the cache."""
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        return unit_rows(self._compute.lone_tokens(ids, self._prompt("query")))
 
     def _prompt(self, role: Role) -> str:
         return self.identity.query_prompt if role == "query" else self.identity.passage_prompt

@@ -1,9 +1,9 @@
 """A pretrained sentence encoder whose vectors depend on nothing but the text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from gistmap.embedding.tokeniser import load_tokeniser
 from gistmap.embedding.tokens import Tokens, quantise_states
 from gistmap.errors import InputError
 from gistmap.numerics import Floats, Ints, blocks, map_threads, serial_blas, unit_rows
+
+_WORDS_REMEMBERED = 200_000
 
 
 class _Window(NamedTuple):
@@ -55,6 +57,18 @@ class Transformer:
             (np.array(list(chain(*spans)), np.int32).reshape(-1, 2) - len(prompt)).clip(0),
             *map(np.concatenate, zip(*kept, strict=True)),
         )
+
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's own tokens. Words recur, so a word at a time is ten times as fast."""
+        return [list(chain.from_iterable(map(self._word_ids, text.split()))) for text in texts]
+
+    def lone_tokens(self, ids: Ints, prompt: str = "") -> Floats:
+        """The vector of each token, as if it were a whole text."""
+        encoding, own = self._tokenise(prompt, "a")
+        opening, closing = encoding.ids[: own.start], encoding.ids[own.stop :]
+        place = slice(own.start, own.start + 1)
+        texts = [[_Window([*opening, each, *closing], place)] for each in ids.tolist()]
+        return self._run(texts, prompt, keep_states=False)[0]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("files", "_device", "_threads", "_limit")}
@@ -131,6 +145,14 @@ class Transformer:
     @cached_property
     def _runtime(self) -> Runtime:
         return start_runtime(self.files, self._device)
+
+    @cached_property
+    def _word_ids(self) -> Callable[[str], list[int]]:
+        encode = self._tokenizer.encode
+        # Some tokenisers mark the start of a word by the space before it.
+        return lru_cache(_WORDS_REMEMBERED)(
+            lambda word: encode(f" {word}", add_special_tokens=False).ids
+        )
 
     @cached_property
     def _tokenizer(self) -> Any:

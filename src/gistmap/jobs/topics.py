@@ -11,6 +11,7 @@ import polars as pl
 
 from gistmap.chat import Chat
 from gistmap.errors import InputError
+from gistmap.feedback import warn
 from gistmap.files import TextFile
 from gistmap.files.tables.names import as_written
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
@@ -39,6 +40,7 @@ from gistmap.topics.revise.edit_file import read_edits
 from gistmap.topics.revise.editing import Edits, apply_edits
 from gistmap.topics.revise.updating import update_state
 from gistmap.topics.state import State
+from gistmap.topics.student import StudentScorer
 
 if TYPE_CHECKING:
     from gistmap.topics.estimator import TopicEstimator
@@ -230,6 +232,7 @@ def find_topics(
     llm_url: str | None = None,
     llm_model: str | None = None,
     encoder: object = "auto",
+    quality: str = "fast",
     language: str = "auto",
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -254,13 +257,16 @@ def find_topics(
     score : a rating for each text, as a column's name or its values.
     tone : tell praise from complaint, learning from `score` if there is one.
     llm_url, llm_model : have a language model name the topics, as in `name_topics`.
+    quality : as in `TopicModel`. With a `model`, "exact" leaves out its student.
 
     The other settings are `TopicModel`'s.
     """
-    settings = Settings(encoder, language, random_state, n_jobs, cache, device)
+    settings = Settings(encoder, language, random_state, n_jobs, cache, device, quality)
     rows = Rows.of(texts)
     chat = Chat.if_asked(llm_url, llm_model)
     breakdowns = Breakdowns.read(rows, **comparing)
+    if quality == "draft" and (model is not None or coded is not None):
+        warn("--quality draft has no effect on a given model, or on one that learns from codes.")
     if model is None:
         if edits or update or pair_by is not None:
             raise InputError("edits, update and pair_by need a `model`. Leave them out.")
@@ -278,7 +284,10 @@ def find_topics(
         if coded is not None:
             raise InputError("--coded fits a new model. To add lessons to one, use teach.")
         model = _fitted(model, rows, pair_by)
-        fit = edited(fit_of(model), edits, n_topics)
+        fit = fit_of(model)
+        if quality == "exact" and isinstance(fit.state.scorer, StudentScorer):
+            fit = Fit(replace(fit.state, scorer=fit.state.scorer.plain()))
+        fit = edited(fit, edits, n_topics)
         if update:
             fit = update_state(fit.state, rows.texts, settings.threads, index=rows.index)
         else:

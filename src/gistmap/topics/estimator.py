@@ -156,6 +156,10 @@ class TopicModel(TopicEstimator):
     encoder : "auto", "best", "none", hub name, folder, function or object with `encode`
         "auto" takes an English or a multilingual model, "best" a larger and slower English one,
         and "none" no model at all.
+    quality : "fast", "draft" or "exact"
+        With "fast", a model of 80,000 distinct texts or more gets a student of the encoder, which
+        labels the texts that it is sure of. "exact" encodes every text. "draft" encodes about a
+        fifth, and both fits and labels with the student.
     language : "auto" or an ISO 639 code
     keep_non_answers : bool
         Treat "n/a" and the like as texts, instead of setting them aside.
@@ -178,6 +182,7 @@ class TopicModel(TopicEstimator):
         *,
         codebook: Any = None,
         encoder: Any = "auto",
+        quality: str = "fast",
         language: str = "auto",
         keep_non_answers: bool = False,
         random_state: int = 0,
@@ -188,6 +193,7 @@ class TopicModel(TopicEstimator):
         self.n_topics = n_topics
         self.codebook = codebook
         self.encoder = encoder
+        self.quality = quality
         self.language = language
         self.keep_non_answers = keep_non_answers
         self.random_state = random_state

@@ -12,7 +12,8 @@ from scipy import sparse
 from gistmap.embedding import as_vectors
 from gistmap.embedding.vectors import TextVectors
 from gistmap.errors import InputError
-from gistmap.numerics import Floats, Ints
+from gistmap.feedback import inform
+from gistmap.numerics import Floats, Ints, by_blocks, unit_rows
 from gistmap.results import Table
 from gistmap.text.cleaning import CleanTexts
 from gistmap.topics.coding.lessons import Codes
@@ -26,6 +27,7 @@ from gistmap.topics.labelling import (
     with_given,
 )
 from gistmap.topics.state import State, text_hash
+from gistmap.topics.student import StudentScorer
 
 if TYPE_CHECKING:
     from gistmap.topics.estimator import TopicEstimator
@@ -84,10 +86,12 @@ class Fit:
         )
 
     def unit_vectors(self, positions: Ints) -> Floats:
-        """The scorer's vectors of some of the labelled texts."""
+        """The scorer's vectors of some of the labelled texts, or its student's estimates."""
         assert self.labelled is not None
         texts = [self.labelled.clean.texts[each] for each in positions]
-        return self.state.scorer.vectors(texts, self.vectors[positions] if self.vectors else None)
+        if isinstance(scorer := self.state.scorer, StudentScorer):
+            return by_blocks(lambda part: unit_rows(scorer.estimates(texts[part])[0]), len(texts))
+        return scorer.vectors(texts, self.vectors[positions] if self.vectors else None)
 
     def with_coded_rows(self) -> Self:
         """If the labelled rows are those that people coded, give each its own codes."""
@@ -114,6 +118,11 @@ class Fit:
             labels = known.labels
         else:
             state.scorer.check_language(clean.texts)
+            if isinstance(state.scorer, StudentScorer):
+                inform(
+                    "This model's student stands in for the encoder on the texts that it can. "
+                    "--quality exact encodes every text."
+                )
             labels = label_texts(state, clean.texts, vectors)
         return type(self)(state, LabelledTexts(clean, labels, index), vectors=vectors)
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from gistmap.embedding.vectors import TextVectors
+from gistmap.embedding.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
+from gistmap.forks import check_fork
 from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
 from gistmap.results import Table
 from gistmap.text.clauses import clauses
@@ -17,6 +18,7 @@ from gistmap.text.cleaning import NON_ANSWER, CleanTexts
 from gistmap.text.words import analyzer, words
 from gistmap.topics.coding.lessons import Codes
 from gistmap.topics.state import State, best_of_groups, text_hash
+from gistmap.topics.student import StudentScorer
 
 _TEXTS_AT_ONCE = 2048
 UNSURE_BELOW = 0.5
@@ -46,10 +48,20 @@ class Labels(NamedTuple):
     further: dict[int, Codes]
 
 
-def predict(state: State, texts: Sequence[str], vectors: Floats | None = None) -> Prediction:
-    """The one rule that assigns a topic."""
+def predict(
+    state: State,
+    texts: Sequence[str],
+    vectors: Floats | TextVectors | None = None,
+    *,
+    is_rough: bool = False,
+) -> Prediction:
+    """The one rule that assigns a topic. A rough prediction trusts a student even in doubt."""
     with serial_blas():
-        logits, fit, mixed, codes, optimism = state.scorer.scores(texts, vectors)
+        if isinstance(state.scorer, StudentScorer):
+            scores = state.scorer.scores(texts, vectors, is_rough=is_rough)
+        else:
+            scores = state.scorer.scores(texts, None if vectors is None else vectors[:])
+    logits, fit, mixed, codes, optimism = scores
     columns, rows, dropped = state.cluster_columns, np.arange(len(texts)), state.clusters.dropped
     clusters = logits.argmax(axis=1)
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
@@ -108,7 +120,11 @@ def predict_in_blocks(
 ) -> Iterator[tuple[slice, Prediction]]:
     with stage("Labelling", len(texts)) as advance:
         for part in blocks(len(texts), _TEXTS_AT_ONCE):
-            yield part, predict(state, texts[part], None if vectors is None else vectors[part])
+            if isinstance(vectors, TextVectors):
+                lazy = SomeVectors(vectors, np.arange(part.start, part.stop))
+                yield part, predict(state, texts[part], lazy)
+            else:
+                yield part, predict(state, texts[part], None if vectors is None else vectors[part])
             advance(part.stop - part.start)
 
 
@@ -160,7 +176,7 @@ def _clauses_clusters(
     found = (
         cluster if confidence >= _CLAUSE_CONFIDENCE else None
         for part in blocks(len(flat), _TEXTS_AT_ONCE)
-        for each in [predict(state, flat[part])]
+        for each in [predict(state, flat[part], is_rough=True)]
         for cluster, confidence in zip(each.clusters.tolist(), each.confidence, strict=True)
     )
     for row, pieces in split.items():
@@ -205,6 +221,7 @@ def row_mentions(state: State, clean: CleanTexts, labels: Labels) -> sparse.csr_
 
 def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = None) -> Table:
     """One row for each input row: topic, topic_name, confidence, status and other_topics."""
+    check_fork()
     topics = row_topics(state, clean, labels)
     rows = np.maximum(clean.of_row, -1)
     confidence = np.append(labels.confidence, np.nan)[rows].round(4)

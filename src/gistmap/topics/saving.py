@@ -13,6 +13,7 @@ from gistmap.topics.naming.wording import Wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic
+from gistmap.topics.student import StudentScorer
 
 _TOPIC_KEYS = (
     "id",
@@ -86,4 +87,6 @@ def _restore_scorer(saved: Saved, settings: Settings) -> Scorer:
 
         return CountScorer.unpack(data, saved.arrays, language)
     space = Space.unpack(data, saved.arrays, language, settings.encoder, settings.resources)
+    if "student" in data and settings.quality != "exact":
+        return StudentScorer.unpack(data, saved.arrays, space)
     return (CodeScorer if "coder" in data else NetworkScorer).unpack(data, saved.arrays, space)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.embedding import OWN_ENCODER, Encoder, choose_encoder, is_none
+from gistmap.embedding.student import Student
 from gistmap.embedding.vectors import TextVectors
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
@@ -33,6 +34,7 @@ from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
 from gistmap.topics.state import Clusters, State, Topic
+from gistmap.topics.student import StudentScorer, draft_student, with_student
 
 _FEW_TEXTS = 20
 
@@ -89,7 +91,7 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     clean, language, seed = corpus.clean, corpus.language.code, settings.seed
     chosen = choose_rows(len(clean.texts), seed)
     with serial_blas():
-        space, vectors, sample, grouping = _grouped(corpus, chosen, wanted, settings)
+        space, vectors, draft, sample, grouping = _grouped(corpus, chosen, wanted, settings)
         scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
     del sample
     fitted_with = {
@@ -97,9 +99,15 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
         "language": settings.language,
         "random_state": settings.random_state,
         "keep_non_answers": corpus.cleaner.keep_non_answers,
+        "quality": settings.quality,
     }
     topics = tuple(Topic(number) for number in range(clusters.topic.max() + 1))
     state = State("TopicModel", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
+    if draft:
+        state = replace(state, scorer=StudentScorer.over(scorer, draft))
+    elif settings.quality == "fast" and corpus.vectors is None:
+        assert isinstance(vectors, TextVectors)
+        state = with_student(state, clean.texts, vectors, chosen)
     labels = label_texts(state, clean.texts, vectors)
     state = _numbered_by_size(with_sizes(state, clean, labels), wanted.codebook)
     _warn_of_few(len(clean.texts), wanted.count, len(state.topics))
@@ -109,8 +117,8 @@ def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
 
 def _grouped(
     corpus: Corpus, chosen: Ints, wanted: Wanted, settings: Settings
-) -> tuple[Space, TextVectors | Floats, Sample, Grouping]:
-    """Place the chosen texts in a space, and group them."""
+) -> tuple[Space, TextVectors | Floats, Student | None, Sample, Grouping]:
+    """Place the chosen texts in a space, and group them. A draft places them by its student."""
     texts, language, seed = corpus.clean.texts, corpus.language.code, settings.seed
     sampled = [texts[each] for each in chosen]
     counts, terms = term_counts(sampled, language)
@@ -123,19 +131,22 @@ def _grouped(
     if copies and isinstance(source, WordStatistics):
         source = source.with_groups(copies, floods[kept], set(terms))
     vectors = TextVectors(texts, source.encode) if corpus.vectors is None else corpus.vectors
-    raw = vectors[rows]
+    draft, placed = None, vectors
+    if settings.quality == "draft" and isinstance(vectors, TextVectors):
+        draft, placed = draft_student(source, texts, vectors, chosen, seed) or (draft, placed)
+    raw = placed[rows]
     space = Space.around(source, raw)
     sample = graph_sample(others, space.centred(raw), counts, source.word_share, settings.threads)
     if wanted.codebook:
-        found = group_by_codebook(wanted.codebook, space, sample, vectors[rows], wanted.count, seed)
-        return space, vectors, *found
-    of_copies = space.centred(vectors[chosen[kept]])
+        found = group_by_codebook(wanted.codebook, space, sample, placed[rows], wanted.count, seed)
+        return space, vectors, draft, *found
+    of_copies = space.centred(placed[chosen[kept]])
     apart = Floods(sample, copies, of_copies, floods[kept], (wanted.count or len(texts)) // 2)
     count = wanted.count and wanted.count - apart.own_topics
     grouping = cluster_texts(sample.vectors, sample.smoothed, count, seed)
     if count is None:
         grouping = split_rare_themes(sample, grouping, len(texts) / len(chosen))
-    return space, vectors, *apart.added_to(grouping)
+    return space, vectors, draft, *apart.added_to(grouping)
 
 
 def vector_source(

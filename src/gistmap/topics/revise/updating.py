@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.errors import InputError
-from gistmap.feedback import stage
+from gistmap.feedback import inform, stage
 from gistmap.numerics import (
     Floats,
     Ints,
@@ -28,6 +28,7 @@ from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
+from gistmap.topics.student import FEWEST_TEXTS, StudentScorer, with_student
 
 _GAIN = 0.04
 _CHANCE = 0.25
@@ -63,6 +64,11 @@ def update_state(
         found, share = scorer.space.centred(raw[chosen]), scorer.space.source.word_share
         sample = graph_sample(chosen_texts, found, counts, share, threads)
         state = _extended(old, scorer, sample, _new_themes(old, scorer, sample, seed), seed)
+    if isinstance(scorer, StudentScorer) and not isinstance(state.scorer, StudentScorer):
+        if own is None and len(clean.texts) >= FEWEST_TEXTS:
+            state = with_student(state, clean.texts, encoded, chosen)
+        else:
+            inform("The student never saw the new topics, so the new model encodes every text.")
     labels = label_texts(state, clean.texts, raw)
     state = describe_topics(with_sizes(state, clean, labels), state.topics)
     changes = change_table(old, state, row_topics(state, clean, labels))
@@ -101,6 +107,7 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
     before, added = old.clusters, len(new.topics)
     topics = np.r_[before.topic, old.next_id + new.topics]
     if added:
+        scorer = scorer.plain() if isinstance(scorer, StudentScorer) else scorer
         scorer = _with_new_outputs(scorer, sample, new, topics, seed)
     members = by_blocks(
         lambda part: scorer.score_vectors(sample.texts[part], sample.vectors[part]).logits.argmax(
