@@ -69,3 +69,9 @@ def test_every_runtime_gives_the_states_of_sentence_transformers(need, texts, pr
     states = tokens.states * tokens.scales[:, None]
     assert (unit_rows(states) * unit_rows(exact)).sum(axis=1).min() > 0.95
     assert np.linalg.norm(states) == pytest.approx(np.linalg.norm(exact), rel=0.02)
+
+
+def test_tokenising_by_words_changes_no_vector(texts):
+    odd = ["", "  a  b ", "[SEP] a[MASK]b", "é \u0301x 你好 İ ΟΔΟΣ Σ", "a\x1cb\x85c\td", "x" * 200]
+    given = [*texts[:20], *odd, "a long text, " * 200]
+    assert (encoder().encode(given) == encoder().encode_tokens(given)[0]).all()

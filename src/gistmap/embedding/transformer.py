@@ -41,13 +41,13 @@ class Transformer:
 
     def __call__(self, texts: Sequence[str], prompt: str = "") -> Floats:
         """A vector for each text. A long text gets the mean of its windows, by their lengths."""
-        windows = [self._windows(*self._tokenise(prompt, text)) for text in texts]
+        windows = [self._windows(*self._ids(prompt, text)) for text in texts]
         return self._run(windows, prompt, keep_states=False)[0]
 
     def with_tokens(self, texts: Sequence[str], prompt: str = "") -> tuple[Floats, Tokens]:
         """The same vectors, and the tokens' states from the same pass."""
         tokenised = [self._tokenise(prompt, text) for text in texts]
-        windows = [self._windows(*each) for each in tokenised]
+        windows = [self._windows(encoding.ids, own) for encoding, own in tokenised]
         vectors, kept = self._run(windows, prompt, keep_states=True)
         ids = [each for window in chain(*windows) for each in window.ids[window.own]]
         spans = [encoding.offsets[own] for encoding, own in tokenised]
@@ -59,14 +59,13 @@ class Transformer:
         )
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's own tokens. Words recur, so a word at a time is ten times as fast."""
+        """Each text's own tokens. Words recur, so a word at a time is much faster."""
         return [list(chain.from_iterable(map(self._word_ids, text.split()))) for text in texts]
 
     def lone_tokens(self, ids: Ints, prompt: str = "") -> Floats:
         """The vector of each token, as if it were a whole text."""
-        encoding, own = self._tokenise(prompt, "a")
-        opening, closing = encoding.ids[: own.start], encoding.ids[own.stop :]
-        place = slice(own.start, own.start + 1)
+        opening, closing = self._around(prompt)
+        place = slice(len(opening), len(opening) + 1)
         texts = [[_Window([*opening, each, *closing], place)] for each in ids.tolist()]
         return self._run(texts, prompt, keep_states=False)[0]
 
@@ -123,9 +122,22 @@ class Transformer:
             start += sum(end <= len(prompt) for _, end in encoding.offsets[start:stop])
         return encoding, slice(start, stop)
 
-    def _windows(self, encoding: Any, own: slice) -> list[_Window]:
+    def _around(self, prompt: str) -> tuple[list[int], list[int]]:
+        """The ids before a text's own, and those after them."""
+        encoding, own = self._tokenise(prompt, "a")
+        return encoding.ids[: own.start], encoding.ids[own.stop :]
+
+    def _ids(self, prompt: str, text: str) -> tuple[list[int], slice]:
+        """The ids that `_tokenise` gives, by the quick way where that is the same."""
+        if prompt or self._special_ids is None or not text.isprintable():
+            encoding, own = self._tokenise(prompt, text)
+            return encoding.ids, own
+        (opening, closing), (body,) = self._special_ids, self.token_ids([text])
+        return opening + body + closing, slice(len(opening), len(opening) + len(body))
+
+    def _windows(self, ids: list[int], own: slice) -> list[_Window]:
         # Without special tokens a text may have none at all, and the first token stands in.
-        ids = encoding.ids or [0]
+        ids = ids or [0]
         if len(ids) <= self._limit:
             return [_Window(ids, own)]
         opening, body, closing = ids[: own.start], ids[own], ids[own.stop :]
@@ -145,6 +157,13 @@ class Transformer:
     @cached_property
     def _runtime(self) -> Runtime:
         return start_runtime(self.files, self._device)
+
+    @cached_property
+    def _special_ids(self) -> tuple[list[int], list[int]] | None:
+        """Those around a text, for a tokeniser that takes each word by itself, like BERT's."""
+        steps = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
+        is_bert = [type(step).__name__ for step in steps] == ["BertNormalizer", "BertPreTokenizer"]
+        return self._around("") if is_bert else None
 
     @cached_property
     def _word_ids(self) -> Callable[[str], list[int]]:
