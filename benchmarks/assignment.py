@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from benchmarks.common import print_table, run_process
+from benchmarks.common import print_table, processor, run_process
 
 TEXTS, DOCUMENTS, PER_TEXT = 5000, 1000, 3
 KINDS = {
@@ -45,6 +45,7 @@ def main() -> None:
     if kind := parser.parse_args().solve:
         print(f"{solve(kind):.3f}")
         return
+    print(f"{processor()}\n")
     rows = []
     for kind, description in KINDS.items():
         run = run_process([sys.executable, "-m", "benchmarks.assignment", "--solve", kind])

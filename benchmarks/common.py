@@ -4,6 +4,8 @@ import argparse
 import csv
 import json
 import os
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -48,6 +50,17 @@ class Cells:
             print(line[:200], file=sys.stderr)
             self.done[name] = json.loads(line)[1]
         return self.done[name]
+
+
+def processor() -> str:
+    """Its name, and the instructions that decide the encoder's speed."""
+    from numpy._core._multiarray_umath import __cpu_features__
+
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    sets = filter(__cpu_features__.get, ["AVX2", "AVX512F", "AVX512VNNI", "ASIMD", "ASIMDDP"])
+    name = named[1] if named else platform.processor() or platform.machine()
+    return f"{name}, {os.cpu_count()} cores, with {', '.join(sets) or 'no vector instructions'}"
 
 
 def read_columns(data: Path, name: str) -> dict[str, list[str]]:

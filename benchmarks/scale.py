@@ -1,4 +1,4 @@
-"""Topics of up to a million texts with a rare theme among them, and Dask's speed-up."""
+"""Topics of up to a million texts with a rare theme among them, the student, and Dask."""
 
 import json
 import socket
@@ -11,10 +11,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.common import Cells, parser, print_table, read_columns, run_gistmap, write_texts
+from benchmarks.common import (
+    Cells,
+    parser,
+    print_table,
+    processor,
+    read_columns,
+    run_gistmap,
+    write_texts,
+)
 
 SIZES = [10_000, 100_000, 1_000_000]
 PLANTED = 0.002
+HELD_OUT = 20_000
 PARTS, ROWS_A_PART = 16, 2000
 
 
@@ -32,21 +41,38 @@ def topics(data, size, encoder):
     random, banking = np.random.default_rng(0), read_columns(data, "banking77")
     theme = [t for t, label in zip(*banking.values(), strict=True) if label == "exchange_rate"]
     planted = recombined(theme, round(PLANTED * size), random)
-    texts = planted + recombined(read_columns(data, "tweets-100k")["text"], size, random)
+    texts = planted + recombined(read_columns(data, "tweets-100k")["text"], size + HELD_OUT, random)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source = write_texts(folder / "texts.csv", texts[:size])
         settings = "--out", folder / "out", "--encoder", encoder
         run = run_gistmap("topics", source, *settings, cache=folder / "cache")
         found = pl.read_csv(folder / "out" / "texts.csv", infer_schema=False)["topic_name"]
+        labelled = held_out(folder, texts[-HELD_OUT:])
     best, held = found[: len(planted)].value_counts(sort=True).row(0)
     return {
         "seconds": run.seconds,
+        "cpu_seconds": run.cpu_seconds,
         "megabytes": run.megabytes,
+        "processor": processor(),
+        "held_out": labelled,
         "stages": json.loads(run.output),
         "count": found.drop_nulls().n_unique(),
         "planted": [best, held / len(planted), held / (found == best).sum()],
     }
+
+
+def held_out(folder, texts):
+    """`label`'s CPU seconds with any student and without, and how often their topics agree."""
+    source, seconds, found = write_texts(folder / "new.csv", texts), [], []
+    for quality in ("fast", "exact"):
+        out = folder / f"{quality}.parquet"
+        settings = "--out", out, "--quality", quality, "--no-cache"
+        seconds.append(
+            run_gistmap("label", folder / "out" / "model", source, *settings).cpu_seconds
+        )
+        found.append(pl.read_parquet(out)["topic"])
+    return [*seconds, found[0].eq_missing(found[1]).mean()]
 
 
 @contextmanager
@@ -94,14 +120,17 @@ def main():
     arguments.add_argument("--sizes", nargs="*", type=int, default=SIZES)
     arguments.add_argument("--encoder", default="auto")
     options = arguments.parse_args()
-    cells, rows = Cells("scale", options.minutes), []
+    cells, rows, students = Cells("scale", options.minutes), [], []
+    print(f"{processor()}\n")
     for size in options.sizes:
         found = cells.get(f"{options.encoder} {size}", topics, options.data, size, options.encoder)
         name, recall, precision = found["planted"]
         costs = (size, found["seconds"], 1e6 * found["seconds"] / size, found["megabytes"])
         planted = f"{name}: holds {recall:.0%} of it, and is {precision:.0%} pure"
         rows.append([*(f"{cost:,.0f}" for cost in costs), found["count"], planted])
+        students.append([f"{size:,}", *found["held_out"]])
     print_table(["Texts", "Seconds", "µs a text", "Peak MB", "Topics", "The planted theme"], rows)
+    print_table(["Fitted on", "CPU seconds of `label`", "With `exact`", "Same topic"], students)
     seconds = cells.get("dask", labelling_on_dask, options.data)
     print_table(
         ["Workers", "Seconds", "Texts a second", "Speed-up"],

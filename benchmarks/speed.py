@@ -16,6 +16,7 @@ from benchmarks import matching_speed
 from benchmarks.common import (
     parser,
     print_table,
+    processor,
     read_columns,
     run_gistmap,
     run_peer,
@@ -75,6 +76,7 @@ def _our_runs(source, folder):
         ),
         "`gistmap topics`": run(),
         "With `--no-report`": run("--no-report"),
+        "With `--quality draft`": run("--quality", "draft"),
         "Another count, cache warm": run("--topics", 30, cache=kept),
         "The same, `--no-report`": run("--topics", 40, "--no-report", cache=kept),
     }
@@ -133,6 +135,7 @@ def main():
     arguments.add_argument("--rounds", type=int, default=3, help="the median of these counts")
     arguments.add_argument("--no-fastopic", action="store_true", help="it takes minutes")
     options = arguments.parse_args()
+    print(f"{processor()}\n")
     with tempfile.TemporaryDirectory() as folder:
         for name in options.only:
             parts[name](options, Path(folder))
