@@ -25,6 +25,9 @@ _SENTENCE = 1.6
 _TOKENS = 1.3
 # One sentence or title can't speak for a long text, so their parts fade between these many terms.
 _SHORT, _LONG = 25, 50
+# A text about a long document draws on many of its passages. So on a shelf whose documents have
+# these many, the parts fade at down to half those lengths.
+_SHORT_DOCUMENTS, _LONG_DOCUMENTS = 10, 30
 _RIVALS = slice(4, 10)
 _LONGEST_LOOKUP = 2
 
@@ -51,7 +54,9 @@ class DefaultComparison(Comparison):
             "theme": _THEME * np.maximum(themes, 0, dtype=np.float64),
         }
         self._by_words: Floats = sum(parts.values(), np.zeros(themes.shape))
-        self._shortness = np.interp(queries.lengths, [_SHORT, _LONG], [1, 0])
+        usual = len(shelf.passages) / len(shelf)
+        stretch = np.interp(usual, [_SHORT_DOCUMENTS, _LONG_DOCUMENTS], [1, 2])
+        self._shortness = np.interp(stretch * queries.lengths, [_SHORT, _LONG], [1, 0])
         if reading is not None:
             parts["passages"] = _PASSAGES * reading.three_closest
             promise = self._by_words + parts["passages"] + _TITLE * reading.title
