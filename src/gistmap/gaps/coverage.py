@@ -27,9 +27,9 @@ _SAMPLED_TEXTS = 3000
 
 # What the neighbours add to a text's own log-odds. benchmarks/gaps_fit.py fits these too.
 NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
-    "tokens": {"share": 1.3, "pull": 0.89, "lack": -7.59, "behind": -0.85},
-    "vectors": {"share": 1.15, "pull": 0.8, "lack": -2.32, "behind": -1.29},
-    "words": {"share": 0.57, "pull": 0.44, "lack": -0.64, "behind": -1.15},
+    "tokens": {"share": 1.3, "pull": 0.9, "lack": -7.44, "behind": -0.88},
+    "vectors": {"share": 1.16, "pull": 0.8, "lack": -2.36, "behind": -1.29},
+    "words": {"share": 0.56, "pull": 0.44, "lack": -0.7, "behind": -1.09},
 }
 
 
