@@ -24,7 +24,7 @@ from gistmap.settings import Settings
 
 LEFT_OUT = RESULTS / "gaps_weights.json"
 # The share of unanswered texts that the probabilities assume.
-_UNANSWERED = 0.2
+_UNANSWERED = 0.25
 _PENALTY = 0.002
 
 

@@ -13,7 +13,6 @@ _ARGUMENTS = {
     "--doc-column": "column",
     "--doc-id": "id",
     "--out": "folder",
-    "--quality": "encoder",
     "--seed": "random_state",
     "--threads": "n_jobs",
     "--topics": "n_topics",
@@ -21,10 +20,10 @@ _ARGUMENTS = {
 _ALIKE = """
 by by-folder capacity codebook coded column concepts conflicts date-order device encoder encoding
 exclude format header id include keep-non-answers language llm-check llm-model llm-url min-load
-model per-text period score separator sheet since time tone
+model per-text period quality score separator sheet since time tone
 """
 _ARGUMENTS |= {f"--{name}": name.replace("-", "_") for name in _ALIKE.split()}
-_VALUES = "none|best|draft|multilingual|cpu|cuda|dmy|mdy|csv|parquet"
+_VALUES = "none|best|draft|exact|multilingual|cpu|cuda|dmy|mdy|csv|parquet"
 _FLAG = re.compile(rf"(?<![\w-])('?)({'|'.join(_ARGUMENTS)})(?![\w-])(?: ({_VALUES})\b)?\1")
 
 
@@ -49,6 +48,8 @@ def for_caller(message: str) -> str:
 
     def as_argument(found: re.Match[str]) -> str:
         name, value = _ARGUMENTS[found[2]], found[3]
+        # --quality best is an encoder in Python, and its other values are a setting of their own.
+        name = "encoder" if value == "best" else name
         return f"{name}={value!r}" if value else f"`{name}`"
 
     return message if in_command.get() else _FLAG.sub(as_argument, message)

@@ -99,7 +99,7 @@ def test_one_text_alone_has_the_matchers_own_verdict(articles, model):
     matcher = Matcher().fit(articles)
     for text in ("How do I get a receipt?", "Do you sell helmets?", "The saddle wobbles"):
         [coverage] = find_gaps(text, matcher, model=model).texts["coverage"]
-        verdict = "none" if coverage < 0.3 else "weak" if coverage < 0.75 else "strong"
+        verdict = "none" if coverage < 0.25 else "weak" if coverage < 0.75 else "strong"
         assert matcher.match(text, top=1)["verdict"] == [verdict]
 
 

@@ -27,9 +27,9 @@ _SAMPLED_TEXTS = 3000
 
 # What the neighbours add to a text's own log-odds. benchmarks/gaps_fit.py fits these too.
 NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
-    "tokens": {"share": 1.3, "pull": 0.9, "lack": -7.44, "behind": -0.88},
-    "vectors": {"share": 1.16, "pull": 0.8, "lack": -2.36, "behind": -1.29},
-    "words": {"share": 0.56, "pull": 0.44, "lack": -0.7, "behind": -1.09},
+    "tokens": {"share": 1.32, "pull": 0.88, "lack": -7.34, "behind": -0.89},
+    "vectors": {"share": 1.19, "pull": 0.8, "lack": -2.43, "behind": -1.31},
+    "words": {"share": 0.62, "pull": 0.43, "lack": -0.69, "behind": -1.11},
 }
 
 

@@ -12,8 +12,8 @@ from gistmap.numerics import Floats, Ints
 
 ANSWERED = 0.5
 VERDICTS = ("none", "weak", "strong")
-# The log-odds of .3 and of .75. Between them a match is `weak`, which means that we are unsure.
-LEVELS = (np.log(3 / 7), np.log(3))
+# The log-odds of .25 and of .75. Between them a match is `weak`, which means unsure.
+LEVELS = (-np.log(3), np.log(3))
 # A document with half the best one's score has its log-odds, less half of this.
 _FALL = 8.0
 _SUREST = 7.0
@@ -21,36 +21,36 @@ _SUREST = 7.0
 # By what the encoder offers: token states, vectors alone, or nothing.
 WEIGHTS: dict[str, dict[str, float]] = {
     "tokens": {
-        "bias": -3.19,
-        "title": 2.64,
-        "sentence": 8.39,
-        "tokens": 1.11,
-        "lack": -1.18,
-        "words": 0.9,
+        "bias": -3.55,
+        "title": 2.63,
+        "sentence": 8.62,
+        "tokens": 0.99,
+        "lack": -1.14,
+        "words": 0.87,
         "held": 1.57,
-        "rivals": -5.9,
-        "few_rivals": -1.47,
-        "passages": -0.33,
+        "rivals": -5.94,
+        "few_rivals": -1.5,
+        "passages": -0.3,
     },
     "vectors": {
-        "bias": -3.19,
-        "title": 3.0,
-        "sentence": 7.76,
-        "words": 1.14,
-        "held": 2.31,
-        "rivals": -6.17,
-        "few_rivals": -1.15,
-        "passages": -0.28,
+        "bias": -3.53,
+        "title": 2.98,
+        "sentence": 7.99,
+        "words": 1.12,
+        "held": 2.29,
+        "rivals": -6.34,
+        "few_rivals": -1.22,
+        "passages": -0.25,
     },
     "words": {
-        "bias": 0.13,
-        "words": 1.07,
-        "held": 2.63,
-        "length": 0.87,
-        "passages": -0.5,
-        "shelf": -0.17,
-        "usage": 0.02,
-        "coherence": -0.18,
+        "bias": -0.2,
+        "words": 1.15,
+        "held": 2.61,
+        "length": 0.92,
+        "passages": -0.48,
+        "shelf": -0.19,
+        "usage": -0.01,
+        "coherence": -0.17,
     },
 }
 
