@@ -25,7 +25,7 @@ _SAME_NEED = 0.45
 _SAME_ARTICLE = 0.45
 _SAME_QUESTION = 0.7
 _FEWEST_ROWS = 3
-_LEAST_CERTAINTY = 0.5
+_LEAST_CERTAINTY = 0.55
 # Linkage takes memory by the square of the texts.
 _MOST_LINKED = 6000
 
@@ -63,7 +63,7 @@ def find_groups(coverage: Coverage) -> list[Gap]:
         if rows >= _FEWEST_ROWS and certainty >= _LEAST_CERTAINTY:
             gaps.append(Gap(members, rows, centroid, certainty))
     # Many texts with a doubtful gap count for less than a few with a sure one.
-    return sorted(gaps, key=lambda gap: -(gap.certainty - 0.45) * np.sqrt(gap.rows))
+    return sorted(gaps, key=lambda gap: -(gap.certainty - _LEAST_CERTAINTY) * np.sqrt(gap.rows))
 
 
 def _average_linkage(vectors: Floats) -> Ints:
