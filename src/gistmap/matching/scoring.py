@@ -1,6 +1,6 @@
 """The default score of texts against every document, and the reasons for it."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -147,10 +147,10 @@ class DefaultComparison(Comparison):
         words: list[list[WordMatch]] = [[] for _ in texts]
         if self._reading is not None:
             words = self._reading.word_matches(texts, np.maximum(passages, 0))
-        finder = EvidenceFinder(self._indexed)
+        finder, terms = EvidenceFinder(self._indexed), cache(self._terms)
         rows = zip(texts.tolist(), documents.tolist(), passages.tolist(), words, strict=True)
         evidence = [
-            finder.find(met or self._terms(text), document, passage, most or len(met))
+            finder.find(met or terms(text), document, passage, most or len(met))
             if passage >= 0
             else []
             for text, document, passage, met in rows
