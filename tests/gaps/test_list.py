@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps
+from gistmap.gaps.since import read_earlier
 
 UNCOVERED = {"child-seats", "helmets", "fitness-apps"}
 COLUMNS = "gap title texts certainty action doc_id passage missing examples location"
@@ -126,6 +127,12 @@ def test_a_gap_that_nobody_asks_about_any_more_stays_open(
     [helmets] = [row for row in later.gaps if "helmet" in row.title.lower()]
     assert (helmets.change, helmets.gap, helmets.texts) == ("open", None, 0)
     assert helmets.texts_before >= 25
+
+
+def test_an_earlier_list_may_have_been_through_a_spreadsheet(tmp_path):
+    rows = "title;texts;action;passage;examples\nHelmets;31.0;write;Ride safely.;Any helmets?\n"
+    (tmp_path / "gaps.csv").write_text(rows)
+    assert read_earlier(tmp_path) == [("Helmets", 31, "write", "Ride safely.", ["Any helmets?"])]
 
 
 def test_since_needs_an_earlier_list(texts, articles, tmp_path):

@@ -42,6 +42,8 @@ def read_earlier(folder: str | Path) -> list[EarlierGap]:
     earlier = []
     for row, cells in enumerate(zip(*map(table.column, _COLUMNS), strict=True)):
         title, count, action, passage, examples = cells
+        # Spreadsheets and pandas can turn 3 into 3.0.
+        count = count.strip().removesuffix(".0")
         if not count.isdecimal():
             raise InputError(f"{table.where(row)}: `texts` must be a count, not {count!r}.")
         if changes[row] != "closed":
