@@ -29,7 +29,7 @@ from gistmap.matching.state import Batch, Index
 from gistmap.numerics import blocks
 from gistmap.report import Findings
 from gistmap.results import Table
-from gistmap.settings import Settings
+from gistmap.settings import Settings, SettingsArguments
 from gistmap.text.inputs import Texts
 
 if TYPE_CHECKING:
@@ -151,7 +151,8 @@ def index_of(
         return build_index(given, texts, settings)
     from gistmap.matching.cgnet import CGNet
 
-    return CGNet(**vars(settings)).fit(given, texts=texts).index_
+    shared = {name: vars(settings)[name] for name in SettingsArguments.__annotations__}
+    return CGNet(**shared).fit(given, texts=texts).index_
 
 
 def index_or_documents(documents: "Shelved") -> Index | list[Document]:
