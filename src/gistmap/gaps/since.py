@@ -63,7 +63,7 @@ def with_changes(
     before: list[int | None] = [None] * len(gaps)
     rows = []
     centroids = np.array([gap.centroid for gap in gaps])
-    known = {" ".join(text.split()): at for at, text in enumerate(coverage.batch.texts)}
+    known = {_plain(text): at for at, text in enumerate(coverage.batch.texts)}
     for old in earlier:
         batch = coverage.index.read(old.examples)
         own = match_texts(coverage.index, batch)
@@ -100,5 +100,5 @@ def with_changes(
     return pl.concat([table, others])
 
 
-def _plain(passage: str) -> str:
-    return " ".join(passage.split())
+def _plain(text: str) -> str:
+    return " ".join(text.split())

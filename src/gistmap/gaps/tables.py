@@ -36,10 +36,12 @@ _GAP_BELOW = 0.4
 _COVERED_FROM = 0.65
 
 
-def gap_table(coverage: Coverage, gaps: list[Gap], language: str) -> pl.DataFrame:
+def gap_table(
+    coverage: Coverage, gaps: list[Gap], missing: MissingTerms, language: str
+) -> pl.DataFrame:
     if not gaps:
         return GAP_COLUMNS.to_frame()
-    own, texts, missing = coverage.own, coverage.batch.texts, MissingTerms(coverage, language)
+    own, texts = coverage.own, coverage.batch.texts
     best, rows = own.best, []
     scores = best["score"].to_numpy()
     closeness = own.signals.get("title", own.signals["held"])
@@ -91,10 +93,10 @@ def text_columns(coverage: Coverage, gaps: list[Gap], numbers: list[int]) -> pl.
 
 
 def topic_columns(
-    coverage: Coverage, topics: list[int], topic_of_row: Ints, language: str
+    coverage: Coverage, topics: list[int], topic_of_row: Ints, missing: MissingTerms
 ) -> pl.DataFrame:
     """Each topic's coverage and verdict. One that has none of these texts gets none."""
-    missing, rows = MissingTerms(coverage, language), list[tuple[object, ...]]()
+    rows: list[tuple[object, ...]] = []
     for topic in topics:
         texts = np.sort(coverage.batch.of_row[topic_of_row == topic])
         if not len(texts):

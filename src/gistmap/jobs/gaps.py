@@ -13,6 +13,7 @@ from gistmap.files import DocumentList, TextFile
 from gistmap.gaps.checking import dismissed_last, with_checks
 from gistmap.gaps.coverage import Coverage, match_texts
 from gistmap.gaps.grouping import find_groups
+from gistmap.gaps.missing import MissingTerms
 from gistmap.gaps.needs import NeedVectors
 from gistmap.gaps.since import EarlierGap, read_earlier, with_changes
 from gistmap.gaps.tables import gap_table, text_columns, topic_columns
@@ -138,7 +139,8 @@ def _result(
     source: str | None,
 ) -> Gaps:
     language, groups = fit.state.language, find_groups(coverage)
-    gaps = gap_table(coverage, groups, language)
+    missing = MissingTerms(coverage, language)
+    gaps = gap_table(coverage, groups, missing, language)
     if earlier is not None:
         gaps = with_changes(gaps, groups, coverage, earlier)
     numbers = list(range(1, len(groups) + 1))
@@ -146,7 +148,7 @@ def _result(
         gaps, numbers = dismissed_last(with_checks(gaps, groups, coverage, chat))
     added = text_columns(coverage, groups, numbers)
     texts = _inserted(found.texts, "other_topics", added)
-    by_topic = topic_columns(coverage, found.topics["topic"], fit.row_topics, language)
+    by_topic = topic_columns(coverage, found.topics["topic"], fit.row_topics, missing)
     topics = _inserted(found.topics, "theme", by_topic)
     topics = topics.sort(-pl.col("unanswered"), "coverage", "topic", nulls_last=True)
     answering = Counter(texts.filter(pl.col("coverage") >= ANSWERED)["doc_id"])
