@@ -9,8 +9,9 @@ demo: .venv/installed
 	$(BIN)/gistmap gaps examples/messages.csv examples/articles --time created --by plan --out demo
 	@echo "Open demo/report.html"
 
+# Idle threads would spin, and take the other process's core.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OPENBLAS_THREAD_TIMEOUT=4 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,11 +1,13 @@
-"""The public names and options. Programs rely on them, so a release may add but never remove."""
+"""The public names, defaults and columns. A release may add to them, but never remove."""
 
 import inspect
 import re
 from inspect import Parameter
 from operator import attrgetter
 
+import polars as pl
 import pytest
+from sklearn.base import BaseEstimator, TransformerMixin
 
 import gistmap
 from gistmap.cli.arguments import build_parser
@@ -46,7 +48,7 @@ CALLS = {
     "find_gaps": f"texts documents * since llm_check {TOPICS} {RUNNING}",
     "find_matches": f"texts documents * top concepts method {RUNNING}",
     "find_topics": f"texts * {TOPICS} coded edits update pair_by quality {RUNNING}",
-    "Topics.write": "self folder format report * keep",
+    "Topics.write": "self folder format report *",
     "load": "path * encoder n_jobs cache device",
     "name_topics": "model address llm * api_key timeout question",
     "read_documents": f"source * column id by_folder include exclude {TABLE}",
@@ -66,6 +68,73 @@ CALLS = {
     "metrics.precision_recall_f1": "truth predicted *",
     "metrics.purity": "classes topics *",
     "metrics.topic_uniqueness": "topics *",
+}
+# By parameter, or by call and parameter. Any other default is None.
+DEFAULTS = {
+    **dict.fromkeys(["n_topics", "encoder", "language", "min_count", "header"], "auto"),
+    **dict.fromkeys(["period", "order"], "auto"),
+    **dict.fromkeys(["keep_non_answers", "paper_loss", "concepts", "exact_evidence"], False),
+    **dict.fromkeys(["llm_check", "update", "by_folder", "reviewed"], False),
+    **dict.fromkeys(["cache", "normalize_capacities", "report"], True),
+    **dict.fromkeys(["conflicts", "merge", "split", "drop", "exclude", "include"], ()),
+    **{"quality": "fast", "random_state": 0, "device": "cpu", "schedule": "paper", "top": 5},
+    **{"min_load": 0, "method": "default", "format": "csv", "timeout": 30, "question": ""},
+    **{"n_concepts": 100, "phrases": "words", "ngram_range": (1, 2), "max_df": 0.5},
+    **{"threshold": 0.8, "epochs": 100, "sharpness": 30, "removed_components": 3},
+    **{"max_steps": 200, "divergence_weight": 1, "evidence_weight": 1, "capacities": "tfidf"},
+    **{"reconstruction": "sinkhorn", "sinkhorn_epsilon": 0.1, "init_scale": 0.5},
+    "learning_rate": 0.005,
+    **dict.fromkeys(["edit n_topics", "read_documents include", "read_documents exclude"]),
+    "TSCTM n_topics": 50,
+    "metrics.c_v window": 110,
+    "metrics.npmi window": 10,
+}
+ESTIMATOR = "fit get_feature_names_out predict save transform"
+TOPIC_MODEL = f"{ESTIMATOR} fit_predict label topics_ labels_ texts_ changes_ agreement_"
+MATCHER = f"{ESTIMATOR} match score explain doc_ids_ documents_ titles_ language_"
+RESULT = "report write to_pandas to_polars"
+TOPIC_RESULT = f"{RESULT} topics texts model trends groups changes codes agreement review"
+MEMBERS = {
+    "TopicModel": TOPIC_MODEL,
+    "TSCTM": f"{TOPIC_MODEL} topic_word_ vocabulary_",
+    "Matcher": MATCHER,
+    "CGNet": f"{MATCHER} similarity concepts_ phrases_ loss_curve_",
+    "Topics": f"{TOPIC_RESULT} high_is_good",
+    "Gaps": f"{TOPIC_RESULT} high_is_good gaps documents",
+    "Matches": f"{RESULT} matches documents",
+    "Assignments": f"{RESULT} assignments documents",
+    "Table": "columns count index to_pandas to_polars",
+    "Document": "id text title parts",
+    "Explanation": "text doc_id score verdict parts pairs paraphrases passage location",
+}
+LABELS = "topic topic_name confidence status other_topics"
+TOPIC = "topic name size share words examples theme"
+SHARES = "texts total share low high"
+# Commands on the examples, and the columns of their tables.
+COLUMNS = {
+    "topics survey.csv --coded codes --score stars --tone --time month --by city": {
+        "texts": f"id month city stars text codes all_codes {LABELS} tone",
+        "topics": f"{TOPIC} mentions excluded description mean_score mean_low mean_high impact "
+        "impact_low impact_high effect negative positive praise complaints repeated_text "
+        "repeated_share",
+        "agreement": "name coded precision recall f1 note",
+        "review": "text_id text codes",
+        "trends": f"topic name period {SHARES} trend overall_trend",
+        "groups": f"topic name group {SHARES} difference by",
+    },
+    "gaps messages.csv articles --encoder none": {
+        "texts": f"id created plan text theme {LABELS} coverage doc_id gap passage",
+        "topics": f"{TOPIC} coverage verdict unanswered doc_id missing mentions excluded "
+        "description repeated_text repeated_share",
+        "gaps": "gap title texts certainty action doc_id passage missing examples location",
+        "documents": "doc_id title texts",
+    },
+    "match messages.csv articles --encoder none": {
+        "matches": "text_id doc_id rank score verdict evidence passage location text title"
+    },
+    "assign messages.csv articles --per-text 1 --capacity 99 --encoder none": {
+        "assignments": "text_id doc_id score text title verdict"
+    },
 }
 SHARED = (
     f"help out column id doc-column doc-id by-folder include exclude {TABLE} language encoder seed "
@@ -100,6 +169,30 @@ def test_parameters(call):
     assert kinds[Parameter.POSITIONAL_OR_KEYWORD] == positional
     unpacked = Comparing.__annotations__ if kinds[Parameter.VAR_KEYWORD] else ()
     assert {*kinds[KEYWORD], *unpacked} == set(named)
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_defaults(call):
+    for name, parameter in inspect.signature(attrgetter(call)(gistmap)).parameters.items():
+        if parameter.default is not Parameter.empty:
+            assert parameter.default == DEFAULTS.get(f"{call} {name}", DEFAULTS.get(name)), name
+
+
+@pytest.mark.parametrize("name", MEMBERS)
+def test_members(name):
+    kind = getattr(gistmap, name)
+    names = {*dir(kind), *getattr(kind, "__dataclass_fields__", ())}
+    names -= {*dir(BaseEstimator), *dir(TransformerMixin)}
+    public = {each for each in names if not re.fullmatch(r"_.*|set_\w+_request", each)}
+    assert public == set(MEMBERS[name].split())
+
+
+@pytest.mark.parametrize("line", COLUMNS)
+def test_columns(line, run, examples):
+    words = [examples / each if (examples / each).exists() else each for each in line.split()]
+    run(*words, "--out", "out", "--no-report")
+    for table, columns in COLUMNS[line].items():
+        assert pl.read_csv(f"out/{table}.csv", infer_schema=False).columns == columns.split()
 
 
 @pytest.mark.parametrize("command", OPTIONS)

@@ -18,7 +18,7 @@ _FAILURES_IN_A_ROW = 3
 
 
 class ChatError(Exception):
-    """A call failed, or its reply can't be used. The message completes "Kept ours: …"."""
+    """A call failed, or its reply can't be used. The message is the cause."""
 
 
 class Chat:

@@ -28,6 +28,7 @@ def load(
     `encoder` is needed only if the model was fitted with your own, or if its encoder's folder has
     moved. The other settings are those of the estimators.
     """
+    from gistmap.matching.base import set_index
     from gistmap.matching.cgnet import CGNet
     from gistmap.matching.cgnet.state import ConceptIndex
     from gistmap.matching.matcher import Matcher
@@ -41,7 +42,7 @@ def load(
     if isinstance(found, ConceptIndex):
         fitted = found.saved.data["settings"]
         matcher = CGNet(**fitted | {"ngram_range": tuple(fitted["ngram_range"])})
-    matcher.index_ = found
+    set_index(matcher, found)
     return matcher.set_params(encoder=encoder, **settings.resources._asdict())
 
 
@@ -78,9 +79,10 @@ def save_fitted(fitted: Fitted, path: str | Path) -> None:
 
 def topic_estimator(fit: "Fit", settings: Settings) -> "TopicEstimator":
     from gistmap.topics.estimator import TopicModel
+    from gistmap.topics.fitted import with_fit
     from gistmap.topics.tsctm import TSCTM
 
     if fit.state.kind == "TSCTM":
-        return TSCTM(**fit.state.fitted_with, n_jobs=settings.n_jobs).with_fit(fit)
+        return with_fit(TSCTM(**fit.state.fitted_with, n_jobs=settings.n_jobs), fit)
     running = settings.resources._asdict()
-    return TopicModel(**fit.state.fitted_with, encoder=settings.encoder, **running).with_fit(fit)
+    return with_fit(TopicModel(**fit.state.fitted_with, encoder=settings.encoder, **running), fit)

@@ -1,11 +1,13 @@
 """Array helpers whose results don't depend on the thread count or the batch."""
 
 import os
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from types import FunctionType
@@ -23,6 +25,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ROWS_A_BLOCK = 1024
+# A new thread starts from the default, so work that is already spread isn't spread again.
+_THREADS = ContextVar("threads", default=1)
 
 
 def kernel(function: T) -> T:
@@ -52,18 +56,49 @@ def thread_count(n_jobs: int | None) -> int:
     return check_count("n_jobs", n_jobs)
 
 
-@cache
-def _thread_pools() -> Any:
-    # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
-    import scipy.linalg  # noqa: F401
-    from threadpoolctl import ThreadpoolController
+class _BlasLimit:
+    """The limit is the whole process's, so it lasts until the last thread that needs it is done."""
 
-    return ThreadpoolController()
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @cached_property
+    def _pools(self) -> Any:
+        # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
+        import scipy.linalg  # noqa: F401
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._pools.limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
 
 
-def serial_blas() -> AbstractContextManager[object]:
-    """Hold BLAS to one thread, since its rounding changes with the way it splits the work."""
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
+_ONE_BLAS_THREAD = _BlasLimit()
+
+
+@contextmanager
+def serial_blas(threads: int | None = None) -> Iterator[None]:
+    """Hold BLAS to one thread, since its rounding changes with the way it splits the work.
+
+    `map_blocks` and `by_blocks`, whose split is fixed, use the `threads` instead. Give those only
+    where their work is thread-safe: an encoder and its `TextVectors` aren't.
+    """
+    token = _THREADS.set(threads or _THREADS.get())
+    try:
+        with _ONE_BLAS_THREAD:
+            yield
+    finally:
+        _THREADS.reset(token)
 
 
 def map_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
@@ -83,12 +118,17 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def map_blocks(work: Callable[[slice], object], parts: list[slice]) -> None:
+    """Do the `work` for each part, on the threads that `serial_blas` was given."""
+    list(map_threads(work, parts, min(_THREADS.get(), len(parts) or 1)))
+
+
 def by_blocks(work: Callable[[slice], NDArray[Any]], length: int) -> NDArray[Any]:
     """Work out an array a block of rows at a time, so that the temporary arrays stay small."""
     first = work(slice(0, ROWS_A_BLOCK))
     whole = np.empty((length, *first.shape[1:]), first.dtype)
-    for part in blocks(length, ROWS_A_BLOCK):
-        whole[part] = work(part) if part.start else first
+    whole[:ROWS_A_BLOCK] = first[:length]
+    map_blocks(lambda part: np.copyto(whole[part], work(part)), blocks(length, ROWS_A_BLOCK)[1:])
     return whole
 
 
@@ -101,8 +141,12 @@ def steady_product(rows: Floats, matrix: Floats) -> Floats:
     """
     alone = np.ascontiguousarray(rows, matrix.dtype)[:, None]
     product = np.empty((len(rows), 1, matrix.shape[1]), matrix.dtype)
-    for strip in blocks(matrix.shape[1], 256):
-        np.matmul(alone, matrix[:, strip], out=product[:, :, strip])
+
+    def multiply(part: slice) -> None:
+        for strip in blocks(matrix.shape[1], 256):
+            np.matmul(alone[part], matrix[:, strip], out=product[part, :, strip])
+
+    map_blocks(multiply, blocks(len(rows), ROWS_A_BLOCK // 4))
     return product[:, 0]
 
 
@@ -117,6 +161,14 @@ def unit_rows(rows: Floats) -> Floats:
     """Scale each row to length 1. A zero row stays zero."""
     lengths = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
     return cast(Floats, rows / np.where(lengths > 0, lengths, 1))
+
+
+def row_dots(left: Floats, right: Floats) -> Floats:
+    return cast(Floats, np.einsum("ij,ij->i", left, right))
+
+
+def column_dots(left: Floats, right: Floats) -> Floats:
+    return cast(Floats, np.einsum("ij,ij->j", left, right))
 
 
 def softmax(scores: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from gistmap.embedding import Resources
 from gistmap.errors import check_choice, check_count
+from gistmap.feedback import warn
 from gistmap.numerics import thread_count
 
 
@@ -45,6 +46,15 @@ class Settings:
     @property
     def resources(self) -> Resources:
         return Resources(self.n_jobs, self.cache, self.device)
+
+    def warn_if_fixed_by(self, given: object) -> None:
+        """An estimator that is given to a job overrules the job's encoder and language."""
+        if not hasattr(given, "get_params"):
+            return
+        own = {"encoder": "none"} | given.get_params(deep=False)
+        for name in ("encoder", "language"):
+            if getattr(self, name) not in ("auto", own[name]):
+                warn(f"The {type(given).__name__} keeps its own {name}, whatever `{name}` says.")
 
     @classmethod
     def of(cls, estimator: object) -> "Settings":

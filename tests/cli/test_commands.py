@@ -140,7 +140,7 @@ def test_assign_honours_capacity_and_conflicts(run, source, shelf):
     run("assign", source, shelf, "--out", "out", *limits)
     pairs = read("out/assignments.csv")
     assert (pairs.columns, pairs.height) == (
-        ["text_id", "doc_id", "score", "text", "title"],
+        ["text_id", "doc_id", "score", "text", "title", "verdict"],
         2 * 473,
     )
     assert all(50 <= load <= 70 for load in Counter(pairs["doc_id"]).values())
@@ -290,6 +290,11 @@ def test_an_option_that_has_no_effect_gets_a_warning(run, source, shelf, saved, 
     given = [{"SOURCE": source, "SHELF": shelf}.get(each, each) for each in arguments.split()]
     flag = arguments.rpartition("--")[2].split()[0]
     assert run(*given, "--out", "out", "--quiet").err == f"Warning: --{flag} has no effect here.\n"
+
+
+def test_only_topics_has_a_draft(run, source, shelf):
+    given = "match", source, shelf, "--encoder", "none", "--quality", "draft", "--out", "out"
+    assert "--quality draft has no effect here" in run(*given, "--no-report").err
 
 
 def test_include_and_exclude_choose_the_documents(run, source, shelf):

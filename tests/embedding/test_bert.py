@@ -35,7 +35,7 @@ def files():
 
 @pytest.fixture
 def folder(files, tmp_path):
-    for file in (files.weights, files.tokenizer, files.folder / "config.json"):
+    for file in (files.weights, files.folder / "tokenizer.json", files.folder / "config.json"):
         shutil.copy(file, tmp_path)
     return tmp_path
 

@@ -26,7 +26,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 def fill(name, count=200):
     texts = [f"{name} {number}" for number in range(count)]
-    VectorCache("encoder").put(texts, np.ones((count, 384), np.float32))
+    VectorCache("encoder").write("", dict.fromkeys(texts, bytes(1536)))
     return texts
 
 
@@ -34,18 +34,18 @@ def test_it_stays_bounded_and_keeps_the_newest(tmp_path, monkeypatch):
     monkeypatch.setenv("GISTMAP_CACHE_MB", "1")
     batches = [fill(batch) for batch in range(20)]
     assert (tmp_path / "vectors.sqlite").stat().st_size < 1_500_000
-    assert not VectorCache("encoder").get(batches[0])
-    assert len(VectorCache("encoder").get(batches[-1])) == 200
+    assert not VectorCache("encoder").read("", batches[0])
+    assert len(VectorCache("encoder").read("", batches[-1])) == 200
 
 
 def test_it_keeps_encoders_apart():
-    assert not VectorCache("another").get(fill("text"))
+    assert not VectorCache("another").read("", fill("text"))
 
 
 def test_it_is_shared_safely():
     with ThreadPoolExecutor(4) as pool:
         texts = [text for batch in pool.map(fill, range(12)) for text in batch]
-    assert len(VectorCache("encoder").get(texts)) == len(texts)
+    assert len(VectorCache("encoder").read("", texts)) == len(texts)
 
 
 def test_damage_costs_only_a_warning(tmp_path):
@@ -107,5 +107,5 @@ def test_a_damaged_entry_is_encoded_again_and_mended(tmp_path, texts, damage):
 def test_it_needs_no_shared_memory_which_a_network_share_lacks(tmp_path):
     texts = fill("text")
     assert execute(tmp_path, "PRAGMA journal_mode = WAL") == [("wal",)]
-    assert len(VectorCache("encoder").get(texts)) == 200
+    assert len(VectorCache("encoder").read("", texts)) == 200
     assert execute(tmp_path, "PRAGMA journal_mode") == [("delete",)]

@@ -62,7 +62,7 @@ def test_cuda_without_a_gpu_is_refused():
 def test_a_model_says_when_it_runs_at_another_precision(model, tmp_path):
     files = locate(ENGLISH, ["float32"])
     (tmp_path / "floats").mkdir()
-    for file in (files.weights, files.tokenizer):
+    for file in (files.weights, files.folder / "tokenizer.json"):
         shutil.copy(file, tmp_path / "floats")
     model.save(tmp_path / "model")
     text = "Do you lend helmets?"

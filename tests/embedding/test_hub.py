@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from gistmap import InputError
 from gistmap.embedding import Resources, choose_encoder, restore_encoder
-from gistmap.embedding.builtin import ENGLISH, MULTILINGUAL, PINS
+from gistmap.embedding.builtin import ENGLISH, MULTILINGUAL, PINS, SENTIMENT
 from gistmap.embedding.sources import locate
 
 NAME, OLD, NEW = "some/model", "a" * 40, "b" * 40
@@ -136,7 +136,9 @@ def test_a_saved_model_opens_offline_without_the_files_that_format_1_ignored(hub
     saved = identity()._replace(query_prompt="", max_tokens=None, pooling=None, name="other/model")
     cache_as_another_program_would([*plain, "modules.json", "pool/config.json"], "other/model")
     hub.go_offline()
-    assert restore_encoder(saved, "auto", Resources()).identity.pooling == "cls"
+    by_cls = restore_encoder(saved._replace(name=NAME, pooling="cls"), "auto", Resources())
+    found = restore_encoder(saved, "auto", Resources()).encode(["A lost card"])
+    assert np.array_equal(found, by_cls.encode(["A lost card"]))
 
 
 def test_the_multilingual_encoder_is_the_tested_file_though_the_hub_has_an_export(plain, request):
@@ -175,3 +177,18 @@ def test_an_export_in_two_files_is_fetched_whole(hub, plain, tmp_path):
     hub.commits[OLD]["onnx/model.onnx_data"] = data.read_bytes()
     found = choose_encoder("split/model", False, Resources(cache=False)).encode(["a flat tyre"])
     assert np.vdot(found, expected) > 0.99
+
+
+def test_the_sentiment_model_is_never_run_from_its_classifier(hub, plain):
+    """The hub has an export of it, which gives logits."""
+    hub.commits[PINS[SENTIMENT].commit] = plain | {"onnx/model.onnx": b"the classifier"}
+    with pytest.raises(InputError, match="no weights that can run"):
+        choose_encoder(SENTIMENT, False, Resources(cache=False))
+    assert "model.safetensors" in hub.asked
+    assert not [file for file in hub.asked if file.endswith(".onnx")]
+
+
+def test_pooling_is_fetched_without_modules_and_no_absence_misleads_other_programs(hub, plain):
+    hub.commits[OLD] = plain | {"1_Pooling/config.json": CLS["pool/config.json"]}
+    assert choose_encoder(NAME, False, Resources(cache=False)).identity.pooling == "cls"
+    assert try_to_load_from_cache(NAME, "modules.json") is None

@@ -33,7 +33,7 @@ def st(need):
 
 @pytest.fixture(scope="module")
 def tokenizer_file():
-    return locate(ENGLISH, ["int8"]).tokenizer
+    return locate(ENGLISH, ["int8"]).folder / "tokenizer.json"
 
 
 @pytest.fixture(scope="module")
@@ -156,6 +156,17 @@ def test_a_default_prompt_and_a_cut_width(st, build, tmp_path):
     assert np.allclose(encoder(tmp_path).encode(TEXTS, role="passage"), expected, atol=0.02)
 
 
+def test_a_model_of_format_1_keeps_its_whole_width(build, tmp_path):
+    build()
+    fitted = encoder(tmp_path)
+    vectors, format_1 = fitted.encode(TEXTS), EncoderIdentity(*fitted.identity[:3])
+    change(tmp_path / "config_sentence_transformers.json", truncate_dim=8)
+    restored = restore_encoder(format_1, "auto", Resources())
+    assert np.array_equal(restored.encode(TEXTS), vectors)
+    saved_again = restore_encoder(restored.identity, "auto", Resources(cache=False))
+    assert np.array_equal(saved_again.encode(TEXTS), vectors)
+
+
 def test_a_cased_tokeniser_that_the_model_feeds_lower_case(st, build, tmp_path):
     build()
     change(tmp_path / "tokenizer.json", normalizer=None)
@@ -260,7 +271,7 @@ def test_e5_gets_the_prompts_of_its_readme(st, texts, tmp_path):
 
 def test_a_copy_of_the_default_model_keeps_its_authors_length(tmp_path):
     files = locate(ENGLISH, ["int8"])
-    for file in (files.weights, files.tokenizer, files.folder / "config.json"):
+    for file in (files.weights, files.folder / "tokenizer.json", files.folder / "config.json"):
         shutil.copy(file, tmp_path)
     (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 512}')
     assert np.array_equal(encoder(tmp_path).encode([LONG]), encoder("auto").encode([LONG]))

@@ -13,6 +13,7 @@ from gistmap.embedding.choice import MULTILINGUAL
 from gistmap.embedding.sources import locate
 from gistmap.embedding.transformer import Transformer
 from gistmap.numerics import unit_rows
+from gistmap.topics.fitted import fit_of
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +77,7 @@ assert "torch" not in sys.modules
 
 def test_chinese_topics_get_chinese_names(translations):
     model = gistmap.TopicModel(5).fit([row["zh"] for row in translations])
-    assert model.fit_.state.scorer.space.source.identity.name == MULTILINGUAL
+    assert fit_of(model).state.scorer.space.source.identity.name == MULTILINGUAL
     assert all(len(name) > 1 and not name.isascii() for name in model.topics_["name"])
 
 

@@ -6,7 +6,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from gistmap import InputError
-from gistmap.files.store import PackedStrings, Saved, pack_strings, read_saved, write_saved
+from gistmap.files.store import Saved, read_saved, write_saved
+from gistmap.files.strings import PackedStrings, pack_strings
 
 WORDS = ["café", "", "🚲"]
 ARRAYS = {

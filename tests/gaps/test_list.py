@@ -7,7 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps
+from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps, read_texts
+from gistmap.embedding import Encoder, vectors
+from gistmap.gaps.coverage import OwnMatches
+from gistmap.gaps.nearest import nearest_place
 from gistmap.gaps.since import read_earlier
 
 UNCOVERED = {"child-seats", "helmets", "fitness-apps"}
@@ -38,6 +41,70 @@ def test_the_first_gaps_are_the_uncovered_themes(found, themes):
     assert "helmet" in helmets.title.lower() and "helmet" in helmets.missing[0].lower()
     assert (helmets.action, len(set(helmets.examples))) == ("write", 5)
     assert helmets.texts >= 25 and helmets.certainty > 0.85
+
+
+def asking(*subjects):
+    return [f"{opening} {each}?" for each in subjects for opening in ("Can I", "How do I")]
+
+
+def gap_of(asked, texts, articles, model, **settings):
+    result = find_gaps(asked + texts, articles, model=model, **settings)
+    return result.gaps[result.texts[0].gap - 1]
+
+
+def test_a_gap_on_kinds_of_one_thing_names_them(texts, articles, model):
+    kinds = ["Turbo", "Eco", "Winter", "Cargo"]
+    gap = gap_of(asking(*(f"use the {kind} mode" for kind in kinds)), texts, articles, model)
+    assert gap.title.endswith(" and other modes")
+    assert set(gap.missing) >= {f"{kind} mode" for kind in kinds}
+
+
+def test_a_gap_on_two_things_names_both(texts, articles, model):
+    colours = ["Color", "Color Tone", "Color Space", "Color Depth", "Color Profile"]
+    things = [*colours, "Contrast", "High Contrast", "Contrast Enhancer", "Contrast Level"]
+    gap = gap_of(asking(*(f"configure {each}" for each in things)), texts, articles, model)
+    assert gap.title.lower() == "color and contrast"
+
+
+def test_missing_terms_are_as_written_and_truly_missing(found, texts, articles):
+    written = {each.id: each.text.lower() for each in articles}
+    assert all(row.missing for row in found.gaps[:3])
+    for row in found.gaps:
+        asked = " ".join(np.array(texts)[np.array(found.texts["gap"]) == row.gap])
+        for phrase in row.missing:
+            assert phrase in asked and f" {phrase.lower()} " not in written[row.doc_id]
+
+
+def test_missing_terms_of_an_unspaced_script_get_no_spaces():
+    asked = ["儿童座椅在哪里租", "有没有儿童座椅", "我想要儿童座椅", "儿童座椅多少钱"]
+    shelf = {"login": "忘记密码时，请用电子邮件重置密码。", "refunds": "退款需要五个工作日。"}
+    topics = find_gaps(asked, shelf, encoder="none", n_topics=1).topics
+    assert topics["missing"] == [["儿童座椅"]]
+
+
+def test_the_nearest_document_suits_all_the_texts_and_not_only_the_most():
+    # Two texts barely prefer document 0, and the third is far from it.
+    leaders = np.array([[0, 1, 2], [0, 1, 2], [1, 2, 0]])
+    scores = np.array([[1.0, 0.9, 0.1], [1.0, 0.9, 0.1], [1.2, 0.3, 0.2]])
+    quotes = leaders.ravel().astype(str)
+    ranked = pl.DataFrame({"passage": quotes, "location": quotes, "score": scores.ravel()})
+    own = OwnMatches(np.zeros(3), {"held": np.ones(3)}, leaders, scores, ranked)
+    assert nearest_place(own, np.arange(3)) == (1, "1", "1", False)
+    assert nearest_place(own, np.arange(2)) == (0, "0", "0", True)
+
+
+def test_without_the_cache_no_text_is_encoded_twice(texts, articles, model, monkeypatch):
+    monkeypatch.setattr(vectors, "_MOST_HELD", 10)
+    encoded, encode = [], Encoder.encode
+
+    def noting(self, batch, *rest, **named):
+        encoded.extend(batch)
+        return encode(self, batch, *rest, **named)
+
+    monkeypatch.setattr(Encoder, "encode", noting)
+    long = [text for text in texts if len(text.split()) > 8][:40]
+    find_gaps(long, articles[:2], model=model, cache=False)
+    assert encoded and set(long).isdisjoint(encoded)
 
 
 def test_the_tables_agree(found, articles):
@@ -116,6 +183,7 @@ def test_a_new_article_closes_its_gap(found, texts, articles, model, tmp_path, f
     assert "closed" in changes("helmet")
     assert (changes("kayak"), changes("seat")) == (["new"], ["open"])
     assert all((row.gap is None) == (row.texts == 0) for row in later)
+    assert all((row.action is None) == (row.change == "closed") for row in later)
 
 
 def test_a_gap_that_nobody_asks_about_any_more_stays_open(
@@ -159,6 +227,15 @@ def test_a_language_model_confirms_dismisses_or_fails(found, texts, articles, mo
     assert (last.check, last.gap) == ("dismissed", len(found.gaps))
     assert "helmet" in last.title.lower()
     assert result.texts["gap"].count(last.gap) == last.texts
+
+
+def test_a_language_model_is_told_the_surveys_question(texts, articles, chat_server, tmp_path):
+    pl.DataFrame({"What should we improve?": texts[:30]}).write_csv(tmp_path / "survey.csv")
+    chat_server.replies.append(lambda _: f"Name {len(chat_server.requests)}")
+    llm = {"llm_url": chat_server.url, "llm_model": "tiny"}
+    with pytest.warns(GistmapWarning, match="and the question"):
+        find_gaps(read_texts(tmp_path / "survey.csv"), articles, n_topics=2, **llm)
+    assert "What should we improve?" in str(chat_server.requests[0][2])
 
 
 def test_the_command(run, examples):

@@ -130,6 +130,25 @@ def test_a_message_names_a_flag_or_an_argument(run, source, file):
     assert str(InputError("Use '--id none', not --idle.")) == "Use id='none', not --idle."
 
 
+@pytest.mark.parametrize(("name", "value"), [("encoder", "none"), ("language", "de")])
+def test_a_setting_that_an_estimator_overrules_is_named(texts, articles, model, name, value):
+    few, matcher, asked = texts[:40], gistmap.Matcher().fit(articles), {name: value}
+    for job in [
+        lambda: find_topics(few, model=model, **asked),
+        lambda: find_matches(few, matcher, **asked),
+        lambda: find_assignments(few, matcher, 1, 40, **asked),
+        lambda: find_gaps(few, matcher, model=model, **asked),
+    ]:
+        with pytest.warns(UserWarning, match=f"keeps its own {name}"):
+            job()
+
+
+@pytest.mark.filterwarnings("error:.*keeps its own")
+def test_a_setting_that_agrees_with_the_estimator_passes(texts, articles):
+    matcher = gistmap.Matcher(encoder="none").fit(articles)
+    assert len(find_matches(texts[:5], matcher, top=1, encoder="none").matches) == 5
+
+
 def test_a_columns_name_needs_a_table(texts):
     with pytest.raises(InputError, match="read_texts"):
         find_topics(texts, by="plan")

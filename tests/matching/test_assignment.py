@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from gistmap import InputError, assign
-from gistmap.matching.assignment import check_assignment
+from gistmap import GistmapWarning, InputError, assign, find_assignments, read_texts
 
 
 def best_total(scores, per_text, capacities, min_load, conflicts):
@@ -20,7 +19,7 @@ def best_total(scores, per_text, capacities, min_load, conflicts):
     totals = []
     for chosen in product(*choices):
         loads = Counter(document for each in chosen for document in each)
-        if all(min_load <= loads[d] <= capacities[d] for d in range(documents)):
+        if all(min_load * (most > 0) <= loads[d] <= most for d, most in enumerate(capacities)):
             totals.append(sum(scores[t, d] for t, each in enumerate(chosen) for d in each))
     return max(totals, default=None)
 
@@ -31,7 +30,7 @@ def test_equals_brute_force_and_refuses_just_what_is_impossible():
         texts, documents = random.integers(1, 6), random.integers(1, 5)
         scores = random.normal(size=(texts, documents)).round(case % 3 * 3)
         per_text, min_load = random.integers(1, 3), random.integers(0, 2)
-        capacities = random.integers(min_load, 6, documents)
+        capacities = random.integers(0, 6, documents)
         conflicts = {(t + 1, d + 1) for t, d in np.argwhere(random.random(scores.shape) < 0.25)}
         best = best_total(scores, per_text, capacities, min_load, conflicts)
         outcomes[best is None] += 1
@@ -44,7 +43,7 @@ def test_equals_brute_force_and_refuses_just_what_is_impossible():
         loads = Counter(document for _, document in pairs)
         assert sum(result["score"]) == pytest.approx(best, abs=1e-9)
         assert Counter(text for text, _ in pairs) == dict.fromkeys(range(1, texts + 1), per_text)
-        assert all(min_load <= loads[d + 1] <= capacities[d] for d in range(documents))
+        assert all(min_load * (c > 0) <= loads[d] <= c for d, c in enumerate(capacities, 1))
         assert not pairs & conflicts
     assert min(outcomes[True], outcomes[False]) > 80
 
@@ -89,7 +88,7 @@ def test_the_scores_are_left_as_they_were():
         ({"per_text": 4}, "needs 4 documents, but only 3 of 3"),
         ({"per_text": 2, "capacity": [99, 1, 1]}, "8 places.* offer 6, each taking a text only"),
         ({"min_load": 2}, r"needs 6 places \(3 documents × 2\).* only 4 places"),
-        ({"min_load": 1, "capacity": [4, 4, 0]}, "load of 1 is above the capacity of 'z'"),
+        ({"min_load": 2, "per_text": 2, "capacity": [4, 4, 1]}, "2 is above the capacity of 'z'"),
         ({"conflicts": [("a", d) for d in "xyz"]}, r"1 text \('a'\): 1 needed, 0 to be had"),
         (
             {"capacity": 2, "conflicts": list(product("abc", "yz"))},
@@ -113,8 +112,6 @@ def test_the_scores_are_left_as_they_were():
 def test_an_impossible_request_names_its_constraint(settings, message):
     settings = {"per_text": 1, "capacity": 4} | settings
     with pytest.raises(InputError, match=message):
-        check_assignment(list("abcd"), list("xyz"), **settings)
-    with pytest.raises(InputError, match=message):
         assign(np.ones((4, 3)), text_ids=list("abcd"), doc_ids=list("xyz"), **settings)
 
 
@@ -136,3 +133,16 @@ def test_a_data_frames_labels_are_the_ids():
     scores = pd.DataFrame([[0.1, 0.9], [0.8, 0.2]], index=["p", "q"], columns=["Ana", "Bo"])
     assert list(assign(scores, 1, {"Ana": 1, "Bo": 1})) == [("p", "Bo", 0.9), ("q", "Ana", 0.8)]
     assert assign(scores, 1, 1, doc_ids=["x", "y"])["doc_id"] == ["y", "x"]
+
+
+def test_conflicts_that_may_mean_a_column_of_numbers_get_a_warning(tmp_path):
+    papers, conflicts = tmp_path / "papers.csv", tmp_path / "conflicts.csv"
+    papers.write_text("Paper,text\n2,tidal power stations\n3,bird song\n")
+    conflicts.write_text("Paper,Reviewer\n2,ana\n")
+    people = {"ana": "We study tidal power stations.", "bo": "We record bird song."}
+    settings = {"conflicts": conflicts, "encoder": "none"}
+    with pytest.warns(GistmapWarning, match="by position.*column 'Paper'"):
+        found = find_assignments(read_texts(papers), people, 1, 1, **settings).assignments
+    assert found["doc_id"] == ["ana", "bo"] and "none" not in found["verdict"]
+    found = find_assignments(read_texts(papers, id="paper"), people, 1, 1, **settings).assignments
+    assert (found["doc_id"], found["verdict"]) == (["bo", "ana"], ["none", "none"])

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 from gistmap import Matcher
+from gistmap.matching.base import fitted_index
 from gistmap.matching.cgnet.simplex import exact_flow
 from gistmap.matching.flow import as_edges, greedy_flow
 from gistmap.matching.index import IndexedShelf
@@ -34,7 +35,9 @@ def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(
 ):
     # So small a corpus relates few terms, and only related terms compete for a capacity.
     monkeypatch.setattr("gistmap.matching.related._LEAST_COSINE", 0.3)
-    index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts]).index_.words
+    index = fitted_index(
+        Matcher(encoder="none").fit([*(each.text for each in articles), *texts])
+    ).words
     edges = prepare(
         [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)],
         IndexedShelf(None, index, analyzer("en"), {}),

@@ -6,9 +6,11 @@ import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError, Matcher
+from gistmap.matching.base import fitted_index
 from gistmap.matching.probes import PROBES
 
 OFF_TOPIC = ["Glaciers retreat as the climate warms", "qwzx vvkj", "", None]
+NEAR_CAPTIONS = ["Subtitles", "Programme titles", "Teletext pages", "Menus"]
 
 
 @pytest.fixture(scope="module", params=["auto", "none"])
@@ -148,7 +150,7 @@ def test_a_title_counts(encoder):
     body = "Open the settings, choose the second tab, and follow the steps there."
     shelf = [gistmap.Document(title, body, title) for title in ("Invoices", "Passwords", "Exports")]
     if encoder == "own":
-        encoder = Matcher().fit(shelf).index_.encoder.encode
+        encoder = fitted_index(Matcher().fit(shelf)).encoder.encode
     assert Matcher(encoder=encoder).fit(shelf).predict("my password").tolist() == ["Passwords"]
 
 
@@ -185,3 +187,13 @@ def test_an_error_code_finds_its_page(matcher, articles):
     shelf = [*articles, gistmap.Document("codes", f"{articles[0].text}\nE4012 means a flat tyre.")]
     [row] = Matcher(encoder=matcher.encoder).fit(shelf).match("E4012", top=1)
     assert row.doc_id == "codes" and row.verdict != "none"
+
+
+def test_an_answer_inside_a_passage_on_other_things_is_read(articles):
+    aside = "To switch the captions on, press Select."
+    first, *others = (each.text[:550] for each in articles[:5])
+    near = [f"{each} appear on the screen of the television." for each in NEAR_CAPTIONS]
+    manual = "\n".join(f"# Part\n{each}" for each in [*near, *others, f"{first}\n{aside}"])
+    shelf = [manual, *(each.text for each in articles[5:])]
+    why = Matcher().fit(shelf).explain("How do I switch the captions on?", 1)
+    assert aside in why.passage

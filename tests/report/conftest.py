@@ -22,6 +22,7 @@ def small_gaps(**changes):
     coverage = [0.9] * 12 + [0.1] * 8 + [0.8, 0.499, 0.5, None]
     best = ["refunds.md"] * 20 + ["locks.md"] * 4
     vectors = np.eye(8)[[each or 0 for each in ids]] + np.random.default_rng(0).random((24, 8)) / 9
+    groups = shares_by_group(ids[:23], ["card"] * 12 + ["cash"] * 8 + ["card"] * 3)
     findings = Findings(
         kind="gaps",
         source="tickets.csv",
@@ -94,8 +95,7 @@ def small_gaps(**changes):
             [f"2026-{month:02}-15" for month in [1] * 6 + [2] * 6 + [3] * 8 + [1, 2, 3]],
             period="month",
         ).to_polars(),
-        groups=shares_by_group(ids[:23], ["card"] * 12 + ["cash"] * 8 + ["card"] * 3).to_polars(),
-        group_name="paid by",
+        groups=groups.to_polars().with_columns(by=pl.lit("paid by")),
     )
     return dataclasses.replace(findings, **changes)
 
@@ -158,6 +158,7 @@ def survey(findings):
         trends=None,
         groups=None,
         counts_mentions=True,
+        shows_themes=False,
         coded=[True] * 4 + [False] * 20,
         agreement=pl.DataFrame(agreement),
         review=pl.DataFrame({"position": [13, 5], "topics": [[1], [0, 1]]}),
@@ -197,24 +198,30 @@ def demo(tmp_path_factory, messages, examples):
 
 
 @pytest.fixture(scope="module")
-def browser(need):
+def window(need):
+    """A window that stays open for its tabs, since a new one takes longer than most tests."""
     need("playwright")
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     need("Chromium", program is not None)
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+        context = browser.new_context()
+        context.new_page()
+        yield context
 
 
 @pytest.fixture
-def visit(browser, written):
+def visit(window, written):
     """Open findings or a file. The test fails if the page logs, throws or requests anything."""
     pages, faults = [], []
 
-    def open_page(source, address="", **settings):
+    def open_page(source, address="", viewport=None, **settings):
         url = (written(source)[0] if isinstance(source, Findings) else source).as_uri()
-        page = browser.new_page(**settings)
+        page = window.browser.new_page(**settings) if settings else window.new_page()
+        if viewport:
+            page.set_viewport_size(viewport)
         page.set_default_timeout(15_000)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", faults.append)
@@ -226,5 +233,7 @@ def visit(browser, written):
 
     yield open_page
     for page in pages:
+        if page.context is window:
+            page.evaluate("localStorage.clear()")
         page.close()
     assert faults == []

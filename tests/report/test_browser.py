@@ -78,14 +78,14 @@ def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_mont
 
 
 def test_each_column_of_groups_has_its_section(visit, findings):
-    first = findings().groups.with_columns(by=pl.lit("paid by"))
+    first = findings().groups
     second = first.with_columns(group="in " + pl.col("group"), by=pl.lit("city"))
     trends = findings().trends.with_columns(overall_trend="trend", trend=pl.lit("steady"))
     page = visit(findings(groups=pl.concat([first, second]), trends=trends, trends_within=["city"]))
     assert page.texts("#groups h2, #groups-1 h2") == ["By paid by", "By city"]
     assert page.texts("#groups-1 .name")[:2] == ["in card", "in cash"]
     assert page.texts("#trends h3")[0] == "helmets Rising only overall"
-    assert "within each city" in page.texts("#trends .note")[0]
+    assert "only texts of the same city" in page.texts("#trends .note")[0]
 
 
 def test_many_topics_lead_with_themes_that_open_into_them(visit, findings):
@@ -146,6 +146,11 @@ def test_search_finds_phrases_word_forms_and_ids(visit, findings):
     assert page.texts("#texts .id") == ["T-1001", "T-61001"]
     page.get_by_role("searchbox").fill("battery")
     assert page.texts("#texts mark") == ["Batteries", "battery"]
+
+
+def test_a_list_keeps_a_texts_lines_but_not_its_blank_ones(visit, findings):
+    page = visit(findings("topics", texts=["Hello,\n\nNo refund", *findings().texts[1:]]))
+    assert page.locator("#texts .words").first.inner_text() == "Hello,\nNo refund"
 
 
 def test_back_closes_the_sheet_and_its_address_opens_it(visit, findings):
@@ -261,14 +266,13 @@ def with_everywhere(findings, words):
     listed = {column: pl.lit([words]) for column in ("words", "examples", "missing")}
     return findings(
         source=words,
-        group_name=words,
         texts=[words + text for text in plain.texts],
         topics=extended(plain.topics, "name", "theme", "doc_id").with_columns(**listed),
         documents=extended(plain.documents, "doc_id", "title"),
         matches=extended(plain.matches, "doc_id", "passage", "location").with_columns(
             evidence=pl.lit([words])
         ),
-        groups=extended(plain.groups, "group"),
+        groups=extended(plain.groups, "group", "by"),
         gaps=extended(plain.gaps, "title", "doc_id", "passage", "location").with_columns(
             **dict.fromkeys(("missing", "examples", "outline"), pl.lit([words]))
         ),

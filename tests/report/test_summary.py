@@ -68,11 +68,30 @@ def test_no_gap_is_no_claim_that_every_text_is_answered(findings):
 def test_a_survey_counts_mentions_and_leaves_out_what_is_excluded(survey):
     assert in_words(survey) == (
         "20 texts, sorted into 2 codes",
-        "The most mentioned is helmets (70%). In refunds, 6 of 12 texts are the same one. "
+        "The most mentioned is helmets (70%). "
+        "In refunds, 6 of 12 texts say only “Refund my payment” "
         "Worse ratings go with refunds. About 40% of the texts praise, and 45% complain. "
         "On coded rows that it hadn't seen, 71% of gistmap's codes were also the person's, and it "
         "found 66% of theirs.",
         ["4 coded by people", "1 set aside as empty or non-answers", "3 excluded from the shares"],
+    )
+
+
+def test_an_excluded_texts_further_codes_count_toward_no_share(survey):
+    labels = survey.labels.with_columns(
+        other_topics=pl.Series([[1]] * 6 + [[]] * 14 + [[1]] * 3 + [[]])
+    )
+    topics = survey.topics.with_columns(mentions=pl.Series([12, 17, 3]))
+    assert "helmets (70%)" in in_words(replace(survey, labels=labels, topics=topics))[1]
+
+
+def test_codes_given_too_often_or_too_seldom_are_named(survey):
+    columns = {"coded": [160, 100, 57, 3], "precision": [0.7, 0.9, 0.63, 0.1]}
+    columns["recall"] = [0.7, 0.5, 0.84, 1.0]
+    agreement = survey.agreement.with_columns(pl.DataFrame(columns))
+    assert in_words(replace(survey, agreement=agreement, agreement_errs_low=True))[1].endswith(
+        "so this errs low. "
+        "The shares are estimates, and there it gave helmets too often; and refunds too seldom."
     )
 
 
@@ -96,16 +115,17 @@ def test_a_trend_that_vanishes_within_groups_is_not_called_one(findings):
         overall_trend="trend", trend=pl.col("trend").replace("falling", "steady")
     )
     assert in_words(findings("topics", trends=trends, trends_within=["city"], groups=None))[1] == (
-        "The largest is refunds (52%). Within each city, helmets is rising. "
-        "1 topic rises or falls overall, but not clearly within each city."
+        "The largest is refunds (52%). Allowing for city, helmets is rising. "
+        "1 topic rises or falls overall, but not after allowing for city."
     )
+    assert in_words(findings("topics", groups=None))[1].endswith("who wrote can cause that too.")
 
 
 def test_topics_count_only_the_texts_that_have_one(findings):
     assert in_words(findings("topics", trends=None, groups=None)) == (
         "23 texts fall into 3 topics",
         "The largest is refunds (52%).",
-        ["4.3% fit no topic well", "1 set aside as empty or non-answers"],
+        ["4.3% have a doubtful topic", "1 set aside as empty or non-answers"],
     )
 
 
@@ -132,5 +152,5 @@ def test_an_assignment_gives_its_loads_and_its_poor_pairs(findings):
     assert in_words(findings("assign", documents=documents))[:2] == (
         "24 texts assigned to 2 documents",
         "Each text has 1 document, and each of those has 4 to 20 texts. "
-        "10 of 24 pairs are no real match.",
+        "10 of 24 pairs show little in common: check those by hand.",
     )

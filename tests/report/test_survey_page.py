@@ -11,7 +11,7 @@ def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
     assert page.texts("#ranking .name") == ["helmets", "refundsRepeated text"]
     assert page.texts("#ranking .value") == ["1470%", "1260%"]
     assert page.texts("#ranking .example")[1] == "6 of these are the same text: “Refund my payment”"
-    assert "locksExcluded3" in page.texts("#themes li")
+    assert page.texts("#themes li, #themes summary") == ["helmets14", "refunds12", "locksExcluded3"]
     page.locator("#ranking a").first.click()
     assert page.texts("#sheet .count") == ["14 texts"]
 
@@ -56,7 +56,7 @@ def test_only_the_rows_that_were_checked_are_downloaded(visit, survey):
     second.get_by_label("Add a code").fill("LOCKS; speed")
     page.keyboard.press("Enter")
     page.locator("#texts .text-row > summary").first.click()
-    page.get_by_text("Confirm or correct").last.click()
+    page.locator("#texts").get_by_text("Confirm or correct").click()
     page.locator("#texts").get_by_role("button", name="Confirm").click()
     page.reload()
     assert page.texts("#edits code") == [

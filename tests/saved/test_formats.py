@@ -9,26 +9,40 @@ import pytest
 import gistmap
 from gistmap.embedding.choice import ENGLISH
 from gistmap.embedding.sources import locate
+from gistmap.files.store import FORMAT
 
-FOLDER = Path(__file__).parent / "format-1"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
-WITH_ENCODER = ("topics", "index")
+HERE = Path(__file__).parent
+FORMATS = range(1, FORMAT + 1)
+EXPECTED = {
+    (number, name): expected
+    for number in FORMATS
+    for name, expected in json.loads((HERE / f"format-{number}/expected.json").read_bytes()).items()
+}
+WITH_ENCODER = ("topics", "coded", "student", "index")
 
 pytestmark = pytest.mark.filterwarnings("ignore::gistmap.GistmapWarning")
 
 
-def load(name):
+def load(folder):
     # A mirror of the hub may not serve the revision that was saved, so take the one at hand.
-    encoder = locate(ENGLISH, ["int8"]).folder if name in WITH_ENCODER else "auto"
-    return gistmap.load(FOLDER / name, encoder=encoder)
+    encoder = locate(ENGLISH, ["int8"]).folder if folder.name in WITH_ENCODER else "auto"
+    return gistmap.load(folder, encoder=encoder)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_format_1_gives_what_it_gave(name):
-    model, expected = load(name), EXPECTED[name]
+def saved(number, name):
+    return load(HERE / f"format-{number}" / name)
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+@pytest.mark.parametrize(("number", "name"), EXPECTED)
+def test_a_folder_gives_what_it_gave(number, name, is_saved_again, tmp_path):
+    model, expected = saved(number, name), EXPECTED[number, name]
+    if is_saved_again:
+        model.save(tmp_path / name)
+        model = load(tmp_path / name)
     assert model.get_feature_names_out().tolist() == expected["names"]
     assert model.predict(expected["texts"]).tolist() == expected["predicted"]
-    if name.startswith("index"):
+    if number == 1 and name.startswith("index"):
         # An index is brought up to date from its text, so it scores as a new one does.
         documents = map(gistmap.Document, model.doc_ids_, model.documents_, model.titles_)
         fresh = gistmap.Matcher(encoder=model.encoder if name == "index" else "none").fit(documents)
@@ -37,16 +51,37 @@ def test_format_1_gives_what_it_gave(name):
     slack = 0.03 if name in WITH_ENCODER else 1e-3
     found = model.transform(expected["texts"])
     np.testing.assert_allclose(found, expected["transformed"], atol=slack)
+    if "status" in expected:
+        labels = model.label(expected["texts"])
+        assert labels["other_topics"] == expected["other_topics"]
+        for status, wanted in zip(labels["status"], expected["status"], strict=True):
+            assert status == wanted or {status, wanted} == {"ok", "unsure"}
 
 
+@pytest.mark.parametrize("number", FORMATS)
 @pytest.mark.parametrize("name", ["topics", "topics-no-encoder"])
-def test_a_model_of_format_1_can_be_edited_and_updated(name, texts):
-    model = gistmap.update(gistmap.edit(load(name), n_topics=4), texts[:60])
+def test_a_model_can_be_edited_updated_and_taught(number, name, texts):
+    model = gistmap.update(gistmap.edit(saved(number, name), n_topics=4), texts[:60])
     assert "Head gear" in model.topics_["name"]
     assert len(model.topics_) >= 4
+    taught = gistmap.teach(saved(number, name), ["A hard hat for my child"], ["Head gear"])
+    assert taught.label(["A hard hat for my child"])["topic_name"] == ["Head gear"]
 
 
+@pytest.mark.parametrize("name", ["coded", "coded-no-encoder"])
+def test_a_coded_model_keeps_its_lessons(name):
+    model = gistmap.teach(saved(2, name), ["A hard hat for my child"], ["Head gear"])
+    assert model.agreement_[0].coded == 30
+    assert model.label(["please move me"])["topic_name"] == ["Passwords"]
+
+
+@pytest.mark.parametrize("number", FORMATS)
 @pytest.mark.parametrize("name", ["index", "index-no-encoder", "cgnet"])
-def test_an_index_of_format_1_still_quotes_its_passages(name):
-    [match] = load(name).match(EXPECTED[name]["texts"][0], top=1)
+def test_an_index_still_quotes_its_passages(number, name):
+    [match] = saved(number, name).match(EXPECTED[number, name]["texts"][0], top=1)
     assert "helmet" in match.passage
+
+
+def test_a_saved_list_of_gaps_serves_as_the_earlier_one(texts, articles):
+    gaps = gistmap.find_gaps(texts, articles, since=HERE / "format-2" / "gaps").gaps
+    assert {gap.title: gap.change for gap in gaps}["logging in"] == "closed"

@@ -7,6 +7,7 @@ import pytest
 from gistmap import InputError
 from gistmap.text.boilerplate import without_boilerplate
 from gistmap.text.clauses import clauses
+from gistmap.text.cleaning import NON_ANSWER, Cleaner
 from gistmap.text.languages import choose_language
 from gistmap.text.nonanswers import is_non_answer
 from gistmap.text.words import analyzer
@@ -103,3 +104,8 @@ def test_the_language_is_detected(code, examples, texts):
 def test_an_unknown_language_is_refused():
     with pytest.raises(InputError, match="ISO 639"):
         choose_language("klingonese", [])
+
+
+def test_a_chats_own_notices_are_set_aside():
+    rows = ["<@U01AB> has joined the channel", "Nobody has joined the channel that I made"]
+    assert Cleaner().clean(rows).of_row.tolist() == [NON_ANSWER, 0]

@@ -41,6 +41,7 @@ def test_terms_are_never_blank(text, language):
         ("See HTTP://X.EXAMPLE", ["See"]),
         ("See WWW.X.EXAMPLE", ["See"]),
         ("C++ and C# give E1042", ["C++", "and", "C#", "give", "E1042"]),
+        (".NET fails.NETWORK is up", [".NET", "fails", "NETWORK", "is", "up"]),
         ("#outage at https://x.example/a?b=1 &amp; me@x.example", ["outage", "at"]),
     ],
 )
@@ -82,3 +83,7 @@ def test_a_vocabulary_of_format_1_still_finds_its_japanese_terms():
     known = {term: number for number, term in enumerate(saved)}
     found = term_sequences(["宅配便がとても遅くて困ります"], analyzer("ja"), known)
     assert [saved[each] for each in found.ids] == saved
+
+
+def test_dot_net_keeps_the_term_that_saved_models_know():
+    assert analyzer("en").terms(".NET") == ["net"]

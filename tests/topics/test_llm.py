@@ -1,6 +1,7 @@
 import pytest
 
 from gistmap import GistmapWarning, InputError, edit, load, name_topics
+from gistmap.topics.fitted import fit_of
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +68,10 @@ def test_descriptions_and_themes_are_given_and_saved(model, chat_server, tmp_pat
     with pytest.warns(GistmapWarning, match="and the question"):
         named = name_topics(model, chat_server.url, "tiny", question="What should we improve?")
     named.save(tmp_path / "model")
-    topics = load(tmp_path / "model").fit_.state.topics
+    topics = fit_of(load(tmp_path / "model")).state.topics
     assert all(topic.description == topic.name.replace("T", "D") for topic in topics)
     assert all(topic.theme.startswith("Theme ") or topic.theme == topic.name for topic in topics)
-    assert edit(named, split=[0]).fit_.state.topics[0].description == ""
+    assert fit_of(edit(named, split=[0])).state.topics[0].description == ""
 
 
 def test_a_busy_server_is_asked_again(ask):

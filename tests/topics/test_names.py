@@ -1,10 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 
 from gistmap import TopicModel, edit
+from gistmap.topics.fitted import fit_of
 from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.grammar import find_phrases
 from gistmap.topics.naming.groups import name_groups
+from gistmap.topics.naming.headings import HEADINGS
 from gistmap.topics.naming.tagging import tag_texts
 
 THINGS = ["the lift", "the lobby", "the canteen", "the garden", "the roof", "the library"]
@@ -39,7 +43,9 @@ def test_phrases_are_whole(text, wanted, unwanted):
 
 def test_the_examples_get_phrases_for_topics_and_themes(model):
     names, themes = model.topics_["name"], set(model.topics_["theme"])
-    assert {"child seats", "promo codes", "invoices and receipts"} <= set(names)
+    assert {"child seats", "promo codes"} <= set(names)
+    # The commoner half comes first, and one text that changes topic can tip that.
+    assert {"invoices and receipts", "receipts and invoices"} & set(names)
     assert all(" and " in name for name in [*names, *themes] if "," in name)
     assert np.mean([len(name.split()) for name in names]) < 4
 
@@ -55,7 +61,7 @@ def test_a_name_praises_only_if_nearly_all_texts_do():
 def test_small_groups_get_distinct_names(model, texts):
     soundbar = ["How do I connect a soundbar?", "Can I connect a soundbar by cable?"]
     groups = [soundbar, soundbar, ["is it?"], ["🙂"], [""]]
-    encode = model.fit_.state.scorer.vectors
+    encode = fit_of(model).state.scorer.vectors
     centres = np.array([encode(group).mean(axis=0) for group in groups])
     for names in (
         name_groups(groups, texts, "en", None),
@@ -83,3 +89,17 @@ def test_renaming_and_merging_keep_the_themes_and_need_no_encoder(model, monkeyp
 def test_names_without_an_encoder_are_phrases_too(texts):
     names = TopicModel(18, encoder="none").fit(texts).topics_["name"]
     assert not any("," in name for name in names)
+
+
+def test_vague_remarks_get_no_general_heading(texts):
+    vague = [
+        *["Everything", "Because it is true", "See my previous entry", "I honestly think so"],
+        *["Nothing that I can think of", "As above", "It is the truth", "Not at the moment"],
+        *["Keep it that way", "Absolutely right", "That is what I think", "I would not change it"],
+        *["Because I believe it", "Same as before", "It just is", "All of it, honestly"],
+    ]
+    model = TopicModel(2).fit(texts[:40] + vague)
+    topic = np.bincount(model.labels_[40:]).argmax()
+    assert model.topics_["name"][topic] not in HEADINGS
+    many = TopicModel(14).fit(texts[:150] + vague).topics_
+    assert not re.search("religion|entertainment", " ".join([*many["name"], *many["theme"]]))

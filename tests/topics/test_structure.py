@@ -8,7 +8,10 @@ from scipy import sparse
 
 from gistmap import TopicModel, metrics
 from gistmap.numerics import unit_rows
+from gistmap.topics.fit.clustering import Grouping
 from gistmap.topics.fit.graph import nearest_neighbours, random_walk
+from gistmap.topics.fit.rare_themes import split_rare_themes
+from gistmap.topics.fit.sample import graph_sample
 from gistmap.topics.fit.tree import build_tree
 
 random = np.random.default_rng(0)
@@ -51,6 +54,18 @@ def test_a_rare_theme_among_broad_ones_gets_its_own_topic():
     [rare] = set(found[themes == 4])
     assert (found == rare).sum() < 70
     assert len(set(found)) < 10
+
+
+def test_two_neighbouring_rare_themes_get_a_topic_each():
+    themes = np.repeat(np.arange(4), [7000, 7000, 32, 32])
+    centres = np.eye(16)[:4]
+    centres[2:, 4] = 1
+    noise = 0.05 * np.random.default_rng(0).normal(size=(len(themes), 16))
+    vectors = unit_rows(unit_rows(centres)[themes] + noise).astype(np.float32)
+    no_words = sparse.csr_array((len(themes), 1), dtype=np.float32)
+    sample = graph_sample([""] * len(themes), vectors, no_words, 0.3, 1)
+    found = split_rare_themes(sample, Grouping(themes, np.zeros(4, int)))
+    assert found.topics.tolist() == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize("encoder", ["auto", "none"])

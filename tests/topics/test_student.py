@@ -8,10 +8,11 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning, InputError, TopicModel
 from gistmap.embedding import Encoder, Resources, choose_encoder
-from gistmap.embedding.student import Student, Vocabulary
+from gistmap.embedding.student import Student, TokenWeights
 from gistmap.numerics import unit_rows
 from gistmap.topics import student
 from gistmap.topics.fit import sample
+from gistmap.topics.fitted import fit_of
 from gistmap.topics.student import StudentScorer
 
 NEW = [f"My {pet} needs a {need}" for pet in ("cat", "dog", "rabbit", "parrot") for need in
@@ -57,12 +58,12 @@ def encoded(monkeypatch):
 
 
 def has_student(model):
-    return isinstance(model.fit_.state.scorer, StudentScorer)
+    return isinstance(fit_of(model).state.scorer, StudentScorer)
 
 
 def test_a_student_estimates_new_texts_vectors(many):
     encoder = choose_encoder("auto", False, Resources())
-    vectors, vocabulary = encoder.encode(many[:1000]), Vocabulary.of(encoder, many)
+    vectors, vocabulary = encoder.encode(many[:1000]), TokenWeights.of(encoder, many)
     learned = Student.fit(encoder, vocabulary, many[:800], vectors[:800])
     found, is_known = learned.encode(encoder, [*many[800:1000], "A zebra bike", " "])
     assert (unit_rows(found[:200]) * vectors[800:]).sum(axis=1).mean() > 0.85
@@ -118,7 +119,11 @@ def test_a_draft_encodes_few_texts_and_finds_the_themes(run, texts, themes, enco
 
 
 def test_a_draft_says_where_it_has_no_effect(texts, model):
-    for settings in ({"encoder": "none"}, {"model": model}):
+    for settings in (
+        {"encoder": "none"},
+        {"model": model},
+        {"coded": ["a", "b"] + [None] * (len(texts) - 2)},
+    ):
         with pytest.warns(GistmapWarning, match="no effect"):
             assert not has_student(gistmap.find_topics(texts, quality="draft", **settings).model)
 

@@ -57,3 +57,14 @@ def test_a_code_that_nobody_wrote_about_waits_for_its_texts(texts):
 def test_a_wrong_codebook_is_refused(codebook, message):
     with pytest.raises(InputError, match=message):
         TopicModel(codebook=codebook).fit(["a text"])
+
+
+def test_changes_after_lessons_come_with_a_warning(model, texts):
+    taught = gistmap.teach(model, ["The saddle is too high"], ["Saddles"])
+    with pytest.warns(GistmapWarning, match="before it was taught"):
+        update(taught, texts[:60])
+
+
+def test_a_codebook_keeps_its_descriptions(texts):
+    model = TopicModel(codebook={"Safety gear": "helmets and lights"}).fit(texts[:120])
+    assert update(model, texts[120:160]).topics_[0].description == "helmets and lights"

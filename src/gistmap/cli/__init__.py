@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gistmap.cli.arguments import build_parser
-from gistmap.cli.console import say, speaking
+from gistmap.cli.console import say, showing_notices
 from gistmap.cli.unused import warn_of_unused
 from gistmap.errors import InputError, in_command
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     token = in_command.set(True)
     try:
         options = build_parser().parse_args(arguments)
-        with speaking(quiet=options.quiet):
+        with showing_notices(quiet=options.quiet):
             warn_of_unused(options)
             import_module(f"gistmap.cli.{options.command}").run(options)
     except InputError as error:

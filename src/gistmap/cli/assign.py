@@ -5,7 +5,7 @@ from argparse import Namespace
 from statistics import fmean
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import documents_of, output_of, reading_of, settings_of, write
+from gistmap.cli.inputs import documents_of, output_of, reading_of, settings_of
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import read_texts
@@ -29,11 +29,14 @@ def run(options: Namespace) -> None:
         conflicts=options.conflicts or (),
         **settings_of(options),
     )
-    write(result, options)
+    output_of(options).write_result(result)
     loads = result.documents["texts"]
+    pairs = result.to_polars()
+    unmatched = len(texts.ids) - pairs.filter(pairs["verdict"] != "none")["text_id"].n_unique()
+    doubt = f"\nCheck by hand the {count_of(unmatched, 'text')} whose verdicts are all `none`."
     show_result(
         f"Gave each of {count_of(len(texts.ids), 'text')} {count_of(options.per_text, 'document')}"
         f", for a mean score of {fmean(result.assignments['score']):.3f}. "
-        f"Loads run from {min(loads)} to {max(loads)}.",
+        f"Loads run from {min(loads)} to {max(loads)}.{doubt if unmatched else ''}",
         result.documents.to_polars()["doc_id", "texts"].to_dicts(),
     )

@@ -36,7 +36,7 @@ class _Notices(logging.Handler):
 
 
 @contextmanager
-def speaking(*, quiet: bool) -> Iterator[None]:
+def showing_notices(*, quiet: bool) -> Iterator[None]:
     """Show the library's notices as plain lines. Warnings show even when `quiet`."""
     notices, level = _Notices(), log.level
     progress = show_progress.set(not quiet)

@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import replace
 
 from gistmap.chat import Chat
-from gistmap.cli.inputs import model_of, output_of, refuse, settings_of, write
+from gistmap.cli.inputs import model_of, output_of, settings_of
 from gistmap.cli.topics import COMPARING, comparing_of, show_run, show_topics, texts_of
+from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
 from gistmap.jobs.topics import edited, find_topics
 from gistmap.topics.naming.llm import with_llm_names
@@ -26,12 +27,13 @@ def run(options: Namespace) -> None:
             **settings_of(options),
             **comparing_of(options),
         )
-        write(result, options)
+        output_of(options).write_result(result)
         show_run(result)
         return
     refuse(options, COMPARING, "needs --texts")
     output = replace(output_of(options), report=False)
     output.check(["topics"], ["model"])
-    model = with_llm_names(model, chat)
+    # A model doesn't keep its survey's question, so only the column's name can give it.
+    model = with_llm_names(model, chat, options.column[0] if options.column else "")
     output.write({"topics": model.topics.to_polars()}, model=model.state)
     show_topics(model.topics.to_polars(), Counter())

@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import documents_of, model_of, settings_of, write
+from gistmap.cli.inputs import documents_of, model_of, output_of, settings_of
 from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
 from gistmap.jobs.gaps import find_gaps
@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
         **settings_of(options),
         **comparing_of(options),
     )
-    write(result, options)
+    output_of(options).write_result(result)
     gaps, coverage = result.gaps.to_polars(), result.texts.to_polars()["coverage"].drop_nulls()
     headline = (
         f"{count_of(gaps['gap'].count(), 'gap')}, asked about in "
@@ -39,5 +39,5 @@ def run(options: Namespace) -> None:
         changes = Counter(gaps["change"])
         headline += f" New: {changes['new']}. Still open: {changes['open']}."
         headline += f" Closed: {changes['closed']}."
-    shown = pl.col("^(gap|title|texts|certainty|action|missing|change|check)$")
+    shown = pl.col("^(gap|title|texts|certainty|action|doc_id|missing|change|check)$")
     show_result(headline, gaps.select(shown).to_dicts())

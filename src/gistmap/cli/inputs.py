@@ -4,11 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files import Document, TableOptions, read_documents
 from gistmap.files.store import is_saved
-from gistmap.jobs.result import Output, Result
+from gistmap.jobs.result import Output
 from gistmap.loading import open_saved
 from gistmap.matching.state import Index
 from gistmap.settings import Settings, SettingsArguments
@@ -23,11 +24,6 @@ _PATHS = ("texts", "docs", "lessons", "model", "edits", "codebook", "conflicts",
 def output_of(options: Namespace) -> Output:
     inputs = [path for name in _PATHS if (path := vars(options).get(name))]
     return Output(options.out, options.format or "csv", not options.no_report, inputs)
-
-
-def write(result: Result, options: Namespace) -> None:
-    output = output_of(options)
-    result.write(output.folder, output.format, output.report, keep=output.keep)
 
 
 def reading_of(options: Namespace) -> TableOptions:
@@ -54,15 +50,8 @@ def settings_of(options: Namespace) -> SettingsArguments:
     )
 
 
-def refuse(options: Namespace, names: str, reason: str) -> None:
-    """Refuse options that would have no effect, rather than ignore them."""
-    for name in names.split():
-        if vars(options)[name] not in (None, False, "auto", "cpu"):
-            raise InputError(f"--{name.replace('_', '-')} {reason}. Leave it out.")
-
-
 def model_of(options: Namespace) -> "Fit":
-    quality = "exact" if options.quality == "exact" else "fast"
+    quality = "exact" if options.quality in ("exact", "best") else "fast"
     model = open_saved(options.model, Settings(**settings_of(options), quality=quality))
     if isinstance(model, Index):
         raise InputError(

@@ -4,8 +4,9 @@ from argparse import Namespace
 from dataclasses import replace
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import model_of, output_of, reading_of, refuse, settings_of
+from gistmap.cli.inputs import model_of, output_of, reading_of, settings_of
 from gistmap.cli.topics import COMPARING, comparing_of, show_agreement, show_run, texts_of
+from gistmap.cli.unused import refuse
 from gistmap.files import TableOptions
 from gistmap.jobs.teach import teach_from
 from gistmap.jobs.topics import find_topics
@@ -14,14 +15,13 @@ from gistmap.topics.coding.agreement import agreement_table
 
 def run(options: Namespace) -> None:
     output = output_of(options)
-    output = replace(output, keep=[*output.keep, options.lessons])
     if options.texts:
         texts = texts_of(options, "codes", "agreement", "review")
         # The options for reading a table belong to TEXTS, when a command has it.
         reading = TableOptions(column=options.column)
         model = teach_from(model_of(options), options.lessons, options.coded, reading)
         result = find_topics(texts, model=model, **settings_of(options), **comparing_of(options))
-        result.write(output.folder, output.format, output.report, keep=output.keep)
+        output.write_result(result)
         show_run(result)
         return
     refuse(options, COMPARING, "needs --texts")

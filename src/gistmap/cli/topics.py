@@ -7,7 +7,8 @@ import polars as pl
 
 import gistmap
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import output_of, reading_of, refuse, settings_of, write
+from gistmap.cli.inputs import output_of, reading_of, settings_of
+from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import TextFile, check_fits, read_texts
@@ -48,7 +49,7 @@ def run(options: Namespace) -> None:
         **settings_of(options),
         **comparing_of(options),
     )
-    write(result, options)
+    output_of(options).write_result(result)
     show_run(result)
 
 
@@ -75,10 +76,9 @@ def texts_of(options: Namespace, *tables: str) -> TextFile:
 
 def show_run(result: Topics) -> None:
     topics = result.to_polars()
-    show_topics(topics, Counter(result.texts["status"]))
-    for topic in (
-        topics.filter(pl.col("repeated_text").is_not_null(), excluded=False).head(3).to_dicts()
-    ):
+    show_topics(topics, Counter(result.texts["status"]), is_coded=result.agreement is not None)
+    topics = topics.filter(excluded=False)
+    for topic in topics.drop_nulls("repeated_text").head(3).to_dicts():
         show_result(
             f"One text is {topic['repeated_share']:.0%} of topic {topic['topic']}: "
             f"{topic['repeated_text']!r:.60}"
@@ -106,16 +106,19 @@ def show_agreement(agreement: Table) -> None:
             f"\nOn {count_of(total.coded, 'coded row')}, held out in turn, "
             f"{total.precision or 0:.0%} of gistmap's codes were the person's, and it found "
             f"{total.recall:.0%} of theirs (F1 {total.f1:.2f})."
-            + (f" Note: {total.note}." if total.note else "")
+            + (f" ({total.note.capitalize()}.)" if total.note else "")
         )
 
 
-def show_topics(topics: pl.DataFrame, statuses: Counter[str]) -> None:
+def show_topics(topics: pl.DataFrame, statuses: Counter[str], *, is_coded: bool = False) -> None:
+    """The base and the order are the report's. A text counts for each of its codes."""
+    topics, count = topics.filter(excluded=False), "mentions" if is_coded else "size"
     headline = f"{count_of(len(topics), 'topic')} in {count_of(int(topics['size'].sum()), 'text')}."
     for status, words in _DOUBTFUL.items():
         headline += f" {words}: {statuses[status]:,}." if statuses[status] else ""
-    rows = topics.sort("size", descending=True, maintain_order=True)
-    show_result(headline, rows["topic", "name", "size", "share", "words"].to_dicts())
+    rows = topics.sort(count, descending=True, maintain_order=True)
+    shown = ["mentions", "size"] if is_coded else ["size", "share"]
+    show_result(headline, rows.select("topic", "name", *shown, "words").to_dicts())
 
 
 def _unfitted_tsctm(options: Namespace) -> "gistmap.TSCTM":

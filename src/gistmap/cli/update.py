@@ -5,7 +5,7 @@ from argparse import Namespace
 import polars as pl
 
 from gistmap.cli.console import show_result
-from gistmap.cli.inputs import model_of, settings_of, write
+from gistmap.cli.inputs import model_of, output_of, settings_of
 from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
 from gistmap.jobs.topics import find_topics
@@ -16,7 +16,7 @@ def run(options: Namespace) -> None:
     result = find_topics(
         texts, model=model, update=True, **settings_of(options), **comparing_of(options)
     )
-    write(result, options)
+    output_of(options).write_result(result)
     assert result.changes is not None
     count, change = result.changes["change"].count, pl.col("change")
     changed = result.changes.to_polars().filter(change != "steady")

@@ -9,12 +9,11 @@ from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.numerics import Floats, blocks
+from gistmap.numerics import blocks
 
 _DEFAULT_MEGABYTES = 2000
 _BYTES_IN_MEMORY = 100_000_000
@@ -67,12 +66,6 @@ class VectorCache:
         if not megabytes.isdecimal():
             raise InputError(f"GISTMAP_CACHE_MB must be a whole number, not {megabytes!r}.")
         self._limit = int(megabytes) * 1_000_000
-
-    def get(self, texts: Sequence[str]) -> dict[int, Floats]:
-        return {at: np.frombuffer(entry, "<f4") for at, entry in self.read("", texts).items()}
-
-    def put(self, texts: Sequence[str], vectors: Floats) -> None:
-        self.write("", dict(zip(texts, map(bytes, vectors.astype("<f4")), strict=True)))
 
     def read(self, kind: str, texts: Sequence[str]) -> dict[int, bytes]:
         """The entries found, by position in `texts`, which are distinct."""

@@ -3,10 +3,9 @@
 import os
 from typing import Any, NamedTuple
 
-from gistmap.embedding.builtin import ENGLISH, LARGER, MULTILINGUAL
+from gistmap.embedding.builtin import ENGLISH, LARGER, MULTILINGUAL, PINS, SENTIMENT
 from gistmap.embedding.cache import VectorCache
 from gistmap.embedding.encoder import OWN_ENCODER, Encoder, EncoderIdentity
-from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.runtimes import check_gpu
 from gistmap.embedding.settings import format_1_token_limit, read_prompts, read_token_limit
 from gistmap.embedding.sources import ModelFiles, locate
@@ -57,7 +56,16 @@ def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> En
     if (name := _SHORT_NAMES.get(name, name)) in (MULTILINGUAL, LARGER):
         # Their int8 exports have unsigned weights, which run one text at a time and less exactly.
         precisions.sort(key=lambda each: each != "rounded")
-    encoder = _pretrained(locate(name, precisions), resources)
+    elif name == SENTIMENT:
+        # Its export is the classifier, which gives no vectors.
+        precisions = [each for each in precisions if each in ("rounded", "torch")]
+    files = locate(name, precisions)
+    if name not in PINS and not files.pooling.is_named:
+        inform(
+            f"The encoder {name} names no pooling, so it takes its export's, or else the mean. If "
+            "it was trained with another, use its authors' own copy."
+        )
+    encoder = _pretrained(files, resources)
     warn_if_unfit(encoder, multilingual)
     return encoder
 
@@ -118,7 +126,8 @@ def _pretrained(
     else:
         prompts = saved.query_prompt, saved.passage_prompt
         limit = saved.max_tokens or format_1_token_limit(files.folder)
-    pooling = Pooling(files.folder).describe()
+        files = files._replace(as_format_1=saved.pooling is None and saved != OWN_ENCODER)
+    pooling = None if files.as_format_1 else files.pooling.describe()
     identity = EncoderIdentity(
         files.name, files.revision, files.precision, *prompts, limit, pooling
     )

@@ -57,13 +57,17 @@ class HubRepository:
         """The file, or None if the commit has none of that name."""
         if (snapshot / file).is_file():
             return snapshot / file
-        absence = snapshot.parents[1] / ".no_exist" / snapshot.name / file
-        if absence.is_file():
+        # The hub's client records an absence, but not from a mirror's bare 404. A mirror may lack
+        # what the hub has, so our record of that is kept where other programs don't look.
+        known, absence = (
+            snapshot.parents[1] / record / snapshot.name / file
+            for record in (".no_exist", ".gistmap_absent")
+        )
+        if known.is_file() or absence.is_file():
             return None
         found = self._download(file, snapshot.name)
-        # The hub's client records an absence, but not from a mirror's bare 404. That may also
-        # mean that the mirror lacks the whole commit.
-        if found is None and not absence.is_file():
+        if found is None and not known.is_file():
+            # A bare 404 may also mean that the mirror lacks the whole commit.
             if not self._serves(snapshot):
                 raise FetchError(f"the hub doesn't serve {file} at revision {snapshot.name}")
             with suppress(OSError):

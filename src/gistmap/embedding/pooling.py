@@ -15,6 +15,8 @@ from gistmap.files.tensors import tensors_in
 from gistmap.numerics import Floats, steady_product, unit_rows
 
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+# Where a model without modules.json may keep its pooling.
+USUAL_POOLER = f"1_Pooling/{_CONFIG}"
 _FILES = {"Pooling": [_CONFIG], "Dense": [_CONFIG, _WEIGHTS]}
 # Each takes states by text, token and number, and the tokens' positions from 1.
 _MODES: dict[str, Callable[[Floats, Floats], Floats]] = {
@@ -58,19 +60,20 @@ class _Module(NamedTuple):
 class Pooling:
     """The modules that a folder's modules.json lists. Without that file, the mean."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, *, truncates: bool = True) -> None:
+        self._folder, self._truncates = folder, truncates
         modules = [
             _Module(each["type"].rpartition(".")[2], folder / each.get("path", ""))
             for each in read_settings(folder / "modules.json")
         ]
         self.is_declared = bool(modules)
+        self.is_named = self.is_declared or (folder / USUAL_POOLER).is_file()
         # A static model has a vector for each token, whatever its context.
         self.is_static = any(each.kind == "StaticEmbedding" for each in modules)
         self._listed = [each for each in modules if each.kind in _FILES]
         self._pooler = next(
             (each for each in modules if each.kind == "Pooling"),
-            _Module("Pooling", folder / "1_Pooling"),
+            _Module("Pooling", (folder / USUAL_POOLER).parent),
         )
         self._after = [each for each in modules[1:] if each != self._pooler]
         # Every vector is normalised in the end.
@@ -140,7 +143,8 @@ class Pooling:
         return [_mode(each) for each in ([named] if isinstance(named, str) else named)]
 
     def _truncation(self) -> int | None:
-        return read_settings(self._folder / "config_sentence_transformers.json").get("truncate_dim")
+        settings = read_settings(self._folder / "config_sentence_transformers.json")
+        return settings.get("truncate_dim") if self._truncates else None
 
 
 def _mode(name: str) -> str:

@@ -5,7 +5,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.sessions import CPU, GPU, start_session
 from gistmap.embedding.sources import ModelFiles
 from gistmap.errors import InputError, listing
@@ -22,6 +21,8 @@ _FLAT_INPUTS: dict[str, Callable[[Ints], Ints]] = {
     "input_ids": np.ravel,
     "offsets": lambda ids: np.arange(0, ids.size, ids.shape[1]),
 }
+# Each length's last batch is filled up, so larger ones would waste more than they gain.
+_BATCH_TOKENS = {"cpu": 256, "cuda": 2048}
 _INPUT_TYPES = {"tensor(int32)": np.int32, "tensor(float)": np.float32, "tensor(bool)": np.bool_}
 
 
@@ -65,7 +66,7 @@ class _Bert:
     def __init__(self, files: ModelFiles, weights: Any) -> None:
         from gistmap.embedding.bert.network import Bert
 
-        self._network, self._pool = Bert(weights), Pooling(files.folder).load()
+        self._network, self._pool = Bert(weights), files.pooling.load()
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         states = self._network(ids)
@@ -90,7 +91,7 @@ class _Onnx:
                 "No GPU could be started. Check its driver, and add CUDA's libraries with "
                 '`pip install "onnxruntime-gpu[cuda,cudnn]"`, or use --device cpu.'
             )
-        self._path, pooling = files.weights, Pooling(files.folder)
+        self._path, pooling = files.weights, files.pooling
         self._types = {each.name: each.type for each in self._session.get_inputs()}
         self._inputs = _FLAT_INPUTS if "offsets" in self._types else _INPUTS
         if unknown := [name for name in self._types if name not in self._inputs]:
@@ -106,13 +107,15 @@ class _Onnx:
             )
         states = [name for name in outputs if name in ("last_hidden_state", "token_embeddings")]
         self._outputs = states[:1] or outputs[:1]
-        # An export may pool by itself, and then be the only record of how.
-        if "sentence_embedding" in outputs and not (pooling.is_declared and states):
+        if files.as_format_1:
+            self._outputs = outputs[:1]
+        elif "sentence_embedding" in outputs and not (pooling.is_declared and states):
+            # An export may pool by itself, and then be the only record of how.
             self._outputs = [*states[:1], "sentence_embedding"]
         self._pool = pooling.load()
         self.is_static = pooling.is_static or "offsets" in self._types
         # int8 takes one scale for a whole batch, which would tie a vector to its neighbours.
-        self.batch_tokens = 1 if files.precision == "int8" else 8192 if device == "cuda" else 256
+        self.batch_tokens = 1 if files.precision == "int8" else _BATCH_TOKENS[device]
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         outputs = self._run(ids)
@@ -157,8 +160,9 @@ class _Torch:
             self._model.float().eval()
         except (OSError, ValueError, TypeError, ImportError) as error:
             raise InputError(f"Couldn't load the encoder {files.name} ({error}).") from None
-        self.is_static = Pooling(files.folder).is_static
-        self.batch_tokens = 8192 if device == "cuda" else 256
+        self.is_static = files.pooling.is_static
+        self.batch_tokens = _BATCH_TOKENS[device]
+        self._width = None if files.as_format_1 else self._model.truncate_dim
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         import torch
@@ -169,7 +173,7 @@ class _Torch:
         try:
             with torch.inference_mode():
                 found = self._run(ids, prompt_length)
-                vectors = found["sentence_embedding"][:, : self._model.truncate_dim]
+                vectors = found["sentence_embedding"][:, : self._width]
                 if self.is_static:
                     alone = self._run(ids.reshape(-1, 1), 0)["sentence_embedding"]
                     found["token_embeddings"] = alone.reshape(*ids.shape, -1)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gistmap.embedding.builtin import PINS
 from gistmap.embedding.hub import FetchError, HubRepository
-from gistmap.embedding.pooling import Pooling
+from gistmap.embedding.pooling import USUAL_POOLER, Pooling
 from gistmap.embedding.settings import SETTINGS_FILES, read_settings
 from gistmap.embedding.tokeniser import tokeniser_file
 from gistmap.errors import InputError, missing_extra
@@ -29,7 +29,11 @@ _Fetch = Callable[[str], Path | None]
 
 
 class ModelFiles(NamedTuple):
-    """A folder's `revision` covers its weights' file, and `fingerprint` the others that count."""
+    """A folder's `revision` covers its weights' file, and `fingerprint` the others that count.
+
+    A model of format 1 needs the vectors that it was fitted on, which were never cut to
+    `truncate_dim`, and came from an export's first output.
+    """
 
     name: str
     revision: str
@@ -37,10 +41,11 @@ class ModelFiles(NamedTuple):
     folder: Path
     weights: Path
     fingerprint: str = ""
+    as_format_1: bool = False
 
     @property
-    def tokenizer(self) -> Path:
-        return tokeniser_file(self.folder)
+    def pooling(self) -> Pooling:
+        return Pooling(self.folder, truncates=not self.as_format_1)
 
     def settings(self, file: str) -> Any:
         return read_settings(self.folder / file)
@@ -90,7 +95,10 @@ def _snapshots(
 def _fetch_settings(hub: HubRepository, snapshot: Path, *, is_saved: bool) -> None:
     """See that each is there or known to be absent: a missing one changes vectors in silence."""
     pin = PINS.get(hub.name)
-    for file in pin.files if pin and pin.commit == snapshot.name else SETTINGS_FILES:
+    files = pin.files if pin and pin.commit == snapshot.name else (*SETTINGS_FILES, USUAL_POOLER)
+    for file in files:
+        if file == USUAL_POOLER and Pooling(snapshot).is_declared:
+            continue
         try:
             hub.fetch(snapshot, file)
         except FetchError as failure:

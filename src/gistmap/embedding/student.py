@@ -10,18 +10,21 @@ from scipy import sparse
 
 from gistmap.embedding.encoder import Encoder
 from gistmap.files.store import Arrays
-from gistmap.numerics import Bools, Floats, Ints, blocks, largest
+from gistmap.numerics import Bools, Floats, Ints, blocks, column_dots, largest, map_blocks
 
 _MOST_TOKENS = 40_000
+_MOST_COUNTED = 200_000
 _TEXTS_AT_ONCE = 50_000
 _MAP_RIDGE = 3
 _RIDGE = 0.5
 _STEPS = 8
 _ROUNDS = 5
+# Some of an encoder's dimensions are always 0, and so are their sums, which are divided by.
+_TINY = np.float32(1e-20)
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class TokenWeights:
     """The sorted ids of the tokens that a student knows, and the weight of each."""
 
     ids: Ints
@@ -29,7 +32,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, encoder: Encoder, texts: Sequence[str]) -> Self:
-        uses = np.zeros(0, int)
+        texts, uses = texts[:: 1 + len(texts) // _MOST_COUNTED], np.zeros(0, int)
         for part in blocks(len(texts), _TEXTS_AT_ONCE):
             found = np.bincount(encoder.token_counts(texts[part]).indices, minlength=len(uses))
             uses = found + np.pad(uses, (0, len(found) - len(uses)))
@@ -51,22 +54,22 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Student:
-    """`table` has a row for each token of the vocabulary, in the half precision that is saved."""
+    """`table` has a row for each of the tokens, in the half precision that is saved."""
 
-    vocabulary: Vocabulary
+    tokens: TokenWeights
     table: Floats
 
     @classmethod
     def fit(
-        cls, encoder: Encoder, vocabulary: Vocabulary, texts: Sequence[str], vectors: Floats
+        cls, encoder: Encoder, tokens: TokenWeights, texts: Sequence[str], vectors: Floats
     ) -> Self:
         """Learn from the encoder's `vectors` of the `texts`. Call this under `serial_blas`.
 
         Each token starts from its vector as a text by itself, which places even those that these
         texts lack. A first regression maps all those vectors alike, and a second moves each token.
         """
-        features = vocabulary.features(encoder, texts)[0]
-        alone = encoder.encode_lone_tokens(vocabulary.ids)
+        features = tokens.features(encoder, texts)[0]
+        alone = encoder.encode_lone_tokens(tokens.ids)
         alone -= alone.mean(axis=0)
         means = features @ alone
         identity = np.eye(means.shape[1], dtype=np.float32)
@@ -79,17 +82,17 @@ class Student:
             gram + _MAP_RIDGE * identity, cross + _MAP_RIDGE * scale * identity
         )
         table += _ridge(features, vectors - features @ table)
-        return cls(vocabulary, table.astype(np.float16))
+        return cls(tokens, table.astype(np.float16))
 
     def encode(self, encoder: Encoder, texts: Sequence[str]) -> tuple[Floats, Bools]:
         """An estimate of each text's vector, and whether the student knows all of its tokens."""
-        features, is_known = self.vocabulary.features(encoder, texts)
+        features, is_known = self.tokens.features(encoder, texts)
         return features @ self._table, is_known
 
     def pack(self) -> Arrays:
         return {
-            "student.ids": self.vocabulary.ids,
-            "student.weights": self.vocabulary.weights,
+            "student.ids": self.tokens.ids,
+            "student.weights": self.tokens.weights,
             "student.table": self.table,
         }
 
@@ -98,7 +101,7 @@ class Student:
         ids, weights, table = (
             np.array(arrays[f"student.{name}"]) for name in ("ids", "weights", "table")
         )
-        return cls(Vocabulary(ids, weights), table)
+        return cls(TokenWeights(ids, weights), table)
 
     @cached_property
     def _table(self) -> Floats:
@@ -124,23 +127,21 @@ def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
     features = features[:, seen]
     transposed = features.T.tocsr()
     diagonal = (features.power(2).sum(axis=0) + _RIDGE).astype(np.float32)[:, None]
-    # Strips of columns fit the processor's cache.
-    for strip in blocks(targets.shape[1], 64):
+
+    def solve(strip: slice) -> None:
         residual = transposed @ targets[:, strip]
         solution, direction = np.zeros_like(residual), residual / diagonal
-        size = _column_dots(residual, direction)
+        size = column_dots(residual, direction)
         for _ in range(_STEPS):
             image = transposed @ (features @ direction) + _RIDGE * direction
-            step = size / _column_dots(direction, image)
+            step = size / (column_dots(direction, image) + _TINY)
             solution += step * direction
             residual -= step * image
             scaled = residual / diagonal
-            before, size = size, _column_dots(residual, scaled)
-            direction = scaled + size / before * direction
+            before, size = size, column_dots(residual, scaled)
+            direction = scaled + size / (before + _TINY) * direction
         whole[seen, strip] = solution
+
+    # Strips of columns fit the processor's cache.
+    map_blocks(solve, blocks(targets.shape[1], 64))
     return whole
-
-
-def _column_dots(first: Floats, second: Floats) -> Floats:
-    # Some of an encoder's dimensions are always 0, and these sums are divided by.
-    return np.einsum("ij,ij->j", first, second) + np.float32(1e-20)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gistmap.embedding.pooling import Pooling
 from gistmap.embedding.runtimes import Runtime, start_runtime
 from gistmap.embedding.settings import read_token_limit
 from gistmap.embedding.sources import ModelFiles
@@ -96,13 +95,13 @@ class Transformer:
             ids = np.array([windows[each].ids for each in filled], np.int64)
             vectors, states = runtime(ids, prompt_length)
             if keep_states:
-                codes, scales = quantise_states(states)
+                codes, scales = quantise_states(states[: len(positions)])
                 for row, each in enumerate(positions):
                     kept[each] = codes[row, windows[each].own], scales[row, windows[each].own]
             return vectors[: len(positions)]
 
         # Only a Dense module uses BLAS, and holding that to one thread costs an import of SciPy.
-        with serial_blas() if Pooling(self.files.folder).has_layers else nullcontext():
+        with serial_blas() if self.files.pooling.has_layers else nullcontext():
             done = list(map_threads(lambda batch: run_batch(*batch), batches, self._threads))
         order = np.argsort([each for positions, _ in batches for each in positions])
         vectors = unit_rows(np.concatenate(done)[order])

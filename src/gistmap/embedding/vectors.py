@@ -12,11 +12,18 @@ _MOST_HELD = 50_000
 class TextVectors:
     """Indexes like an array with a row for each text, and encodes a text when it is first needed.
 
-    The first 50,000 vectors are held. Beyond those, a large input streams.
+    The first 50,000 vectors are held. Beyond those, a large input streams, unless
+    `hold_all` is set.
     """
 
-    def __init__(self, texts: Sequence[str], encode: Callable[[Sequence[str]], Floats]) -> None:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        encode: Callable[[Sequence[str]], Floats],
+        hold_all: bool = False,
+    ) -> None:
         self._texts, self._encode = texts, encode
+        self._room = len(texts) if hold_all else min(len(texts), _MOST_HELD)
         self._slots = np.full(len(texts), -1, np.int32)
         self._held: Floats | None = None
         self._count = 0
@@ -37,8 +44,7 @@ class TextVectors:
     def hold(self, positions: Ints, vectors: Floats) -> Floats:
         """Take vectors that a stage has worked out, as far as there is room."""
         if self._held is None:
-            shape = min(len(self._texts), _MOST_HELD), vectors.shape[1]
-            self._held = np.empty(shape, np.float32)
+            self._held = np.empty((self._room, vectors.shape[1]), np.float32)
         _, firsts = np.unique(positions, return_index=True)
         new = firsts[self._slots[positions[firsts]] < 0][: len(self._held) - self._count]
         slots = self._count + np.arange(len(new))

@@ -108,6 +108,13 @@ class Decoder:
             yield rest
 
 
+def encodable(text: str) -> str:
+    """JSON and Python can spell half of an emoji, which UTF-8 can't hold. It becomes �."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def display_name(encoding: str) -> str:
     return re.sub(r"^cp(125\d)", r"Windows-\1", encoding).replace("utf", "UTF")
 

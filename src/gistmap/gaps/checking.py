@@ -65,13 +65,10 @@ def dismissed_last(table: pl.DataFrame) -> tuple[pl.DataFrame, list[int]]:
 
 def _passages(gap: Gap, coverage: Coverage) -> list[str]:
     """Those that the gap's texts matched most, at any of their ranks."""
-    ranked = coverage.own.ranked
-    text = pl.int_range(pl.len()) // (len(ranked) // len(coverage.probability))
-    matched = ranked.filter(text.is_in(gap.members.tolist())).drop_nulls("passage")
+    matched = coverage.own.matches_of(gap.members).drop_nulls("passage")
     totals = matched.group_by("passage", maintain_order=True).agg(pl.col("score").sum())
-    return totals.sort("score", descending=True, maintain_order=True)["passage"][
-        :_PASSAGES
-    ].to_list()
+    best = totals.sort("score", descending=True, maintain_order=True).head(_PASSAGES)
+    return best["passage"].to_list()
 
 
 def _question(examples: list[str], passages: list[str]) -> str:

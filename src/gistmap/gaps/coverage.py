@@ -18,7 +18,8 @@ from gistmap.matching.state import Batch
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, serial_blas
 
 _RANKS = 3
-_UNMET_WORDS = 6
+# So many of a text's scores are kept, to find the document that is nearest to a group of texts.
+_KEPT_SCORES = 32
 _NEIGHBOURS = 8
 # Neighbours count from this cosine on.
 _ALIKE = 0.5
@@ -27,8 +28,8 @@ _SAMPLED_TEXTS = 3000
 
 # What the neighbours add to a text's own log-odds. benchmarks/gaps_fit.py fits these too.
 NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
-    "tokens": {"share": 1.32, "pull": 0.88, "lack": -7.34, "behind": -0.89},
-    "vectors": {"share": 1.19, "pull": 0.8, "lack": -2.43, "behind": -1.31},
+    "tokens": {"share": 1.4, "pull": 0.88, "lack": -8.75, "behind": -0.79},
+    "vectors": {"share": 1.18, "pull": 0.79, "lack": -2.42, "behind": -1.31},
     "words": {"share": 0.62, "pull": 0.43, "lack": -0.69, "behind": -1.11},
 }
 
@@ -36,18 +37,33 @@ NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
 class OwnMatches(NamedTuple):
     """For each distinct text alone: the log-odds of its best document, and what led to them.
 
-    `ranked` has each text's first few matches, and `unmet` the words that its document lacks most.
+    `ranked` has each text's first few matches, and `leaders` its first few dozen documents, with
+    their `scores`.
     """
 
     odds: Floats
     signals: dict[str, Floats]
-    documents: Ints
+    leaders: Ints
+    scores: Floats
     ranked: pl.DataFrame
-    unmet: list[dict[str, float]]
+
+    @property
+    def documents(self) -> Ints:
+        return self.leaders[:, 0]
+
+    @property
+    def ranks(self) -> int:
+        return len(self.ranked) // len(self.odds)
 
     @property
     def best(self) -> pl.DataFrame:
         return self.ranked.filter(rank=1)
+
+    def matches_of(self, texts: Ints) -> pl.DataFrame:
+        """These texts' rows of `ranked`, each with its `document`'s place on the shelf."""
+        count = self.ranks
+        rows = self.ranked[(count * texts[:, None] + np.arange(count)).ravel()]
+        return rows.with_columns(document=self.leaders[texts, :count].ravel())
 
 
 def match_texts(index: DefaultIndex, batch: Batch) -> OwnMatches:
@@ -55,21 +71,18 @@ def match_texts(index: DefaultIndex, batch: Batch) -> OwnMatches:
 
     def keep(_: int, compared: Comparison) -> OwnMatches:
         assert isinstance(compared, DefaultComparison)
-        chosen = compared.best(count)
-        unmet = [
-            dict(sorted(words.items(), key=lambda item: -item[1])[:_UNMET_WORDS])
-            for words in compared.unmet_words()
-        ]
-        ranked = match_rows(index.shelf, compared, chosen, count)
-        return OwnMatches(compared.odds, compared.signals, chosen[:, 0], ranked, unmet)
+        leaders = compared.best(min(_KEPT_SCORES, len(index.shelf))).astype(np.int32)
+        scores = np.take_along_axis(compared.scores, leaders, 1).astype(np.float32)
+        ranked = match_rows(index.shelf, compared, leaders[:, :count], count)
+        return OwnMatches(compared.odds, compared.signals, leaders, scores, ranked)
 
     parts = list(index.each(batch, keep))
     return OwnMatches(
         np.concatenate([part.odds for part in parts]),
         {name: np.concatenate([part.signals[name] for part in parts]) for name in parts[0].signals},
-        np.concatenate([part.documents for part in parts]),
+        np.concatenate([part.leaders for part in parts]),
+        np.concatenate([part.scores for part in parts]),
         pl.concat([part.ranked for part in parts]),
-        [words for part in parts for words in part.unmet],
     )
 
 
@@ -93,7 +106,7 @@ class Coverage:
 
     def matches(self) -> pl.DataFrame:
         """Each row's first matches, with the verdicts that go with its coverage."""
-        ranked, count = self.own.ranked, len(self.own.ranked) // len(self._odds)
+        ranked, count = self.own.ranked, self.own.ranks
         scores = ranked["score"].to_numpy().reshape(-1, count)
         levels = judgement.verdict_levels(self._odds[:, None], scores, scores[:, :1])
         # The page gives a text one verdict, so an unanswered text shows no weak match.
@@ -146,7 +159,7 @@ def neighbour_signals(own: OwnMatches, neighbours: Neighbours) -> dict[str, Floa
     def pooled(values: Floats) -> Floats:
         return (values[nearest] * weights).sum(axis=1) / total
 
-    scores, highest = own.best["score"].to_numpy(), np.zeros(own.documents.max() + 1)
+    scores, highest = own.scores[:, 0], np.zeros(own.documents.max() + 1)
     np.maximum.at(highest, own.documents[sample], scores[sample])
     share = 1 - 1 / total
     return {

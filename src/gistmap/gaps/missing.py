@@ -1,89 +1,123 @@
-"""The terms that some texts turn on, and that a document never uses."""
+"""The words and phrases that some texts turn on, and that a document never uses."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
 
 from gistmap.gaps.coverage import Coverage
-from gistmap.text.words import analyzer, words
+from gistmap.gaps.usage import TermUsage
+from gistmap.numerics import Floats, Ints, unit_rows
+from gistmap.text.words import tokens
 
 _MOST = 5
+_MOST_ENCODED = 15
 _MOST_TEXTS = 300
-_SAMPLED_TEXTS = 5000
+_LONGEST_PHRASE = 3
+_BETWEEN_WORDS = re.compile("[ -]?")
 # A typo or a name stands in one text.
 _FEWEST_TEXTS = 2
-_LEAST_SHARE = 0.15
-# The encoder gives filler little weight, and texts on any subject use it.
-_LEAST_WEIGHT = 0.12
-_LEAST_SPECIFICITY = 0.25
+_LEAST_SHARE = 0.05
+# Filler is far in meaning from the texts that hold it. A phrase's cosine with them must reach
+# the first of these if few of the texts hold it, and the second if all do.
+_LEAST_COSINES = (0.35, 0.1)
+# A word is shown in its phrase if this share of its texts have that phrase.
+_USUAL = 0.6
+
+_Terms = tuple[str, ...]
+
+
+class _Use(NamedTuple):
+    """The distinct texts that hold some adjacent terms, and the ways that they write them."""
+
+    texts: set[int]
+    spellings: Counter[str]
+
+    @property
+    def spelling(self) -> str:
+        return max(sorted(self.spellings), key=self.spellings.__getitem__)
 
 
 class MissingTerms:
-    def __init__(self, coverage: Coverage, language: str) -> None:
-        self._coverage, self._analyzer = coverage, analyzer(language)
+    def __init__(self, coverage: Coverage, usage: TermUsage) -> None:
+        self._coverage, self._usage, self._analyzer = coverage, usage, usage.analyzer
         # Across languages every word would be missing.
-        self._is_comparable = language == coverage.index.language
-        self._terms_of = cache(self._document_terms)
+        self._is_comparable = usage.analyzer.language == coverage.index.language
+        self._passages_of = cache(self._passage_terms)
 
-    def find(self, members: Sequence[int], document: int) -> list[str]:
-        """Each as the texts write it, in the phrase that it usually comes in, if any."""
-        if not self._is_comparable:
+    def find(self, members: Ints, document: int) -> list[str]:
+        """Each as the texts write it. A phrase is missing if no one passage has all its terms."""
+        if not self._is_comparable or not len(members):
             return []
-        step = 1 + len(members) // _MOST_TEXTS
-        members = members[::step]
-        term, weights = self._analyzer.term, defaultdict[str, list[float]](list)
-        for each in members:
-            unmet = {term(word): weight for word, weight in self._coverage.own.unmet[each].items()}
-            for stem in unmet.keys() - self._terms_of(document):
-                weights[stem].append(unmet[stem])
-        fewest = max(min(_FEWEST_TEXTS, len(members)), _LEAST_SHARE * len(members))
-        texts = [self._coverage.batch.texts[each] for each in members]
-        specific = {
-            stem
-            for stem, count in self._count(texts).items()
-            if count * step >= _LEAST_SPECIFICITY * self._uses.get(stem, 0)
+        sample = members[:: 1 + len(members) // _MOST_TEXTS]
+        texts = [self._coverage.batch.texts[each] for each in sample]
+        specific = self._usage.specific(texts, len(members))
+        fewest = max(min(_FEWEST_TEXTS, len(sample)), _LEAST_SHARE * len(sample))
+        lacking = {
+            terms: use
+            for terms, use in self._uses(sample).items()
+            # Otherwise the verb of "select Natural mode" would be taken along.
+            if len(use.texts) >= fewest and terms[0] in specific
+            if not any(held.issuperset(terms) for held in self._passages_of(document))
         }
-        chosen = [
-            stem
-            for stem, found in sorted(weights.items(), key=lambda item: (-sum(item[1]), item[0]))
-            if len(found) >= fewest
-            and sum(found) >= _LEAST_WEIGHT * len(found)
-            and stem in specific
-        ]
-        return self._as_written(chosen, specific, texts)
+        return self._best(_whole_phrases(lacking), len(sample))
 
-    @cached_property
-    def _uses(self) -> dict[str, int]:
-        """About how many of all the texts hold each term."""
-        texts = self._coverage.batch.texts
-        step = 1 + len(texts) // _SAMPLED_TEXTS
-        return {stem: count * step for stem, count in self._count(texts[::step]).items()}
+    def _best(self, uses: dict[_Terms, _Use], total: int) -> list[str]:
+        """Rank the phrases by how many of the `total` texts hold them, and how near those are."""
+        common = sorted(uses, key=lambda terms: (-len(uses[terms].texts), terms))[:_MOST_ENCODED]
+        if not common:
+            return []
+        needs = self._coverage.needs
+        written = [uses[terms].spelling for terms in common]
+        holders = [np.array(sorted(uses[terms].texts)) for terms in common]
+        centres: Floats = unit_rows(np.array([needs[each].sum(axis=0) for each in holders]))
+        cosines = (needs.of_phrases(written) * centres).sum(axis=1)
+        shares = np.array(list(map(len, holders))) / total
+        least = np.interp(shares, [0, 1], _LEAST_COSINES)
+        found: dict[_Terms, str] = {}
+        for at in np.argsort(-cosines * np.sqrt(shares), kind="stable"):
+            if cosines[at] >= least[at] and not any(_repeats(common[at], each) for each in found):
+                found[common[at]] = written[at]
+        return list(found.values())[:_MOST]
 
-    def _count(self, texts: list[str]) -> Counter[str]:
-        return Counter(stem for text in texts for stem in set(self._analyzer.terms(text)))
+    def _uses(self, texts: Ints) -> dict[_Terms, _Use]:
+        """Every term, and every run of terms that no stop word or punctuation breaks."""
+        uses = defaultdict[_Terms, _Use](lambda: _Use(set(), Counter()))
+        for position in texts.tolist():
+            text = self._coverage.batch.texts[position]
+            terms, starts, last_end = list[str](), list[int](), 0
+            for word, start, end in tokens(text):
+                term = self._analyzer.term(word)
+                if not term or not _BETWEEN_WORDS.fullmatch(text, last_end, start):
+                    terms, starts = [], []
+                if term:
+                    terms.append(term)
+                    starts.append(start)
+                for length in range(1, min(len(terms), _LONGEST_PHRASE) + 1):
+                    use = uses[tuple(terms[-length:])]
+                    use.texts.add(position)
+                    use.spellings[text[starts[-length] : end]] += 1
+                last_end = end
+        return dict(uses)
 
-    def _as_written(self, stems: list[str], specific: set[str], texts: list[str]) -> list[str]:
-        spellings = defaultdict[tuple[str, ...], Counter[str]](Counter)
-        for written in map(words, texts):
-            for phrase in [*zip(written), *pairwise(written)]:
-                if all(terms := tuple(map(self._analyzer.term, phrase))):
-                    spellings[terms][" ".join(phrase)] += 1
-        found, said = [], set[str]()
-        for stem in stems:
-            if stem not in said and (stem,) in spellings:
-                uses = spellings[stem,].total()
-                usual = [
-                    terms
-                    for terms, counts in spellings.items()
-                    if stem in terms and terms[0] in specific and said.isdisjoint(terms)
-                    if counts.total() > 0.6 * uses
-                ]
-                terms = max(usual, key=lambda terms: (len(terms), spellings[terms].total()))
-                found.append(spellings[terms].most_common(1)[0][0])
-                said.update(terms)
-        return found[:_MOST]
-
-    def _document_terms(self, document: int) -> set[str]:
+    def _passage_terms(self, document: int) -> list[set[str]]:
         shelf = self._coverage.index.shelf
-        return set(self._analyzer.terms(f"{shelf.titles[document]}\n{shelf[document]}"))
+        passages = range(*shelf.firsts[document : document + 2])
+        return [set(self._analyzer.terms(shelf.in_context(each))) for each in passages]
+
+
+def _whole_phrases(lacking: dict[_Terms, _Use]) -> dict[_Terms, _Use]:
+    """Keep "side effects" for "side" if that is its usual phrase, and otherwise "side" alone."""
+    dropped = set()
+    for terms, use in lacking.items():
+        parts = {terms[1:], terms[:-1], *zip(terms)} & lacking.keys() - {terms}
+        usual = {part for part in parts if len(use.texts) > _USUAL * len(lacking[part].texts)}
+        dropped |= usual or ({terms} if parts else set())
+    return {terms: use for terms, use in lacking.items() if terms not in dropped}
+
+
+def _repeats(terms: _Terms, earlier: _Terms) -> bool:
+    """Two phrases may share one word, as "Film mode" and "Movie mode" do."""
+    return terms[:1] == earlier or len(set(terms) & set(earlier)) >= min(2, len(terms))

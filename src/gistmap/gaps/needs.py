@@ -25,17 +25,17 @@ class NeedVectors:
 
     def __init__(self, index: DefaultIndex, batch: Batch, language: str) -> None:
         sample = np.arange(0, len(batch.texts), 1 + len(batch.texts) // _SAMPLED_TEXTS)
-        self.encode: Callable[[Sequence[str]], Floats]
+        self._encode: Callable[[Sequence[str]], Floats]
         if index.encoder:
-            self.encode = partial(index.encoder.encode, what="phrases")
+            self._encode = partial(index.encoder.encode, what="phrases")
         else:
             terms = term_sequences((batch.texts[each] for each in sample), analyzer(language))
             with serial_blas():
                 words = WordStatistics.fit(terms.counts(), terms.vocabulary, language, index.seed)
-            self.encode = words.encode
-        self.raw = batch.vectors or TextVectors(batch.texts, self.encode)
+            self._encode = words.encode
+        self._raw = batch.vectors or TextVectors(batch.texts, self._encode)
         self._count = len(batch.texts)
-        mean = self.raw[sample].mean(axis=0)
+        mean = self._raw[sample].mean(axis=0)
         field = np.zeros_like(mean)
         if index.meaning:
             passages = index.meaning.vectors
@@ -49,7 +49,10 @@ class NeedVectors:
         return self._count
 
     def __getitem__(self, positions: Ints) -> Floats:
-        return self.centred(self.raw[positions])
+        return self._centred(self._raw[positions])
 
-    def centred(self, raw: Floats) -> Floats:
+    def of_phrases(self, phrases: Sequence[str]) -> Floats:
+        return self._centred(self._encode(phrases))
+
+    def _centred(self, raw: Floats) -> Floats:
         return unit_rows((raw - self._centre) * raw.any(axis=1, keepdims=True))

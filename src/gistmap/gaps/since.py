@@ -74,7 +74,7 @@ def with_changes(
         best = own.best.row(int(own.odds.argmax()), named=True)
         passages = {_plain(each) for each in own.best["passage"].drop_nulls()}
         is_answered = np.mean(chances) >= ANSWERED and passages != {_plain(old.passage)}
-        centre = unit_rows(coverage.needs.centred(coverage.needs.encode(batch.texts)).mean(axis=0))
+        centre = unit_rows(coverage.needs.of_phrases(batch.texts).mean(axis=0))
         cosines = centroids @ centre if gaps else np.zeros(1)
         if cosines.max() >= (_SURELY_THE_SAME if is_answered else _SAME_GAP):
             before[cosines.argmax()] = (before[cosines.argmax()] or 0) + old.texts
@@ -84,7 +84,7 @@ def with_changes(
                 "title": old.title,
                 "texts": 0,
                 "certainty": round(float(1 - np.mean(chances)), 2),
-                "action": old.action,
+                "action": None if is_answered else old.action,
                 "missing": [],
                 "examples": old.examples,
                 "change": "closed" if is_answered else "open",

@@ -1,17 +1,14 @@
 """Lay the gaps, and what they mean for the texts and the topics, out as tables."""
 
-from collections import Counter
-
 import numpy as np
 import polars as pl
 
 from gistmap.gaps.coverage import Coverage
 from gistmap.gaps.grouping import Gap
 from gistmap.gaps.missing import MissingTerms
+from gistmap.gaps.nearest import nearest_place
 from gistmap.matching.judgement import ANSWERED
 from gistmap.numerics import Ints, varied
-from gistmap.topics.naming.choosing import Meanings
-from gistmap.topics.naming.groups import name_groups
 
 GAP_COLUMNS = pl.Schema(
     {
@@ -28,35 +25,18 @@ GAP_COLUMNS = pl.Schema(
     }
 )
 _EXAMPLES = 5
-_TEXTS_FOR_A_TITLE = 200
-# A document is on a gap's subject if most of its texts choose it, and it comes this close to them.
-_AGREEMENT = 0.6
-_ON_THE_SUBJECT = 0.35
+_TEXTS_FOR_EXAMPLES = 200
 _GAP_BELOW = 0.4
 _COVERED_FROM = 0.65
 
 
 def gap_table(
-    coverage: Coverage, gaps: list[Gap], missing: MissingTerms, language: str
+    coverage: Coverage, gaps: list[Gap], titles: list[str], missing: MissingTerms
 ) -> pl.DataFrame:
-    if not gaps:
-        return GAP_COLUMNS.to_frame()
-    own, texts = coverage.own, coverage.batch.texts
-    best, rows = own.best, []
-    scores = best["score"].to_numpy()
-    closeness = own.signals.get("title", own.signals["held"])
-    titles = _titles(coverage, gaps, language)
+    texts, rows = coverage.batch.texts, []
     for number, (gap, title) in enumerate(zip(gaps, titles, strict=True), 1):
-        members = gap.members
-        document = int(np.bincount(own.documents[members], scores[members] + 1e-9).argmax())
-        choosing = members[own.documents[members] == document]
-        is_on_subject = (
-            len(choosing) >= _AGREEMENT * len(members)
-            and closeness[choosing].mean() >= _ON_THE_SUBJECT
-        )
-        quotes = Counter(best[choosing]["passage", "location"].drop_nulls().iter_rows())
-        passage, location = max(quotes, key=quotes.__getitem__, default=(None, None))
-        sample = members[:: 1 + len(members) // _TEXTS_FOR_A_TITLE]
+        place = nearest_place(coverage.own, gap.members)
+        sample = gap.members[:: 1 + len(gap.members) // _TEXTS_FOR_EXAMPLES]
         examples = sample[varied(coverage.needs[sample], gap.centroid, _EXAMPLES)]
         rows.append(
             {
@@ -64,12 +44,12 @@ def gap_table(
                 "title": title,
                 "texts": gap.rows,
                 "certainty": round(gap.certainty, 2),
-                "action": "extend" if is_on_subject else "write",
-                "doc_id": coverage.index.shelf.ids[document],
-                "passage": passage,
-                "missing": missing.find(members.tolist(), document),
+                "action": "extend" if place.is_on_subject else "write",
+                "doc_id": coverage.index.shelf.ids[place.document],
+                "passage": place.passage,
+                "missing": missing.find(gap.members, place.document),
                 "examples": [" ".join(texts[each].split()) for each in examples],
-                "location": location,
+                "location": place.location,
             }
         )
     return pl.DataFrame(rows, GAP_COLUMNS)
@@ -106,18 +86,8 @@ def topic_columns(
         verdict = "gap" if mean < _GAP_BELOW else "partial" if mean < _COVERED_FROM else "covered"
         unanswered = texts[coverage.probability[texts] < ANSWERED]
         document = int(np.bincount(coverage.own.documents[texts]).argmax())
-        lacking = [] if verdict == "covered" else np.unique(unanswered).tolist()
-        terms = missing.find(lacking, document) if lacking else []
+        terms = [] if verdict == "covered" else missing.find(np.unique(unanswered), document)
         rows.append((mean, verdict, len(unanswered), coverage.index.shelf.ids[document], terms))
     kinds = pl.Float64, pl.String, pl.Int64, pl.String, pl.List(pl.String)
     names = "coverage", "verdict", "unanswered", "doc_id", "missing"
     return pl.DataFrame(rows, dict(zip(names, kinds, strict=True)), orient="row")
-
-
-def _titles(coverage: Coverage, gaps: list[Gap], language: str) -> list[str]:
-    texts, needs = coverage.batch.texts, coverage.needs
-    samples = [gap.members[:: 1 + len(gap.members) // _TEXTS_FOR_A_TITLE] for gap in gaps]
-    centroids = np.array([gap.centroid for gap in gaps])
-    meanings = Meanings(lambda phrases: needs.centred(needs.encode(phrases)), centroids)
-    groups = [[texts[each] for each in sample] for sample in samples]
-    return name_groups(groups, texts, language, meanings if coverage.index.encoder else None)

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from gistmap.feedback import warn
 from gistmap.files import TextFile, read_capacities, read_conflicts
 from gistmap.jobs.matches import index_of, index_or_documents
 from gistmap.jobs.result import Result
 from gistmap.jobs.rows import Rows
-from gistmap.matching.assignment import Capacity, Conflicts, assign, check_assignment
+from gistmap.matching.assignment import assign
+from gistmap.matching.feasibility import Capacity, Conflicts, checked_request
 from gistmap.matching.ranking import document_table, given_matches, score_rows
 from gistmap.report import Findings
 from gistmap.results import Table
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 class Assignments(Result):
     """What `find_assignments` found.
 
-    assignments : text_id, doc_id, score, text and title, by text and then best first.
+    assignments : text_id, doc_id, score, text, title and verdict, by text and then best first.
     documents : doc_id, title, and how many texts each was given.
     """
 
@@ -61,12 +63,16 @@ def find_assignments(
     also be a file of doc_id and capacity, and `conflicts` one of text_id and doc_id.
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
+    settings.warn_if_fixed_by(documents)
     rows = Rows.of(texts)
     capacity = read_capacities(capacity) if isinstance(capacity, str | Path) else capacity
-    barred = read_conflicts(conflicts) if isinstance(conflicts, str | Path) else list(conflicts)
     given, ids = index_or_documents(documents), rows.ids
     doc_ids = [each.id for each in given] if isinstance(given, list) else given.shelf.ids
-    check_assignment(ids, doc_ids, per_text, capacity, min_load=min_load, conflicts=barred)
+    if isinstance(conflicts, str | Path):
+        conflicts = read_conflicts(conflicts, set(ids), set(doc_ids))
+        _warn_of_row_numbers(rows.file, {text for text, _ in conflicts})
+    barred = list(conflicts)
+    checked_request(ids, doc_ids, per_text, capacity, min_load, barred)
 
     index, batch = index_of(given, rows.texts, settings).fit_texts(rows.texts)
     batch = index.encode(batch)
@@ -86,7 +92,8 @@ def find_assignments(
         "title": [index.shelf.title(each) for each in chosen.tolist()],
     }
     added = pl.DataFrame(texts_and_titles, dict.fromkeys(texts_and_titles, pl.String))
-    pairs = Table(pairs.to_polars().hstack(added), chart="score")
+    matches = given_matches(index, batch, chosen.reshape(-1, per_text))
+    pairs = Table(pairs.to_polars().hstack([*added, matches["verdict"]]), chart="score")
     findings = Findings(
         kind="assign",
         source=rows.name,
@@ -96,6 +103,20 @@ def find_assignments(
         seed=settings.seed,
         vectors=batch.row_vectors,
         documents=loads,
-        matches=given_matches(index, batch, chosen.reshape(-1, per_text)),
+        matches=matches,
     )
     return Assignments(assignments=pairs, documents=Table(loads, chart="texts"), _findings=findings)
+
+
+def _warn_of_row_numbers(file: TextFile | None, named: set[str]) -> None:
+    """A paper's own number may be a row's too, and the wrong pair would then be kept apart."""
+    if file is None or file.id_column or not named:
+        return
+    for column in file.frame.columns:
+        cells = [cell.strip() for cell in file.joined([column])]
+        if cells != file.ids and len(set(cells)) == len(cells) and named.issubset(cells):
+            warn(
+                f"{file.name} has no column `id`, so the conflicts name its rows by position, "
+                f"from 1. If they mean its column {column!r}, name that with --id."
+            )
+            return

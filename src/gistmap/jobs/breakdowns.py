@@ -75,10 +75,6 @@ class Breakdowns:
             dates, period, groups, ratings, name, bool(tone), options + ["--tone"] * bool(tone)
         )
 
-    @property
-    def group_name(self) -> str | None:
-        return next(iter(self.groups), None)
-
     def tables(self, fit: Fit) -> dict[str, pl.DataFrame]:
         """`trends` and `groups`, if they were asked for."""
         if self.dates is None and not self.groups:

@@ -17,6 +17,8 @@ from gistmap.gaps.missing import MissingTerms
 from gistmap.gaps.needs import NeedVectors
 from gistmap.gaps.since import EarlierGap, read_earlier, with_changes
 from gistmap.gaps.tables import gap_table, text_columns, topic_columns
+from gistmap.gaps.titles import gap_titles
+from gistmap.gaps.usage import TermUsage
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
 from gistmap.jobs.matches import index_of, index_or_documents
 from gistmap.jobs.rows import Rows
@@ -107,11 +109,14 @@ def find_gaps(
         clean = corpus.clean
     shelved = index_or_documents(documents)
     index = index_of(shelved, clean.texts, settings)
+    if given and index is shelved:
+        settings.warn_if_fixed_by(documents)
     if not isinstance(index, DefaultIndex):
         raise InputError("Gaps need the default method's index. Give the documents themselves.")
     index.check_language(clean.texts)
     index = index.with_texts(PLAIN_CLEANER, clean.texts)
-    batch = index.batch(clean)
+    # Topics, neighbours and groups each go through all the vectors.
+    batch = index.batch(clean, hold_all=not cache)
     own = match_texts(index, batch)
     if given:
         is_shared = index.encoder and given.state.scorer.share(index.encoder)
@@ -120,13 +125,14 @@ def find_gaps(
     else:
         if index.encoder and (encoder == "auto" or index is not shelved):
             corpus = replace(corpus, encoder=index.encoder, vectors=batch.vectors)
-        fit = fit_topics(replace(corpus, index=rows.index), wanted, settings)
+        corpus = replace(corpus, index=rows.index)
+        fit = fit_topics(corpus, wanted, replace(settings, quality="exact"))
     if (fit.row_topics < 0).all():
         raise InputError("The model sets every text aside: none has words that it knows.")
-    named = with_llm_names(fit, chat)
+    named = with_llm_names(fit, chat, rows.question)
     found = TopicRun(rows, named, breakdowns, settings, model, codes=codebook is not None).result()
     coverage = Coverage(index, batch, own, NeedVectors(index, batch, fit.state.language))
-    source = documents.name if isinstance(documents, DocumentList) else None
+    source = documents if isinstance(documents, DocumentList) else None
     return _result(found, coverage, fit, earlier, chat if llm_check else None, source)
 
 
@@ -136,11 +142,11 @@ def _result(
     fit: Fit,
     earlier: list[EarlierGap] | None,
     chat: Chat | None,
-    source: str | None,
+    source: DocumentList | None,
 ) -> Gaps:
-    language, groups = fit.state.language, find_groups(coverage)
-    missing = MissingTerms(coverage, language)
-    gaps = gap_table(coverage, groups, missing, language)
+    groups, usage = find_groups(coverage), TermUsage(coverage.batch.texts, fit.state.language)
+    missing = MissingTerms(coverage, usage)
+    gaps = gap_table(coverage, groups, gap_titles(coverage, groups, usage), missing)
     if earlier is not None:
         gaps = with_changes(gaps, groups, coverage, earlier)
     numbers = list(range(1, len(groups) + 1))
@@ -163,7 +169,8 @@ def _result(
         topics=topics,
         labels=kept["_findings"].labels.hstack(added),
         documents=documents,
-        documents_source=source,
+        documents_source=source.name if source else None,
+        options=[*kept["_findings"].options, *(source.flags if source else ())],
         matches=coverage.matches(),
     )
     return Gaps(**kept, gaps=Table(gaps, chart="texts"), documents=Table(documents, chart="texts"))

@@ -16,6 +16,7 @@ from gistmap.files import (
 from gistmap.jobs.parts import Sink
 from gistmap.jobs.streams import TextStream
 from gistmap.jobs.tally import Tally
+from gistmap.numerics import serial_blas
 from gistmap.settings import Settings
 from gistmap.topics.fitted import Fit
 
@@ -35,7 +36,7 @@ def stream_labels(
             tally = stream.run_parts(_label_chunks, model, settings, folder, format)
     else:
         check_output_file(out, format, inputs=keep, columns=["topic_name", "status"])
-        with table_writer(out, format) as writer:
+        with table_writer(out, format) as writer, serial_blas(settings.threads):
             tally = _label_chunks(model, stream.chunks(), writer.write)
     inform(f"Wrote {out}")
     return tally

@@ -81,6 +81,7 @@ def find_matches(
     and the other settings are `Matcher`'s.
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
+    settings.warn_if_fixed_by(documents)
     rows = Rows.of(texts)
     ids = rows.ids
     index, batch = index_of(documents, rows.texts, settings, method).fit_texts(rows.texts)
@@ -149,10 +150,11 @@ def index_of(
         return given
     if method == "default":
         return build_index(given, texts, settings)
+    from gistmap.matching.base import fitted_index
     from gistmap.matching.cgnet import CGNet
 
     shared = {name: vars(settings)[name] for name in SettingsArguments.__annotations__}
-    return CGNet(**shared).fit(given, texts=texts).index_
+    return fitted_index(CGNet(**shared).fit(given, texts=texts))
 
 
 def index_or_documents(documents: "Shelved") -> Index | list[Document]:
@@ -160,10 +162,10 @@ def index_or_documents(documents: "Shelved") -> Index | list[Document]:
         return documents
     # Readers give lists, so the commands are spared importing scikit-learn.
     if not isinstance(documents, list):
-        from gistmap.matching.base import BaseMatcher
+        from gistmap.matching.base import BaseMatcher, fitted_index
 
         if isinstance(documents, BaseMatcher):
-            return documents.index_
+            return fitted_index(documents)
     return as_documents(documents)
 
 

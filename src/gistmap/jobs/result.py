@@ -55,6 +55,9 @@ class Output:
 
                 save_state(model, staging / "model")
 
+    def write_result(self, result: "Result") -> None:
+        self.write(result._tables(), result._findings, result._model())  # noqa: SLF001
+
     def fill(
         self, staging: Path, tables: Mapping[str, pl.DataFrame], findings: Findings | None
     ) -> None:
@@ -74,20 +77,13 @@ class Result:
         """The page that `write` saves. A notebook shows it."""
         return Report(self._findings)
 
-    def write(
-        self,
-        folder: str | Path,
-        format: str = "csv",
-        report: bool = True,
-        *,
-        keep: Sequence[str | Path] = (),
-    ) -> None:
+    def write(self, folder: str | Path, format: str = "csv", report: bool = True) -> None:
         """Write the folder that the command writes, whole or not at all.
 
         `format` is "csv", "xlsx", "parquet" or "jsonl". An earlier run's files in the folder are
-        removed, apart from the paths in `keep`.
+        removed.
         """
-        Output(folder, format, report, keep).write(self._tables(), self._findings, self._model())
+        Output(folder, format, report).write_result(self)
 
     def to_polars(self) -> pl.DataFrame:
         return self._main().to_polars()

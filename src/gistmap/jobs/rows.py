@@ -1,6 +1,6 @@
 """The texts that a job is given: a file from `read_texts`, or a plain list or column."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +9,7 @@ import polars as pl
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.files import TextFile, with_results
+from gistmap.files.tables.names import as_written
 from gistmap.forks import check_fork
 from gistmap.matching.shelf import as_ids
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
@@ -46,6 +47,18 @@ class Rows:
         if self.file:
             return self.file.joined([self.file.id_column]) if self.file.id_column else None
         return None if self.index is None else list(map(str, self.index))
+
+    @property
+    def flags(self) -> Sequence[str]:
+        return self.file.flags if self.file else ()
+
+    @property
+    def question(self) -> str:
+        """The text column's name, or the survey question that it stands for."""
+        if self.file is None:
+            return ""
+        name = as_written(self.file.text_columns[0])
+        return next(iter(self.file.aliases.get(name, ())), name)
 
     def column(self, column: Column, argument: str) -> list[str]:
         if isinstance(column, str):

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from gistmap.errors import InputError, listing
+from gistmap.feedback import warn
 from gistmap.files import TableFile, TableOptions, read_table, read_texts
+from gistmap.topics.coding.review import REVIEW_ROWS
 from gistmap.topics.coding.teaching import taught
 from gistmap.topics.fitted import Fit
 
@@ -36,7 +38,25 @@ def teach_from(model: Fit, path: str | Path, coded: str | None, reading: TableOp
     positions = [
         max(0, int(each) - 1) if each.isdecimal() and len(each) < 10 else 0 for each in ids
     ]
-    return Fit(taught(model.state, table.joined(columns), cells, is_review, positions))
+    texts = table.joined(columns)
+    state = taught(model.state, texts, cells, is_review, positions)
+    if is_review and len(texts) == REVIEW_ROWS and _are_guesses(model, texts, cells):
+        warn(
+            f"{table.name} holds gistmap's own guesses, unchanged, and they now count as a "
+            "person's. If you corrected another copy of it, teach from that one instead."
+        )
+    return Fit(state)
+
+
+def _are_guesses(model: Fit, texts: list[str], cells: list[str]) -> bool:
+    """A browser saves the corrected review beside the first one, as "review (1).csv"."""
+    names = {topic.id: topic.name for topic in model.state.topics}
+    labels = model.labelling(model.state.cleaner.clean(texts), None).texts
+    return all(
+        cell == "|".join(names[each] for each in (row.topic, *row.other_topics))
+        for cell, row in zip(cells, labels, strict=True)
+        if row.topic is not None
+    )
 
 
 def cells_of(table: TableFile, coded: str, text_columns: list[str]) -> list[str]:

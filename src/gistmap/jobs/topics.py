@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from gistmap.chat import Chat
+from gistmap.embedding import is_none
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.files import TextFile
-from gistmap.files.tables.names import as_written
 from gistmap.jobs.breakdowns import Breakdowns, Comparing
 from gistmap.jobs.result import Result
 from gistmap.jobs.rows import Column, Rows
@@ -30,17 +30,18 @@ from gistmap.topics.coding.fitting import fit_codes
 from gistmap.topics.coding.review import rows_to_review
 from gistmap.topics.coding.teaching import described_afresh
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
-from gistmap.topics.fitted import Fit, fit_of
-from gistmap.topics.labelling import topic_table
+from gistmap.topics.fitted import Fit, fit_of, with_fit
 from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.opinion.impact import impact_table
-from gistmap.topics.opinion.quotes import repeated_table, tone_names, tone_table
+from gistmap.topics.opinion.quotes import tone_names, tone_table
+from gistmap.topics.opinion.repeats import repeated_table
 from gistmap.topics.opinion.tone import Tone, find_tone, rating_direction
 from gistmap.topics.revise.edit_file import read_edits
 from gistmap.topics.revise.editing import Edits, apply_edits
 from gistmap.topics.revise.updating import update_state
 from gistmap.topics.state import State
 from gistmap.topics.student import StudentScorer
+from gistmap.topics.tables import topic_table
 
 if TYPE_CHECKING:
     from gistmap.topics.estimator import TopicEstimator
@@ -114,8 +115,8 @@ class TopicRun:
     def model(self) -> "TopicEstimator":
         if self.given is None or isinstance(self.given, Fit):
             return topic_estimator(self.fit, self.settings)
-        is_same = self.given.fit_.state is self.fit.state
-        return self.given if is_same else self.given.with_fit(self.fit)
+        is_same = fit_of(self.given).state is self.fit.state
+        return self.given if is_same else with_fit(self.given, self.fit)
 
     @cached_property
     def findings(self) -> Findings:
@@ -124,11 +125,11 @@ class TopicRun:
         shares, ratings = breakdowns.tables(fit), breakdowns.ratings
         labels, tone, high_is_good = self._labels, self._tone, None
         if tone:
-            labels = labels.with_columns(tone_strength=pl.Series(tone.strengths, nan_to_null=True))
             high_is_good = tone.high_is_good
         elif ratings is not None:
             high_is_good = rating_direction(fit, ratings, self.settings.seed)
         is_coded = np.isin(np.arange(len(labels)), list(fit.labelled.given))
+        no_encoder = ["--encoder", "none"] * is_none(self.settings.encoder)
         return Findings(
             kind="topics",
             source=self.rows.name,
@@ -141,14 +142,15 @@ class TopicRun:
             vectors=partial(_map_vectors, fit),
             trends=shares.get("trends"),
             groups=shares.get("groups"),
-            group_name=breakdowns.group_name,
             changes=None if fit.changes is None else fit.changes.to_polars(),
-            options=[*_reading_options(self.rows), *breakdowns.options],
+            options=[*self.rows.flags, *breakdowns.options, *no_encoder],
             agreement=agreement_table(state).to_polars() if state.lessons else None,
             agreement_errs_low=errs_low(state),
             review=self._to_review() if self.review else None,
             coded=is_coded.tolist() if state.lessons else None,
             counts_mentions=state.lessons is not None,
+            shows_themes=not state.lessons
+            or any(t.own_theme or not t.own_name for t in state.topics),
             score_name=breakdowns.rating_name,
             scores=None if ratings is None else ratings.tolist(),
             high_is_good=high_is_good,
@@ -247,7 +249,8 @@ def find_topics(
     texts : what `read_texts` returns, or a list or column of strings.
     coded : the codes that people gave to some rows, to learn from: a column's name, or the
         `codes` of `TopicModel.fit`.
-    model : a fitted model to use, or an unfitted `TSCTM` to fit. It doesn't change.
+    model : a fitted model to use, or an unfitted `TSCTM` to fit. It doesn't change, and keeps its
+        own encoder and language.
     edits : a file of edits to `model`. With a `model`, `n_topics` recuts its tree.
     update : add the texts' new themes to `model`.
     pair_by : for an unfitted `TSCTM`, its `metadata`.
@@ -265,8 +268,6 @@ def find_topics(
     rows = Rows.of(texts)
     chat = Chat.if_asked(llm_url, llm_model)
     breakdowns = Breakdowns.read(rows, **comparing)
-    if quality == "draft" and (model is not None or coded is not None):
-        warn("--quality draft has no effect on a given model, or on one that learns from codes.")
     if model is None:
         if edits or update or pair_by is not None:
             raise InputError("edits, update and pair_by need a `model`. Leave them out.")
@@ -283,8 +284,11 @@ def find_topics(
             raise InputError("`model` fixes codebook and keep_non_answers. Leave them out.")
         if coded is not None:
             raise InputError("--coded fits a new model. To add lessons to one, use teach.")
+        settings.warn_if_fixed_by(model)
         model = _fitted(model, rows, pair_by)
         fit = fit_of(model)
+        if quality == "draft":
+            warn("--quality draft has no effect on a given model.")
         if quality == "exact" and isinstance(fit.state.scorer, StudentScorer):
             fit = Fit(replace(fit.state, scorer=fit.state.scorer.plain()))
         fit = edited(fit, edits, n_topics)
@@ -293,7 +297,7 @@ def find_topics(
         else:
             fit = fit.labelling(fit.state.cleaner.clean(rows.texts), rows.index)
             fit = described_afresh(fit.with_coded_rows())
-    fit = with_llm_names(fit, chat, _question(rows))
+    fit = with_llm_names(fit, chat, rows.question)
     review = model is None or (fit.state.lessons is not None and not update)
     return TopicRun(rows, fit, breakdowns, settings, model, codebook is not None, review).result()
 
@@ -328,25 +332,6 @@ def _cells(rows: Rows, coded: str | Iterable[Any]) -> list[str]:
     if rows.file is None:
         return rows.column(coded, "coded")
     return cells_of(rows.file, coded, rows.file.text_columns)
-
-
-def _question(rows: Rows) -> str:
-    """The text column's name, or the survey question that it stands for."""
-    if rows.file is None:
-        return ""
-    name = as_written(rows.file.text_columns[0])
-    return next(iter(rows.file.aliases.get(name, ())), name)
-
-
-def _reading_options(rows: Rows) -> list[str]:
-    if rows.file is None:
-        return []
-    names = dict.fromkeys(map(as_written, rows.file.text_columns))
-    options = [
-        word for name in names if name and list(names) != ["text"] for word in ("--column", name)
-    ]
-    id = as_written(rows.file.id_column or "id")
-    return options + ["--id", id] * (id != "id")
 
 
 def _map_vectors(fit: Fit, rows: list[int]) -> Floats:

@@ -31,39 +31,34 @@ SomeIndex = TypeVar("SomeIndex", bound=Index)
 
 
 class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeIndex]):
-    """A subclass gives `fit`, which sets `index_`."""
+    """A subclass gives `fit`, which sets `_index`."""
 
     _index: SomeIndex | None = None
 
     @property
-    def index_(self) -> SomeIndex:
-        """All that was learned, for gistmap's own functions."""
+    def _learned(self) -> SomeIndex:
         if self._index is None:
             name = type(self).__name__
             raise NotFittedError(f"This {name} isn't fitted. Call fit(documents) first.")
         return self._index
 
-    @index_.setter
-    def index_(self, index: SomeIndex) -> None:
-        self._index = index
-
     @property
     def language_(self) -> str:
-        return self.index_.language
+        return self._learned.language
 
     @property
     def doc_ids_(self) -> list[str]:
         """The documents' ids, in the order of `score`'s columns."""
-        return self.index_.shelf.ids
+        return self._learned.shelf.ids
 
     @property
     def titles_(self) -> list[str | None]:
-        return [title or None for title in self.index_.shelf.titles]
+        return [title or None for title in self._learned.shelf.titles]
 
     @property
     def documents_(self) -> Sequence[str]:
         """The documents' texts, each read from the index when it is asked for."""
-        return self.index_.shelf
+        return self._learned.shelf
 
     def match(
         self, texts: Texts, top: int | Literal["all"] = 5, ids: Iterable[Any] | None = None
@@ -77,7 +72,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
 
     def score(self, texts: Texts, y: object = None) -> Floats:
         """A texts × documents array of scores, which compare across texts. None is below 0."""
-        return score_rows(self.index_, self.index_.read(as_texts(texts)))
+        return score_rows(self._learned, self._learned.read(as_texts(texts)))
 
     def transform(self, texts: Texts) -> Floats:
         """The same as `score`."""
@@ -85,8 +80,8 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
 
     def predict(self, texts: Texts) -> NDArray[np.object_]:
         """The id of each text's best document."""
-        batch = self.index_.read(as_texts(texts))
-        best = self.index_.each(batch, lambda _, compared: compared.best(1)[:, 0])
+        batch = self._learned.read(as_texts(texts))
+        best = self._learned.each(batch, lambda _, compared: compared.best(1)[:, 0])
         ids = [self.doc_ids_[each] for block in best for each in block]
         return np.array(ids, dtype=object)[batch.of_row]
 
@@ -95,14 +90,14 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         given = as_texts(text)
         if len(given) != 1:
             raise InputError(f"explain takes one text, not {len(given):,}.")
-        return explain_match(self.index_, given[0], doc_id)
+        return explain_match(self._learned, given[0], doc_id)
 
     def save(self, path: str | Path) -> None:
         """Write a folder that `gistmap.load` opens. It holds the documents' whole text."""
-        write_saved(path, self.index_.pack())
+        write_saved(path, self._learned.pack())
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        return np.array(self.index_.shelf.ids, dtype=object)
+        return np.array(self._learned.shelf.ids, dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,7 +113,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         columns = {
             "doc_id": self.doc_ids_,
             "title": pl.Series(self.titles_, dtype=pl.String),
-            "passages": np.diff(self.index_.shelf.firsts),
+            "passages": np.diff(self._learned.shelf.firsts),
         }
         return Table(columns, chart="passages")
 
@@ -127,5 +122,13 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
     ) -> Table:
         rows = as_texts(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(rows), "text")
-        matches = best_matches(self.index_, self.index_.read(rows), top, evidence)
+        matches = best_matches(self._learned, self._learned.read(rows), top, evidence)
         return Table(match_table(matches, names, rows), chart="score")
+
+
+def fitted_index(matcher: BaseMatcher[SomeIndex]) -> SomeIndex:
+    return matcher._learned  # noqa: SLF001
+
+
+def set_index(matcher: BaseMatcher[SomeIndex], index: SomeIndex) -> None:
+    matcher._index = index  # noqa: SLF001

@@ -12,7 +12,7 @@ from gistmap.matching.reranking import Alignment, align, closest_rows, shortlist
 from gistmap.numerics import Floats, Ints, kernel, steady_product
 
 # A token whose signs agree this well has found its like.
-MET = 0.6
+_MET = 0.6
 
 
 class WordMatch(NamedTuple):
@@ -64,11 +64,15 @@ class CloseReading:
         weights = self._digests.lengths * term_weights(self._words, indexed)
         self._weights = weights / np.bincount(self._owners, weights)[self._owners]
 
-    def rerank(self, texts: Ints, promise: Floats) -> None:
-        """Read the documents of most `promise`, for these texts."""
+    def rerank(self, texts: Ints, promise: Floats, flows: Floats) -> None:
+        """Read the best passages of the documents of most `promise`, for these texts.
+
+        `flows` is texts × passages. An answer inside a passage on other things hardly moves that
+        passage's vector, but it shares the text's words.
+        """
         meaning, ours = self._meaning, self._directions
         self.pairs = pairs = shortlist(
-            texts, promise, self.cosines, self._indexed.shelf.firsts, meaning
+            texts, promise, self.cosines + flows, self._indexed.shelf.firsts, meaning
         )
         begins, ends = (meaning.sentence_starts[pairs.passages + step] for step in (0, 1))
         sentence = closest_rows(ours, pairs.texts, meaning.sentences, begins, ends)
@@ -82,18 +86,13 @@ class CloseReading:
 
     def lack(self, documents: Ints) -> Floats:
         """For each text and its document: how far its worst key word is from finding its like."""
+        own = (self.pairs.documents == documents[self.pairs.texts])[self._pair_of]
+        best = np.zeros(len(self._weights))
+        np.maximum.at(best, self._aligned.tokens[own], self._aligned.cosines[own])
         worst, heaviest = np.zeros(len(documents)), np.full(len(documents), 1e-9)
-        np.maximum.at(worst, self._owners, self._shortfalls(documents))
+        np.maximum.at(worst, self._owners, self._weights * np.maximum(_MET - best, 0))
         np.maximum.at(heaviest, self._owners, self._weights)
         return worst / heaviest
-
-    def unmet_words(self, documents: Ints) -> list[dict[str, float]]:
-        """For each text and its document: its words' shortfalls, as shares of its weight."""
-        found: list[dict[str, float]] = [{} for _ in documents]
-        shortfalls = self._shortfalls(documents) / MET
-        for owner, word, value in zip(self._owners, self._words, shortfalls.tolist(), strict=True):
-            found[owner][word] = found[owner].get(word, 0) + value
-        return found
 
     def word_matches(self, texts: Ints, passages: Ints) -> list[list[WordMatch]]:
         """Each text's words with their closest words in its passage."""
@@ -126,12 +125,6 @@ class CloseReading:
             WordMatch(word, weight, partner, earned / weight)
             for word, (weight, partner, earned) in found.items()
         ]
-
-    def _shortfalls(self, documents: Ints) -> Floats:
-        own = (self.pairs.documents == documents[self.pairs.texts])[self._pair_of]
-        best = np.zeros(len(self._weights))
-        np.maximum.at(best, self._aligned.tokens[own], self._aligned.cosines[own])
-        return self._weights * np.maximum(MET - best, 0)
 
 
 @kernel

@@ -47,7 +47,7 @@ class DefaultIndex(Index):
     @cached_property
     def concept_evidence(self) -> EvidenceFormat:
         # This brings in CGNet, which most runs never need.
-        from gistmap.matching.grouping import ConceptEvidence
+        from gistmap.matching.concept_evidence import ConceptEvidence
 
         return ConceptEvidence(self._indexed, self.encoder, self.seed)
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.matching import related
 from gistmap.matching.postings import Postings, as_postings, count_terms
 from gistmap.matching.shelf import Shelf

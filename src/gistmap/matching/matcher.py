@@ -63,7 +63,7 @@ class Matcher(BaseMatcher[DefaultIndex]):
         """
         rows = None if texts is None else as_texts(texts)
         index = build_index(as_documents(documents, ids), rows, Settings.of(self))
-        self.index_ = index if rows is None else index.fit_texts(rows)[0]
+        self._index = index if rows is None else index.fit_texts(rows)[0]
         return self
 
     def match(
@@ -80,5 +80,5 @@ class Matcher(BaseMatcher[DefaultIndex]):
         ranks get evidence. `ids` names the texts: by default a Series' index, or 1, 2, 3…
         `concepts` groups the evidence by concept, and changes nothing else.
         """
-        evidence = self.index_.concept_evidence if concepts else plain_evidence
+        evidence = self._learned.concept_evidence if concepts else plain_evidence
         return self._ranked(texts, top, ids, evidence)

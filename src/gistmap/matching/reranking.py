@@ -42,15 +42,15 @@ class Alignment(NamedTuple):
 
 
 def shortlist(
-    texts: Ints, promise: Floats, cosines: Floats, firsts: Ints, meaning: MeaningIndex
+    texts: Ints, promise: Floats, merits: Floats, firsts: Ints, meaning: MeaningIndex
 ) -> Shortlist:
-    """The closest passages of the documents of most `promise` (texts × documents)."""
+    """The passages of most merit in the documents of most `promise`. Each has a row a text."""
     documents = min(promise.shape[1], _WITH_COPIES)
     each = max(_PASSAGES_A_DOCUMENT, _PASSAGES_AT_LEAST // documents)
     found = np.empty((len(texts) * documents * each, 4), np.int64)
     sizes = np.zeros(documents, np.int64), np.zeros(each, np.int64)
     wholes = meaning.sentences, meaning.sentence_starts
-    count = _shortlist(texts, promise, cosines, firsts, *wholes, *sizes, found)
+    count = _shortlist(texts, promise, merits, firsts, *wholes, *sizes, found)
     return Shortlist(*np.ascontiguousarray(found[:count].T))
 
 
@@ -79,7 +79,7 @@ def align(digests: Digests, texts: Ints, meaning: MeaningIndex, passages: Ints) 
 def _shortlist(
     texts: Ints,
     promise: Floats,
-    cosines: Floats,
+    merits: Floats,
     firsts: Ints,
     vectors: Directions,
     wholes: Ints,
@@ -93,7 +93,7 @@ def _shortlist(
         groups = 0
         for rank in range(_best(promise[text], 0, promise.shape[1], documents)):
             document = documents[rank]
-            read = _best(cosines[text], firsts[document], firsts[document + 1], passages)
+            read = _best(merits[text], firsts[document], firsts[document + 1], passages)
             row, group = wholes[passages[0]], 0
             while group < groups and _cosine(vectors, row, vectors, leaders[group]) < _NEAR_COPY:
                 group += 1

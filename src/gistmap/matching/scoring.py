@@ -60,7 +60,9 @@ class DefaultComparison(Comparison):
         if reading is not None:
             parts["passages"] = _PASSAGES * reading.three_closest
             promise = self._by_words + parts["passages"] + _TITLE * reading.title
-            reading.rerank(np.flatnonzero(self._shortness), promise + 2 * reading.closest)
+            in_passages = _flow(queries.edges, index.passages, len(shelf.passages))
+            short = np.flatnonzero(self._shortness)
+            reading.rerank(short, promise + 2 * reading.closest, in_passages)
             close = {
                 "title": _TITLE * reading.title,
                 "sentence": _SENTENCE * reading.sentence,
@@ -115,15 +117,6 @@ class DefaultComparison(Comparison):
         found = _as_odds(relevance.by_containment(self.signals["held"], queries.lengths))
         return np.where(is_lookup, np.maximum(odds, found), odds)
 
-    def unmet_words(self) -> list[dict[str, float]]:
-        """Each text's words, with the share of its weight that its best document fails to meet."""
-        if self._reading is not None and self._kind == "tokens":
-            return self._reading.unmet_words(self._firsts[1])
-        return [
-            {each.word: each.weight for each in self._terms(text)}
-            for text in range(len(self.scores))
-        ]
-
     def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
         scores = self.scores[texts, documents], self.scores[self._firsts][texts]
         levels = judgement.verdict_levels(self.odds[texts], *scores)
@@ -168,12 +161,10 @@ class DefaultComparison(Comparison):
     def _terms(self, text: int) -> list[WordMatch]:
         """The text's terms with their weights, for want of tokens."""
         queries = self._queries
-        steps = range(queries.starts[text], queries.starts[text + 1])
-        return [
-            WordMatch(queries.words[queries.places[step]], queries.weights[step], "", 1.0)
-            for step in steps
-            if queries.weights[step]
-        ]
+        steps = slice(queries.starts[text], queries.starts[text + 1])
+        # NumPy's scalars would slow all the arithmetic of the evidence.
+        found = zip(queries.places[steps].tolist(), queries.weights[steps].tolist(), strict=True)
+        return [WordMatch(queries.words[at], weight, "", 1.0) for at, weight in found if weight]
 
     def _all_pairs(self, texts: Ints, documents: Ints, passages: Ints) -> list[list[Pair]]:
         index, edges, pairs = self._indexed.index, self._queries.edges, self._queries.pairs

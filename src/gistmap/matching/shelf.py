@@ -13,7 +13,8 @@ import numpy as np
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
 from gistmap.files import DataFrame, Document, Part, read_documents
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
 from gistmap.text.passages import passages
 from gistmap.text.sentences import trimmed

@@ -63,10 +63,9 @@ class Index(ABC):
         self.check_language(rows)
         return self.batch(self.cleaner.clean(rows).with_blank())
 
-    def batch(self, clean: CleanTexts) -> Batch:
-        return Batch(
-            *clean, TextVectors(clean.texts, self.encoder.encode) if self.encoder else None
-        )
+    def batch(self, clean: CleanTexts, hold_all: bool = False) -> Batch:
+        vectors = TextVectors(clean.texts, self.encoder.encode, hold_all) if self.encoder else None
+        return Batch(*clean, vectors)
 
     def fit_texts(self, rows: list[str]) -> tuple[Self, Batch]:
         """Learn what a collection's texts share. From then on, its batches change nothing."""

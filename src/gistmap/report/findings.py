@@ -1,8 +1,10 @@
 """What a job hands to the report."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 import polars as pl
@@ -79,10 +81,10 @@ class Findings:
     """The columns within whose groups the trends were tested."""
     groups: pl.DataFrame | None = None
     """topic, group, texts, total, low, high, difference, by. Every topic has every group."""
-    group_name: str | None = None
-    """The first column that groups the texts."""
     counts_mentions: bool = False
     """Trends and groups count every code of a text, and not only its first."""
+    shows_themes: bool = True
+    """False for people's own codes: a frame has its own structure, which found themes miss."""
 
     coded: Sequence[bool] | None = None
     """For each text, whether a person gave its codes."""
@@ -131,6 +133,10 @@ class Findings:
         """
         assert self.topics is not None
         topics = self.topics.with_columns(count="mentions" if self.counts_mentions else "size")
+        if self.counts_mentions:
+            topics = topics.with_columns(pl.col("count") - self._excluded_mentions())
+        if not self.shows_themes:
+            topics = topics.with_columns(theme=pl.lit(None, pl.String))
         if "excluded" not in topics.columns:
             topics = topics.with_columns(excluded=False)
         if "repeated_share" in topics.columns:
@@ -141,6 +147,12 @@ class Findings:
             topics = topics.with_columns(pl.col("unanswered").fill_null(0))
             keys.insert(1, pl.col("unanswered"))
         return topics.sort(keys, descending=True, maintain_order=True)
+
+    def _excluded_mentions(self) -> pl.Expr:
+        """How often each topic is a further one of a text that counts toward no share."""
+        assert self.labels is not None
+        further = Counter(chain(*self.labels.filter(status="excluded")["other_topics"].to_list()))
+        return pl.col("topic").replace_strict(further, default=0, return_dtype=pl.Int64)
 
     @cached_property
     def counted_topics(self) -> pl.DataFrame:
@@ -165,8 +177,6 @@ class Findings:
     def groups_by_column(self) -> dict[str, pl.DataFrame]:
         if self.groups is None or self.groups.is_empty():
             return {}
-        if "by" not in self.groups.columns:
-            return {self.group_name or "group": self.groups}
         return {table["by"][0]: table for table in self.groups.partition_by("by")}
 
     @cached_property

@@ -23,7 +23,7 @@ _ASPECT = 1.2
 _PERPLEXITY = 6
 _THEME_PULL = 0.6
 _CHANNEL = 0.12
-"""The water between islands, as a share of the mean radius."""
+"""The space between islands, as a share of the mean radius."""
 
 
 class Layout(NamedTuple):
@@ -46,8 +46,8 @@ def lay_out(vectors: Floats, islands: Ints, themes: Ints, seed: int) -> Layout:
     with serial_blas():
         centroids = group_means(vectors, islands)
         directions = unit_rows(centroids - centroids.mean(axis=0))
-        kin = np.hstack([directions, _THEME_PULL * np.eye(themes.max() + 1)[themes]])
-        centres = _pack(_embed(unit_rows(kin), random), radii, random)
+        features = np.hstack([directions, _THEME_PULL * np.eye(themes.max() + 1)[themes]])
+        centres = _pack(_embed(unit_rows(features), random), radii, random)
         for island, members in enumerate(group_members(islands, len(sizes))):
             residuals = vectors[members] - centroids[island]
             local = _main_plane(residuals, random)
@@ -182,11 +182,11 @@ def colour_apart(layout: Layout, groups: Ints) -> Ints:
 
     Each group, the largest first, takes the colour whose nearest use is farthest away.
     """
-    shores = np.sqrt(_squared_distances(layout.centres)) - layout.radii[:, None] - layout.radii
+    distances = np.sqrt(_squared_distances(layout.centres)) - layout.radii[:, None] - layout.radii
     nearest_use = np.full((len(groups), COLOURS), np.inf)
     colours = np.zeros(len(groups), np.int64)
     for group in np.argsort(-np.bincount(groups, layout.radii**2), kind="stable"):
         members = groups == group
         colour = colours[members] = nearest_use[members].min(axis=0).argmax()
-        nearest_use[:, colour] = np.minimum(nearest_use[:, colour], shores[members].min(axis=0))
+        nearest_use[:, colour] = np.minimum(nearest_use[:, colour], distances[members].min(axis=0))
     return colours

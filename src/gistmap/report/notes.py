@@ -18,6 +18,9 @@ from gistmap.report.sentences import (
     sentence,
 )
 
+# Among thousands of coded rows, even a trifling difference is beyond chance.
+_LEAST_MISCOUNT = 0.1
+
 
 def section_notes(findings: Findings) -> list[Note]:
     if findings.topics is None:
@@ -25,9 +28,9 @@ def section_notes(findings: Findings) -> list[Note]:
     notes = {
         "Rating": _rating(findings),
         "Tone": [_tone(findings)],
-        "Agreement": [_agreement(findings)],
+        "Agreement": _agreement(findings),
         "Over time": _trends(findings),
-        "Groups": [_lean(findings)],
+        "Groups": [_widest_difference(findings)],
     }
     return [Note(heading, [*filter(None, said)]) for heading, said in notes.items() if any(said)]
 
@@ -65,16 +68,34 @@ def _tone(findings: Findings) -> Sentence:
     return [f"About {praise} of the texts praise, and {complaints} complain."]
 
 
-def _agreement(findings: Findings) -> Sentence:
+def _agreement(findings: Findings) -> list[Sentence]:
     if findings.agreement is None:
         return []
     precision, recall = findings.agreement["precision", "recall"].row(0)
     if precision is None or recall is None:
         return []
-    return [
+    overall = (
         f"On coded rows that it hadn't seen, {percent(precision)} of gistmap's codes were also the "
         f"person's, and it found {percent(recall)} of theirs."
+    )
+    hard = "Some of those rows were picked for being hard, so this errs low."
+    return [[overall], [hard] if findings.agreement_errs_low else [], _miscounts(findings)]
+
+
+def _miscounts(findings: Findings) -> Sentence:
+    """The codes that gistmap gave clearly more or less often than people, by McNemar's test."""
+    assert findings.agreement is not None
+    right = pl.col("coded") * pl.col("recall")
+    extra, missed = right / pl.col("precision") - right, pl.col("coded") - right
+    clear = pl.max_horizontal(2 * (extra + missed).sqrt(), _LEAST_MISCOUNT * pl.col("coded"))
+    judged = findings.agreement[1:].filter(pl.col("precision") > 0, note="")
+    codes = findings.counted_topics.join(judged, on="name", maintain_order="left")
+    clauses = [
+        [*listed(links(found, "topic"), most=2), f" too {how}"]
+        for how, excess in (("often", extra - missed), ("seldom", missed - extra))
+        if (found := codes.filter(excess > clear)).height
     ]
+    return sentence("The shares are estimates, and there it gave ", joined(clauses, "; and "))
 
 
 def _trends(findings: Findings) -> list[Sentence]:
@@ -93,19 +114,19 @@ def _trends(findings: Findings) -> list[Sentence]:
         for trend, topics in moving.items()
         if topics.height
     ]
-    opening = f"Within each {within}, " if within else ""
+    opening = f"Allowing for {within}, " if within else ""
     sentences = [sentence(opening, joined(clauses, ", while "))]
     if within:
         mixed = trends.filter(pl.col("overall_trend") != "steady", trend="steady").height
         moves = f"{count_of(mixed, findings.unit)} {agree(mixed, 'rises or falls', 'rise or fall')}"
-        sentences.append(
-            [f"{moves} overall, but not clearly within each {within}."] if mixed else []
-        )
+        sentences.append([f"{moves} overall, but not after allowing for {within}."] * (mixed > 0))
+    elif clauses and findings.kind == "topics":
+        sentences.append(["A change in who wrote can cause that too."])
     return sentences
 
 
-def _lean(findings: Findings) -> Sentence:
-    """The one topic that leans most to a group, if any clearly does."""
+def _widest_difference(findings: Findings) -> Sentence:
+    """The topic whose share is most clearly higher in one group, if any is."""
     others = {
         f"other_{name}": pl.sum(name).over("topic") - pl.col(name) for name in ("texts", "total")
     }

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import polars as pl
 
 from gistmap.feedback import count_of
+from gistmap.report.columns import short
 from gistmap.report.findings import Findings
 from gistmap.report.notes import section_notes
 from gistmap.report.sentences import (
+    LONGEST_LINK,
     MOST_NAMED,
     Figure,
     Note,
@@ -70,7 +72,7 @@ def _base(findings: Findings) -> list[Figure]:
         figures.append(Figure(f"{coded:,}", "coded by people"))
     if unsure := int((status == "unsure").sum()):
         figures.append(
-            Figure(percent(unsure, findings.counted_texts), f"fit no {findings.unit} well")
+            Figure(percent(unsure, findings.counted_texts), f"have a doubtful {findings.unit}")
         )
     if aside := findings.labels["topic"].null_count():
         figures.append(Figure(f"{aside:,}", "set aside as empty or non-answers"))
@@ -83,11 +85,10 @@ def _repeats(topics: pl.DataFrame) -> list[Sentence]:
     if "copies" not in topics.columns:
         return []
     repeats = topics.drop_nulls("copies")
+    rows = repeats.select("copies", "count", short("repeated_text", LONGEST_LINK)).rows()
     return [
-        ["In ", link, f", {copies:,} of {count_of(count, 'text')} are the same one."]
-        for link, (copies, count) in zip(
-            links(repeats, "topic"), repeats["copies", "count"].rows(), strict=True
-        )
+        ["In ", link, f", {copies:,} of {count_of(count, 'text')} say only “{text}”"]
+        for link, (copies, count, text) in zip(links(repeats, "topic"), rows, strict=True)
     ]
 
 
@@ -197,8 +198,8 @@ def _assign(findings: Findings) -> Summary:
     each = count_of(pairs.height // max(texts, 1), "document")
     sentences: list[Sentence] = [[f"Each text has {each}, and each of those has {load}."]]
     if poor := pairs.filter(verdict="none").height:
-        are = agree(poor, "is", "are")
-        sentences.append([f"{poor:,} of {count_of(pairs.height, 'pair')} {are} no real match."])
+        shows = f"{count_of(pairs.height, 'pair')} {agree(poor, 'shows', 'show')}"
+        sentences.append([f"{poor:,} of {shows} little in common: check those by hand."])
     strong = percent(pairs.filter(verdict="strong").height, pairs.height)
     return Summary(
         f"{count_of(texts, 'text')} assigned to {count_of(len(loads), 'document')}",

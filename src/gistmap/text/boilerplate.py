@@ -46,23 +46,24 @@ _FAREWELL = (
     r"|cordiali saluti|atenciosamente|met vriendelijke groet(?:en)?"
 )
 _COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
+# These two start at the line break or the stop before, so that the search can skip to one.
 _SIGN_OFF = re.compile(
-    rf"(?:\n|(?<=[.!?] )) *(?i:(?:{_FAREWELL}){_COURTESY})"
+    rf"[\n.!?](?:(?<=\n)| ) *(?i:(?:{_FAREWELL}){_COURTESY})"
     r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
 )
 _TAIL = re.compile(
-    r"\n *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"
+    r"[\n.!?](?:(?<=\n) *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"
     r"|(?:on|am|le|el) (?=[^\n]{0,40}\d)[^\n]{5,200}\s"
     r"(?:wrote|schrieb[^\n]{0,100}|a écrit ?|escribió):"
     # A journey has a "From:" and a "To:" as well, but neither an address nor a subject.
     r"|(?:from|von|de): (?:[^\n]{1,200}\n(?:sent|gesendet|envoyé|enviado)"
     r"|(?=[\s\S]{0,400}?(?:@|\nsubject:))[^\n]{1,200}\n(?:date|to)))"
-    r"|(?:\n|(?<=[.!?] )) *(?:(?:sent from my|get outlook for|von meinem) [^\n.]{1,40}\.? *(?:\n|$)"
+    r"|(?:(?<=\n)| ) *(?:(?:sent from my|get outlook for|von meinem) [^\n.]{1,40}\.? *(?:\n|$)"
     r"|please consider the environment before"
     # A legal footer never speaks in the first person.
     r"|(?![^\n.]{0,200}\b(?:i|my|me) )(?:(?:confidentiality notice|disclaimer):"
     r"|(?:this|the information (?:contained )?in this) (?:e-?mail|message|communication)\b"
-    r"[^\n]{0,120}(?:confidential|privileged|intended (?:only|solely))))",
+    r"[^\n]{0,120}(?:confidential|privileged|intended (?:only|solely)))))",
     re.IGNORECASE,
 )
 _RULE = re.compile(r"\n *(?:--|_{10,}) *(?=\n\s*([^\n]*)|$)")
@@ -116,7 +117,7 @@ def _without_ending(text: str) -> str:
         # A forwarded message is the request, and an answer may stand under what it quotes.
         text = _or_whole(_QUOTATION.sub(_unquoted, _FORWARDING.sub("", text)), text)
     if tail := _TAIL.search(text):
-        text = _or_whole(text[: tail.start()], text)
+        text = _or_whole(text[: tail.start() + 1], text)
     for rule in _RULE.finditer(text):
         if not _is_prose(rule[1] or ""):
             text = _or_whole(text[: rule.start()], text)
@@ -130,7 +131,7 @@ def _without_ending(text: str) -> str:
         lines = _POSTSCRIPT.sub("", "\n" + after).splitlines()
         if not any(map(_is_prose, lines)):
             postscripts = "".join(_POSTSCRIPT.findall("\n" + after))
-            return _or_whole(text[: sign_off.start()].rstrip() + postscripts, text)
+            return _or_whole(text[: sign_off.start() + 1].rstrip() + postscripts, text)
     return text
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -72,15 +73,17 @@ class Cleaner:
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
-            return self._collect(rows, self._bodies(rows))
+            bodies = self._bodies(rows)
+            return self._collect(bodies, sorted(set(bodies)))
 
     def fit(self, rows: Sequence[str]) -> tuple[Self, CleanTexts]:
         """Learn what the collection repeats, and clean its rows."""
         with stage("Cleaning texts"):
             bodies = self._bodies(rows)
-            template = learn_template(Counter(map(bodies.__getitem__, rows)))
-            fitted = replace(self, template=template)
-            return fitted, fitted._collect(rows, bodies)  # noqa: SLF001
+            copies = Counter(bodies)
+            distinct = sorted(copies)
+            fitted = replace(self, template=learn_template(distinct, copies))
+            return fitted, fitted._collect(bodies, distinct)  # noqa: SLF001
 
     def pack(self) -> dict[str, Any]:
         return {
@@ -97,16 +100,19 @@ class Cleaner:
         answers = frozenset(data.get("answers", FILLERS))
         return cls(data["keep_non_answers"], template, frozenset(data["stock"]), answers)
 
-    def _bodies(self, rows: Sequence[str]) -> dict[str, str]:
+    def _bodies(self, rows: Sequence[str]) -> list[str]:
         plain = str if self.template is None else without_markup
-        return {row: without_boilerplate(plain(row)) for row in dict.fromkeys(rows)}
+        bodies = {row: without_boilerplate(plain(row)) for row in dict.fromkeys(rows)}
+        return list(map(bodies.__getitem__, rows))
 
-    def _collect(self, rows: Sequence[str], bodies: Mapping[str, str]) -> CleanTexts:
-        found = {row: self._text_or_reason(text) for row, text in bodies.items()}
-        texts = sorted({each for each in found.values() if isinstance(each, str)})
-        numbers: dict[str | int, int] = {text: number for number, text in enumerate(texts)}
+    def _collect(self, bodies: Sequence[str], distinct: Sequence[str]) -> CleanTexts:
+        """`distinct` is sorted. Few of its texts change, so the second sort is quick."""
+        found = list(map(self._text_or_reason, distinct))
+        texts = sorted(each for each in dict.fromkeys(found) if isinstance(each, str))
+        numbers: dict[str | int, int] = dict(zip(texts, count(), strict=False))
         numbers |= {EMPTY: EMPTY, NON_ANSWER: NON_ANSWER}
-        return CleanTexts(texts, np.array([numbers[found[row]] for row in rows], np.int64))
+        of_body = dict(zip(distinct, map(numbers.__getitem__, found), strict=True))
+        return CleanTexts(texts, np.fromiter(map(of_body.__getitem__, bodies), np.int64))
 
     def _text_or_reason(self, text: str) -> str | int:
         if self.repeated:

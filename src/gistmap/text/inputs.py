@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gistmap.errors import InputError
+from gistmap.files.charsets import encodable
 
 Texts = str | Iterable[Any]
 
@@ -58,10 +59,7 @@ def series_index(texts: object) -> Any:
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        if value.isascii():
-            return str(value)
-        # A lone surrogate can't be written as UTF-8, so the encoder and every writer refuse it.
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return encodable(str(value))
     if isinstance(value, bytes | list | tuple | dict | set | np.ndarray):
         raise InputError(
             f"Each text must be one string, but one is a {type(value).__name__}: "

@@ -99,7 +99,8 @@ def _language_of(text: str, odds: int = _ODDS_AGAINST_ENGLISH) -> str | None:
     if _share(_HAN, text, letters) > 0.3:
         return "zh"
     found = _detector().detect(text, k=8)
-    code, score = _current(found[0]["lang"]), found[0]["score"]
+    label, score = found[0]["lang"], found[0]["score"]
+    code = _CURRENT_CODES.get(label, label)
     # A guess is safe in another script, since there the text is at least not English.
     if _share(_NOT_LATIN, text, letters) > 0.5:
         return None if code == "en" else code

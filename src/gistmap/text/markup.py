@@ -14,9 +14,11 @@ from gistmap.files.documents.html import blocks_of, parse_html
 from gistmap.files.documents.markdown import markdown_text
 from gistmap.files.tables.rich_text import plain_cells
 
+# Each alternative starts with a literal, so that the search can skip to those characters.
 _ANY_SIGN = re.compile(
-    r"[<*_`\[{|]|~~|&(?:lt|amp|#\w++);|:[\w+-]++:|\A\s*+(?:[-+#=•☐☑☒]|h\d|bq)|''|!\w|@[hce]| \+"
+    r"\n|<|\*|_|`|\[|\{|\||~~|&(?:lt|amp|#\w++);|:[\w+-]++:|''|!\w|@[hce]|\+(?<= \+)"
 )
+_OPENING_SIGN = re.compile(r"\s*+(?:[-+#=•☐☑☒]|h\d|bq)")
 _ESCAPED = re.compile(
     r"&(?:amp;){0,3}(?:lt|#0?60|#x3[cC]);(?:/\w|(?i:br|p)\b|\w++ [\w-]++=|[!@#]|https?:)"
 )
@@ -64,7 +66,7 @@ _LONGEST_LINE = 4000
 
 def without_markup(text: str) -> str:
     """The text as its reader sees it, but for entities. One with no markup stays as it is."""
-    if "\n" not in text and not _ANY_SIGN.search(text):
+    if not (_ANY_SIGN.search(text) or _OPENING_SIGN.match(text)):
         return text
     if text.startswith("{") and "doc" in text:
         text = plain_cells(pl.Series([text]))[0]

@@ -1,4 +1,4 @@
-"""Recognise what people type when they have nothing to say, and what survey tools put there."""
+"""Recognise what people type when they have nothing to say, and what their tools put there."""
 
 import unicodedata
 from collections.abc import Collection
@@ -33,13 +33,15 @@ missing data, no data, no text, no value, undefined, skipped, question skipped, 
 respondent skipped this question, seen but unanswered, declined to answer, decline to answer,
 refused to answer, no positive, no negative, type your answer here, enter your answer,
 your answer, click to write, open ended response, click or tap here to enter text,
-click here to enter text,
+click here to enter text, has joined the channel, has left the channel, has joined the group,
+has left the group,
 nicht beantwortet, keine antwort, sin respuesta, no contesta, no responde, sans réponse,
 pas de réponse, non renseigné, nessuna risposta, sem resposta, não respondeu, geen antwoord,
 niet ingevuld, нет ответа, 未回答, 未填写, 空, 跳过, 無回答, 무응답
 """
 FILLERS = frozenset(phrase.strip() for phrase in _FILLERS.split(","))
 _NON_ANSWERS = frozenset(phrase.strip() for phrase in _PHRASES.split(",")) | {""} | FILLERS
+_FIRST_WORDS = frozenset(phrase.partition(" ")[0] for phrase in _NON_ANSWERS)
 _AFTERTHOUGHT = regex.compile(r" (?:at this time|at the moment|for now|right now|sorry|thanks)$")
 _MARKS = regex.compile(r"[\p{P}\p{Sm}\p{Sk}\p{Z}\p{Cc}\p{Cf}]+")
 _APOSTROPHES = regex.compile("['’‘`´]")
@@ -51,6 +53,10 @@ def is_non_answer(text: str, answers: Collection[str] = ()) -> bool:
 
     `answers` holds the plain forms of phrases that count as texts all the same.
     """
+    # The first word settles most texts, in a tenth of the time.
+    first = text.partition(" ")[0]
+    if first.isascii() and first.isalpha() and first.lower() not in _FIRST_WORDS:
+        return False
     if len(text) > _LONGEST:
         return _MARKS.fullmatch(text) is not None and "" not in answers
     plain = plain_form(text)

@@ -6,8 +6,13 @@ from collections.abc import Iterator
 Span = tuple[int, int]
 
 # A run of stops with no space after it is matched too, so that it isn't tried again at each stop.
+# The pattern opens with one set, so that the search can skip to its characters.
 _END = re.compile(
-    r"[.!?…؟।]++[\"'”’)\]]*+(?P<unspaced>(?!\s))?|[。！？；]+[”’」』）]*|[\n\r\u2029]"
+    r"""[.!?…؟।。！？；\n\r\u2029] (?:
+        (?<=[.!?…؟।]) [.!?…؟।]*+ ["'”’)\]]*+ (?P<unspaced>(?!\s))?
+        | (?<=[。！？；]) [。！？；]* [”’」』）]*
+    )?""",
+    re.VERBOSE,
 )
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(.])(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|vs|cf|al|Fig|No|approx|bzw|ca|Nr|Sra?)\.$"
@@ -16,9 +21,13 @@ _ABBREVIATION = re.compile(
 
 def sentences(text: str) -> list[Span]:
     """Each sentence's start and end, without the space around it. A line break ends a sentence."""
-    ends = list(sentence_ends(text))
-    spans = (trimmed(text, *span) for span in zip([0, *ends], [*ends, len(text)], strict=True))
-    return [(start, end) for start, end in spans if start < end]
+    spans, start = [], 0
+    for end in (*sentence_ends(text), len(text)):
+        first, last = trimmed(text, start, end)
+        if first < last:
+            spans.append((first, last))
+        start = end
+    return spans
 
 
 def sentence_ends(text: str, start: int = 0, end: int | None = None) -> Iterator[int]:

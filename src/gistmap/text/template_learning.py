@@ -2,7 +2,7 @@
 
 Whatever many texts share is a candidate, if those texts go on to say different things. That
 leaves out alerts, which differ by a name or a number alone. The parts of a form are known by
-coming together. Any other candidate must keep its place, and show no sign of being a subject.
+coming together. Any other needs a stable position, and no sign of being a subject.
 """
 
 import re
@@ -12,23 +12,15 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from gistmap.feedback import count_of, inform
+from gistmap.text.heads_and_tails import FEWEST_TEXTS, heads_and_tails, is_phrase, terms_of
 from gistmap.text.nonanswers import is_non_answer
-from gistmap.text.template import Segment, Template, joined_phrases, segments
-from gistmap.text.words import analyzer, is_unspaced, words
+from gistmap.text.template import Segment, Template, segments
+from gistmap.text.words import is_unspaced, words
 
 _SAMPLE = 1500
 _LONGEST_TEXT = 10_000
 _MOST_CANDIDATES = 400
-_FEWEST_TEXTS = 8
 _LEAST_SHARE = 0.02
-_JOINED_SAMPLE = 150
-# By whether it is a phrase of three words or more, and whether a capital marks its edge.
-_LEAST_SHARE_JOINED = {
-    (True, True): 0.06,
-    (True, False): 0.5,
-    (False, True): 0.4,
-    (False, False): 0.9,
-}
 _NEARLY_ALL = 0.9
 _SHORT = 30
 _MOST_CHOICES = 25
@@ -36,11 +28,11 @@ _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 _STATEMENT = re.compile(r"\b(?:is|are|was|were|not|\w+n['’]t)\b")
 
 
-def learn_template(copies: Mapping[str, int]) -> Template:
-    """`copies` gives the number of rows of each distinct text."""
-    texts = sorted(text for text in copies if 0 < len(text) <= _LONGEST_TEXT)
+def learn_template(distinct: Iterable[str], copies: Mapping[str, int]) -> Template:
+    """`distinct` holds the texts in sorted order, and `copies` the number of rows of each."""
+    texts = [text for text in distinct if 0 < len(text) <= _LONGEST_TEXT]
     found = {text: segments(text) for text in texts[:: 1 + len(texts) // _SAMPLE]}
-    joined = _heads_and_tails(list(found.values()))
+    joined = heads_and_tails(list(found.values()))
     sample = _Sample(
         ([part for each in split for part in joined.separated(each)], copies[text])
         for text, split in found.items()
@@ -53,59 +45,9 @@ def learn_template(copies: Mapping[str, int]) -> Template:
         f"Ignoring {count_of(len(fixed), 'phrase')} that many texts repeat, "
         f"such as {sample.written[example].text[:60]!r}."
     )
-    phrases = {key for key in fixed if _is_phrase(key) and not sample.written[key].is_label}
+    phrases = {key for key in fixed if is_phrase(key) and not sample.written[key].is_label}
     details = sample.details(Template(fixed))
     return Template(fixed, details, fixed & joined.heads, fixed & (joined.tails | phrases))
-
-
-def _heads_and_tails(texts: list[list[Segment]]) -> Template:
-    """What is often run together with the writer's first or last words."""
-    texts = list({tuple(each.key for each in text): text for text in texts}.values())
-    whole = Counter(key for text in texts for key in {each.key for each in text})
-    sample = texts[:: 1 + len(texts) // _JOINED_SAMPLE]
-    # For each text that holds the phrase, whether the cut looks like the start of a sentence.
-    tails: dict[str, list[bool]] = defaultdict(list)
-    heads: dict[str, list[bool]] = defaultdict(list)
-    for text in sample:
-        own = [each.text for each in text if whole[each.key] < _FEWEST_TEXTS and not each.is_label]
-        if own:
-            for at, key in joined_phrases(own[-1])[0]:
-                tails[key].append(_starts_sentence(own[-1], at))
-            for at, key in joined_phrases(own[0])[1]:
-                heads[key].append(_starts_sentence(own[0], at))
-
-    def is_common(key: str, marks: list[bool]) -> bool:
-        """The less there is to tell it from a common way to put things, the more texts it takes."""
-        is_marked = 2 * sum(marks) > len(marks)
-        if whole[key] >= _FEWEST_TEXTS:
-            return is_marked or _is_phrase(key)
-        least = _LEAST_SHARE_JOINED[_is_phrase(key), is_marked]
-        return len(marks) >= max(_FEWEST_TEXTS, least * len(sample))
-
-    def longest(found: dict[str, list[bool]]) -> frozenset[str]:
-        counts = {
-            k: len(each) for k, each in found.items() if k[:1] not in "*" and is_common(k, each)
-        }
-        return frozenset(
-            key
-            for key, count in counts.items()
-            if not any(key in other != key and counts[other] > 0.8 * count for other in counts)
-        )
-
-    # Questions often open alike, so a head must be more than a word or two, or be marked.
-    kept = longest({k: each for k, each in heads.items() if _is_phrase(k) or any(each)})
-    return Template(kept | longest(tails), heads=kept, tails=longest(tails))
-
-
-def _starts_sentence(text: str, at: int) -> bool:
-    """After "my" or "to", a capital starts a name."""
-    before = text[:at].split()[-1]
-    is_capital = not text[at].islower() and not text.startswith(("I ", "I'"), at)
-    return is_capital and before.lower() not in analyzer("en").stop_words
-
-
-def _is_phrase(key: str) -> bool:
-    return key.count(" ") >= 2 and len(_terms(key)) + ("*" in key) >= 2
 
 
 class _Sample:
@@ -121,7 +63,7 @@ class _Sample:
         self.texts, self.rows = list(distinct.values()), list(rows.values())
         self.written = {each.key: each for text in self.texts for each in text}
         counts = Counter(key for keys in distinct for key in dict.fromkeys(keys) if key)
-        least = max(_FEWEST_TEXTS, _LEAST_SHARE * len(self.texts))
+        least = max(FEWEST_TEXTS, _LEAST_SHARE * len(self.texts))
         self.holders: dict[str, set[int]] = {
             key: set() for key, count in counts.most_common(_MOST_CANDIDATES) if count >= least
         }
@@ -129,12 +71,12 @@ class _Sample:
             for key in self.holders.keys() & keys:
                 self.holders[key].add(at)
         self.own = [" ".join(key for key in keys if key not in self.holders) for keys in distinct]
-        self.candidates = [key for key in self.holders if self._has_varied_company(key)]
+        self.candidates = [key for key in self.holders if self._has_varied_context(key)]
 
     def is_fixed(self, key: str) -> bool:
         if not self.written[key].is_label and is_non_answer(key):
             return False
-        return key in self._form or (self._keeps_its_place(key) and not self._is_subject(key))
+        return key in self._form or (self._has_stable_position(key) and not self._is_subject(key))
 
     def details(self, template: Template) -> frozenset[str]:
         """The keys of the fields that hold names, numbers, or one of a few choices."""
@@ -157,14 +99,14 @@ class _Sample:
             choices = {re.sub(r"\d+", "", each) for each in worded}
             if key not in self._form or len(choices) > min(_MOST_CHOICES, 0.3 * total):
                 return sum(len(holders[each]) for each in worded) < 0.3 * total
-            common = [value for value in holders if len(holders[value]) >= _FEWEST_TEXTS]
+            common = [value for value in holders if len(holders[value]) >= FEWEST_TEXTS]
             return 2 * sum(self._share_a_subject(holders[v], v) for v in common) <= len(common)
 
         return frozenset(key for key, holders in values.items() if is_detail(key, holders))
 
-    def _has_varied_company(self, key: str) -> bool:
+    def _has_varied_context(self, key: str) -> bool:
         said = {self._prose[at] for at in self.holders[key]} - {None}
-        return len(said) >= max(_FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
+        return len(said) >= max(FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
 
     @cached_property
     def _prose(self) -> list[tuple[str, ...] | None]:
@@ -201,7 +143,7 @@ class _Sample:
             if self._share(key) >= _NEARLY_ALL or any(goes_with(key, other) for other in form)
         }
 
-    def _keeps_its_place(self, key: str) -> bool:
+    def _has_stable_position(self, key: str) -> bool:
         return self.written[key].is_label or max(self._places(key).values()) >= _NEARLY_ALL
 
     def _places(self, key: str) -> dict[str, float]:
@@ -262,7 +204,7 @@ class _Sample:
 
     def _is_paraphrased(self, key: str) -> bool:
         """Whether people use the segment's terms together in sentences of their own."""
-        terms, holders = _terms(key), self.holders[key]
+        terms, holders = terms_of(key), self.holders[key]
         if len(terms) == 1 and any(map(str.isdigit, self.written[key].text)):
             numbered = {each.text for at in holders for each in self.texts[at] if each.key == key}
             # "Ticket 4821" is different each time, and "Error 500" is not.
@@ -271,13 +213,13 @@ class _Sample:
 
     def _share_a_subject(self, holders: set[int], shared: str) -> bool:
         """Whether the rest of these texts has a term that is far rarer in the other texts."""
-        given = _terms(shared) if shared not in self.holders else set()
+        given = terms_of(shared) if shared not in self.holders else set()
         inside = Counter(term for at in holders for term in self._own_terms[at] - given)
         others = len(self.texts) - len(holders)
-        return others >= _FEWEST_TEXTS and any(
+        return others >= FEWEST_TEXTS and any(
             count / len(holders) - (self._term_counts[term] - count) / others >= 0.4
             for term, count in inside.items()
-            if count > _FEWEST_TEXTS / 2
+            if count > FEWEST_TEXTS / 2
         )
 
     def _share(self, key: str) -> float:
@@ -285,16 +227,11 @@ class _Sample:
 
     @cached_property
     def _own_terms(self) -> list[set[str]]:
-        return list(map(_terms, self.own))
+        return list(map(terms_of, self.own))
 
     @cached_property
     def _term_counts(self) -> Counter[str]:
         return Counter(term for terms in self._own_terms for term in terms)
-
-
-def _terms(text: str) -> set[str]:
-    # The language is chosen later. Another's stop words are common everywhere, and do no harm.
-    return set(analyzer("en").terms(text))
 
 
 def _is_worded(value: str, ordinary: set[str]) -> bool:

@@ -15,11 +15,14 @@ from gistmap.text.stopwords import stop_words
 
 # Addresses and entities are matched first and not captured, so that their pieces aren't words.
 _NOISE = r"(?i:https?://|www\.)\S+|&#?\w{2,8};|[\w.+-]{1,64}@[\w-]+\.[\w.]+"
-_WORD = r"{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
+# It keeps the signs of ".NET", "don't", "3.5", "C++" and "C#".
+_WORD = (
+    r"(?:\.(?=NET\b))?{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
+)
 _ASCII_WORDS = re.compile(rf"{_NOISE}|({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
 # Most text holds no address or entity, and looking for them at every word doubles the time.
 _PLAIN_ASCII_WORDS = re.compile(f"({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
-_MAYBE_NOISE = ("@", "://", "www.", "WWW.", "Www.", "&")
+_MAYBE_NOISE = re.compile(r"@|://|www\.|WWW\.|Www\.|&")
 _ASCII_NOISE = (
     _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
 )
@@ -65,7 +68,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    if any(mark in text for mark in _MAYBE_NOISE):
+    if _MAYBE_NOISE.search(text):
         return _ASCII_WORDS if text.isascii() else _ANY_WORDS
     return _PLAIN_ASCII_WORDS if text.isascii() else _PLAIN_WORDS
 
@@ -108,6 +111,8 @@ class Analyzer:
 
     def fold(self, word: str) -> str:
         """The word in lower case and in one Unicode spelling."""
+        # Saved terms have ".NET" as "net".
+        word = word.removeprefix(".")
         if word.isascii() and self.language not in ("tr", "az"):
             return word.lower()
         word = unicodedata.normalize("NFKC", word).replace("’", "'").replace("\xad", "")

@@ -3,7 +3,6 @@
 Importing scikit-learn takes longer than most stages of a fit, so the jobs do without this module.
 """
 
-import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -23,8 +22,9 @@ from gistmap.topics.coding.cells import as_cells
 from gistmap.topics.coding.fitting import fit_codes
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
 from gistmap.topics.fitted import Fit, own_vectors
-from gistmap.topics.labelling import label_texts, predict_in_blocks, row_topics, text_table
+from gistmap.topics.labelling import label_texts, predict_in_blocks
 from gistmap.topics.saving import save_state
+from gistmap.topics.tables import row_topics, text_table
 
 
 class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
@@ -47,44 +47,44 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
     _fit: Fit | None = None
 
     @property
-    def fit_(self) -> Fit:
-        """All that was learned, for gistmap's own functions."""
+    def _learned(self) -> Fit:
+        """All that was learned. Other modules use `fit_of` and `with_fit`."""
         if self._fit is None:
             raise NotFittedError(f"This {type(self).__name__} isn't fitted. Call fit(texts) first.")
         return self._fit
 
-    @fit_.setter
-    def fit_(self, fit: Fit) -> None:
+    @_learned.setter
+    def _learned(self, fit: Fit) -> None:
         # A model may live long, and the vectors serve only the run that made them.
         self._fit = replace(fit, vectors=None)
 
     @property
     def topics_(self) -> Table:
-        return self.fit_.topics
+        return self._learned.topics
 
     @property
     def labels_(self) -> Ints:
-        if self.fit_.labelled is None:
+        if self._learned.labelled is None:
             raise AttributeError("labels_ isn't saved with a model. Call predict(texts).")
-        return self.fit_.row_topics
+        return self._learned.row_topics
 
     @property
     def texts_(self) -> Table:
-        if self.fit_.labelled is None or self.fit_.labelled.is_edited:
+        if self._learned.labelled is None or self._learned.labelled.is_edited:
             raise AttributeError("A loaded or edited model has no texts_. Call label(texts).")
-        return self.fit_.texts
+        return self._learned.texts
 
     @property
     def changes_(self) -> Table:
-        if self.fit_.changes is None:
+        if self._learned.changes is None:
             raise AttributeError("Only a model from gistmap.update has changes_.")
-        return self.fit_.changes
+        return self._learned.changes
 
     @property
     def agreement_(self) -> Table:
-        if self.fit_.state.lessons is None:
+        if self._learned.state.lessons is None:
             raise AttributeError("Only a model that learned from codes has agreement_.")
-        return agreement_table(self.fit_.state)
+        return agreement_table(self._learned.state)
 
     def fit(self, texts: Texts, y: Any = None) -> Self:
         raise NotImplementedError
@@ -94,12 +94,12 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
 
     def predict(self, texts: Texts, *, vectors: Any = None) -> Ints:
         """Each text's topic id, or -1 for an empty text or a non-answer."""
-        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        state, (clean, given) = self._learned.state, self._read(texts, vectors)
         return row_topics(state, clean, label_texts(state, clean.texts, given, others=False))
 
     def transform(self, texts: Texts, *, vectors: Any = None) -> Floats:
         """Each text's share of each topic, in the order of `topics_`. Set-aside texts get zeros."""
-        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        state, (clean, given) = self._learned.state, self._read(texts, vectors)
         shares = np.zeros((len(clean.texts) + 1, len(state.topics)), np.float32)
         for part, predicted in predict_in_blocks(state, clean.texts, given):
             shares[part] = predicted.shares
@@ -107,21 +107,15 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
 
     def label(self, texts: Texts, *, vectors: Any = None) -> Table:
         """One row a text: topic, topic_name, confidence, status and other_topics."""
-        state, (clean, given) = self.fit_.state, self._read(texts, vectors)
+        state, (clean, given) = self._learned.state, self._read(texts, vectors)
         return text_table(state, clean, label_texts(state, clean.texts, given), series_index(texts))
 
     def save(self, path: str | Path) -> None:
         """Write the model as a folder, for `gistmap.load`. It holds a few example texts."""
-        save_state(self.fit_.state, path)
+        save_state(self._learned.state, path)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return np.array(self.topics_["name"], object)
-
-    def with_fit(self, fit: Fit) -> Self:
-        """A new model with this one's settings. This one doesn't change."""
-        model = copy.copy(self)
-        model.fit_ = fit
-        return model
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
@@ -137,9 +131,9 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
         return self._fit.topics if self._fit else None
 
     def _read(self, texts: Texts, vectors: Any) -> tuple[CleanTexts, Floats | None]:
-        clean = self.fit_.state.cleaner.clean(as_texts(texts))
+        clean = self._learned.state.cleaner.clean(as_texts(texts))
         if vectors is None:
-            self.fit_.state.scorer.check_language(clean.texts)
+            self._learned.state.scorer.check_language(clean.texts)
         return clean, own_vectors(vectors, clean)
 
 
@@ -223,9 +217,9 @@ class TopicModel(TopicEstimator):
         )
         if cells is None:
             corpus = replace(corpus, vectors=own_vectors(vectors, corpus.clean))
-            self.fit_ = fit_topics(corpus, wanted, settings)
+            self._learned = fit_topics(corpus, wanted, settings)
         else:
-            self.fit_ = fit_codes(rows, corpus, cells, wanted, settings, vectors)
+            self._learned = fit_codes(rows, corpus, cells, wanted, settings, vectors)
         return self
 
     def fit_transform(

@@ -1,5 +1,6 @@
 """A model's state, with what it said of the texts that it was last fitted on."""
 
+import copy
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,17 +18,10 @@ from gistmap.numerics import Floats, Ints, by_blocks, unit_rows
 from gistmap.results import Table
 from gistmap.text.cleaning import CleanTexts
 from gistmap.topics.coding.lessons import Codes
-from gistmap.topics.labelling import (
-    Labels,
-    label_texts,
-    row_mentions,
-    row_topics,
-    text_table,
-    topic_table,
-    with_given,
-)
+from gistmap.topics.labelling import Labels, label_texts, with_given
 from gistmap.topics.state import State, text_hash
 from gistmap.topics.student import StudentScorer
+from gistmap.topics.tables import row_mentions, row_topics, text_table, topic_table
 
 if TYPE_CHECKING:
     from gistmap.topics.estimator import TopicEstimator
@@ -138,7 +132,14 @@ def fit_of(model: object) -> Fit:
             f"model must be a fitted topic model, not this {type(model).__name__}. "
             "Open a saved one with gistmap.load(path)."
         )
-    return model.fit_
+    return model._learned  # noqa: SLF001
+
+
+def with_fit(model: Model, fit: Fit) -> Model:
+    """A new model with the settings of `model`, which doesn't change."""
+    new = copy.copy(model)
+    new._learned = fit  # noqa: SLF001
+    return new
 
 
 def own_vectors(vectors: Any, clean: CleanTexts) -> Floats | None:

@@ -1,27 +1,22 @@
-"""Label texts with a fitted model, and lay the results out as tables."""
+"""Label texts with a fitted model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
-from scipy import sparse
 
 from gistmap.embedding.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
-from gistmap.forks import check_fork
 from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
-from gistmap.results import Table
 from gistmap.text.clauses import clauses
-from gistmap.text.cleaning import NON_ANSWER, CleanTexts
+from gistmap.text.cleaning import CleanTexts
 from gistmap.text.words import analyzer, words
 from gistmap.topics.coding.lessons import Codes
-from gistmap.topics.state import State, best_of_groups, text_hash
+from gistmap.topics.state import State, best_of_groups, margins, text_hash
 from gistmap.topics.student import StudentScorer
 
 _TEXTS_AT_ONCE = 2048
-UNSURE_BELOW = 0.5
 _CLAUSE_CONFIDENCE = 0.3
 
 
@@ -69,7 +64,7 @@ def predict(
     best = best_of_groups(logits, columns).astype(np.float64)
     shares = softmax(best).astype(np.float32)
     best[rows, columns[clusters]] -= optimism
-    margin = np.diff(np.sort(best, axis=1)[:, -2:]).sum(axis=1).astype(np.float32)
+    margin = margins(best).astype(np.float32)
     further = {}
     if codes is None:
         confidence = softmax(best)[rows, columns[clusters]].astype(np.float32) * fit
@@ -100,7 +95,7 @@ def _has_content(state: State, texts: Sequence[str]) -> Bools:
 
     def has_content(text: str) -> bool:
         found = (word for piece in text.split() for word in words(piece))
-        return any(word[0].isalnum() and term(word) for word in found)
+        return any(word.lstrip(".")[0].isalnum() and term(word) for word in found)
 
     return np.fromiter(map(has_content, texts), bool, len(texts))
 
@@ -200,74 +195,3 @@ def with_given(
         np.pad(labels.margin, (0, len(live))),
         labels.further | {start + at: codes[1:] for at, codes in enumerate(live) if codes[1:]},
     )
-
-
-def row_topics(state: State, clean: CleanTexts, labels: Labels) -> Ints:
-    """Each row's topic id, or -1 if it is set aside."""
-    topics = np.where(labels.clusters >= 0, state.clusters.topic[labels.clusters], -1)
-    return np.append(topics, -1)[np.maximum(clean.of_row, -1)]
-
-
-def row_mentions(state: State, clean: CleanTexts, labels: Labels) -> sparse.csr_array:
-    """Rows × topics: whether the row has the topic, first or not."""
-    placed = np.flatnonzero(labels.clusters >= 0)
-    further = np.repeat(list(labels.further), list(map(len, labels.further.values())))
-    clusters = np.r_[labels.clusters[placed], list(chain(*labels.further.values()))]
-    cells = np.r_[placed, further].astype(int), state.cluster_columns[clusters.astype(int)]
-    shape = len(labels.clusters) + 1, len(state.topics)
-    mentions = sparse.csr_array((np.ones(len(clusters), bool), cells), shape)
-    return mentions[np.maximum(clean.of_row, -1)]
-
-
-def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = None) -> Table:
-    """One row for each input row: topic, topic_name, confidence, status and other_topics."""
-    check_fork()
-    topics = row_topics(state, clean, labels)
-    rows = np.maximum(clean.of_row, -1)
-    confidence = np.append(labels.confidence, np.nan)[rows].round(4)
-    is_excluded = np.isin(topics, state.ids[state.excluded])
-    status = np.select(
-        [clean.of_row == NON_ANSWER, topics < 0, is_excluded, confidence < UNSURE_BELOW],
-        [4, 3, 2, 1],
-    )
-    further = (state.clusters.topic[list(each)].tolist() for each in labels.further.values())
-    others = pl.Series([[], *further], dtype=pl.List(pl.Int64))
-    which_others = np.zeros(len(labels.clusters) + 1, int)
-    which_others[list(labels.further)] = np.arange(1, len(others))
-    names = pl.Series([*(topic.name for topic in state.topics), None], dtype=pl.String)
-    columns = {
-        "topic": pl.Series(topics, dtype=pl.Int64).replace(-1, None),
-        "topic_name": names[np.where(topics < 0, -1, np.searchsorted(state.ids, topics))],
-        "confidence": pl.Series(confidence, nan_to_null=True),
-        "status": pl.Series(["ok", "unsure", "excluded", "empty", "non-answer"])[status],
-        "other_topics": others[which_others[rows]],
-    }
-    return Table(columns, index=index)
-
-
-def topic_table(
-    state: State, topics_of_rows: Ints | None = None, mentions: Ints | None = None
-) -> Table:
-    """One row a topic, by id. Sizes are the model's own, or those of the given rows."""
-    if topics_of_rows is None:
-        sizes, columns_of = state.sizes, state.cluster_columns
-        mentions = sizes.copy()
-        for (first, *further), rows in state.shared.items():
-            mentions[columns_of[list(other_clusters(state, first, tuple(further)))]] += rows
-    else:
-        sizes = np.bincount(topics_of_rows[topics_of_rows >= 0], minlength=state.next_id)[state.ids]
-    counted = sizes * ~state.excluded
-    strings = pl.List(pl.String)
-    columns = {
-        "topic": state.ids.astype(np.int64),
-        "name": [topic.name for topic in state.topics],
-        "size": sizes.astype(np.int64),
-        "share": (counted / max(1, counted.sum())).round(6),
-        "words": pl.Series([topic.words for topic in state.topics], dtype=strings),
-        "examples": pl.Series([topic.examples for topic in state.topics], dtype=strings),
-        "theme": [topic.theme for topic in state.topics],
-        "mentions": (sizes if mentions is None else mentions).astype(np.int64),
-        "excluded": state.excluded,
-        "description": [topic.description for topic in state.topics],
-    }
-    return Table(columns, chart="size")

@@ -18,7 +18,8 @@ from gistmap.embedding import (
 )
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.numerics import (
     ROWS_A_BLOCK,
     Floats,
@@ -37,7 +38,7 @@ _MOST_TERMS = 30_000
 
 
 class Pretrained:
-    """A sentence encoder. After loading it starts on first use, so that edits need no encoder."""
+    """A sentence encoder. After loading it starts on first use, so that a renaming needs none."""
 
     word_share = 0.3
 

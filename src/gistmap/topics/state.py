@@ -173,3 +173,8 @@ def best_of_groups(logits: Floats, groups: Ints) -> Floats:
 
 def text_hash(text: str) -> str:
     return blake2b(" ".join(text.split()).encode(), digest_size=16).hexdigest()
+
+
+def margins(scores: Floats) -> Floats:
+    """Each row's lead of its best score over the next; 0 with only one."""
+    return np.diff(np.sort(scores, axis=1)[:, -2:]).sum(axis=1)

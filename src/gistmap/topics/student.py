@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from gistmap.embedding import OWN_ENCODER, Encoder
-from gistmap.embedding.student import Student, Vocabulary, most_instructive
+from gistmap.embedding.student import Student, TokenWeights, most_instructive
 from gistmap.embedding.vectors import TextVectors
 from gistmap.feedback import inform, stage, warn
 from gistmap.files.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Pretrained, Space, WordStatistics
-from gistmap.topics.state import Scores, State, best_of_groups
+from gistmap.topics.state import Scores, State, best_of_groups, margins
 
 FEWEST_TEXTS = 80_000
-_TEXTS_CHECKED = 4000
-# The promise is 96%, and a sample of that size errs by about .3%.
-_AGREEMENT = 0.965
+_TEXTS_CHECKED = 8000
+# The promise is 96%, and a sample of that size errs by about .2%.
+_AGREEMENT = 0.964
 _DRAFT_SHARE = 0.2
 _FEWEST_IN_DRAFT = 1000
 
@@ -74,7 +74,7 @@ class StudentScorer(NetworkScorer):
     def leads(self, vectors: Floats) -> tuple[Ints, Floats]:
         """Each row's best topic, and its lead over the next."""
         best = best_of_groups(self.network.infer(vectors), self.topics)
-        return best.argmax(axis=1), np.diff(np.sort(best, axis=1)[:, -2:]).sum(axis=1)
+        return best.argmax(axis=1), margins(best)
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         data, arrays = super().pack()
@@ -99,8 +99,8 @@ def with_student(state: State, texts: Sequence[str], vectors: TextVectors, encod
     others = np.setdiff1d(np.arange(len(texts)), encoded)
     checked = np.sort(np.random.default_rng(state.seed).permutation(others)[:_TEXTS_CHECKED])
     with serial_blas(), stage("Training the student"):
-        vocabulary, lessons = Vocabulary.of(encoder, texts), [texts[each] for each in encoded]
-        student = Student.fit(encoder, vocabulary, lessons, vectors[encoded])
+        tokens, lessons = TokenWeights.of(encoder, texts), [texts[each] for each in encoded]
+        student = Student.fit(encoder, tokens, lessons, vectors[encoded])
         trial = StudentScorer.over(scorer, student, topics=state.cluster_columns)
         found, is_known = trial.estimates([texts[each] for each in checked])
         true = scorer.space.centred(vectors[checked])
@@ -139,11 +139,11 @@ def draft_student(
         "of the encoder estimates the rest."
     )
     with stage("Training the student"):
-        vocabulary = Vocabulary.of(encoder, texts)
-        features = vocabulary.features(encoder, [texts[each] for each in chosen])[0]
+        tokens = TokenWeights.of(encoder, texts)
+        features = tokens.features(encoder, [texts[each] for each in chosen])[0]
         encoded = chosen[most_instructive(features, count, seed)]
         lessons = [texts[each] for each in encoded]
-        student = Student.fit(encoder, vocabulary, lessons, vectors[encoded])
+        student = Student.fit(encoder, tokens, lessons, vectors[encoded])
 
     def estimate(some: Sequence[str]) -> Floats:
         found, is_known = student.encode(encoder, some)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gistmap.files.store import pack_strings
+from gistmap.files.strings import pack_strings
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.space import PhraseSpace, Weighting, earnings
 

@@ -27,6 +27,8 @@ def test_code_review_and_teach(run, examples):
     review.with_columns(codes=truth.scatter(0, "Other").scatter(1, None)).write_csv("fixed.csv")
     printed = run("teach", "one/model", "fixed.csv", "--out", "two", "--texts", survey)
     assert "'Other'" in printed.err
+    assert "own guesses" not in printed.err
+    assert "own guesses" in run("teach", "one/model", "one/review.csv", "--out", "slip").err
     agreement = read("two/agreement.csv")
     assert agreement["coded"][0] == read("one/agreement.csv")["coded"][0] + 49
     assert "errs low" in agreement["note"][0]
@@ -90,3 +92,22 @@ def test_a_coded_model_labels_alike_on_dask(need, run, coded, texts):
         run("label", "model", "parts", "--out", "out", "--scheduler", cluster.scheduler_address)
     (part,) = Path("out").glob("*.csv")
     assert read(part)["topic_name"].to_list() == coded.label(texts[:40])["topic_name"]
+
+
+def test_edit_gives_a_language_model_the_question(run, model, chat_server):
+    model.save("model")
+    chat_server.replies.append(lambda _: f"Name: T{len(chat_server.requests)}")
+    flags = "--llm-url", chat_server.url, "--llm-model", "tiny", "--column", "What went wrong?"
+    run("edit", "model", *flags, "--out", "out")
+    assert "answer: What went wrong?" in chat_server.requests[0][2]["messages"][-1]["content"]
+
+
+def test_the_printed_summary_leaves_out_an_excluded_code(run, coded, examples):
+    praise = coded.topics_["name"].index("General praise")
+    gistmap.edit(coded, exclude=[praise]).save("model")
+    flags = "--texts", examples / "survey.csv", "--score", "stars", "--no-report"
+    printed = run("edit", "model", *flags, "--out", "out").out
+    assert printed.startswith(
+        f"5 topics in {read('out/topics.csv').filter(excluded=False)['size'].sum()} texts."
+    )
+    assert "General praise" not in printed

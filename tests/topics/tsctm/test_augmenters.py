@@ -5,7 +5,7 @@ import pytest
 
 from gistmap import InputError
 from gistmap.topics.tsctm import contextual_views, wordnet_views
-from gistmap.topics.tsctm.drafts import Draft
+from gistmap.topics.tsctm.masking import Masking
 
 TINY_WORDNET = {
     "index.noun": "  1 A licence line\nmouse n 1 1 @ 1 0 00000001\nbike n 1 0 1 0 00000002\n",
@@ -28,9 +28,9 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize(("length", "changes"), [(0, 0), (1, 1), (4, 2), (10, 3), (90, 10)])
 def test_three_words_in_ten_are_chosen(length, changes):
-    draft = Draft("word, " * length, "seed")
-    view = draft.filled(["new"] * len(draft.chosen))
-    assert view.count("new") == changes and view.replace("new", "word") == draft.text
+    masking = Masking("word, " * length, "seed")
+    view = masking.filled(["new"] * len(masking.chosen))
+    assert view.count("new") == changes and view.replace("new", "word") == masking.text
 
 
 def test_synonyms_come_from_base_forms(folder):

@@ -12,7 +12,7 @@ from gistmap.files.documents.builder import Block, Unreadable, document_of, too_
 from gistmap.files.documents.dialects import add_dialects
 from gistmap.files.documents.directives import CODE, UNSEEN, shown_argument, without_options
 from gistmap.files.documents.document import Document
-from gistmap.files.documents.html import VOID, html_blocks
+from gistmap.files.documents.html import VOID, html_blocks, html_text
 from gistmap.files.documents.rst import rst_blocks
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _HEADING_ID = re.compile(r"\{(?::|/\*)? ?#([\w:.-]+)[^{}]*\}$")
 def markdown_text(markdown: str) -> str:
     """The text of a piece of Markdown, a paragraph a line. What nests too deep stays as it is."""
     try:
-        return "\n".join(block.text for block in html_blocks(_as_html(markdown, is_mdx=False)))
+        return html_text(_as_html(markdown, is_mdx=False))
     except Unreadable:
         return markdown
 

@@ -21,7 +21,7 @@ from gistmap.files.documents.webpages import WebPage, article, read_page, site_t
 from gistmap.files.documents.word import read_word
 from gistmap.files.source import as_path, not_found, printable
 from gistmap.files.tables.frames import DataFrame
-from gistmap.files.tables.options import HeaderOption, ReadRequest, as_list
+from gistmap.files.tables.options import HeaderOption, ReadRequest, as_flags, as_list
 
 
 def read_documents(
@@ -47,6 +47,8 @@ def read_documents(
     path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
     if path and not path.exists():
         raise not_found(path)
+    flags = as_flags({"--doc-column": column, "--doc-id": id, "--by-folder": by_folder})
+    flags += as_flags({"--include": include, "--exclude": exclude})
     skipped = folder.Skipped()
     if path and path.is_dir():
         files = folder.find_files(path, as_list(include), as_list(exclude), skipped)
@@ -58,7 +60,7 @@ def read_documents(
             warn(f"--include and --exclude choose among a folder's files, and {name} isn't one.")
         if not path or path.suffix.lower() not in folder.SUFFIXES or column:
             request = ReadRequest(sheet, encoding, separator, header)
-            return DocumentList(read_rows(source, column, id, request), path)
+            return DocumentList(read_rows(source, column, id, request), path, flags)
         files = [(folder.file_id(path.name), path)]
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:
@@ -73,7 +75,7 @@ def read_documents(
             found = "Check --include and --exclude."
         raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
     skipped.report(path, len(documents))
-    return DocumentList(_by_folder(documents) if by_folder else documents, path)
+    return DocumentList(_by_folder(documents) if by_folder else documents, path, flags)
 
 
 class _FileReader:

@@ -33,9 +33,7 @@ InputPaths = Iterable[str | Path | None]
 _LABEL_COLUMNS = {"topic", "topic_name", "confidence", "status", "other_topics", "tone"}
 
 
-def check_output_folder(
-    path: str | Path, names: Iterable[str] = (), *, inputs: InputPaths = ()
-) -> None:
+def check_output_folder(path: str | Path, names: Iterable[str] = ()) -> None:
     """Refuse, before any long work, a folder where files with these names can't be written."""
     folder = as_path(path)
     writable_place(folder.resolve())

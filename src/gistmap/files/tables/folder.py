@@ -11,7 +11,7 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.files.manifest import results_in
 from gistmap.files.source import TABLE_SUFFIXES, printable
-from gistmap.files.tables.names import free_name
+from gistmap.files.tables.names import folded, free_name
 from gistmap.files.tables.table import TableFile, as_text
 
 
@@ -44,7 +44,8 @@ def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
     """The files' rows in order of path, with a last column that names each row's file."""
     name = printable(folder.resolve().name)
     tables = {_inner_name(path, folder): read(path) for path in table_files(folder)}
-    frames = _alike(name, {file: it.frame for file, it in tables.items() if it.frame.height})
+    frames = {file: it.frame for file, it in tables.items() if it.frame.height}
+    frames = _alike(name, _with_common_names(frames))
     if not frames:
         return next(iter(tables.values()))
     inform(f"{name}: reading {count_of(len(frames), 'file')} as one table.")
@@ -61,6 +62,17 @@ def _is_table(path: Path) -> bool:
 
 def _inner_name(path: Path, folder: Path) -> str:
     return printable(path.relative_to(folder).as_posix())
+
+
+def _with_common_names(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Names that differ in case or spacing alone take their first spelling."""
+    spellings: dict[str, str] = {}
+
+    def renamed(frame: pl.DataFrame) -> pl.DataFrame:
+        names = {name: spellings.setdefault(folded(name), name) for name in frame.columns}
+        return frame.rename(names) if len(set(names.values())) == frame.width else frame
+
+    return {file: renamed(frame) for file, frame in frames.items()}
 
 
 def _alike(name: str, frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:

@@ -39,13 +39,15 @@ def choose_header(
         header = Header(header.top, header.top, [])
     # The first row is surely the header if it names the text, or several expected columns.
     sure = "text" in header.names or len(options.wanted & set(map(name_key, header.names))) > 1
-    if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, plain, sure)):
+    # Plain lines have no header, and a reader of required columns judges the first row itself.
+    bare = plain or options.required
+    if header.top < len(rows) and (guess := _describe(header, rows, lines, unit, bare, sure)):
         inform(f"{name}: {guess} (--header N or --header none overrides this).")
     return header
 
 
 def _describe(
-    header: Header, rows: list[Row], lines: list[int], unit: str, plain: bool, sure: bool
+    header: Header, rows: list[Row], lines: list[int], unit: str, bare: bool, sure: bool
 ) -> str:
     place = f"{unit} {lines[header.top]:,}"
     if header.survey_tool:
@@ -55,7 +57,7 @@ def _describe(
         start = "the header is" if header.names else "there is no header, and the data starts"
         return f"{start} in {place}; what stands above was left out"
     if not header.names:
-        return "" if plain else f"no header found, so {place} is data"
+        return "" if bare else f"no header found, so {place} is data"
     return "" if sure else f"{place} is the header"
 
 

@@ -1,6 +1,6 @@
 """What a caller may say about a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
@@ -36,8 +36,26 @@ class ReadRequest:
     required: bool = False
 
     @property
+    def flags(self) -> list[str]:
+        """What would tell a command the same of the file."""
+        names = ("sheet", "encoding", "separator", "header")
+        return as_flags({f"--{name}": getattr(self, name) for name in names})
+
+    @property
     def wanted(self) -> set[str]:
         return {name_key(name) for name in self.columns if not name.isdecimal()}
+
+
+def as_flags(options: Mapping[str, object]) -> list[str]:
+    """The words that give a command these options. Those at their defaults are left out."""
+    words = []
+    for flag, value in options.items():
+        if value is True:
+            words.append(flag)
+        elif value is not False and value not in (None, "auto"):
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += flag, str(each)
+    return words
 
 
 def as_list(value: str | Sequence[str] | None) -> list[str]:

@@ -63,23 +63,22 @@ def read_table(
 
     Whatever isn't given is guessed, and the guess is announced.
     """
-    return read_whole(source, ReadRequest(sheet, encoding, separator, header, tuple(columns)))
+    table = read_whole(source, ReadRequest(sheet, encoding, separator, header, tuple(columns)))
+    unnamed = [f"column_{number + 1}" for number in range(len(columns))]
+    if unnamed and table.frame.columns == unnamed:
+        return replace(table, frame=table.frame.rename(dict(zip(unnamed, columns, strict=True))))
+    return table
 
 
 def read_whole(source: str | Path, options: ReadRequest) -> TableFile:
-    table = stacked(list(read_parts(source, options)))
-    unnamed = [f"column_{number + 1}" for number in range(len(options.columns))]
-    if unnamed and table.frame.columns == unnamed:
-        names = dict(zip(unnamed, options.columns, strict=True))
-        return replace(table, frame=table.frame.rename(names))
-    return table
+    return stacked(list(read_parts(source, options)))
 
 
 def read_parts(source: str | Path, options: ReadRequest) -> Generator[TableFile, None, None]:
     """A table as one or more parts with the same columns, each small enough to hold."""
     check_fork()
     if str(source) != "-" and (folder := as_path(source)).is_dir():
-        yield read_folder(folder, lambda file: stacked(list(read_parts(file, options))))
+        yield read_folder(folder, lambda file: read_whole(file, options))
         return
     with open_source(source) as opened:
         if options.sheet is not None and opened.kind != "workbook":

@@ -14,6 +14,7 @@ import polars as pl
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
 from gistmap.files import limits
+from gistmap.files.charsets import encodable
 from gistmap.files.tables.cells import is_known_name, share
 from gistmap.files.tables.grids import tables_of_rows
 from gistmap.files.tables.names import free_name, unique_names
@@ -89,7 +90,7 @@ def read_json(name: str, text: str, options: ReadRequest) -> Iterator[TableFile]
     items = _items(name, values[0]) if len(values) == 1 else values
     if items and all(isinstance(item, list) for item in items):
         _check_depth(items, name, 0)
-        rows = [[_encodable(value_text(cell)) or "" for cell in item] for item in items]
+        rows = [[encodable(value_text(cell) or "") for cell in item] for item in items]
         return tables_of_rows(name, rows, 1, options)
     records = [(number, _flattened(item, name)) for number, item in enumerate(items, 1)]
     return _tables(name, lambda: records, "record")
@@ -190,7 +191,7 @@ def _tables(name: str, records: Callable[[], NumberedRecords], unit: str) -> Ite
             kinds[key].add(_kind(value))
         limits.check_width(name, len(kinds))
     types = {key: _column_type(found - {None}) for key, found in kinds.items()}
-    names, rest = unique_names(_encodable(key) or "" for key in types), iter(records())
+    names, rest = unique_names(encodable(key) for key in types), iter(records())
     while types and (batch := list(islice(rest, _BATCH))):
         columns = (_column([each.get(key) for _, each in batch], types[key]) for key in types)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
@@ -214,14 +215,7 @@ def _column_type(kinds: set[Any]) -> Any:
 
 def _column(values: list[Any], kind: Any) -> pl.Series:
     if kind == pl.String:
-        values = [_encodable(value_text(value)) for value in values]
+        values = [text and encodable(text) for text in map(value_text, values)]
     elif kind == pl.List:
-        values = [value and list(map(_encodable, value)) for value in values]
+        values = [value and list(map(encodable, value)) for value in values]
     return pl.Series(values=values, dtype=kind)
-
-
-def _encodable(text: str | None) -> str | None:
-    """JSON can spell half of an emoji, which UTF-8 can't hold."""
-    if text is None or text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

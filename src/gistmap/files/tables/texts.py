@@ -14,7 +14,7 @@ from gistmap.feedback import warn
 from gistmap.files.tables.columns import SAMPLE_ROWS, choose_id_column, choose_text_columns
 from gistmap.files.tables.frames import DataFrame, frame_table
 from gistmap.files.tables.names import as_written, free_name, without_mark
-from gistmap.files.tables.options import HeaderOption, ReadRequest, as_list
+from gistmap.files.tables.options import HeaderOption, ReadRequest, as_flags, as_list
 from gistmap.files.tables.reading import read_parts
 from gistmap.files.tables.table import TableFile, as_text, stacked
 
@@ -37,11 +37,15 @@ class _SeenIds:
 
 @dataclass(frozen=True, eq=False)
 class TextFile(TableFile):
-    """A table with its texts. `start` counts the rows in earlier chunks of the same file."""
+    """A table with its texts. `start` counts the rows in earlier chunks of the same file.
+
+    `flags` would make a command read the file in the same way.
+    """
 
     text_columns: list[str] = field(default_factory=list)
     id_column: str | None = None
     start: int = 0
+    flags: Sequence[str] = field(default=(), repr=False)
     _id_option: str = field(default="--id", repr=False)
     _seen: _SeenIds | None = field(default=None, repr=False)
 
@@ -129,12 +133,18 @@ def text_files(
     id_column = choose_id_column(table, id)
     columns = [each for name in named for each in table.find(name)]
     columns = list(dict.fromkeys(columns)) or choose_text_columns(table, id_column, of_documents)
+    flags = _column_flags(columns, id_column, id) + options.flags
     start, seen = 0, _SeenIds() if rows else None
     while (table := _gathered([table], parts, rows)).frame.height:
         chunk = table.rows(0, rows)
         yield TextFile(
-            *(chunk.name, chunk.frame, chunk.lines, chunk.unit, chunk.aliases),
-            *(columns, id_column, start, "--doc-id" if of_documents else "--id", seen),
+            **vars(chunk),
+            text_columns=columns,
+            id_column=id_column,
+            start=start,
+            flags=flags,
+            _id_option="--doc-id" if of_documents else "--id",
+            _seen=seen,
         )
         start += chunk.frame.height
         table = table.rows(chunk.frame.height)
@@ -154,6 +164,13 @@ def with_results(table: TableFile, results: pl.DataFrame) -> pl.DataFrame:
     if changes and not getattr(table, "start", 0):
         warn(f"{table.name} already has a column that the results need: {', '.join(changes)}.")
     return pl.DataFrame([*map(pl.Series.alias, table.frame, names), *results])
+
+
+def _column_flags(columns: list[str], id_column: str | None, id: str | None) -> list[str]:
+    names = list(dict.fromkeys(map(as_written, columns)))
+    id = as_written(id_column) if id_column else id
+    named = None if names == ["text"] else list(filter(None, names))
+    return as_flags({"--column": named, "--id": None if id == "id" else id})
 
 
 def _gathered(held: list[TableFile], parts: Iterable[TableFile], rows: int | None) -> TableFile:

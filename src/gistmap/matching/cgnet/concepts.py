@@ -83,17 +83,17 @@ def learn_concepts(
     steps = training.epochs * steps_an_epoch
     steps = min(steps, training.max_steps or steps)
     everything: Ints = np.arange(len(vectors))
-    witnesses = everything
+    evidence_phrases = everything
     history = np.zeros(steps)
     with stage("Learning concepts", steps) as advance:
         for step, batch in enumerate(islice(_batches(holdings, random), steps)):
             # Searching the whole vocabulary at every step would make an epoch's time grow faster
             # than the corpus. In between, last step's nearest phrases and the batch's compete.
             whole = training.exact_evidence or step % steps_an_epoch == 0
-            active = everything if whole else np.unique(np.concatenate([witnesses, *batch]))
+            active = everything if whole else np.unique(np.concatenate([evidence_phrases, *batch]))
             rows = [np.searchsorted(active, each) for each in batch]
             history[step], gradient, nearest = objective(centroids, vectors[active], rows, training)
-            witnesses = active[nearest]
+            evidence_phrases = active[nearest]
             optimiser.step({"centroids": gradient})
             advance(1)
     distances = losses.squared_distances(vectors, centroids)
@@ -109,7 +109,7 @@ def objective(
     """
     distances = losses.squared_distances(vectors, centroids)
     value, slopes = losses.evidence(distances)
-    witnesses = np.flatnonzero(slopes.any(axis=1))
+    evidence_phrases = np.flatnonzero(slopes.any(axis=1))
     value *= training.evidence_weight
     slopes *= training.evidence_weight
 
@@ -129,9 +129,9 @@ def objective(
     gradient = losses.centroid_gradient(slopes, vectors, centroids)
 
     weight = training.divergence_weight / len(centroids)
-    crowding, pushes = losses.divergence(losses.squared_distances(centroids, centroids))
+    divergence, pushes = losses.divergence(losses.squared_distances(centroids, centroids))
     gradient += weight * losses.centroid_gradient(pushes, centroids, centroids)
-    return value + weight * crowding, gradient, witnesses
+    return value + weight * divergence, gradient, evidence_phrases
 
 
 def _batches(holdings: list[Ints], random: np.random.Generator) -> Iterator[list[Ints]]:

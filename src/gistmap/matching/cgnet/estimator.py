@@ -11,10 +11,11 @@ import polars as pl
 from gistmap.embedding import Resources, choose_encoder
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
-from gistmap.files.store import Saved, pack_strings
+from gistmap.files.store import Saved
+from gistmap.files.strings import pack_strings
 from gistmap.matching.base import BaseMatcher
 from gistmap.matching.cgnet.concepts import Concepts, Training, learn_concepts, prepared
-from gistmap.matching.cgnet.losses import WITNESSES
+from gistmap.matching.cgnet.losses import NEAREST_PHRASES
 from gistmap.matching.cgnet.settings import checked_settings
 from gistmap.matching.cgnet.space import PhraseSpace, earnings, pack_bags
 from gistmap.matching.cgnet.state import ConceptIndex, phrase_finder, weighting
@@ -170,7 +171,7 @@ class CGNet(BaseMatcher[ConceptIndex]):
                 phrase_sequences(chain(long, short), finder),
                 None if self.min_count == "auto" else settings["min_count"],
                 settings["max_df"],
-                WITNESSES * max(1, settings["n_concepts"]),
+                NEAREST_PHRASES * max(1, settings["n_concepts"]),
             )
         corpus, vectors = self._embed(corpus, any(each.multilingual for each in languages))
         counts = corpus.counts()
@@ -196,7 +197,7 @@ class CGNet(BaseMatcher[ConceptIndex]):
         }
         data["cleaner"] = cleaner.pack()
         arrays |= {**pack_bags(bags), **Shelf.build(given).arrays}
-        self.index_ = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
+        self._index = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self
 
     def similarity(self, a: str, b: str) -> float:
@@ -204,22 +205,22 @@ class CGNet(BaseMatcher[ConceptIndex]):
         texts = as_texts(a, "a") + as_texts(b, "b")
         if len(texts) != 2:
             raise InputError("similarity takes two texts. For many, use score.")
-        space = self.index_.bags.space
+        space = self._learned.bags.space
         ours, theirs = map(space.read, texts)
         with serial_blas():
             return float(earnings(space.cosines(ours, theirs), ours, theirs).sum())
 
     @property
     def phrases_(self) -> list[str]:
-        return self.index_.bags.space.phrases
+        return self._learned.bags.space.phrases
 
     @property
     def loss_curve_(self) -> Floats:
-        return self.index_.saved.arrays["losses"]
+        return self._learned.saved.arrays["losses"]
 
     @property
     def concepts_(self) -> Table:
-        space = self.index_.bags.space
+        space = self._learned.bags.space
         sizes = space.members.sum(axis=0)
         held = largest(sizes, int(np.count_nonzero(sizes)))
         phrases = [space.phrases_of(concept)[:_LISTED_PHRASES] for concept in held]
@@ -233,17 +234,17 @@ class CGNet(BaseMatcher[ConceptIndex]):
         if encoder := choose_encoder(self.encoder, multilingual, resources):
             return corpus, encoder.encode(corpus.vocabulary, "phrases")
         with serial_blas():
-            return corpus, corpus_vectors(corpus, self.random_state)
+            return corpus, corpus_vectors(corpus, self.random_state % 2**32)
 
 
 def _concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:
     training = Training._make(settings[name] for name in Training._fields)
-    if training.n_concepts > (room := len(vectors) // WITNESSES):
+    if training.n_concepts > (room := len(vectors) // NEAREST_PHRASES):
         # A lone concept would take every phrase, and make all texts alike.
         room = room if room > 1 else 0
         warn(
             f"Learning {count_of(room, 'concept')} instead of {training.n_concepts:,}: each needs "
-            f"{WITNESSES} phrases, and the texts hold {len(vectors):,}."
+            f"{NEAREST_PHRASES} phrases, and the texts hold {len(vectors):,}."
         )
         training = training._replace(n_concepts=room)
     if training.n_concepts == 0:

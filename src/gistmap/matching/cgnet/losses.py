@@ -11,7 +11,7 @@ import numpy as np
 from gistmap.numerics import Floats
 
 MARGIN = 1.0  # μ
-WITNESSES = 5  # τ
+NEAREST_PHRASES = 5  # τ
 _SINKHORN_ROUNDS = 100
 # Keeps Sinkhorn's scalings finite when vectors aren't normalised. Unit vectors never reach it.
 _LARGEST_EXPONENT = 200
@@ -74,7 +74,7 @@ def divergence(between: Floats) -> Loss:
 
 def evidence(distances: Floats) -> Loss:
     """Eq. 5: the sum of a concept's distances to its τ nearest phrases, averaged over concepts."""
-    count, concepts = min(WITNESSES, len(distances)), distances.shape[1]
+    count, concepts = min(NEAREST_PHRASES, len(distances)), distances.shape[1]
     nearest = np.argpartition(distances.T, count - 1, axis=1)[:, :count].T
     slopes = np.zeros_like(distances)
     np.put_along_axis(slopes, nearest, 1 / concepts, axis=0)

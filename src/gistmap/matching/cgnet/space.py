@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistmap.files.store import Arrays, PackedStrings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.transport import best_flow
 from gistmap.numerics import Floats, Ints, largest
@@ -37,7 +38,6 @@ class PhraseSpace:
     """All that CGNet has learned. `directions` has a unit vector for each item."""
 
     def __init__(self, arrays: Arrays, finder: PhraseFinder, weighting: Weighting) -> None:
-        self.arrays = {name: array for name, array in arrays.items() if name.startswith("space.")}
         self.finder, self.weighting = finder, weighting
         self.phrases = list(PackedStrings("space.phrases", arrays))
         self.idf: Floats = arrays["space.idf"]

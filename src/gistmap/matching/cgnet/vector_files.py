@@ -17,6 +17,7 @@ import numpy as np
 
 from gistmap.errors import InputError
 from gistmap.files.source import not_found
+from gistmap.files.tensors import mapped
 from gistmap.numerics import Floats
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
@@ -26,7 +27,7 @@ _FASTTEXT_HEADER = struct.Struct("<14id3i2q")
 _MATRIX_HEADER = struct.Struct("<?2q")
 _LONGEST_LINE = 1 << 20
 
-Rows = Iterable[tuple[bytes, bytes]]
+_Entries = Iterable[tuple[bytes, bytes]]
 
 
 def read_vectors(path: str | Path, wanted: Collection[str]) -> dict[str, Floats]:
@@ -52,7 +53,7 @@ def read_vectors(path: str | Path, wanted: Collection[str]) -> dict[str, Floats]
 
 def _read(file: BufferedReader, wanted: Collection[str]) -> dict[str, Floats]:
     if file.peek(4).startswith(_FASTTEXT_MAGIC):
-        found = _read_fasttext(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), wanted)
+        found = _read_fasttext(mapped(file), wanted)
     elif file.peek(2).startswith(_GZIP_MAGIC):
         with gzip.open(file) as unpacked:
             found = _read_word2vec(cast(BufferedReader, unpacked), wanted)
@@ -82,7 +83,7 @@ def _read_word2vec(file: BufferedReader, wanted: Collection[str]) -> dict[str, F
 
 
 def _pick(
-    rows: Rows, wanted: Collection[str], parse: Callable[[bytes], Floats]
+    rows: _Entries, wanted: Collection[str], parse: Callable[[bytes], Floats]
 ) -> dict[str, Floats]:
     found: dict[str, Floats] = {}
     for name, numbers in rows:
@@ -93,7 +94,7 @@ def _pick(
     return found
 
 
-def _counted(rows: Rows, promised: int) -> Rows:
+def _counted(rows: _Entries, promised: int) -> _Entries:
     count = 0
     for row in rows:
         count += 1
@@ -109,7 +110,7 @@ def _is_text_row(line: bytes, dimensions: int) -> bool:
         return False
 
 
-def _text_rows(lines: Iterable[bytes], dimensions: int) -> Rows:
+def _text_rows(lines: Iterable[bytes], dimensions: int) -> _Entries:
     for line in filter(None, map(bytes.rstrip, lines)):
         name, _, numbers = line.partition(b" ")
         found = numbers.count(b" ") + 1
@@ -120,7 +121,7 @@ def _text_rows(lines: Iterable[bytes], dimensions: int) -> Rows:
             yield name, numbers
 
 
-def _binary_rows(file: BufferedReader, dimensions: int) -> Rows:
+def _binary_rows(file: BufferedReader, dimensions: int) -> _Entries:
     held, start = b"", 0
     while more := file.read(_LONGEST_LINE):
         held, start = held[start:] + more, 0

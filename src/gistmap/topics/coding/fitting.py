@@ -8,12 +8,12 @@ import numpy as np
 from gistmap.embedding.vectors import TextVectors
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
-from gistmap.numerics import Floats, Ints, by_blocks, group_means, serial_blas, unit_rows
+from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_means, serial_blas, unit_rows
 from gistmap.settings import Settings
 from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
 from gistmap.text.nonanswers import plain_form
 from gistmap.topics.coding.cells import read_codes
-from gistmap.topics.coding.coder import CodedTexts, confidence, learn
+from gistmap.topics.coding.coder import CodedTexts, learn
 from gistmap.topics.coding.lessons import Codes, Lessons
 from gistmap.topics.coding.scorer import CodeScorer
 from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
@@ -21,11 +21,12 @@ from gistmap.topics.fit.codebook import Entry, entry_vectors
 from gistmap.topics.fit.fitting import Corpus, Wanted, vector_source
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, LabelledTexts, own_vectors, with_sizes
-from gistmap.topics.labelling import UNSURE_BELOW, label_texts
+from gistmap.topics.labelling import label_texts
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, State, Topic
+from gistmap.topics.tables import UNSURE_BELOW
 
 
 def fit_codes(
@@ -37,6 +38,8 @@ def fit_codes(
     row_vectors: object = None,
 ) -> Fit:
     """`corpus` holds the `rows`, and `cells` their codes. The codebook's topics come first."""
+    if settings.quality == "draft":
+        warn("--quality draft has no effect on a model that learns from codes.")
     codes, new = read_codes(cells, [entry.name for entry in wanted.codebook])
     entries = [*wanted.codebook, *(Entry(name, "", []) for name in new)]
     further = (wanted.count or len(entries)) - len(entries)
@@ -72,7 +75,8 @@ def fit_codes(
         sample = graph_sample(texts, found, counts, source.word_share, settings.threads)
         firsts = np.full(len(clean.texts), -1)
         firsts[distinct[of_row]] = [each[0] for each in coded.codes]
-        topics = _topics(sample, scores, firsts[chosen], further, seed)
+        is_unsure = coder.confidence(scores) < UNSURE_BELOW
+        topics = _topics(sample, scores, is_unsure, firsts[chosen], further, seed)
         base, clusters = _clustered(space, sample, topics, names, language, seed)
         coder = coder.with_found(int(clusters.topic.max()) + 1 - len(entries))
         lessons = Lessons(
@@ -143,10 +147,12 @@ def in_clusters(
     return own, guessed
 
 
-def _topics(sample: Sample, scores: Floats, firsts: Ints, further: int, seed: int) -> Ints:
+def _topics(
+    sample: Sample, scores: Floats, is_unsure: Bools, firsts: Ints, further: int, seed: int
+) -> Ints:
     """Each text's first code, or one of the `further` topics of the texts that fit no code."""
     topics = np.where(firsts >= 0, firsts, scores.argmax(axis=1))
-    rest = np.flatnonzero((firsts < 0) & (confidence(scores) < UNSURE_BELOW))
+    rest = np.flatnonzero((firsts < 0) & is_unsure)
     made = 0
     if further and len(rest):
         found = cluster_texts(sample.vectors[rest], sample.smoothed[rest], further, seed)

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.numerics import Bools
 from gistmap.text.cleaning import CleanTexts
 

@@ -21,18 +21,18 @@ class Ngrams:
 
     def __init__(self, texts: Sequence[str]) -> None:
         split = _split(texts)
-        self._vocabularies = [
-            _Vocabulary(split, _word_ngrams, _WORD_WEIGHT),
-            _Vocabulary(split, _character_ngrams, _CHARACTER_WEIGHT),
+        self._vectorisers = [
+            _Vectoriser(split, _word_ngrams, _WORD_WEIGHT),
+            _Vectoriser(split, _character_ngrams, _CHARACTER_WEIGHT),
         ]
-        self.rows = sparse.hstack([each.rows for each in self._vocabularies], format="csr")
+        self.rows = sparse.hstack([each.rows for each in self._vectorisers], format="csr")
 
     def weigh(self, texts: Sequence[str]) -> sparse.csr_array:
         split = _split(texts)
-        return sparse.hstack([each.weigh(split) for each in self._vocabularies], format="csr")
+        return sparse.hstack([each.weigh(split) for each in self._vectorisers], format="csr")
 
 
-class _Vocabulary:
+class _Vectoriser:
     def __init__(
         self, texts: list[list[str]], ngrams: Callable[[list[str]], list[str]], weight: float
     ) -> None:

@@ -13,7 +13,7 @@ from gistmap.topics.fitted import Fit
 from gistmap.topics.labelling import predict
 from gistmap.topics.state import text_hash
 
-_ROWS = 50
+REVIEW_ROWS = 50
 _MOST_CANDIDATES = 1500
 _LOCALITY = 6
 _COMMON_SHARE = 0.003
@@ -29,7 +29,7 @@ def rows_to_review(fit: Fit, rows: Sequence[str], has_frame: bool) -> dict[int, 
     assert fit.labelled is not None
     chosen = _common_non_answers(fit, rows) if has_frame else {}
     labels = fit.texts.to_polars()
-    for row in fit.labelled.clean.first_rows[_doubtful(fit, _ROWS - len(chosen))].tolist():
+    for row in fit.labelled.clean.first_rows[_doubtful(fit, REVIEW_ROWS - len(chosen))].tolist():
         chosen[row] = [labels["topic"][row], *labels["other_topics"][row]]
     return chosen
 

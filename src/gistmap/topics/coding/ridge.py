@@ -13,7 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.feedback import stage
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, blocks, by_blocks, steady_product
 from gistmap.topics.coding.ngrams import Ngrams
 

@@ -1,14 +1,14 @@
 """The scorer of a model that learned from codes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from gistmap.files.store import Arrays
 from gistmap.numerics import Floats, Ints, softmax
-from gistmap.topics.coding.coder import Coder, chosen, confidence
+from gistmap.topics.coding.coder import Coder, chosen
 from gistmap.topics.network import Network
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
@@ -32,8 +32,7 @@ class CodeScorer(NetworkScorer):
 
     @classmethod
     def over(cls, scorer: NetworkScorer, codes: Ints, coder: Coder) -> Self:
-        shared = {each.name: getattr(scorer, each.name) for each in fields(NetworkScorer)}
-        return cls(**shared, codes=codes, coder=coder)
+        return cls(**vars(scorer.plain()), codes=codes, coder=coder)
 
     def score_vectors(self, texts: Sequence[str], vectors: Floats) -> Scores:
         base, trust = super().score_vectors(texts, vectors), self.coder.trust
@@ -43,7 +42,7 @@ class CodeScorer(NetworkScorer):
         by_clauses = (trust[scores.argmax(axis=1)] > 0.5) & (len(self.coder.ridge.texts) < _FEW)
         return Scores(
             logits=_SHARPNESS * scores[:, self.codes] + within,
-            fit=confidence(scores),
+            fit=self.coder.confidence(scores),
             mixed=base.mixed & by_clauses,
             codes=chosen(scores, self.coder.threshold)[:, self.codes] & (within == 0),
         )

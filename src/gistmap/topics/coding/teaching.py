@@ -17,7 +17,7 @@ from gistmap.topics.coding.lessons import Codes, Lessons, as_matrix
 from gistmap.topics.coding.scorer import CodeScorer, found_scores
 from gistmap.topics.fit.codebook import Entry, entry_vectors
 from gistmap.topics.fit.sample import choose_rows
-from gistmap.topics.fitted import Fit, Model, fit_of, with_sizes
+from gistmap.topics.fitted import Fit, Model, fit_of, with_fit, with_sizes
 from gistmap.topics.labelling import label_texts
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from
@@ -37,7 +37,7 @@ def teach(model: Model, texts: Texts, codes: Iterable[Any], *, reviewed: bool = 
     """
     rows = as_texts(texts)
     state = taught(fit_of(model).state, rows, as_cells(codes, len(rows)), reviewed)
-    return model.with_fit(Fit(state))
+    return with_fit(model, Fit(state))
 
 
 def taught(
@@ -79,9 +79,9 @@ def taught(
         def found(part: slice) -> Floats:
             return found_scores(base.score_vectors(texts[part], coded.vectors[part]), columns)
 
-        says = by_blocks(found, len(texts)) if is_found.any() else None
+        found_prior = by_blocks(found, len(texts)) if is_found.any() else None
         unnamed = np.average([not topic.own_name for topic in topics], weights=state.sizes + 1)
-        coder, held_out = learn(coded, names, is_found, says, state.seed, unnamed)
+        coder, held_out = learn(coded, names, is_found, found_prior, state.seed, unnamed)
         own, guessed = in_clusters(base, state.clusters, coded, held_out)
     # The later word on a text outranks a move.
     overruled = {text_hash(text) for text, *_ in fresh} if state.moves else set()

@@ -25,7 +25,7 @@ from gistmap.text.cleaning import Cleaner, CleanTexts
 from gistmap.text.languages import Language, choose_language
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
-from gistmap.topics.fit.near_copies import Floods, find_floods, representatives
+from gistmap.topics.fit.near_copies import NearCopies, find_floods, representatives
 from gistmap.topics.fit.rare_themes import split_rare_themes
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
@@ -88,11 +88,15 @@ class Corpus:
 
 
 def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
+    with serial_blas(settings.threads):
+        return _fit(corpus, wanted, settings)
+
+
+def _fit(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     clean, language, seed = corpus.clean, corpus.language.code, settings.seed
     chosen = choose_rows(len(clean.texts), seed)
-    with serial_blas():
-        space, vectors, draft, sample, grouping = _grouped(corpus, chosen, wanted, settings)
-        scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
+    space, vectors, draft, sample, grouping = _grouped(corpus, chosen, wanted, settings)
+    scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
     del sample
     fitted_with = {
         "n_topics": wanted.count or "auto",
@@ -134,6 +138,8 @@ def _grouped(
     draft, placed = None, vectors
     if settings.quality == "draft" and isinstance(vectors, TextVectors):
         draft, placed = draft_student(source, texts, vectors, chosen, seed) or (draft, placed)
+    elif settings.quality == "draft":
+        warn("--quality draft has no effect with your own vectors.")
     raw = placed[rows]
     space = Space.around(source, raw)
     sample = graph_sample(others, space.centred(raw), counts, source.word_share, settings.threads)
@@ -141,7 +147,7 @@ def _grouped(
         found = group_by_codebook(wanted.codebook, space, sample, placed[rows], wanted.count, seed)
         return space, vectors, draft, *found
     of_copies = space.centred(placed[chosen[kept]])
-    apart = Floods(sample, copies, of_copies, floods[kept], (wanted.count or len(texts)) // 2)
+    apart = NearCopies(sample, copies, of_copies, floods[kept], (wanted.count or len(texts)) // 2)
     count = wanted.count and wanted.count - apart.own_topics
     grouping = cluster_texts(sample.vectors, sample.smoothed, count, seed)
     if count is None:
@@ -192,7 +198,10 @@ def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
     order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
     ids = np.argsort(np.r_[np.arange(len(codebook)), order])
     state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
-    named = [Topic(number, entry.name, own_name=True) for number, entry in enumerate(codebook)]
+    named = [
+        Topic(number, entry.name, own_name=True, description=entry.description)
+        for number, entry in enumerate(codebook)
+    ]
     return describe_topics(state, [*named, *state.topics[len(codebook) :]])
 
 

@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.feedback import stage
-from gistmap.numerics import Floats, Ints, blocks, kernel, map_threads
+from gistmap.numerics import Floats, Ints, blocks, kernel, map_blocks, map_threads
 
 _BLOCK = 256
 _TILE = 2048
+_RUN = 64
 
 
 def nearest_neighbours(
@@ -58,15 +59,18 @@ def _keep_nearest(
         for entry in range(starts[first + row], starts[first + row + 1]):
             for other in range(posting_starts[terms[entry]], posting_starts[terms[entry] + 1]):
                 scores[holders[other]] += weights[entry] * posting_weights[other]
-        floor = best[-1]
-        for other in range(len(scores)):
-            if scores[other] > floor and first_other + other != first + row:
-                place = len(best) - 1
-                while place > 0 and best[place - 1] < scores[other]:
-                    best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
-                    place -= 1
-                best[place], nearest[row, place] = scores[other], first_other + other
-                floor = best[-1]
+        for start in range(0, len(scores), _RUN):
+            # Most runs hold no neighbour, and counting tells that in vector instructions.
+            run, floor, above = scores[start : start + _RUN], best[-1], np.int32(0)
+            for at in range(len(run)):
+                above += np.int32(run[at] > floor)
+            for other in range(start, start + len(run) if above else 0):
+                if scores[other] > best[-1] and first_other + other != first + row:
+                    place = len(best) - 1
+                    while place > 0 and best[place - 1] < scores[other]:
+                        best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
+                        place -= 1
+                    best[place], nearest[row, place] = scores[other], first_other + other
 
 
 def random_walk(neighbours: Ints) -> sparse.csr_array:
@@ -82,6 +86,13 @@ def random_walk(neighbours: Ints) -> sparse.csr_array:
 
 def smooth(values: Floats, walk: sparse.csr_array, rounds: int) -> Floats:
     """Replace each row by the mean of its neighbours' rows, `rounds` times."""
-    for _ in range(rounds):
-        values = walk @ values
-    return values
+    smoothed = np.empty(values.shape, np.result_type(values, walk.dtype))
+
+    def smooth_columns(strip: slice) -> None:
+        columns = values[:, strip]
+        for _ in range(rounds):
+            columns = walk @ columns
+        smoothed[:, strip] = columns
+
+    map_blocks(smooth_columns, blocks(values.shape[1], 32))
+    return smoothed

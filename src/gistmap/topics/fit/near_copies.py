@@ -69,7 +69,7 @@ def representatives(floods: Ints) -> Ints:
     return np.concatenate([np.zeros(0, int), *spread])
 
 
-class Floods:
+class NearCopies:
     """The floods' representatives, and where each flood belongs.
 
     One joins the topic of other texts that say the same, or of an earlier flood that does. The

@@ -1,5 +1,6 @@
 """Choose distinct names for groups, from their phrases, pairs of those, and general headings."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, combinations, count
 from math import log
@@ -8,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistmap.numerics import Floats, largest, serial_blas, steady_product
+from gistmap.numerics import Floats, largest, serial_blas, steady_product, unit_rows
 from gistmap.text.words import analyzer
 from gistmap.topics.naming.grammar import Kind
 from gistmap.topics.naming.headings import HEADINGS
 from gistmap.topics.naming.lexicon import BLAME, PRAISE
-from gistmap.topics.naming.phrases import Candidate, Profile, Vocabulary
+from gistmap.topics.naming.phrases import Candidate, Profile, TermIndex
 
 # Encoding the candidates is what takes the time, so many groups get fewer each.
 _ENCODED_IN_ALL = 700
@@ -26,6 +27,7 @@ _PAIR_COST = 0.085
 _SYNONYMS = 0.72
 _HEADING_COST = 0.19
 _LEAST_COSINE = 0.22
+_MAIN_WORDS, _NEAR_A_WORD = 6, 0.35
 _CLEAR_LEAD = 0.2
 
 
@@ -37,11 +39,15 @@ class Meanings(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A topic, or a theme of several. `topics` are rows of `Meanings.centres`."""
+    """A topic, or a theme of several. `topics` are rows of `Meanings.centres`.
+
+    A theme has the `words` of each of its topics.
+    """
 
     profile: Profile
     examples: Sequence[str]
     topics: Sequence[int]
+    words: Sequence[Sequence[str]] = ()
 
     @property
     def is_theme(self) -> bool:
@@ -55,7 +61,7 @@ class _Ranked(NamedTuple):
 
 def choose_names(
     groups: Mapping[int, Group],
-    vocabulary: Vocabulary,
+    vocabulary: TermIndex,
     meanings: Meanings | None,
     taken: Sequence[str] = (),
 ) -> dict[int, str]:
@@ -66,15 +72,19 @@ def choose_names(
     """
     length = int(np.clip(_ENCODED_IN_ALL // max(1, len(groups)), _FEWEST_ENCODED, _MOST_ENCODED))
     shortlists = {key: _shortlist(group, length) for key, group in groups.items()}
-    judge = _Judge(meanings, chain(*shortlists.values()))
-    ranked = {key: judge.ranked(groups[key], shortlists[key]) for key in groups}
+    ranker = _Ranker(meanings, chain(*shortlists.values()))
+    ranked = {key: ranker.ranked(groups[key], shortlists[key]) for key in groups}
     used: set[object] = {each.casefold() for each in taken}
     used |= set(filter(None, map(vocabulary.terms_in, taken)))
     names = {}
     # A name that two groups want goes to the one that it suits better.
     for key in sorted(groups, key=lambda key: -ranked[key][0].score if ranked[key] else np.inf):
         # "card fees" beside "fees for cards" would tell a reader nothing.
-        fresh = (each.text for each in ranked[key] if vocabulary.terms_in(each.text) not in used)
+        fresh = (
+            text
+            for _, text in ranked[key]
+            if vocabulary.terms_in(text) not in used and ranker.is_grounded(groups[key], text)
+        )
         name = next(
             each for each in chain(fresh, _last_resorts(groups[key])) if each.casefold() not in used
         )
@@ -122,7 +132,7 @@ def _prior(phrase: Candidate, group: Group) -> float:
     return prior - 0.03 * max(0, len(words) - 3)
 
 
-class _Judge:
+class _Ranker:
     """Ranks a group's candidates, with an encoder or without."""
 
     def __init__(self, meanings: Meanings | None, candidates: Iterable[Candidate]) -> None:
@@ -157,6 +167,23 @@ class _Judge:
                 if shortlist
             ]
         return sorted(found, key=lambda each: -each.score)
+
+    def is_grounded(self, group: Group, name: str) -> bool:
+        """A heading must be near one of the group's main words, or vague texts get "religion"."""
+        parts = {name, *re.split(", | and ", name)} if group.is_theme else {name}
+        rows = [self._rows[each] for each in self._headings if each in parts]
+        words = [
+            word for each in group.words or [group.profile.words] for word in each[:_MAIN_WORDS]
+        ]
+        if not (self._meanings and rows and words):
+            return True
+        # Any lone word is near a general one, along the direction that all the headings share.
+        general = unit_rows(self._vectors[: len(self._headings)].mean(axis=0))
+        own, headings = (
+            unit_rows(each - (each * general).sum(axis=1, keepdims=True) * general)
+            for each in (self._meanings.encode(words), self._vectors[rows])
+        )
+        return all((own * each).sum(axis=1).max() >= _NEAR_A_WORD for each in headings)
 
     def _nearest_headings(self, topics: Sequence[int]) -> list[str]:
         """The headings that suit all of these topics best."""

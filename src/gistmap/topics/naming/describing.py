@@ -21,7 +21,7 @@ from gistmap.numerics import (
 from gistmap.text.words import analyzer
 from gistmap.topics.fit.tree import build_tree
 from gistmap.topics.naming.choosing import Group, Meanings, choose_names
-from gistmap.topics.naming.phrases import Profile, Vocabulary
+from gistmap.topics.naming.phrases import Profile, TermIndex
 from gistmap.topics.naming.wording import count_wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.state import Clusters, State, Topic, text_hash
@@ -62,8 +62,8 @@ def describe_topics(state: State, topics: Iterable[Topic]) -> State:
     with stage("Naming topics"):
         state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
         clusters = state.clusters
-        vocabulary = Vocabulary(clusters.wording, clusters.distinct, analyzer(state.language))
-        columns = np.where(clusters.dropped, -1, state.cluster_columns)
+        vocabulary = TermIndex(clusters.wording, clusters.distinct, analyzer(state.language))
+        columns = _live_columns(state)
         done, nameless = [], {}
         for column, members in enumerate(group_members(columns, len(state.topics))):
             profile, examples = (
@@ -102,6 +102,16 @@ def varied_examples(state: State, members: Ints, most: int) -> list[str]:
     return [" ".join(text.split()) for text in found[:most]]
 
 
+def topic_positions(state: State) -> Floats:
+    """Each topic's direction in the space of the clusters' tree."""
+    weighted = state.clusters.positions * np.maximum(state.clusters.distinct, 1)[:, None]
+    return unit_rows(group_sums(weighted, _live_columns(state), len(state.topics)))
+
+
+def _live_columns(state: State) -> Ints:
+    return np.where(state.clusters.dropped, -1, state.cluster_columns)
+
+
 def _meanings(state: State, columns: Ints) -> Meanings | None:
     """The encoder, if it can read phrases, with the topics' centres."""
     scorer = state.scorer
@@ -128,15 +138,13 @@ def _kept_themes(topics: list[Topic]) -> list[str]:
 
 
 def _new_themes(
-    state: State, columns: Ints, vocabulary: Vocabulary, meanings: Meanings | None
+    state: State, columns: Ints, vocabulary: TermIndex, meanings: Meanings | None
 ) -> list[str]:
     """Cut the tree above the topics into a few named themes. One of one topic has its name."""
-    clusters, count = state.clusters, len(state.topics)
-    weights = np.maximum(clusters.distinct, 1)
-    totals = group_sums(weights, columns, count)
-    sums = group_sums(clusters.positions * weights[:, None], columns, count)
+    count = len(state.topics)
+    totals = group_sums(np.maximum(state.clusters.distinct, 1), columns, count)
     # With every topic counted alike, a large one doesn't become a theme of its own.
-    tree = build_tree(unit_rows(sums), np.ones(count, int), evenness=1)
+    tree = build_tree(topic_positions(state), np.ones(count, int), evenness=1)
     parents = tree.cut(min(_MOST_THEMES, round(1.3 * np.sqrt(count))))
     of_cluster = np.where(columns < 0, -1, parents[columns])
     names, groups = {}, {}
@@ -146,6 +154,7 @@ def _new_themes(
             names[theme] = largest_topic.name
         else:
             profile = Profile(vocabulary, np.flatnonzero(of_cluster == theme))
-            groups[theme] = Group(profile, [largest_topic.name], children.tolist())
+            words = [state.topics[each].words for each in children]
+            groups[theme] = Group(profile, [largest_topic.name], children.tolist(), words)
     names |= choose_names(groups, vocabulary, meanings, list(names.values()))
     return [names[theme] for theme in parents.tolist()]

@@ -7,7 +7,7 @@ import numpy as np
 
 from gistmap.text.words import analyzer
 from gistmap.topics.naming.choosing import Group, Meanings, choose_names
-from gistmap.topics.naming.phrases import Profile, Vocabulary
+from gistmap.topics.naming.phrases import Profile, TermIndex
 from gistmap.topics.naming.wording import count_wording
 
 _BACKGROUND = 2000
@@ -30,7 +30,7 @@ def name_groups(
     sizes = np.array(list(map(len, parts)))
     members = np.repeat(np.arange(len(parts)), sizes)
     wording = count_wording(list(chain(*parts)), members, len(parts), analyzer(language))
-    vocabulary = Vocabulary(wording, sizes, analyzer(language))
+    vocabulary = TermIndex(wording, sizes, analyzer(language))
     described = {
         number: Group(Profile(vocabulary, np.array([number])), texts, [number])
         for number, texts in enumerate(groups)

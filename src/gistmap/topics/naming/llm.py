@@ -4,16 +4,15 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import chain
 
-import numpy as np
 import regex
 
 from gistmap.chat import Chat, ChatError
 from gistmap.errors import listing
 from gistmap.feedback import count_of, stage, warn
-from gistmap.numerics import group_sums, largest, unit_rows
+from gistmap.numerics import largest
 from gistmap.text.words import analyzer, words
-from gistmap.topics.fitted import Fit, Model, fit_of
-from gistmap.topics.naming.describing import describe_topics, varied_examples
+from gistmap.topics.fitted import Fit, Model, fit_of, with_fit
+from gistmap.topics.naming.describing import describe_topics, topic_positions, varied_examples
 from gistmap.topics.state import State, Topic
 
 _EXAMPLES = 8
@@ -54,7 +53,7 @@ def name_topics(
     environment variable GISTMAP_API_KEY.
     """
     named = with_llm_names(fit_of(model), Chat(address, llm, api_key, timeout), question)
-    return model.with_fit(replace(named, changes=None))
+    return with_fit(model, replace(named, changes=None))
 
 
 def with_llm_names(fit: Fit, chat: Chat | None, question: str = "") -> Fit:
@@ -91,10 +90,7 @@ class _Naming:
         self.topics = list(state.topics)
         self._state, self._chat = state, chat
         self._context = [f"The texts answer: {_shortened(question)}"] if question else []
-        clusters = state.clusters
-        columns = np.where(clusters.dropped, -1, state.cluster_columns)
-        weighted = clusters.positions * np.maximum(clusters.distinct, 1)[:, None]
-        self._centres = unit_rows(group_sums(weighted, columns))
+        self._centres = topic_positions(state)
 
     def name_topic(self, column: int) -> None:
         """Ask once, and once more if the name is a look-alike of another topic's."""

@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
     overlap: float = 0
 
 
-class Vocabulary:
+class TermIndex:
     """A `Wording` by term. `sizes` are the clusters' numbers of distinct texts."""
 
     def __init__(self, wording: Wording, sizes: Ints, analyzer: Analyzer) -> None:
@@ -63,7 +63,7 @@ class Vocabulary:
 class Profile:
     """What a group of clusters talks about."""
 
-    def __init__(self, vocabulary: Vocabulary, members: Ints) -> None:
+    def __init__(self, vocabulary: TermIndex, members: Ints) -> None:
         self._vocabulary, self._entries = vocabulary, vocabulary.wording.entries
         self.size = max(1, int(vocabulary.sizes[members].sum()))
         self._held, self._support = _summed(vocabulary.wording.counts, members, self.size)

@@ -1,8 +1,8 @@
 """TSCTM's network, quantiser and losses (Wu, Luu and Dong, EMNLP 2022), with their gradients.
 
-The default topic model and the published method both train on these parts. Each part keeps the
-dtype of its weights, and each gradient is tested against finite differences. Call them under
-`serial_blas`, so that the thread count can't change a result.
+The default topic model shares the network and the losses. Each part keeps the dtype of its weights,
+and each gradient is tested against finite differences. Call them under `serial_blas`, so that the
+thread count can't change a result.
 """
 
 from gistmap.topics.network.decoder import WordDecoder

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gistmap.files.store import Arrays
-from gistmap.numerics import Floats, Ints, blocks, steady_product
-from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, column_dots, softplus, xavier
+from gistmap.numerics import Floats, Ints, blocks, column_dots, steady_product
+from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, softplus, xavier
 
 # A dense array or a SciPy CSR array, with one row a text.
 Features = Any

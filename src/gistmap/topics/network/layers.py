@@ -1,11 +1,9 @@
 """Small pieces that the encoder, the decoder and the losses share."""
 
-from typing import cast
-
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats
+from gistmap.numerics import Floats, row_dots
 
 Weights = dict[str, Floats]
 
@@ -28,14 +26,6 @@ def softplus(values: Floats) -> tuple[Floats, Floats]:
     # log1p would keep more digits of a result near zero, but takes six times as long.
     np.log(result, out=result)
     return np.maximum(result, values, out=result), slope
-
-
-def row_dots(left: Floats, right: Floats) -> Floats:
-    return cast(Floats, np.einsum("ij,ij->i", left, right))
-
-
-def column_dots(left: Floats, right: Floats) -> Floats:
-    return cast(Floats, np.einsum("ij,ij->j", left, right))
 
 
 def softmax_backward(shares: Floats, gradient: Floats) -> Floats:

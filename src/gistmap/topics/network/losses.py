@@ -4,8 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints, blocks, group_sums, softmax
-from gistmap.topics.network.layers import row_dots
+from gistmap.numerics import Floats, Ints, blocks, group_sums, row_dots, softmax
 
 Ablation = Literal["traditional", "no-negatives", "no-positives", "no-contrast"]
 
@@ -58,8 +57,8 @@ def contrastive_loss(
             gradient -= weight / temperature * slope
     if ablation != "no-negatives":
         weight = sum(weight for _, weight in positives)
-        crowding, slope = _crowding(units, topics, temperature)
-        loss += weight * crowding
+        negatives, slope = _negatives_term(units, topics, temperature)
+        loss += weight * negatives
         gradient += weight * slope
     gradient -= units * row_dots(units, gradient)[:, None]
     gradient /= lengths * n_texts
@@ -80,7 +79,7 @@ def _closeness(units: Floats, groups: Ints, *, with_self: bool) -> tuple[float, 
     return float(total), sums[groups]
 
 
-def _crowding(units: Floats, groups: Ints, temperature: float) -> tuple[float, Floats]:
+def _negatives_term(units: Floats, groups: Ints, temperature: float) -> tuple[float, Floats]:
     """Σᵢ ln Dᵢ, where Dᵢ = Σ exp(cos / τ) over the rows of other groups, and its gradient."""
     # The matrix is symmetric, so each strip starts at the diagonal and serves both triangles.
     strips = blocks(len(units), _STRIP)
@@ -106,7 +105,7 @@ def _crowding(units: Floats, groups: Ints, temperature: float) -> tuple[float, F
 
 
 def label_loss(h: Floats, labels: Ints) -> tuple[float, Floats]:
-    """The mean cross-entropy of softmax(h) with known labels, for a warm start from clusters."""
+    """The mean cross-entropy of softmax(h) with known labels, such as clusters."""
     gradient = softmax(h)
     chosen = np.arange(len(h)), labels
     loss = -float(np.log(np.maximum(gradient[chosen], 1e-30)).mean())

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.numerics import Floats, Ints, group_sums, unit_rows
-from gistmap.topics.network.layers import Weights, row_dots
+from gistmap.numerics import Floats, Ints, group_sums, row_dots, unit_rows
+from gistmap.topics.network.layers import Weights
 
 COMMITMENT = 0.1
 

@@ -41,14 +41,14 @@ def find_tone(fit: Fit, ratings: Floats | None, settings: Settings) -> Tone:
     """A rated row's tone comes from its text and the other rows, never from its own rating."""
     assert fit.labelled is not None
     texts, of_row = fit.labelled.clean
-    judge = _Judge(fit, [*_topic_source(fit), *_sentiment_source(fit, settings)])
+    model = _ToneModel(fit, [*_topic_source(fit), *_sentiment_source(fit, settings)])
     strengths, high_is_good = np.zeros(len(texts), np.float32), None
     with serial_blas(), stage("Judging tone"):
         rated, means = _mean_ratings(of_row, ratings, settings.seed, MOST_SUPPORT)
         correction, rest = None, np.arange(len(texts))
         if len(rated):
-            vectors, chosen = judge.vectors(rated), [texts[each] for each in rated]
-            prior = judge.ridge.predict(chosen, vectors)
+            vectors, chosen = model.vectors(rated), [texts[each] for each in rated]
+            prior = model.ridge.predict(chosen, vectors)
             high_is_good = _direction(prior[:, 0], means)
         if high_is_good is not None:
             targets = (means if high_is_good else -means)[:, None] - prior
@@ -58,7 +58,7 @@ def find_tone(fit: Fit, ratings: Floats | None, settings: Settings) -> Tone:
         elif ratings is not None:
             warn("Tone isn't learned from --score: the texts don't show which end of it is good.")
         if len(rest):
-            strengths[rest] = by_blocks(lambda part: judge(rest[part], correction), len(rest))
+            strengths[rest] = by_blocks(lambda part: model(rest[part], correction), len(rest))
     return Tone(np.append(strengths.clip(-1, 1), np.nan)[np.maximum(of_row, -1)], high_is_good)
 
 
@@ -68,12 +68,12 @@ def rating_direction(fit: Fit, ratings: Floats, seed: int) -> bool | None:
     rated, means = _mean_ratings(fit.labelled.clean.of_row, ratings, seed, _SAMPLE)
     if not len(rated):
         return None
-    judge = _Judge(fit, _topic_source(fit))
+    model = _ToneModel(fit, _topic_source(fit))
     with serial_blas():
-        return _direction(judge(rated, None), means)
+        return _direction(model(rated, None), means)
 
 
-class _Judge:
+class _ToneModel:
     """Kernel ridge regression on the examples, over the sources' vectors side by side."""
 
     def __init__(self, fit: Fit, sources: list[_Source]) -> None:
@@ -130,7 +130,7 @@ def _sentiment_source(fit: Fit, settings: Settings) -> list[_Source]:
         warn(f"The sentiment model knows only English, {rougher}")
         return []
     try:
-        encoder = choose_encoder(SENTIMENT, False, settings.resources)
+        encoder = choose_encoder(SENTIMENT, False, settings.resources._replace(device="cpu"))
     except InputError:
         warn(f"Couldn't fetch the sentiment model {SENTIMENT}, {rougher}")
         return []

@@ -11,7 +11,7 @@ from gistmap.feedback import count_of, inform
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
 from gistmap.topics.fit.tree import build_tree
-from gistmap.topics.fitted import Fit, Model, fit_of
+from gistmap.topics.fitted import Fit, Model, fit_of, with_fit
 from gistmap.topics.labelling import predict
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import State, Topic, text_hash
@@ -61,7 +61,7 @@ def edit(
     """
     edits = Edits(rename, merge, split, drop, move, themes, exclude, include)
     edited = apply_edits(fit_of(model), edits, n_topics)
-    return model.with_fit(edited)
+    return with_fit(model, edited)
 
 
 def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
@@ -231,7 +231,7 @@ def _regrouped(state: State, groups: Ints) -> State:
             topic = replace(topic, name="")
         ids[members] = topic.id
         topics.append(topic)
-    return _rehomed(
+    return _with_dropped_reassigned(
         replace(
             state,
             clusters=replace(clusters, topic=ids),
@@ -246,12 +246,12 @@ def _dropped(state: State, drop: Sequence[int]) -> State:
     if not topics:
         raise InputError("That would drop every topic. Keep at least one.")
     dropped = state.clusters.dropped | np.isin(state.clusters.topic, drop)
-    return _rehomed(
+    return _with_dropped_reassigned(
         replace(state, topics=topics, clusters=replace(state.clusters, dropped=dropped))
     )
 
 
-def _rehomed(state: State) -> State:
+def _with_dropped_reassigned(state: State) -> State:
     """Give each dropped cluster the topic of the nearest one that isn't."""
     clusters = state.clusters
     live = np.flatnonzero(~clusters.dropped)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.errors import InputError
-from gistmap.feedback import inform, stage
+from gistmap.feedback import inform, stage, warn
 from gistmap.numerics import (
     Floats,
     Ints,
@@ -22,13 +22,22 @@ from gistmap.numerics import (
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit, LabelledTexts, Model, fit_of, own_vectors, with_sizes
-from gistmap.topics.labelling import label_texts, row_topics
+from gistmap.topics.fitted import (
+    Fit,
+    LabelledTexts,
+    Model,
+    fit_of,
+    own_vectors,
+    with_fit,
+    with_sizes,
+)
+from gistmap.topics.labelling import label_texts
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
 from gistmap.topics.student import FEWEST_TEXTS, StudentScorer, with_student
+from gistmap.topics.tables import row_topics
 
 _GAIN = 0.04
 _CHANCE = 0.25
@@ -43,7 +52,7 @@ def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
     """
     state, threads = fit_of(model).state, thread_count(model.n_jobs)
     updated = update_state(state, as_texts(texts), threads, vectors, series_index(texts))
-    return model.with_fit(updated)
+    return with_fit(model, updated)
 
 
 def update_state(
@@ -52,6 +61,11 @@ def update_state(
     scorer, seed = old.scorer, old.seed
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model has fixed topics. Label the new texts, or fit it again.")
+    if old.is_outdated:
+        warn(
+            "This model's sizes are from before it was taught, so the changes also show the "
+            "lessons. To count afresh first, give `edit` the old texts with --texts."
+        )
     clean = old.cleaner.clean(rows).check_any()
     own, encoded = own_vectors(vectors, clean), scorer.text_vectors(clean.texts)
     if own is None:
@@ -59,7 +73,7 @@ def update_state(
     raw = encoded if own is None else own
     chosen = choose_rows(len(clean.texts), seed)
     chosen_texts = [clean.texts[each] for each in chosen]
-    with serial_blas():
+    with serial_blas(threads):
         counts, _ = term_counts(chosen_texts, old.language)
         found, share = scorer.space.centred(raw[chosen]), scorer.space.source.word_share
         sample = graph_sample(chosen_texts, found, counts, share, threads)

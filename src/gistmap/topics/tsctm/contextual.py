@@ -12,7 +12,7 @@ from gistmap.errors import InputError, check_choice, check_count, missing_extra
 from gistmap.feedback import stage
 from gistmap.numerics import Floats, Ints, blocks, map_threads, thread_count
 from gistmap.text.inputs import Texts, as_texts
-from gistmap.topics.tsctm.drafts import Draft
+from gistmap.topics.tsctm.masking import Masking
 
 _CANDIDATES = 100
 _FINALISTS = 10
@@ -44,15 +44,17 @@ def contextual_views(
     seed = f"{action} {check_count('random_state', random_state, 0)}"
     threads, rows, insert = thread_count(n_jobs), as_texts(texts), action == "insert"
     filler = _Filler(str(model))
-    drafts = [Draft(text, seed) for text in sorted(set(rows))]
-    guesses = filler.guesses([filler.masked(draft, insert=insert) for draft in drafts], threads)
+    maskings = [Masking(text, seed) for text in sorted(set(rows))]
+    guesses = filler.guesses(
+        [filler.masked(masking, insert=insert) for masking in maskings], threads
+    )
     views = {}
-    for draft, found in zip(drafts, guesses, strict=True):
+    for masking, found in zip(maskings, guesses, strict=True):
         replacements = []
-        for (word, _, _), guess in zip(draft.chosen, found, strict=True):
-            new = filler.draw(guess, draft, avoid="" if insert else word.lower())
+        for (word, _, _), guess in zip(masking.chosen, found, strict=True):
+            new = filler.draw(guess, masking, avoid="" if insert else word.lower())
             replacements.append(f"{new} {word}".lstrip() if insert else new or word)
-        views[draft.text] = draft.filled(replacements)
+        views[masking.text] = masking.filled(replacements)
     return [views[row] for row in rows]
 
 
@@ -74,10 +76,10 @@ class _Filler:
         self._model.set_output_embeddings(bypass)
         self._word = cache(self._find_word)
 
-    def masked(self, draft: Draft, *, insert: bool) -> list[int]:
-        first, *rest = draft.gaps()
+    def masked(self, masking: Masking, *, insert: bool) -> list[int]:
+        first, *rest = masking.gaps()
         ids = self._ids(first)
-        for token, gap in zip(draft.chosen, rest, strict=True):
+        for token, gap in zip(masking.chosen, rest, strict=True):
             ids += [self._tokenizer.mask_token_id, *self._ids(f" {token.word}" * insert + gap)]
         return ids
 
@@ -104,13 +106,13 @@ class _Filler:
                 advance(1)
         return found
 
-    def draw(self, guess: _Guess, draft: Draft, avoid: str) -> str:
+    def draw(self, guess: _Guess, masking: Masking, avoid: str) -> str:
         """Sample words without replacement, and pick evenly among the first ten; "" if none."""
         # Sorting by logit plus Gumbel noise is the same as sampling without replacement.
-        noise = np.random.default_rng(draft.random.getrandbits(64)).gumbel(size=len(guess.logits))
+        noise = np.random.default_rng(masking.random.getrandbits(64)).gumbel(size=len(guess.logits))
         drawn = map(self._word, guess.tokens[np.argsort(-guess.logits - noise)].tolist())
         finalists = [word for word in drawn if word and word.lower() != avoid][:_FINALISTS]
-        return draft.random.choice(finalists or [""])
+        return masking.random.choice(finalists or [""])
 
     def _run(self, batch: list[tuple[int, list[int]]]) -> list[tuple[int, _Guess]]:
         with self._torch.inference_mode():

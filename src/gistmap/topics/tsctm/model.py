@@ -135,7 +135,7 @@ class TSCTM(TopicEstimator):
         state = State("TSCTM", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
         labels = label_texts(state, clean.texts)
         state = describe_topics(with_sizes(state, clean, labels), state.topics)
-        self.fit_ = Fit(state, LabelledTexts(clean, labels, series_index(texts)))
+        self._learned = Fit(state, LabelledTexts(clean, labels, series_index(texts)))
         return self
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
@@ -144,13 +144,13 @@ class TSCTM(TopicEstimator):
 
     @property
     def topic_word_(self) -> Floats:
-        state = self.fit_.state
+        state = self._learned.state
         scorer = cast(CountScorer, state.scorer)
         return np.array([scorer.weights(state.clusters.of(topic.id)) for topic in state.topics])
 
     @property
     def vocabulary_(self) -> list[str]:
-        return list(cast(CountScorer, self.fit_.state.scorer).vocabulary.entries)
+        return list(cast(CountScorer, self._learned.state.scorer).vocabulary.entries)
 
     def _checked_settings(self) -> tuple[int, int]:
         check_choice("schedule", self.schedule, list(SCHEDULES))

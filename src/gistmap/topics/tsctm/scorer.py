@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from gistmap.errors import InputError
-from gistmap.files.store import Arrays, PackedStrings, pack_strings
+from gistmap.files.store import Arrays
+from gistmap.files.strings import PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, largest, unit_rows
 from gistmap.topics.naming.phrases import WORD_COUNT
 from gistmap.topics.network import Network

@@ -72,9 +72,11 @@ class Autoencoder:
         theta = softmax(h)
         codes = self.quantiser.codes(theta)
         distance, at_theta, of_codebook = self.quantiser.loss(theta, codes, squared=not paper_loss)
-        surprise, at_codes, of_decoder = self.decoder.loss(self.weights["codebook"], codes, counts)
+        reconstruction, at_codes, of_decoder = self.decoder.loss(
+            self.weights["codebook"], codes, counts
+        )
         # A view is decoded from its own code, but is contrasted under its original's.
-        crowding, at_h = contrastive_loss(
+        contrastive, at_h = contrastive_loss(
             h,
             codes[: len(h) // (1 + views)],
             temperature=contrast.temperature,
@@ -87,7 +89,7 @@ class Autoencoder:
         if scale > 1:
             gradients = {name: scale * gradient for name, gradient in gradients.items()}
         gradients |= self.network.backward(trace, at_h)
-        return scale * (surprise + distance) + contrast.weight * crowding, gradients
+        return scale * (reconstruction + distance) + contrast.weight * contrastive, gradients
 
 
 def train(

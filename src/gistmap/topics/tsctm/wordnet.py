@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gistmap.errors import InputError, check_count
 from gistmap.text.inputs import Texts, as_texts
-from gistmap.topics.tsctm.drafts import Draft
+from gistmap.topics.tsctm.masking import Masking
 
 _FOLDERS = [
     "/usr/share/wordnet",
@@ -44,9 +44,9 @@ def wordnet_views(
         return [found for each in classes for found in each.lemmas(word) if found.lower() != word]
 
     def view(text: str) -> str:
-        draft = Draft(text, seed, determiners=False)
-        pools = [synonyms(word.lower()) or [word] for word, _, _ in draft.chosen]
-        return draft.filled(map(draft.random.choice, pools))
+        masking = Masking(text, seed, determiners=False)
+        pools = [synonyms(word.lower()) or [word] for word, _, _ in masking.chosen]
+        return masking.filled(map(masking.random.choice, pools))
 
     return list(map(view, rows))
 

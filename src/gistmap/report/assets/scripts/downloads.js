@@ -101,7 +101,9 @@ function showDraft() {
     hasEdits() && [
       html(
         "small",
-        "To apply, download to this report's folder and run there, with your inputs' paths:",
+        "To apply, download to this report's folder",
+        checked > 0 && ", in place of its review.csv,",
+        " and run there, with your inputs' paths:",
       ),
       commands().map((command) => html("code", command)),
     ],

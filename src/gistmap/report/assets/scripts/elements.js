@@ -4,7 +4,7 @@ const find = (selector) => document.querySelector(selector);
 const findAll = (selector) => document.querySelectorAll(selector);
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
-function dress(node, selector, children) {
+function withContent(node, selector, children) {
   node.classList.add(...selector.split(".").slice(1));
   const hasOptions = children[0]?.constructor === Object;
   for (const [name, value] of Object.entries(hasOptions ? children.shift() : {})) {
@@ -19,12 +19,12 @@ function dress(node, selector, children) {
 
 /** html("p.note", {options}, ...children). The options may be left out. */
 function html(selector, ...children) {
-  return dress(document.createElement(selector.split(".")[0]), selector, children);
+  return withContent(document.createElement(selector.split(".")[0]), selector, children);
 }
 
 function svg(selector, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", selector.split(".")[0]);
-  return dress(node, selector, children);
+  return withContent(node, selector, children);
 }
 
 function fill(node, ...children) {

@@ -36,12 +36,10 @@ function markedPassage({ passage, marks }, isExcerpt) {
   const place = isExcerpt ? bestStretch(marks) : 0;
   const start = place > STRETCH ? characters.lastIndexOf(" ", place - STRETCH / 2) + 1 : 0;
   const spans = evidenceSpans(marks).map((span) => span.map((at) => at - start));
-  // Blank lines would use up the few lines that the list shows.
-  const tight = (piece) => piece.replace?.(/\n\s+/g, "\n") ?? piece;
   return written(
     "p",
     start > 0 && "… ",
-    highlighted(characters.slice(start).join(""), spans).map(tight),
+    highlighted(characters.slice(start).join(""), spans).map(withoutBlankLines),
   );
 }
 

@@ -9,7 +9,7 @@ function showTooltip(map, place) {
   const tooltip = map.frame.querySelector(".tooltip");
   const { island, text } = place ? map.at(...place) : {};
   tooltip.hidden = text === undefined && !island?.item;
-  map.canvas.classList.toggle("on-land", !tooltip.hidden);
+  map.canvas.classList.toggle("on-island", !tooltip.hidden);
   if (tooltip.hidden) return;
   fill(
     tooltip,

@@ -16,6 +16,9 @@ function highlighted(text, spans) {
   return [...pieces, characters.slice(done).join("")];
 }
 
+/** For a piece of a highlighted text. Blank lines would use up the few that a list shows. */
+const withoutBlankLines = (piece) => piece.replace?.(/\n\s+/g, "\n") ?? piece;
+
 /** The spans of all the marks, or only of those for some `terms`. */
 function evidenceSpans(marks, terms) {
   const spans = [];
@@ -136,11 +139,13 @@ function textRow(text, spans, places, doc) {
         "summary",
         written(
           "span.words",
-          texts.text[text].trim() ? highlighted(texts.text[text], spans) : html("small", "(blank)"),
+          texts.text[text].trim()
+            ? highlighted(texts.text[text], spans).map(withoutBlankLines)
+            : html("small", "(blank)"),
         ),
         html(
           "span.tags",
-          places.map((place) => [named("small", place), isByDocument && doubts(place)]),
+          places.map((place) => html("span", named("small", place), isByDocument && doubts(place))),
           badge(statusOf(text)),
           !isByDocument && doubts(doc),
           texts.id && html("small.id", html("bdi", texts.id[text])),

@@ -9,7 +9,7 @@ _MOST_CHANGES = 10
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "each", "all", "some", "no"}
 
 
-class Draft:
+class Masking:
     """A text with some words chosen. Its draws depend on nothing but the text and the seed."""
 
     def __init__(self, text: str, seed: str, *, determiners: bool = True) -> None:
