@@ -18,6 +18,7 @@ _FILES = {"nhs-fft": "feedback/nhs-fft.csv", "banking77": "topics/banking77.csv"
 _ROWS = 4000
 _POOL = 3000
 _ROUNDS = 6
+_DRAWS = 20
 
 
 def read_rows(path):
@@ -74,6 +75,27 @@ def learning(data, name, count):
         for status in ("ok", "unsure")
     ]
     return [f1_on_the_last(model, texts, codes), model.agreement_[0].f1, *right]
+
+
+def draws(data, name, count, repeats):
+    """Over random draws of the coded rows: agreement.csv's mean error and its spread, and the
+    points by which the three commonest codes' shares are too high, and all codes' are off."""
+    texts, codes, names = survey(data, name)
+    found = []
+    for seed in range(repeats):
+        is_coded = np.random.default_rng(seed).permutation(len(texts)) < count
+        given = [each if coded else None for each, coded in zip(codes, is_coded, strict=True)]
+        model = gistmap.TopicModel(codebook=names).fit(texts, codes=given)
+        rest = np.flatnonzero(~is_coded)
+        ours, theirs = codes_given(model, [texts[at] for at in rest]), [codes[at] for at in rest]
+        shares = [
+            np.mean([[n in row for n in names] for row in each], 0) for each in (ours, theirs)
+        ]
+        excess = 100 * (shares[0] - shares[1])
+        error = model.agreement_[0].f1 - micro_f1(ours, theirs)
+        found.append([error, excess[np.argsort(-shares[1])[:3]].mean(), abs(excess).sum()])
+    errors, commonest, summed = np.transpose(found)
+    return [errors.mean(), errors.std(ddof=1), commonest.mean(), summed.mean()]
 
 
 def svm(data, name, count):
@@ -222,6 +244,10 @@ def main():
             for name in _FILES
             for count in (300, _POOL)
         ],
+    )
+    print_table(
+        ["Set", "agreement.csv less F1", "Its spread", "Commonest shares", "Summed share error"],
+        [[name, *get(draws, name, 300, _DRAWS)] for name in _FILES],
     )
     print_table(
         ["Set", "Names: closed", "Names: open", "Six reviews", "agreement.csv", "300 at random"],

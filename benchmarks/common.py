@@ -110,6 +110,12 @@ def run_gistmap(*arguments: object, cache: Path | None = None) -> Run:
     return run_process(command, cache and {"GISTMAP_CACHE": str(cache)})
 
 
+def run_version(source: Path, *arguments: object, cache: Path) -> Run:
+    """Run a command of the version of gistmap whose src/ is at `source`."""
+    command = [sys.executable, "-m", "gistmap", *arguments, "--quiet"]
+    return run_process(command, {"GISTMAP_CACHE": str(cache), "PYTHONPATH": str(source)})
+
+
 def run_peer(python: str, *arguments: object) -> tuple[Run, Any]:
     """Run one of benchmarks/peers.py, and return its result too."""
     run = run_process([python, "-P", Path(__file__).with_name("peers.py"), *arguments])

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.common import Cells, parser, print_table
 from benchmarks.matching_sets import NAMES, MatchSet, five_set_mean, headline, read_set
 from gistmap import Matcher
+from gistmap.matching.base import fitted_index
 
 
 def bm25(corpus: MatchSet) -> np.ndarray:
@@ -30,9 +31,9 @@ def tf_idf(corpus: MatchSet) -> np.ndarray:
 
 def minilm(corpus: MatchSet) -> np.ndarray:
     """The mean of each document's three best cosines, on gistmap's passages and vectors."""
-    matcher = Matcher().fit(corpus.documents)
-    cosines = matcher.index_.encoder.encode(corpus.queries) @ matcher.index_.meaning.vectors.T
-    by_document = np.split(cosines, matcher.index_.shelf.firsts[1:-1], axis=1)
+    index = fitted_index(Matcher().fit(corpus.documents))
+    cosines = index.encoder.encode(corpus.queries) @ index.meaning.vectors.T
+    by_document = np.split(cosines, index.shelf.firsts[1:-1], axis=1)
     return np.column_stack([np.sort(each)[:, -3:].mean(axis=1) for each in by_document])
 
 

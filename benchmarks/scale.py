@@ -1,16 +1,16 @@
-"""Topics of up to a million texts with a rare theme among them, the student, and Dask."""
+"""Topics of up to a million texts with rare themes among them, the student, and Dask."""
 
-import json
 import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
+from benchmarks import planted
 from benchmarks.common import (
     Cells,
     parser,
@@ -18,61 +18,65 @@ from benchmarks.common import (
     processor,
     read_columns,
     run_gistmap,
+    run_version,
     write_texts,
 )
 
-SIZES = [10_000, 100_000, 1_000_000]
-PLANTED = 0.002
-HELD_OUT = 20_000
+CASES = ["tweets:1000000", "headlines:300000"]
+HELD_OUT = 50_000
 PARTS, ROWS_A_PART = 16, 2000
 
 
-def recombined(sources, count, random):
-    """Distinct texts, each the first half of one source and the second half of another."""
-    split, made = [text.split() for text in sources], {}
-    while len(made) < count:
-        for a, b in random.integers(len(split), size=(count - len(made), 2)).tolist():
-            made[" ".join(split[a][: len(split[a]) // 2] + split[b][len(split[b]) // 2 :])] = None
-    return list(made)
-
-
-def topics(data, size, encoder):
-    """The planted theme is banking77's questions about exchange rates, recombined like the rest."""
-    random, banking = np.random.default_rng(0), read_columns(data, "banking77")
-    theme = [t for t, label in zip(*banking.values(), strict=True) if label == "exchange_rate"]
-    planted = recombined(theme, round(PLANTED * size), random)
-    texts = planted + recombined(read_columns(data, "tweets-100k")["text"], size + HELD_OUT, random)
+def fit_and_label(data, case, encoder, version=None):
+    """`topics`, then `label` on held-out texts, each with an empty cache."""
+    background, size = getattr(planted, case.split(":")[0]), int(case.split(":")[1])
+    texts, themes = planted.corpus(data, background, size + HELD_OUT)
+    run = partial(run_version, version) if version else run_gistmap
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        source = write_texts(folder / "texts.csv", texts[:size])
-        settings = "--out", folder / "out", "--encoder", encoder
-        run = run_gistmap("topics", source, *settings, cache=folder / "cache")
+        old = write_texts(folder / "old.csv", texts[:size])
+        new = write_texts(folder / "new.csv", texts[size:])
+        fit = run("topics", old, "--out", folder / "out", "--encoder", encoder, cache=folder / "a")
         found = pl.read_csv(folder / "out" / "texts.csv", infer_schema=False)["topic_name"]
-        labelled = held_out(folder, texts[-HELD_OUT:])
-    best, held = found[: len(planted)].value_counts(sort=True).row(0)
-    return {
-        "seconds": run.seconds,
-        "cpu_seconds": run.cpu_seconds,
-        "megabytes": run.megabytes,
-        "processor": processor(),
-        "held_out": labelled,
-        "stages": json.loads(run.output),
-        "count": found.drop_nulls().n_unique(),
-        "planted": [best, held / len(planted), held / (found == best).sum()],
-    }
+
+        def label(out, *more, cache):
+            given = folder / "out" / "model", new, "--out", folder / out, *more
+            return run("label", *given, cache=cache), pl.read_parquet(folder / out)["topic"]
+
+        labelling, topics = label("fast.parquet", cache=folder / "b")
+        result = {
+            "topics": fit[:3],
+            "label": labelling[:3],
+            "count": found.drop_nulls().n_unique(),
+            "themes": planted.found_themes(themes[:size], found),
+        }
+        if not version:
+            exact = label("exact.parquet", "--quality", "exact", cache=folder / "b")[1]
+            result["same"] = topics.eq_missing(exact).mean()
+    return result
 
 
-def held_out(folder, texts):
-    """`label`'s CPU seconds with any student and without, and how often their topics agree."""
-    source, seconds, found = write_texts(folder / "new.csv", texts), [], []
-    for quality in ("fast", "exact"):
-        out = folder / f"{quality}.parquet"
-        settings = "--out", out, "--quality", quality, "--no-cache"
-        seconds.append(
-            run_gistmap("label", folder / "out" / "model", source, *settings).cpu_seconds
-        )
-        found.append(pl.read_parquet(out)["topic"])
-    return [*seconds, found[0].eq_missing(found[1]).mean()]
+def print_runs(runs):
+    print_table(
+        ["Texts", "`topics`, s", "CPU s", "Peak MB", "Topics", "`label`, s", "Same as `exact`"],
+        [
+            [
+                name,
+                *(f"{cost:,.0f}" for cost in run["topics"]),
+                run["count"],
+                f"{run['label'][0]:.1f}",
+                run.get("same", ""),
+            ]
+            for name, run in runs.items()
+        ],
+    )
+    print_table(
+        ["Share held/purity", *next(iter(runs.values()))["themes"]],
+        [
+            [name, *(f"{held:.0%}/{pure:.0%}" for _, held, pure in run["themes"].values())]
+            for name, run in runs.items()
+        ],
+    )
 
 
 @contextmanager
@@ -117,20 +121,19 @@ def labelling_on_dask(data):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--sizes", nargs="*", type=int, default=SIZES)
+    arguments.add_argument("--cases", nargs="*", default=CASES, help="each as CORPUS:TEXTS")
     arguments.add_argument("--encoder", default="auto")
+    arguments.add_argument("--against", type=Path, help="the src/ of a version to compare with")
     options = arguments.parse_args()
-    cells, rows, students = Cells("scale", options.minutes), [], []
+    cells, runs = Cells("scale", options.minutes), {}
     print(f"{processor()}\n")
-    for size in options.sizes:
-        found = cells.get(f"{options.encoder} {size}", topics, options.data, size, options.encoder)
-        name, recall, precision = found["planted"]
-        costs = (size, found["seconds"], 1e6 * found["seconds"] / size, found["megabytes"])
-        planted = f"{name}: holds {recall:.0%} of it, and is {precision:.0%} pure"
-        rows.append([*(f"{cost:,.0f}" for cost in costs), found["count"], planted])
-        students.append([f"{size:,}", *found["held_out"]])
-    print_table(["Texts", "Seconds", "µs a text", "Peak MB", "Topics", "The planted theme"], rows)
-    print_table(["Fitted on", "CPU seconds of `label`", "With `exact`", "Same topic"], students)
+    for case in options.cases:
+        given = fit_and_label, options.data, case, options.encoder
+        runs[case] = cells.get(f"{options.encoder} {case}", *given)
+        if options.against:
+            other = cells.get(f"{options.encoder} {case} other", *given, options.against)
+            runs[f"{case}, the other version"] = other
+    print_runs(runs)
     seconds = cells.get("dask", labelling_on_dask, options.data)
     print_table(
         ["Workers", "Seconds", "Texts a second", "Speed-up"],

@@ -21,11 +21,13 @@ from benchmarks.common import (
     run_gistmap,
     run_peer,
     run_process,
+    run_version,
     write_texts,
 )
 from benchmarks.matching_sets import read_set
 from gistmap import Matcher
 from gistmap.embedding import Resources, choose_encoder
+from gistmap.matching.base import fitted_index
 
 PASSAGES = 1000
 
@@ -42,7 +44,7 @@ def topics(options, folder):
         source = write_texts(folder / f"{name}.csv", read_columns(options.data, name)["text"])
         # Taking turns shares out the machine's slow spells.
         rounds = [
-            _our_runs(source, folder) | {"BERTopic": run_peer(options.peers, "bertopic", source)[0]}
+            _our_runs(source, folder) | _other_runs(source, folder, options)
             for _ in range(options.rounds)
         ]
         runs = {what: _middle([each[what] for each in rounds]) for what in rounds[0]}
@@ -75,11 +77,17 @@ def _our_runs(source, folder):
             first, {"GISTMAP_CACHE": str(kept), "NUMBA_CACHE_DIR": str(kernels)}
         ),
         "`gistmap topics`": run(),
-        "With `--no-report`": run("--no-report"),
         "With `--quality draft`": run("--quality", "draft"),
         "Another count, cache warm": run("--topics", 30, cache=kept),
-        "The same, `--no-report`": run("--topics", 40, "--no-report", cache=kept),
     }
+
+
+def _other_runs(source, folder, options):
+    runs = {}
+    if options.against:
+        given = options.against, "topics", source, "--out", fresh(folder)
+        runs["The other version"] = run_version(*given, cache=fresh(folder))
+    return runs | {"BERTopic": run_peer(options.peers, "bertopic", source)[0]}
 
 
 def _print_stages(run):
@@ -91,11 +99,10 @@ def _print_stages(run):
 
 def encoding(options, folder):
     papers = read_set(options.data, "scisumm2018").documents[:60]
+    shelf = fitted_index(Matcher(encoder="none").fit(papers)).shelf
     inputs = {
         "banking77's questions": read_columns(options.data, "banking77")["text"],
-        "Passages of papers": list(Matcher(encoder="none").fit(papers).index_.shelf.passages)[
-            :PASSAGES
-        ],
+        "Passages of papers": list(shelf.passages)[:PASSAGES],
     }
     rows = []
     for name, given in inputs.items():
@@ -133,6 +140,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--rounds", type=int, default=3, help="the median of these counts")
+    arguments.add_argument("--against", type=Path, help="the src/ of a version to compare with")
     arguments.add_argument("--no-fastopic", action="store_true", help="it takes minutes")
     options = arguments.parse_args()
     print(f"{processor()}\n")

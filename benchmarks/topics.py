@@ -4,7 +4,7 @@ import csv
 import tempfile
 from collections import defaultdict
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 import numpy as np
@@ -125,14 +125,17 @@ def four_sets(cells, options):
     )
 
 
-def best_quality(cells, options):
-    def runs(name):
-        given = corpus(options.data, name)
-        fit = partial(ours, encoder="best")
-        return [cells.get(f"best {name} {seed}", fit, *given, seed) for seed in SEEDS]
+def qualities(cells, options):
+    def row(title, **settings):
+        fit = partial(ours, **settings)
+        sets = [
+            [cells.get(f"{title} {name} {s}", fit, *corpus(options.data, name), s) for s in SEEDS]
+            for name in SETS
+        ]
+        return [f"`--quality {title}`", *map(pair, sets), pair([*chain(*sets)])]
 
-    names = options.best_on
-    print_table(["True count", *names], [["`--quality best`", *(pair(runs(n)) for n in names)]])
+    rows = [row("draft", quality="draft"), row("best", encoder="best")]
+    print_table(["True count", *SETS, "Mean"], rows)
 
 
 def agreement(runs):
@@ -191,11 +194,10 @@ def chinese(cells, options):
 
 
 def main():
-    every = four_sets, small_samples, small_groups, chinese, best_quality
+    every = four_sets, small_samples, small_groups, chinese, qualities
     parts = {part.__name__: part for part in every}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
-    arguments.add_argument("--best-on", nargs="+", default=SETS, help="sets for best_quality")
     options = arguments.parse_args()
     cells = Cells("topics", options.minutes)
     for name in options.only:

@@ -19,7 +19,7 @@ def _model():
 def bert_vectors(texts: list[str], tokens: int) -> np.ndarray:
     """The mean of the last layer over each text's first `tokens` word pieces, not normalised."""
     kept = VectorCache(f"{MODEL}, mean of {tokens} tokens")
-    found = kept.get(texts)
+    found = {at: np.frombuffer(entry, np.float32) for at, entry in kept.read("", texts).items()}
     for position, text in enumerate(texts):
         if position not in found:
             import torch
@@ -28,6 +28,6 @@ def bert_vectors(texts: list[str], tokens: int) -> np.ndarray:
             pieces = tokenizer(text, truncation=True, max_length=tokens, return_tensors="pt")
             with torch.inference_mode():
                 vectors = model(**pieces).last_hidden_state.mean(dim=1).numpy()
-            kept.put([text], vectors)
+            kept.write("", {text: vectors.tobytes()})
             found[position] = vectors[0]
     return np.array([found[position] for position in range(len(texts))])

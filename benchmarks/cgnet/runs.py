@@ -13,6 +13,7 @@ from benchmarks.cgnet.vectors import vector_file
 from benchmarks.common import Cells
 from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet, GistmapWarning, InputError
+from gistmap.matching.base import fitted_index
 from gistmap.matching.cgnet.space import earnings
 from gistmap.numerics import serial_blas
 
@@ -143,7 +144,7 @@ def _fit(corpus: MatchSet, settings: dict, seed: int) -> dict:
 
 def _similarities(model: CGNet, corpus: MatchSet) -> list[float]:
     """`model.similarity` of the judged pairs, with each text read only once."""
-    space = model.index_.bags.space
+    space = fitted_index(model).bags.space
     read = cache(space.read)
     pairs = [(read(corpus.queries[a]), read(corpus.documents[b])) for a, b in judged_pairs(corpus)]
     with serial_blas():

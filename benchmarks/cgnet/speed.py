@@ -16,6 +16,7 @@ from benchmarks.common import parser, print_table
 from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet
 from gistmap.embedding import Resources, choose_encoder
+from gistmap.matching.base import fitted_index
 from gistmap.matching.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
 from gistmap.matching.cgnet.phrases import PhraseFinder
 from gistmap.matching.cgnet.transport import best_flow
@@ -72,7 +73,7 @@ def _times(corpus: MatchSet) -> dict[str, float]:
     fit = _seconds(model.fit, corpus.documents, texts=corpus.queries)
     pairs = np.random.default_rng(0).permutation(judged_pairs(corpus))[:_PAIRS]
     pairs = [(corpus.queries[query], corpus.documents[document]) for query, document in pairs]
-    space = model.index_.bags.space
+    space = fitted_index(model).bags.space
     bags = [map(space.read, pair) for pair in pairs]
     problems = [(space.cosines(a, b), a.capacities, b.capacities) for a, b in bags]
     with serial_blas():

@@ -16,7 +16,7 @@ from benchmarks.tsctm.grid import cells, compute
 def main():
     arguments = parser(__doc__)
     add = arguments.add_argument
-    add("--seeds", type=int, default=3, help="for TSCTM's fast schedule (default: 3)")
+    add("--seeds", type=int, default=3, help="for each of TSCTM's rows (default: 3)")
     add("--contextual", action="store_true", help="make contextual views where a set has none")
     add("--saved", action="store_true", help="fit nothing, and show what is saved")
     add(

@@ -11,6 +11,7 @@ ABLATIONS = ["traditional", "no-negatives", "no-positives"]
 VARIANTS = {
     "TSCTM": {},
     "paper schedule": {"schedule": "paper"},
+    "paper schedule, no-contrast": {"schedule": "paper", "ablation": "no-contrast"},
     "paper loss": {"paper_loss": True},
     **{name: {"ablation": name} for name in ["no-contrast", *ABLATIONS]},
 }
@@ -59,11 +60,11 @@ def cells(seeds):
     return [
         *rows(50, pair, False),
         *rows(50, PRODLDA, False, 1),
+        *rows(50, ["paper schedule", "paper schedule, no-contrast"], False),
         *rows(50, ["paper loss"], False),
         *rows(50, [*pair, "paper loss"], True),
         *rows(50, ABLATIONS, True),
         *rows(100, pair, False),
-        *rows(50, ["paper schedule"], False, 1),
         *rows(100, [*pair, *ABLATIONS], True),
         *rows(50, ["ProdLDA"], True, 1),
         *rows(100, ["ProdLDA"], False, 1),
