@@ -17,13 +17,14 @@ RIGHT = ["Helmets are lent at the main", "station to anyone who leaves a", "depo
 
 
 def drawn(*pages, title="", turn=0):
-    """Each page is a list of (x, y, text), drawn in that order."""
+    """Each page is a list of (x, y, text) or (x, y, text, size), drawn in that order."""
     canvas = Canvas(buffer := io.BytesIO())
     canvas.setTitle(title)
     for strings in pages:
         if turn:
             canvas.transform(0, 1, -1, 0, 842, 0)
-        for x, y, text in strings:
+        for x, y, text, *size in strings:
+            canvas.setFontSize(*size or [12])
             canvas.drawString(x, y, text)
         canvas.showPage()
     canvas.save()
@@ -37,7 +38,7 @@ def column(lines, x=50, top=700):
 def coded(codes, meanings=None):
     """A page whose font has only codes for glyphs, and a Unicode map if `meanings` are given."""
     pairs = "".join(
-        f"<{code:04x}> <{text.encode('utf-16-be').hex()}> "
+        f"<{code:04x}> <{text.encode('utf-16-be', 'surrogatepass').hex()}> "
         for code, text in (meanings or {}).items()
     )
     cmap = f"begincmap {len(meanings or ())} beginbfchar {pairs}endbfchar endcmap"
@@ -87,6 +88,25 @@ def test_running_heads_go_and_a_sentence_runs_over_the_page(read, turn):
         "The lights come on by themselves at dusk.",
     ]
     assert [document.text[part.start :][:4] for part in document.parts] == ["Bike", "time", "them"]
+
+
+def test_a_browsers_small_print_goes_though_the_text_comes_close(read):
+    bodies = [LEFT + RIGHT, RIGHT + LEFT]
+    pages = [
+        [
+            (24, 713, "1/2/26, 9:30 AM", 8),
+            *column(body),
+            (24, 619, f"https://velo.example/passes {number}/2", 8),
+        ]
+        for number, body in enumerate(bodies, 1)
+    ]
+    assert read(drawn(*pages)).text.split() == " ".join(bodies[0] + bodies[1]).split()
+
+
+def test_small_print_that_differs_by_page_stays(read):
+    notes = ["Not on holidays.", "Cash only."]
+    pages = [[*column(LEFT + RIGHT), (50, 619, note, 8)] for note in notes]
+    assert all(note in read(drawn(*pages)).text for note in notes)
 
 
 def test_lines_that_only_look_alike_are_no_running_heads(read):
@@ -156,6 +176,18 @@ def test_a_hyphen_at_a_lines_end(read, start, end, word):
     ],
 )
 def test_right_to_left_text(read, glyphs, text):
+    assert read(as_seen(glyphs)).text == text
+
+
+@pytest.mark.parametrize(
+    ("glyphs", "text"),
+    [
+        (["昀椀", *"rst o", "昀昀"], "first off"),
+        (["o", "昀툀", *"ine se", "琀\udd00", *"ng"], "offline setting"),
+        ([*"昀昀的最新App"], "昀昀的最新App"),
+    ],
+)
+def test_ligatures_that_ghostscript_garbled(read, glyphs, text):
     assert read(as_seen(glyphs)).text == text
 
 

@@ -88,7 +88,7 @@ def laid_out(lines: list[Line]) -> str:
 
 
 def _margin_rows(lines: list[Line]) -> list[list[Line]]:
-    """The few rows at the top and at the foot that a gap parts from the rest."""
+    """The few rows at the top and at the foot that a gap or smaller type parts from the rest."""
     rows = [list(row) for _, row in groupby(sorted(lines, key=_level), key=_level)]
     gaps = [
         upper[0].bottom - lower[0].top > 0.8 * min(upper[0].height, lower[0].height)
@@ -98,11 +98,15 @@ def _margin_rows(lines: list[Line]) -> list[list[Line]]:
     if gaps and rows[0][0].text.isdecimal() and len(rows[0]) == 1:
         gaps[0] = True
     cuts = [at + 1 for at, is_gap in enumerate(gaps) if is_gap]
-    if not cuts:
-        return []
-    foot = rows[: cuts[0]] if cuts[0] <= _MARGIN_ROWS else []
-    head = rows[cuts[-1] :] if len(rows) - cuts[-1] <= _MARGIN_ROWS else []
-    return foot + head
+    foot = rows[: cuts[0]] if cuts and cuts[0] <= _MARGIN_ROWS else []
+    head = rows[cuts[-1] :] if cuts and len(rows) - cuts[-1] <= _MARGIN_ROWS else []
+    # A browser prints its date and address in small type, with no room to spare.
+    return (foot or _small_print(rows)) + (head or _small_print(rows[::-1]))
+
+
+def _small_print(rows: list[list[Line]]) -> list[list[Line]]:
+    """The first row, if its type is smaller than the next one's."""
+    return rows[:1] if len(rows) > 1 and rows[0][0].height < 0.85 * rows[1][0].height else []
 
 
 def _keys(line: Line, page: int) -> Iterator[Hashable]:

@@ -21,6 +21,15 @@ _ACCENTS = dict(
 )
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
+# Ghostscript 10.00 puts a ligature's letters in the high bytes, and adds a third to the second.
+_GARBLED = {
+    chr(ord(letters[0]) << 8) + chr(sum(map(ord, letters[1:])) << 8): letters
+    for letters in ("ff", "fi", "fl", "ffi", "ffl", "fb", "fj", "fk", "ft", "ti", "tt", "tti")
+}
+# Away from Latin letters, such a pair may be real Chinese.
+_GARBLED_IN_A_WORD = re.compile(
+    "(?<=[A-Za-zÀ-ɏ])(?:{0})|(?:{0})(?=[a-zß-ɏ])".format("|".join(_GARBLED))
+)
 _NO_TEXT = re.compile("[\0\1\3-\x1f\ue000-\uf8ff\ufffd-\uffff]")
 # In line heights: the least gap between two words, and between two columns.
 _SPACE = 0.1
@@ -83,6 +92,7 @@ def page_text(page: Any) -> PageText:
 def plain_letters(text: str) -> str:
     """Undo ligatures such as ﬁ, and the forms that Arabic letters take by their place in a word."""
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _GARBLED_IN_A_WORD.sub(lambda found: _GARBLED[found[0]], text)
     # PDFium gives the halves of a surrogate pair as two glyphs.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     return unicodedata.normalize("NFC", _NO_TEXT.sub("", re.sub(r"\s", " ", text)))
