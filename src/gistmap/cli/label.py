@@ -2,13 +2,14 @@
 
 from argparse import Namespace
 
-import polars as pl
+import numpy as np
 
 from gistmap.cli.inputs import model_of, output_of, reading_of, settings_of
 from gistmap.cli.topics import show_topics
 from gistmap.jobs.labels import stream_labels
 from gistmap.jobs.streams import TextStream
 from gistmap.settings import Settings
+from gistmap.topics.tables import topic_shares
 
 
 def run(options: Namespace) -> None:
@@ -16,9 +17,7 @@ def run(options: Namespace) -> None:
     texts = TextStream(options.texts, reading_of(options), options.scheduler)
     keep = output_of(options).keep
     tally = stream_labels(texts, model, options.out, options.format, settings, keep)
-    sizes = pl.Series([tally.winners[topic] for topic in model.topics["topic"]])
-    counted = sizes * ~model.topics.to_polars()["excluded"]
-    topics = model.topics.to_polars().with_columns(
-        size=sizes, share=counted / max(1, counted.sum())
-    )
+    sizes = np.array([tally.winners[topic.id] for topic in model.state.topics])
+    shares = topic_shares(model.state, sizes)
+    topics = model.topics.to_polars().with_columns(size=sizes, share=shares)
     show_topics(topics, tally.statuses)

@@ -50,8 +50,9 @@ def heads_and_tails(texts: list[list[Segment]]) -> Template:
         )
 
     # Questions often open alike, so a head must be more than a word or two, or be marked.
-    kept = longest({k: each for k, each in heads.items() if is_phrase(k) or any(each)})
-    return Template(kept | longest(tails), heads=kept, tails=longest(tails))
+    kept_heads = longest({k: each for k, each in heads.items() if is_phrase(k) or any(each)})
+    kept_tails = longest(tails)
+    return Template(kept_heads | kept_tails, heads=kept_heads, tails=kept_tails)
 
 
 def _starts_sentence(text: str, at: int) -> bool:

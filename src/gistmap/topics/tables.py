@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from gistmap.forks import check_fork
-from gistmap.numerics import Ints
+from gistmap.numerics import Floats, Ints
 from gistmap.results import Table
 from gistmap.text.cleaning import NON_ANSWER, CleanTexts
 from gistmap.topics.labelling import Labels, other_clusters
@@ -60,6 +60,12 @@ def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = Non
     return Table(columns, index=index)
 
 
+def topic_shares(state: State, sizes: Ints) -> Floats:
+    """An excluded topic's texts count toward no share."""
+    counted = sizes * ~state.excluded
+    return np.asarray(counted / max(1, counted.sum()))
+
+
 def topic_table(
     state: State, topics_of_rows: Ints | None = None, mentions: Ints | None = None
 ) -> Table:
@@ -71,13 +77,12 @@ def topic_table(
             mentions[columns_of[list(other_clusters(state, first, tuple(further)))]] += rows
     else:
         sizes = np.bincount(topics_of_rows[topics_of_rows >= 0], minlength=state.next_id)[state.ids]
-    counted = sizes * ~state.excluded
     strings = pl.List(pl.String)
     columns = {
         "topic": state.ids.astype(np.int64),
         "name": [topic.name for topic in state.topics],
         "size": sizes.astype(np.int64),
-        "share": (counted / max(1, counted.sum())).round(6),
+        "share": topic_shares(state, sizes).round(6),
         "words": pl.Series([topic.words for topic in state.topics], dtype=strings),
         "examples": pl.Series([topic.examples for topic in state.topics], dtype=strings),
         "theme": [topic.theme for topic in state.topics],

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from gistmap.numerics import Floats
+from gistmap.numerics import Floats, row_dots
 
 MARGIN = 1.0  # μ
 NEAREST_PHRASES = 5  # τ
@@ -22,8 +22,8 @@ Loss = tuple[float, Floats]
 def squared_distances(points: Floats, centroids: Floats) -> Floats:
     """A points × centroids array of ‖p − c‖²."""
     distances = points @ (-2 * centroids.T)
-    distances += np.einsum("ij,ij->i", points, points)[:, None]
-    distances += np.einsum("ij,ij->i", centroids, centroids)
+    distances += row_dots(points, points)[:, None]
+    distances += row_dots(centroids, centroids)
     return np.maximum(distances, 0, out=distances)
 
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from gistmap.feedback import stage
 from gistmap.files.store import Arrays
 from gistmap.files.strings import PackedStrings, pack_strings
-from gistmap.numerics import Floats, Ints, blocks, by_blocks, steady_product
+from gistmap.numerics import Floats, Ints, blocks, by_blocks, column_dots, steady_product
 from gistmap.topics.coding.ngrams import Ngrams
 
 MOST_SUPPORT = 4000
@@ -90,7 +90,7 @@ def fit_ridge(
         gram.flat[:: size + 1] += _RIDGE
         inverse, _ = lapack.strtri(cholesky(gram.T, True, overwrite_a=True), 1, overwrite_c=1)
         coefficients = inverse.T @ (inverse @ targets)
-        errors = (coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None])[held_out]
+        errors = (coefficients / column_dots(inverse, inverse)[:, None])[held_out]
     else:
         # Texts that differ only in punctuation would make the system singular.
         gram.flat[:: size + 1] += 1e-2
