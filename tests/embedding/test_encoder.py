@@ -5,15 +5,17 @@ import sys
 import warnings
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError
 from gistmap.embedding import Resources, choose_encoder
 from gistmap.embedding.choice import ENGLISH
+from gistmap.embedding.sessions import load_onnxruntime
 from gistmap.embedding.sources import locate
 from gistmap.embedding.transformer import Transformer
+
+onnxruntime = load_onnxruntime()
 
 
 def encoder(name="auto", threads=1, cache=False, device="cpu"):

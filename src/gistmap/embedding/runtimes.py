@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gistmap.embedding.sessions import CPU, GPU, start_session
+from gistmap.embedding.sessions import CPU, GPU, load_onnxruntime, start_session
 from gistmap.embedding.sources import ModelFiles
 from gistmap.errors import InputError, listing
 from gistmap.numerics import Floats, Ints
@@ -49,9 +49,7 @@ def start_runtime(files: ModelFiles, device: str) -> Runtime:
 
 
 def check_gpu() -> None:
-    import onnxruntime
-
-    if GPU not in onnxruntime.get_available_providers():
+    if GPU not in load_onnxruntime().get_available_providers():
         raise InputError(
             "--device cuda needs ONNX Runtime's GPU build and an NVIDIA GPU. Run "
             "`pip uninstall onnxruntime onnxruntime-gpu`, then "

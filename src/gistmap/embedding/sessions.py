@@ -1,5 +1,6 @@
 """Start ONNX Runtime on a model."""
 
+import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -8,10 +9,17 @@ from typing import Any
 CPU, GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def start_session(model: Path | bytes, provider: str = CPU) -> Any:
-    """A session that computes on its caller's thread, so that rounding ignores the thread count."""
+def load_onnxruntime() -> Any:
+    """Import it with its telemetry off, which also keeps it from leaving a device id on disk."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    return onnxruntime
+
+
+def start_session(model: Path | bytes, provider: str = CPU) -> Any:
+    """A session that computes on its caller's thread, so that rounding ignores the thread count."""
+    onnxruntime = load_onnxruntime()
     if provider == GPU:
         # CUDA and cuDNN from pip lie where the system's loader doesn't look.
         onnxruntime.preload_dlls()
@@ -30,8 +38,7 @@ def start_session(model: Path | bytes, provider: str = CPU) -> Any:
 @cache
 def _share_an_arena() -> None:
     """With an arena each, or with none, an encoder's many small sessions hold 100 MB more."""
-    import onnxruntime as ort
-
+    ort = load_onnxruntime()
     where = ort.OrtMemoryInfo(
         "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
     )
