@@ -11,8 +11,8 @@ import numpy as np
 
 import gistmap
 from benchmarks.common import Cells, parser, print_table, run_gistmap, run_process
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.topics.opinion.impact import impact_table
+from gistmap.encoders import Resources, choose_encoder
+from gistmap.survey.impact import impact_table
 
 _FILES = {"nhs-fft": "feedback/nhs-fft.csv", "banking77": "topics/banking77.csv"}
 _ROWS = 4000

@@ -22,8 +22,8 @@ from benchmarks.help_sets import NAMES, Case, HelpSet, read_help
 from benchmarks.matching import bm25
 from benchmarks.matching_sets import MatchSet
 from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
-from gistmap.matching.base import fitted_index
-from gistmap.matching.judgement import ANSWERED, WEIGHTS
+from gistmap.retrieval.base import fitted_index
+from gistmap.retrieval.judgement import ANSWERED, WEIGHTS
 
 LISTED = ("samsung-tv", "vira")
 

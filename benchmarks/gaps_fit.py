@@ -15,11 +15,11 @@ from scipy.special import expit
 from benchmarks import help_sets
 from benchmarks.common import RESULTS, parser
 from benchmarks.help_sets import NAMES, Case, read_help
-from gistmap.embedding import Resources, choose_encoder
+from gistmap.encoders import Resources, choose_encoder
 from gistmap.gaps import coverage
 from gistmap.gaps.needs import NeedVectors
-from gistmap.matching import judgement
-from gistmap.matching.default import build_index
+from gistmap.retrieval import judgement
+from gistmap.retrieval.default import build_index
 from gistmap.settings import Settings
 
 LEFT_OUT = RESULTS / "gaps_weights.json"

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.common import Cells, parser, print_table
 from benchmarks.matching_sets import NAMES, MatchSet, five_set_mean, headline, read_set
 from gistmap import Matcher
-from gistmap.matching.base import fitted_index
+from gistmap.retrieval.base import fitted_index
 
 
 def bm25(corpus: MatchSet) -> np.ndarray:

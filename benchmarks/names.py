@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import RESULTS, Cells, parser, print_table
 from gistmap import TopicModel
-from gistmap.embedding import Resources, choose_encoder
+from gistmap.encoders import Resources, choose_encoder
 
 SETS = ["topics/banking77", "feedback/nhs-fft", "feedback/hint3"]
 TOPICS, FITTED, SOUGHT, SHOWN = 30, 2000, 700, 6

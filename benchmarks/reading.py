@@ -33,7 +33,7 @@ def make(rows: int, path: Path) -> None:
 
 def read(reader: str, path: Path) -> None:
     """Print the seconds and CPU seconds of the reading alone, and the number of rows."""
-    from gistmap.files import read_chunks, read_texts
+    from gistmap.io import read_chunks, read_texts
 
     start, cpu_start = time.perf_counter(), time.process_time()
     rows = {

@@ -26,8 +26,8 @@ from benchmarks.common import (
 )
 from benchmarks.matching_sets import read_set
 from gistmap import Matcher
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.matching.base import fitted_index
+from gistmap.encoders import Resources, choose_encoder
+from gistmap.retrieval.base import fitted_index
 
 PASSAGES = 1000
 

@@ -15,7 +15,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.common import Cells, parser, print_table, read_columns, run_peer, write_texts
 from gistmap import TopicModel, metrics
-from gistmap.embedding import Resources, choose_encoder
+from gistmap.encoders import Resources, choose_encoder
 
 SETS = ["tagmynews", "agnews", "googlenews", "banking77"]
 SEEDS = range(3)

@@ -32,7 +32,7 @@ def private_vector_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def flags_in_messages(request):
     """The tests of the readers and encoders quote messages as a command's user sees them."""
-    token = in_command.set(bool({"files", "embedding"} & set(request.path.parts[-3:-1])))
+    token = in_command.set(bool({"io", "encoders"} & set(request.path.parts[-3:-1])))
     yield
     in_command.reset(token)
 

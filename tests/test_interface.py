@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 import gistmap
 from gistmap.cli.arguments import build_parser
-from gistmap.jobs.breakdowns import Comparing
+from gistmap.pipeline.breakdowns import Comparing
 
 KEYWORD = Parameter.KEYWORD_ONLY
 RUNNING = "encoder language random_state n_jobs cache device"

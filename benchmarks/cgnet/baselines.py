@@ -12,11 +12,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.cgnet.bert import bert_vectors
 from benchmarks.matching_sets import MatchSet
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.matching.cgnet.concepts import spread
-from gistmap.matching.cgnet.phrases import PhraseFinder
-from gistmap.matching.cgnet.transport import best_flow
+from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import unit_rows
+from gistmap.papers.cgnet.concepts import spread
+from gistmap.papers.cgnet.phrases import PhraseFinder
+from gistmap.papers.cgnet.transport import best_flow
 
 Scorer = Callable[[int, int], float]
 _WORDS = 20_000

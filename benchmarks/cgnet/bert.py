@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from gistmap.embedding.cache import VectorCache
+from gistmap.encoders.cache import VectorCache
 
 MODEL = "google-bert/bert-base-uncased"
 

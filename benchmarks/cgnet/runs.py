@@ -13,9 +13,9 @@ from benchmarks.cgnet.vectors import vector_file
 from benchmarks.common import Cells
 from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet, GistmapWarning, InputError
-from gistmap.matching.base import fitted_index
-from gistmap.matching.cgnet.space import earnings
 from gistmap.numerics import serial_blas
+from gistmap.papers.cgnet.space import earnings
+from gistmap.retrieval.base import fitted_index
 
 VECTORS = {
     "Lone words": {},

@@ -15,13 +15,13 @@ from benchmarks.cgnet.published import TABLE_5
 from benchmarks.common import parser, print_table
 from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.matching.base import fitted_index
-from gistmap.matching.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
-from gistmap.matching.cgnet.phrases import PhraseFinder
-from gistmap.matching.cgnet.transport import best_flow
-from gistmap.matching.cgnet.vocabulary import PAPER_MIN_COUNT, phrase_sequences, within_limits
+from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import serial_blas
+from gistmap.papers.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
+from gistmap.papers.cgnet.phrases import PhraseFinder
+from gistmap.papers.cgnet.transport import best_flow
+from gistmap.papers.cgnet.vocabulary import PAPER_MIN_COUNT, phrase_sequences, within_limits
+from gistmap.retrieval.base import fitted_index
 
 _PAIRS = 200
 _STEPS = 120

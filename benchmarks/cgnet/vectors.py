@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.common import RESULTS
 from benchmarks.matching_sets import MatchSet
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.matching.cgnet.phrases import PhraseFinder
+from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import unit_rows
+from gistmap.papers.cgnet.phrases import PhraseFinder
 from gistmap.text.words import analyzer, tokens
 
 # Half of CGNet's own limit, so that the file holds every word that it may ask for.

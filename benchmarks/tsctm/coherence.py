@@ -10,9 +10,9 @@ from benchmarks.common import read_columns
 from benchmarks.tsctm.corpora import SETS
 from benchmarks.tsctm.measures import TOP_WORDS
 from gistmap import GistmapWarning, metrics
-from gistmap.embedding import Resources, choose_encoder
-from gistmap.matching.cgnet.concepts import prepared
+from gistmap.encoders import Resources, choose_encoder
 from gistmap.metrics.topics import associations, mean_agreement, pair_mean
+from gistmap.papers.cgnet.concepts import prepared
 from gistmap.text.words import analyzer, words
 
 OTHER_CORPORA = [*SETS, "banking77", "tweets-100k"]

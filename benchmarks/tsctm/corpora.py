@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.common import RESULTS, read_columns
+from gistmap.papers.tsctm import contextual_views, wordnet_views
+from gistmap.papers.tsctm.vocabulary import Vocabulary
 from gistmap.text.cleaning import Cleaner
-from gistmap.topics.tsctm import contextual_views, wordnet_views
-from gistmap.topics.tsctm.vocabulary import Vocabulary
 
 SETS = ["tagmynews", "agnews", "googlenews"]
 AUGMENTERS = {"wordnet": wordnet_views, "contextual": contextual_views}

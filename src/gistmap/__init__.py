@@ -7,31 +7,31 @@ __version__ = "0.2.0"
 
 # Names load on first use, so that `gistmap --help` doesn't wait for NumPy and scikit-learn.
 _HOMES = {
-    "Assignments": "jobs.assignments",
-    "CGNet": "matching.cgnet",
-    "Document": "files",
-    "Explanation": "matching.explanation",
-    "Gaps": "jobs.gaps",
+    "Assignments": "pipeline.assignments",
+    "CGNet": "papers.cgnet",
+    "Document": "io",
+    "Explanation": "retrieval.explanation",
+    "Gaps": "pipeline.gaps",
     "GistmapWarning": "feedback",
     "InputError": "errors",
-    "Matcher": "matching.matcher",
-    "Matches": "jobs.matches",
-    "TSCTM": "topics.tsctm",
+    "Matcher": "retrieval.matcher",
+    "Matches": "pipeline.matches",
+    "TSCTM": "papers.tsctm",
     "Table": "results",
-    "Topics": "jobs.topics",
+    "Topics": "pipeline.topics",
     "TopicModel": "topics.estimator",
-    "assign": "matching.assignment",
+    "assign": "assignment.solver",
     "edit": "topics.revise.editing",
-    "find_assignments": "jobs.assignments",
-    "find_gaps": "jobs.gaps",
-    "find_matches": "jobs.matches",
-    "find_topics": "jobs.topics",
+    "find_assignments": "pipeline.assignments",
+    "find_gaps": "pipeline.gaps",
+    "find_matches": "pipeline.matches",
+    "find_topics": "pipeline.topics",
     "load": "loading",
     "name_topics": "topics.naming.llm",
-    "read_documents": "files",
-    "read_texts": "files",
-    "shares_by_group": "topics.shares",
-    "shares_over_time": "topics.shares",
+    "read_documents": "io",
+    "read_texts": "io",
+    "shares_by_group": "survey.shares",
+    "shares_over_time": "survey.shares",
     "teach": "topics.coding.teaching",
     "update": "topics.revise.updating",
 }
@@ -69,26 +69,26 @@ __all__ = [
 
 if TYPE_CHECKING:
     from gistmap import metrics
+    from gistmap.assignment.solver import assign
     from gistmap.errors import InputError
     from gistmap.feedback import GistmapWarning
-    from gistmap.files import Document, read_documents, read_texts
-    from gistmap.jobs.assignments import Assignments, find_assignments
-    from gistmap.jobs.gaps import Gaps, find_gaps
-    from gistmap.jobs.matches import Matches, find_matches
-    from gistmap.jobs.topics import Topics, find_topics
+    from gistmap.io import Document, read_documents, read_texts
     from gistmap.loading import load
-    from gistmap.matching.assignment import assign
-    from gistmap.matching.cgnet import CGNet
-    from gistmap.matching.explanation import Explanation
-    from gistmap.matching.matcher import Matcher
+    from gistmap.papers.cgnet import CGNet
+    from gistmap.papers.tsctm import TSCTM
+    from gistmap.pipeline.assignments import Assignments, find_assignments
+    from gistmap.pipeline.gaps import Gaps, find_gaps
+    from gistmap.pipeline.matches import Matches, find_matches
+    from gistmap.pipeline.topics import Topics, find_topics
     from gistmap.results import Table
+    from gistmap.retrieval.explanation import Explanation
+    from gistmap.retrieval.matcher import Matcher
+    from gistmap.survey.shares import shares_by_group, shares_over_time
     from gistmap.topics.coding.teaching import teach
     from gistmap.topics.estimator import TopicModel
     from gistmap.topics.naming.llm import name_topics
     from gistmap.topics.revise.editing import edit
     from gistmap.topics.revise.updating import update
-    from gistmap.topics.shares import shares_by_group, shares_over_time
-    from gistmap.topics.tsctm import TSCTM
 else:
 
     def __getattr__(name: str) -> Any:

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gistmap.errors import InputError
-from gistmap.files.store import read_saved, write_saved
+from gistmap.io.store import read_saved, write_saved
 from gistmap.settings import Settings
 
 if TYPE_CHECKING:
-    from gistmap.matching.state import Index
+    from gistmap.retrieval.state import Index
     from gistmap.topics.estimator import TopicEstimator
     from gistmap.topics.fitted import Fit
 
@@ -28,10 +28,10 @@ def load(
     `encoder` is needed only if the model was fitted with your own, or if its encoder's folder has
     moved. The other settings are those of the estimators.
     """
-    from gistmap.matching.base import set_index
-    from gistmap.matching.cgnet import CGNet
-    from gistmap.matching.cgnet.state import ConceptIndex
-    from gistmap.matching.matcher import Matcher
+    from gistmap.papers.cgnet import CGNet
+    from gistmap.papers.cgnet.state import ConceptIndex
+    from gistmap.retrieval.base import set_index
+    from gistmap.retrieval.matcher import Matcher
     from gistmap.topics.fitted import Fit
 
     settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
@@ -55,11 +55,11 @@ def open_saved(path: str | Path, settings: Settings) -> Fitted:
 
             return Fit(restore_state(saved, settings))
         if saved.kind == "Matcher":
-            from gistmap.matching.default import DefaultIndex
+            from gistmap.retrieval.default import DefaultIndex
 
             return DefaultIndex.unpack(saved, settings)
         if saved.kind == "CGNet":
-            from gistmap.matching.cgnet.state import ConceptIndex
+            from gistmap.papers.cgnet.state import ConceptIndex
 
             return ConceptIndex.unpack(saved, settings.threads)
     raise InputError(
@@ -78,9 +78,9 @@ def save_fitted(fitted: Fitted, path: str | Path) -> None:
 
 
 def topic_estimator(fit: "Fit", settings: Settings) -> "TopicEstimator":
+    from gistmap.papers.tsctm import TSCTM
     from gistmap.topics.estimator import TopicModel
     from gistmap.topics.fitted import with_fit
-    from gistmap.topics.tsctm import TSCTM
 
     if fit.state.kind == "TSCTM":
         return with_fit(TSCTM(**fit.state.fitted_with, n_jobs=settings.n_jobs), fit)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from gistmap.embedding import Resources
+from gistmap.encoders import Resources
 from gistmap.errors import check_choice, check_count
 from gistmap.feedback import warn
 from gistmap.numerics import thread_count

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from gistmap.cli import main
-from gistmap.embedding import Encoder, choice
+from gistmap.encoders import Encoder, choice
 
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]

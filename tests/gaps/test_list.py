@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps, read_texts
-from gistmap.embedding import Encoder, vectors
+from gistmap.encoders import Encoder, vectors
 from gistmap.gaps.coverage import OwnMatches
 from gistmap.gaps.nearest import nearest_place
 from gistmap.gaps.since import read_earlier

@@ -10,7 +10,7 @@ import pytest
 
 from gistmap.cli import main
 from gistmap.report import Findings, Report
-from gistmap.topics.shares import shares_by_group, shares_over_time
+from gistmap.survey.shares import shares_by_group, shares_over_time
 
 
 def small_gaps(**changes):

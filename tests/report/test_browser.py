@@ -5,7 +5,7 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from gistmap.cli import main
-from gistmap.topics.shares import shares_over_time
+from gistmap.survey.shares import shares_over_time
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>{{ 7 * 7 }}&lt;"
 

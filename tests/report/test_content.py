@@ -7,7 +7,7 @@ import pytest
 from gistmap.report import content, islands, sample
 from gistmap.report.columns import LONGEST_TEXT
 from gistmap.report.evidence import Evidence
-from gistmap.topics.shares import shares_over_time
+from gistmap.survey.shares import shares_over_time
 
 
 def test_no_column_but_the_ids_and_no_folder_reaches_the_page(demo):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import gistmap
-from gistmap.embedding.choice import ENGLISH
-from gistmap.embedding.sources import locate
-from gistmap.files.store import FORMAT
+from gistmap.encoders.choice import ENGLISH
+from gistmap.encoders.sources import locate
+from gistmap.io.store import FORMAT
 
 HERE = Path(__file__).parent
 FORMATS = range(1, FORMAT + 1)

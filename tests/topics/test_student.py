@@ -7,8 +7,8 @@ import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError, TopicModel
-from gistmap.embedding import Encoder, Resources, choose_encoder
-from gistmap.embedding.student import Student, TokenWeights
+from gistmap.encoders import Encoder, Resources, choose_encoder
+from gistmap.encoders.student import Student, TokenWeights
 from gistmap.numerics import unit_rows
 from gistmap.topics import student
 from gistmap.topics.fit import sample

@@ -8,8 +8,8 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import documents_of, output_of, reading_of, settings_of
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
-from gistmap.files import read_texts
-from gistmap.jobs.assignments import find_assignments
+from gistmap.io import read_texts
+from gistmap.pipeline.assignments import find_assignments
 
 
 def run(options: Namespace) -> None:

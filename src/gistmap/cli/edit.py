@@ -9,7 +9,7 @@ from gistmap.cli.inputs import model_of, output_of, settings_of
 from gistmap.cli.topics import COMPARING, comparing_of, show_run, show_topics, texts_of
 from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
-from gistmap.jobs.topics import edited, find_topics
+from gistmap.pipeline.topics import edited, find_topics
 from gistmap.topics.naming.llm import with_llm_names
 
 

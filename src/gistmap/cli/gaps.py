@@ -9,8 +9,8 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import documents_of, model_of, output_of, settings_of
 from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
-from gistmap.jobs.gaps import find_gaps
-from gistmap.matching.judgement import ANSWERED
+from gistmap.pipeline.gaps import find_gaps
+from gistmap.retrieval.judgement import ANSWERED
 
 
 def run(options: Namespace) -> None:

@@ -7,9 +7,9 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import documents_of, settings_of
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
-from gistmap.files import check_output_folder
-from gistmap.files.store import SAVED_FILES, write_saved
-from gistmap.jobs.matches import index_of
+from gistmap.io import check_output_folder
+from gistmap.io.store import SAVED_FILES, write_saved
+from gistmap.pipeline.matches import index_of
 from gistmap.settings import Settings
 
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.files import Document, TableOptions, read_documents
-from gistmap.files.store import is_saved
-from gistmap.jobs.result import Output
+from gistmap.io import Document, TableOptions, read_documents
+from gistmap.io.store import is_saved
 from gistmap.loading import open_saved
-from gistmap.matching.state import Index
+from gistmap.pipeline.result import Output
+from gistmap.retrieval.state import Index
 from gistmap.settings import Settings, SettingsArguments
 
 if TYPE_CHECKING:

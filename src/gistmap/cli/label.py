@@ -6,8 +6,8 @@ import numpy as np
 
 from gistmap.cli.inputs import model_of, output_of, reading_of, settings_of
 from gistmap.cli.topics import show_topics
-from gistmap.jobs.labels import stream_labels
-from gistmap.jobs.streams import TextStream
+from gistmap.pipeline.labels import stream_labels
+from gistmap.pipeline.streams import TextStream
 from gistmap.settings import Settings
 from gistmap.topics.tables import topic_shares
 

@@ -5,8 +5,8 @@ from argparse import Namespace
 from gistmap.cli.console import show_result
 from gistmap.cli.inputs import documents_of, output_of, reading_of, settings_of
 from gistmap.feedback import count_of
-from gistmap.jobs.matches import stream_matches
-from gistmap.jobs.streams import TextStream
+from gistmap.pipeline.matches import stream_matches
+from gistmap.pipeline.streams import TextStream
 from gistmap.settings import Settings
 
 

@@ -7,9 +7,9 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import model_of, output_of, reading_of, settings_of
 from gistmap.cli.topics import COMPARING, comparing_of, show_agreement, show_run, texts_of
 from gistmap.cli.unused import refuse
-from gistmap.files import TableOptions
-from gistmap.jobs.teach import teach_from
-from gistmap.jobs.topics import find_topics
+from gistmap.io import TableOptions
+from gistmap.pipeline.teach import teach_from
+from gistmap.pipeline.topics import find_topics
 from gistmap.topics.coding.agreement import agreement_table
 
 

@@ -11,9 +11,9 @@ from gistmap.cli.inputs import output_of, reading_of, settings_of
 from gistmap.cli.unused import refuse
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
-from gistmap.files import TextFile, check_fits, read_texts
-from gistmap.jobs.breakdowns import Comparing, breakdown_names
-from gistmap.jobs.topics import Topics, find_topics
+from gistmap.io import TextFile, check_fits, read_texts
+from gistmap.pipeline.breakdowns import Comparing, breakdown_names
+from gistmap.pipeline.topics import Topics, find_topics
 from gistmap.results import Table
 
 COMPARING = "time by period date_order score tone"

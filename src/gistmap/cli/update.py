@@ -8,7 +8,7 @@ from gistmap.cli.console import show_result
 from gistmap.cli.inputs import model_of, output_of, settings_of
 from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
-from gistmap.jobs.topics import find_topics
+from gistmap.pipeline.topics import find_topics
 
 
 def run(options: Namespace) -> None:

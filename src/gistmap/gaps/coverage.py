@@ -9,13 +9,13 @@ import polars as pl
 
 from gistmap.feedback import stage
 from gistmap.gaps.needs import NeedVectors
-from gistmap.matching import judgement
-from gistmap.matching.comparison import Comparison
-from gistmap.matching.default import DefaultIndex
-from gistmap.matching.ranking import for_each_row, match_rows
-from gistmap.matching.scoring import DefaultComparison
-from gistmap.matching.state import Batch
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, serial_blas
+from gistmap.retrieval import judgement
+from gistmap.retrieval.comparison import Comparison
+from gistmap.retrieval.default import DefaultIndex
+from gistmap.retrieval.ranking import for_each_row, match_rows
+from gistmap.retrieval.scoring import DefaultComparison
+from gistmap.retrieval.state import Batch
 
 _RANKS = 3
 # So many of a text's scores are kept, to find the document that is nearest to a group of texts.

@@ -6,7 +6,6 @@ import numpy as np
 
 from gistmap.feedback import stage
 from gistmap.gaps.coverage import Coverage
-from gistmap.matching.judgement import ANSWERED
 from gistmap.numerics import (
     ROWS_A_BLOCK,
     Floats,
@@ -18,6 +17,7 @@ from gistmap.numerics import (
     serial_blas,
     unit_rows,
 )
+from gistmap.retrieval.judgement import ANSWERED
 
 # The mean cosine between two groups' texts from which they are one need.
 _SAME_NEED = 0.45

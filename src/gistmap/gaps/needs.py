@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from gistmap.embedding.vectors import TextVectors
-from gistmap.matching.default import DefaultIndex
-from gistmap.matching.state import Batch
+from gistmap.encoders.vectors import TextVectors
 from gistmap.numerics import Floats, Ints, serial_blas, unit_rows
+from gistmap.retrieval.default import DefaultIndex
+from gistmap.retrieval.state import Batch
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer
 from gistmap.topics.space import WordStatistics

@@ -7,8 +7,8 @@ from gistmap.gaps.coverage import Coverage
 from gistmap.gaps.grouping import Gap
 from gistmap.gaps.missing import MissingTerms
 from gistmap.gaps.nearest import nearest_place
-from gistmap.matching.judgement import ANSWERED
 from gistmap.numerics import Ints, varied
+from gistmap.retrieval.judgement import ANSWERED
 
 GAP_COLUMNS = pl.Schema(
     {

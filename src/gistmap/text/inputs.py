@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gistmap.errors import InputError
-from gistmap.files.charsets import encodable
+from gistmap.io.charsets import encodable
 
 Texts = str | Iterable[Any]
 

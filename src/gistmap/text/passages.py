@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gistmap.files.documents.document import Document, Part
+from gistmap.io.documents.document import Document, Part
 from gistmap.text.sentences import Span, sentence_ends
 
 # About 140 word pieces. UTF-8 spends more bytes on the scripts that say more with a character,

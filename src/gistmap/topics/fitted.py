@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 from scipy import sparse
 
-from gistmap.embedding import as_vectors
-from gistmap.embedding.vectors import TextVectors
+from gistmap.encoders import as_vectors
+from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError
 from gistmap.feedback import inform
 from gistmap.numerics import Floats, Ints, by_blocks, unit_rows

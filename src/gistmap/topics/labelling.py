@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gistmap.embedding.vectors import SomeVectors, TextVectors
+from gistmap.encoders.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
 from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
 from gistmap.text.clauses import clauses

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gistmap.files.store import Saved, write_saved
+from gistmap.io.store import Saved, write_saved
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.lessons import Lessons, pack_codes, unpack_codes
@@ -83,7 +83,7 @@ def restore_state(saved: Saved, settings: Settings) -> State:
 def _restore_scorer(saved: Saved, settings: Settings) -> Scorer:
     data, language = saved.data["scorer"], saved.data["reading"]["language"]
     if saved.kind == "TSCTM":
-        from gistmap.topics.tsctm.scorer import CountScorer
+        from gistmap.papers.tsctm.scorer import CountScorer
 
         return CountScorer.unpack(data, saved.arrays, language)
     space = Space.unpack(data, saved.arrays, language, settings.encoder, settings.resources)

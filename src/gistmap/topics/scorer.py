@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.adam import Adam
-from gistmap.embedding import Encoder, warn_if_unfit
-from gistmap.embedding.vectors import TextVectors
-from gistmap.files.store import Arrays
+from gistmap.encoders import Encoder, warn_if_unfit
+from gistmap.encoders.vectors import TextVectors
+from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, group_sums, steady_product, unit_rows
 from gistmap.text.languages import detect_language
 from gistmap.topics.network import Network, contrastive_loss, label_loss

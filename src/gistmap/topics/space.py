@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.embedding import (
+from gistmap.encoders import (
     OWN_ENCODER,
     Encoder,
     EncoderIdentity,
@@ -18,8 +18,8 @@ from gistmap.embedding import (
 )
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.files.store import Arrays
-from gistmap.files.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays
+from gistmap.io.strings import PackedStrings, pack_strings
 from gistmap.numerics import (
     ROWS_A_BLOCK,
     Floats,

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gistmap.embedding import Encoder
-from gistmap.embedding.vectors import TextVectors
-from gistmap.files.store import Arrays
+from gistmap.encoders import Encoder
+from gistmap.encoders.vectors import TextVectors
+from gistmap.io.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.lessons import Codes, Lessons

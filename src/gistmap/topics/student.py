@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistmap.embedding import OWN_ENCODER, Encoder
-from gistmap.embedding.student import Student, TokenWeights, most_instructive
-from gistmap.embedding.vectors import TextVectors
+from gistmap.encoders import OWN_ENCODER, Encoder
+from gistmap.encoders.student import Student, TokenWeights, most_instructive
+from gistmap.encoders.vectors import TextVectors
 from gistmap.feedback import inform, stage, warn
-from gistmap.files.store import Arrays
+from gistmap.io.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Pretrained, Space, WordStatistics

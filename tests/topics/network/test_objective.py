@@ -6,8 +6,8 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from gistmap.numerics import softmax
+from gistmap.papers.tsctm import training
 from gistmap.topics.network import contrastive_loss
-from gistmap.topics.tsctm import training
 
 TEXTS = 8
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gistmap.files.store import Arrays
+from gistmap.io.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints, steady_product
 from gistmap.topics.coding.lessons import Codes, as_matrix, majority
 from gistmap.topics.coding.ridge import KernelRidge, choose_support, fit_ridge

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gistmap.embedding.vectors import TextVectors
+from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
 from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_means, serial_blas, unit_rows

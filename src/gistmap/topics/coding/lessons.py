@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from gistmap.files.store import Arrays
-from gistmap.files.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays
+from gistmap.io.strings import PackedStrings, pack_strings
 from gistmap.numerics import Bools
 from gistmap.text.cleaning import CleanTexts
 

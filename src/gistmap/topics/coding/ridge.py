@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.feedback import stage
-from gistmap.files.store import Arrays
-from gistmap.files.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays
+from gistmap.io.strings import PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, blocks, by_blocks, column_dots, steady_product
 from gistmap.topics.coding.ngrams import Ngrams
 

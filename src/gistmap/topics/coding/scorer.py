@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gistmap.files.store import Arrays
+from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, softmax
 from gistmap.topics.coding.coder import Coder, chosen
 from gistmap.topics.network import Network

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import warn
-from gistmap.files import read_table
+from gistmap.io import read_table
 from gistmap.numerics import Floats, group_means, softmax, unit_rows
 from gistmap.text.inputs import as_texts
 from gistmap.topics.fit.clustering import Grouping, cluster_texts, fine_clusters, nest

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gistmap.embedding import OWN_ENCODER, Encoder, choose_encoder, is_none
-from gistmap.embedding.student import Student
-from gistmap.embedding.vectors import TextVectors
+from gistmap.encoders import OWN_ENCODER, Encoder, choose_encoder, is_none
+from gistmap.encoders.student import Student
+from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError, check_count
 from gistmap.feedback import count_of, stage, warn
 from gistmap.numerics import (

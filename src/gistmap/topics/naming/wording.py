@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.files.store import Arrays
-from gistmap.files.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays
+from gistmap.io.strings import PackedStrings, pack_strings
 from gistmap.numerics import Bools, Ints, group_members, group_sums, largest
 from gistmap.text.words import Analyzer
 from gistmap.topics.naming.grammar import Kind, Phrase, find_phrases

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gistmap.files.store import Arrays
+from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, blocks, column_dots, steady_product
 from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, softplus, xavier
 

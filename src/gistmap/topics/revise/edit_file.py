@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gistmap.errors import InputError, listing
-from gistmap.files import read_table
+from gistmap.io import read_table
 from gistmap.topics.revise.editing import Edits
 
 _COLUMNS = ("topic", "name", "action", "text", "theme")

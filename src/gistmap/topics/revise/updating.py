@@ -19,6 +19,7 @@ from gistmap.numerics import (
     thread_count,
     unit_rows,
 )
+from gistmap.survey.shares import change_table
 from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
@@ -34,7 +35,6 @@ from gistmap.topics.fitted import (
 from gistmap.topics.labelling import label_texts
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
-from gistmap.topics.shares import change_table
 from gistmap.topics.state import State, Topic
 from gistmap.topics.student import FEWEST_TEXTS, StudentScorer, with_student
 from gistmap.topics.tables import row_topics

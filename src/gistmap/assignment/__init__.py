@@ -1,0 +1,1 @@
+"""Share texts out among documents, within their capacity."""

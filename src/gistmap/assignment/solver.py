@@ -1,0 +1,203 @@
+"""Give each text its documents for the greatest total score.
+
+    maximise Σ sᵢⱼ·xᵢⱼ   subject to   Σⱼ xᵢⱼ = per_text,   min_load ≤ Σᵢ xᵢⱼ ≤ capacityⱼ,
+                                      0 ≤ xᵢⱼ ≤ 1,   xᵢⱼ = 0 for a conflict
+
+The constraints are those of a network, so the linear programme has a whole-numbered optimum.
+HiGHS solves it over a few candidate pairs. Its prices then show which other pairs could raise the
+total; those join, until none is left, which proves the result best over all pairs.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.optimize import linprog
+
+from gistmap.assignment.feasibility import AssignmentRequest, Capacity, Conflicts, checked_request
+from gistmap.errors import InputError
+from gistmap.feedback import stage
+from gistmap.numerics import Bools, Floats, Ints, serial_blas
+from gistmap.results import Table
+from gistmap.retrieval.shelf import as_ids
+from gistmap.text.inputs import series_index
+
+# On scores scaled to run from 0 to 1.
+_TOLERANCE = 1e-9
+_MAGNIFIED = 1e3
+
+
+class _Prices(NamedTuple):
+    """The dual variables. A pair's surplus is its gain less its text's and its document's."""
+
+    texts: Floats
+    documents: Floats
+
+
+def assign(
+    scores: ArrayLike,
+    per_text: int,
+    capacity: Capacity,
+    *,
+    min_load: int = 0,
+    conflicts: Conflicts = (),
+    text_ids: Iterable[Any] | None = None,
+    doc_ids: Iterable[Any] | None = None,
+) -> Table:
+    """Give each text `per_text` different documents, so that the total score is greatest.
+
+    Parameters
+    ----------
+    scores : a texts × documents array, such as `Matcher.score` returns.
+    capacity : the most texts that a document takes. One number for all, a mapping from each
+        document's id, or a number for each column.
+    min_load : the fewest texts that every document takes, unless its capacity is 0.
+    conflicts : pairs (text id, document id) that may not be assigned.
+    text_ids, doc_ids : names for the rows and columns; by default a data frame's own, or 1, 2, 3…
+
+    Returns the columns `text_id`, `doc_id` and `score`, by text and then best first.
+    """
+    values = _as_scores(scores)
+    text_ids = series_index(scores) if text_ids is None else text_ids
+    doc_ids = getattr(scores, "columns", None) if doc_ids is None else doc_ids
+    texts = as_ids(text_ids, values.shape[0], "text")
+    documents = as_ids(doc_ids, values.shape[1], "document")
+    request = checked_request(texts, documents, per_text, capacity, min_load, conflicts)
+    with stage("Assigning"), serial_blas():
+        rows, columns = _best_pairs(values, request)
+    order = np.lexsort((columns, -values[rows, columns], rows))
+    rows, columns = rows[order], columns[order]
+    return Table(
+        {
+            "text_id": [texts[row] for row in rows],
+            "doc_id": [documents[column] for column in columns],
+            "score": values[rows, columns],
+        },
+        chart="score",
+    )
+
+
+def _as_scores(scores: ArrayLike) -> Floats:
+    try:
+        values = np.asarray(scores, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"scores must be a texts × documents array of numbers: {error}") from None
+    if values.ndim != 2 or not values.size:
+        raise InputError(
+            "scores must have a row for each text and a column for each document, not the shape "
+            f"{values.shape}."
+        )
+    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        raise InputError(
+            f"scores[{row}, {column}] is {values[row, column]}. Give finite scores, and list "
+            "pairs to avoid in conflicts."
+        )
+    return values
+
+
+def _best_pairs(scores: Floats, request: AssignmentRequest) -> tuple[Ints, Ints]:
+    gains = scores - scores.min()
+    gains /= gains.max() or 1
+    # No chain of swaps is long enough to make up for this, so a conflict is never chosen.
+    gains[request.barred] = -min(gains.shape) - 1
+    candidates = _any_assignment(request)
+    random = np.random.default_rng(0)
+    surplus, prices = _rough_surplus(gains, request)
+    wanted = _promising(surplus, request.per_text, random)
+    while True:
+        candidates |= wanted
+        rows, columns = np.nonzero(candidates)
+        chosen, prices = _solve(gains[rows, columns], rows, columns, prices, request)
+        surplus = gains - prices.texts[:, None]
+        surplus -= prices.documents
+        surplus[candidates] = -np.inf
+        if surplus.max() <= _TOLERANCE:
+            return rows[chosen], columns[chosen]
+        wanted = _promising(surplus, request.per_text, random)
+
+
+def _any_assignment(request: AssignmentRequest) -> Bools:
+    """Share out the most even loads round-robin, without regard to scores or conflicts."""
+    texts, capacities = len(request.texts), request.capacities
+    needed = texts * request.per_text
+    level = bisect_left(range(texts + 1), needed, key=lambda top: capacities.clip(max=top).sum())
+    loads = capacities.clip(max=level)
+    loads[np.flatnonzero(loads == level)[: loads.sum() - needed]] -= 1
+    dealt = np.zeros((texts, len(capacities)), np.bool_)
+    dealt[np.arange(needed) % texts, np.repeat(np.arange(len(loads)), loads)] = True
+    return dealt
+
+
+def _rough_surplus(gains: Floats, request: AssignmentRequest) -> tuple[Floats, _Prices]:
+    """The gains less rough prices, from Sinkhorn's scaling of an ever less blurred assignment.
+
+    Where all texts favour the same documents, this saves the solver dozens of rounds.
+    """
+    text_prices = gains.max(axis=1)
+    surplus = (gains - text_prices[:, None]).astype(np.float32)
+    prices = np.zeros(len(request.documents))
+    least, most = np.log(request.min_loads + 1e-6), np.log(request.capacities + 1e-6)
+    for blur in np.geomspace(0.2, 1e-5, 30).tolist():
+        shares = 1 / (1 + np.exp((surplus / -blur).clip(-40, 40)))
+        rises = np.zeros(len(prices))
+        for _ in range(20):
+            scales = request.per_text / (shares @ np.exp(-rises, dtype=np.float32))
+            loads = np.log(scales @ shares)
+            # A price is positive at full capacity, negative at the minimum load, and 0 between.
+            rises = np.clip(-prices / blur, loads - most, loads - least).clip(-10, 10)
+        prices += blur * rises
+        text_prices -= blur * np.log(scales)
+        surplus += blur * np.log(scales)[:, None]
+        surplus -= (blur * rises).astype(np.float32)
+    return surplus, _Prices(text_prices, prices)
+
+
+def _promising(values: Floats, per_text: int, random: np.random.Generator) -> Bools:
+    """The best few pairs of each text and of each document."""
+    # Noise spreads equal values, which would otherwise all favour the same few documents.
+    values = values + random.random(values.shape, np.float32) * (_TOLERANCE / 10)
+    best = np.zeros(values.shape, np.bool_)
+    texts, documents = values.shape
+    for axis, count in ((1, per_text + 2), (0, texts * per_text // documents + 2)):
+        count = min(count, values.shape[axis])
+        top = np.argpartition(values, -count, axis).take(range(-count, 0), axis)
+        np.put_along_axis(best, top, True, axis)
+    return best
+
+
+def _solve(
+    gains: Floats, rows: Ints, columns: Ints, start: _Prices, request: AssignmentRequest
+) -> tuple[Bools, _Prices]:
+    """The best choice among these pairs, and its prices."""
+    texts, documents, pairs = len(request.texts), len(request.documents), len(gains)
+    # A variable for each pair, then one for each document's load.
+    each_pair, each_document = np.arange(pairs), np.arange(documents)
+    sums = sparse.csc_array(
+        (
+            np.repeat([1.0, -1.0], [2 * pairs, documents]),
+            (
+                np.concatenate([rows, texts + columns, texts + each_document]),
+                np.concatenate([each_pair, each_pair, pairs + each_document]),
+            ),
+        )
+    )
+    # SciPy takes no starting point, but costs less the last prices have the same optimum, and let
+    # the dual simplex go on from those prices. They are magnified because HiGHS perturbs each by
+    # about a millionth, which would swamp the differences between documents that are near-copies.
+    costs = np.append(start.texts[rows] + start.documents[columns] - gains, -start.documents)
+    lowest = np.append(np.zeros(pairs), request.min_loads)
+    result = linprog(
+        _MAGNIFIED * costs,
+        A_eq=sums,
+        b_eq=np.repeat([request.per_text, 0], [texts, documents]),
+        bounds=np.column_stack([lowest, np.append(np.ones(pairs), request.capacities)]),
+        method="highs-ds",
+        options={"dual_feasibility_tolerance": _MAGNIFIED * _TOLERANCE, "presolve": False},
+    )
+    if not result.success:
+        raise RuntimeError(f"The solver failed on a request that can be met: {result.message}")
+    prices = np.concatenate(start) - result.eqlin.marginals / _MAGNIFIED
+    return result.x[:pairs] > 0.5, _Prices(prices[:texts], prices[texts:])

@@ -1,0 +1,27 @@
+"""Sentence encoders, and the cache of their vectors."""
+
+from gistmap.encoders.builtin import SENTIMENT
+from gistmap.encoders.choice import (
+    Resources,
+    choose_encoder,
+    is_none,
+    restore_encoder,
+    warn_if_unfit,
+)
+from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity, Role, as_vectors
+from gistmap.encoders.tokens import Tokens
+
+__all__ = [
+    "OWN_ENCODER",
+    "SENTIMENT",
+    "Encoder",
+    "EncoderIdentity",
+    "Resources",
+    "Role",
+    "Tokens",
+    "as_vectors",
+    "choose_encoder",
+    "is_none",
+    "restore_encoder",
+    "warn_if_unfit",
+]

@@ -1,0 +1,196 @@
+"""Texts in, unit vectors out, through the cache."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from gistmap.encoders.cache import MemoryCache, VectorCache
+from gistmap.encoders.tokens import Tokens
+from gistmap.encoders.transformer import Transformer
+from gistmap.errors import InputError
+from gistmap.feedback import stage
+from gistmap.numerics import Floats, Ints, blocks, unit_rows
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+# Each step ends in the cache, so this is the most that a killed run loses.
+_CHARACTERS_A_STEP = 150_000
+_TEXTS_A_LOOKUP = 2048
+
+# Some models take a prompt, which differs between the two sides of a search.
+Role = Literal["query", "passage"]
+Digest = Callable[[list[str], Tokens], list[bytes]]
+
+
+class EncoderIdentity(NamedTuple):
+    """All that decides a vector. It is saved with a model, and is part of the cache's key."""
+
+    name: str
+    revision: str
+    precision: str
+    # Format 1 has none of these. It had no prompts, and its length and pooling aren't known.
+    query_prompt: str = ""
+    passage_prompt: str = ""
+    max_tokens: int | None = None
+    pooling: str | None = None
+
+    def pack(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "revision": self.revision,
+            "precision": self.precision,
+            "prompts": {"query": self.query_prompt, "passage": self.passage_prompt},
+            "max_tokens": self.max_tokens,
+            "pooling": self.pooling,
+        }
+
+    @classmethod
+    def unpack(cls, data: Mapping[str, Any]) -> Self:
+        prompts = data.get("prompts", {"query": "", "passage": ""})
+        return cls(
+            data["name"],
+            data["revision"],
+            data["precision"],
+            prompts["query"],
+            prompts["passage"],
+            data.get("max_tokens"),
+            data.get("pooling"),
+        )
+
+
+OWN_ENCODER = EncoderIdentity("own", "", "")
+
+
+class Encoder:
+    def __init__(
+        self,
+        identity: EncoderIdentity,
+        compute: Callable[..., Any],
+        *,
+        multilingual: bool,
+        cache: VectorCache | None = None,
+    ) -> None:
+        self.identity = identity
+        self.multilingual = multilingual
+        self.has_tokens = isinstance(compute, Transformer)
+        self._compute = compute
+        self._cache = cache or MemoryCache()
+
+    def encode(self, texts: Sequence[str], what: str = "texts", *, role: Role = "query") -> Floats:
+        """One float32 row of length 1 for each text. Copies of a text are encoded once."""
+        return self._encode(texts, what, role, {})[0]
+
+    def encode_digests(
+        self, texts: Sequence[str], what: str, kind: str, digest: Digest, *, role: Role = "query"
+    ) -> tuple[Floats, list[bytes]]:
+        """The vectors of `encode`, and what `digest` makes of each text's token states.
+
+        The states are too large to keep, so it is the digests that are cached, under `kind`.
+        """
+        vectors, entries, rows = self._encode(texts, what, role, {kind: digest})
+        return vectors, [entries[row] for row in rows]
+
+    def encode_tokens(self, texts: Sequence[str], *, role: Role = "query") -> tuple[Floats, Tokens]:
+        """The vectors and the states of a few texts' own tokens, without the cache."""
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        output, tokens = self._compute.with_tokens(texts, self._prompt(role))
+        return as_vectors(output, len(texts), "The encoder's output"), tokens
+
+    def token_counts(self, texts: Sequence[str]) -> "sparse.csr_array":
+        """Texts × token ids, as wide as the largest id needs."""
+        from scipy import sparse
+
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        ids = self._compute.token_ids(texts)
+        flat, starts = np.fromiter(chain(*ids), np.int32), np.cumsum([0, *map(len, ids)])
+        shape = len(texts), flat.max(initial=0) + 1
+        counts = sparse.csr_array((np.ones(len(flat), np.float32), flat, starts), shape)
+        counts.sum_duplicates()
+        return counts
+
+    def encode_lone_tokens(self, ids: Ints) -> Floats:
+        """A unit vector for each token by itself, without the cache."""
+        assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
+        return unit_rows(self._compute.lone_tokens(ids, self._prompt("query")))
+
+    def _prompt(self, role: Role) -> str:
+        return self.identity.query_prompt if role == "query" else self.identity.passage_prompt
+
+    def _encode(
+        self, texts: Sequence[str], what: str, role: Role, digests: Mapping[str, Digest]
+    ) -> tuple[Floats, list[bytes], list[int]]:
+        """The vectors, the distinct texts' digests, and each text's row among those."""
+        numbers: dict[str, int] = {}
+        rows = [numbers.setdefault(text, len(numbers)) for text in texts]
+        distinct = list(numbers) or [""]
+        vectors: Floats | None = None
+        entries: list[bytes] = []
+        with stage(f"Encoding {what}", len(distinct)) as advance:
+            for part in blocks(len(distinct), _TEXTS_A_LOOKUP):
+                packed, *others = self._entries(distinct[part], role, digests, advance)
+                found = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), -1)
+                if vectors is None:
+                    vectors = np.empty((len(distinct), found.shape[1]), np.float32)
+                vectors[part] = found
+                entries.extend(chain(*others))
+        assert vectors is not None
+        return vectors if len(rows) == len(distinct) else vectors[rows], entries, rows
+
+    def _entries(
+        self,
+        texts: list[str],
+        role: Role,
+        digests: Mapping[str, Digest],
+        advance: Callable[[int], object],
+    ) -> list[list[bytes]]:
+        """Each kind's entry for each text: from the cache, or else computed and put there."""
+        kinds = [f"{kind} {self._prompt(role)}" for kind in ("vector", *digests)]
+        found = [self._cache.read(kind, texts) for kind in kinds]
+        missing = set().union(*(range(len(texts)) - held.keys() for held in found))
+        advance(len(texts) - len(missing))
+        for positions in _steps(texts, sorted(missing)):
+            batch = [texts[each] for each in positions]
+            computed = self._compute_entries(batch, role, digests)
+            for kind, held, entries in zip(kinds, found, computed, strict=True):
+                self._cache.write(kind, dict(zip(batch, entries, strict=True)))
+                held.update(zip(positions, entries, strict=True))
+            advance(len(batch))
+        return [[held[each] for each in range(len(texts))] for held in found]
+
+    def _compute_entries(
+        self, texts: list[str], role: Role, digests: Mapping[str, Digest]
+    ) -> list[list[bytes]]:
+        if digests:
+            vectors, tokens = self.encode_tokens(texts, role=role)
+            others = [digest(texts, tokens) for digest in digests.values()]
+        else:
+            prompt, others = self._prompt(role), []
+            output = self._compute(texts, prompt) if prompt else self._compute(texts)
+            vectors = as_vectors(output, len(texts), "The encoder's output")
+        return [[vector.tobytes() for vector in vectors.astype("<f4")], *others]
+
+
+def _steps(texts: list[str], positions: list[int]) -> Iterator[list[int]]:
+    # Texts of like lengths fill each other's batches.
+    ordered = np.array(sorted(positions, key=lambda each: len(texts[each])), int)
+    steps = np.cumsum([len(texts[each]) for each in ordered]) // _CHARACTERS_A_STEP
+    return (ordered[steps == step].tolist() for step in np.unique(steps))
+
+
+def as_vectors(vectors: Any, count: int, name: str = "vectors") -> Floats:
+    """Check vectors from outside, and return them as a copy with float32 rows of length 1."""
+    try:
+        array = np.asarray(vectors.toarray() if hasattr(vectors, "toarray") else vectors, "float32")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers, with one row a text.") from None
+    if array.ndim != 2 or len(array) != count or array.shape[1] == 0:
+        raise InputError(
+            f"{name} must have one row for each text ({count:,}), not the shape {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        row = np.flatnonzero(~np.isfinite(array).all(axis=1))[0]
+        raise InputError(f"{name} holds NaN or infinity, first in row {row}. Replace those values.")
+    return unit_rows(np.ascontiguousarray(array))

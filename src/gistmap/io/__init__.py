@@ -1,0 +1,55 @@
+"""Read tables and documents as people save them, and write results safely."""
+
+from gistmap.io.documents.document import Document, DocumentList, Part
+from gistmap.io.documents.html import html_text
+from gistmap.io.documents.markdown import markdown_text
+from gistmap.io.documents.reading import read_documents
+from gistmap.io.output.folders import check_output_file, check_output_folder, output_folder
+from gistmap.io.output.writing import (
+    FORMATS,
+    check_fits,
+    table_format,
+    table_names,
+    table_writer,
+    write_table,
+    write_tables,
+)
+from gistmap.io.source import not_found
+from gistmap.io.tables.constraints import read_capacities, read_conflicts
+from gistmap.io.tables.dates import parse_dates
+from gistmap.io.tables.frames import DataFrame
+from gistmap.io.tables.options import TableOptions
+from gistmap.io.tables.reading import read_table
+from gistmap.io.tables.table import TableFile
+from gistmap.io.tables.texts import TextFile, read_chunks, read_texts, with_results
+
+__all__ = [
+    "FORMATS",
+    "DataFrame",
+    "Document",
+    "DocumentList",
+    "Part",
+    "TableFile",
+    "TableOptions",
+    "TextFile",
+    "check_fits",
+    "check_output_file",
+    "check_output_folder",
+    "html_text",
+    "markdown_text",
+    "not_found",
+    "output_folder",
+    "parse_dates",
+    "read_capacities",
+    "read_chunks",
+    "read_conflicts",
+    "read_documents",
+    "read_table",
+    "read_texts",
+    "table_format",
+    "table_names",
+    "table_writer",
+    "with_results",
+    "write_table",
+    "write_tables",
+]

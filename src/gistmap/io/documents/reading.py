@@ -1,0 +1,164 @@
+"""Read documents from a folder, a single file or a table."""
+
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from gistmap.errors import InputError, listing
+from gistmap.feedback import inform, stage, warn
+from gistmap.io.charsets import Decoder, display_name
+from gistmap.io.documents import folder
+from gistmap.io.documents.builder import Unreadable, check_length
+from gistmap.io.documents.document import Document, DocumentList
+from gistmap.io.documents.markdown import read_markdown
+from gistmap.io.documents.pdf.reading import read_pdf
+from gistmap.io.documents.plain import read_plain
+from gistmap.io.documents.rows import read_records, read_rows
+from gistmap.io.documents.rst import is_rst, read_rst
+from gistmap.io.documents.webpages import WebPage, article, read_page, site_template
+from gistmap.io.documents.word import read_word
+from gistmap.io.source import as_path, not_found, printable
+from gistmap.io.tables.frames import DataFrame
+from gistmap.io.tables.options import HeaderOption, ReadRequest, as_flags, as_list
+
+
+def read_documents(
+    source: str | Path | DataFrame,
+    *,
+    column: str | Sequence[str] | None = None,
+    id: str | None = None,
+    by_folder: bool = False,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: HeaderOption = "auto",
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+) -> list[Document]:
+    """Read a folder of .txt, .md, .mdx, .rst, .html, .docx and .pdf files, one file, or a table.
+
+    A file's id is its path in the folder. With `by_folder`, each subfolder is one document.
+    `include` and `exclude` choose among the files by globs, as in .gitignore. Files that can't be
+    read are named in a warning. A table, or a pandas or Polars data frame, has one document a row,
+    and takes the other options as `read_texts` does.
+    """
+    path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
+    if path and not path.exists():
+        raise not_found(path)
+    flags = as_flags({"--doc-column": column, "--doc-id": id, "--by-folder": by_folder})
+    flags += as_flags({"--include": include, "--exclude": exclude})
+    skipped = folder.Skipped()
+    if path and path.is_dir():
+        files = folder.find_files(path, as_list(include), as_list(exclude), skipped)
+    else:
+        name = path or "a table"
+        if by_folder:
+            raise InputError(f"--by-folder needs a folder with subfolders, and {name} isn't one.")
+        if include or exclude:
+            warn(f"--include and --exclude choose among a folder's files, and {name} isn't one.")
+        if not path or path.suffix.lower() not in folder.SUFFIXES or column:
+            request = ReadRequest(sheet, encoding, separator, header)
+            return DocumentList(read_rows(source, column, id, request), path, flags)
+        files = [(folder.file_id(path.name), path)]
+    records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
+    if records:
+        inform(f"Each file of records is one document: {listing(records, 3)}.")
+    if id or (column and not records):
+        warn(f"{source} isn't a table, so --doc-column and --doc-id have no effect.")
+    documents = _FileReader(as_list(column), encoding, skipped).documents(files)
+    if not documents:
+        lines = skipped.lines()
+        found = f"Skipped {'; '.join(lines)}." if lines else f"Put {folder.KINDS} files in it."
+        if not lines and (include or exclude):
+            found = "Check --include and --exclude."
+        raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
+    skipped.report(path, len(documents))
+    return DocumentList(_by_folder(documents) if by_folder else documents, path, flags)
+
+
+class _FileReader:
+    def __init__(self, column: list[str], encoding: str | None, skipped: folder.Skipped) -> None:
+        Decoder("", encoding)  # An unknown encoding is the caller's error, not each file's.
+        self._column, self._encoding, self._skipped = column, encoding, skipped
+        self._guessed: dict[str, list[str]] = defaultdict(list)
+
+    def documents(self, files: list[tuple[str, Path]]) -> list[Document]:
+        found = []
+        with stage("Reading documents", len(files)) as advance:
+            for name, file in files:
+                try:
+                    found.append(self._read(name, file))
+                except Unreadable as reason:
+                    self._skipped.add(name, str(reason))
+                except OSError as error:
+                    self._skipped.add(name, error)
+                except Warning:
+                    raise  # The caller has asked that warnings be errors.
+                # Whatever a parser makes of one strange file, the others are still read.
+                except Exception as error:
+                    self._skipped.add(name, f"damaged: {type(error).__name__}")
+                advance(1)
+        for guess, names in self._guessed.items():
+            inform(f"Read as {display_name(guess)}: {listing(names)} (--encoding overrides this).")
+        site = site_template([each for each in found if isinstance(each, WebPage)])
+        if site.paragraphs:
+            examples = listing((text[:40] for text in sorted(site.paragraphs)), 3)
+            inform(f"Left out what most web pages repeat around their articles: {examples}.")
+        return [article(each, site) if isinstance(each, WebPage) else each for each in found]
+
+    def _read(self, name: str, path: Path) -> Document | WebPage:
+        suffix = path.suffix.lower()
+        if not path.stat().st_size:
+            raise Unreadable("empty")
+        if suffix in folder.HTML:
+            return read_page(name, self._decoded(name, path))
+        if suffix == ".pdf":
+            document = read_pdf(name, path)
+        elif suffix == ".docx":
+            document = read_word(name, path)
+        elif suffix in folder.RECORDS:
+            document = read_records(name, path, self._column, self._encoding)
+        elif suffix in folder.MARKDOWN:
+            document = read_markdown(name, self._decoded(name, path))
+        else:
+            text = self._decoded(name, path)
+            document = (read_rst if suffix == ".rst" or is_rst(text) else read_plain)(name, text)
+        if not document.text.strip():
+            raise Unreadable("empty")
+        return document
+
+    def _decoded(self, name: str, path: Path) -> str:
+        check_length(path.stat().st_size // 4)
+        decoder = Decoder(name, self._encoding)
+        try:
+            text = decoder.text(io.BytesIO(path.read_bytes()))
+        except InputError as error:
+            raise Unreadable(
+                f"not {self._encoding} text" if self._encoding else "not text"
+            ) from error
+        check_length(len(text))
+        if decoder.guess:
+            self._guessed[decoder.guess].append(name)
+        decoder.warn_of_loss()
+        return text
+
+
+def _by_folder(documents: list[Document]) -> list[Document]:
+    groups: dict[str, list[Document]] = defaultdict(list)
+    for document in documents:
+        groups[document.id.partition("/")[0]].append(document)
+    if loose := [document.id for document in documents if "/" not in document.id]:
+        warn(
+            f"These files are in no subfolder, so each is a document of its own: {listing(loose)}."
+        )
+    return [_joined(name, files) for name, files in groups.items()]
+
+
+def _joined(name: str, files: list[Document]) -> Document:
+    parts, start = [], 0
+    for file in files:
+        parts += [part._replace(start=start + part.start) for part in file.parts]
+        start += len(file.text) + 1
+    return Document(name, "\n".join(file.text for file in files), None, tuple(parts))

@@ -1,0 +1,83 @@
+"""Documents from a table: one for each row, or one of all its rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gistmap.errors import InputError, listing
+from gistmap.feedback import count_of, inform, warn
+from gistmap.io.documents.builder import Block, Unreadable, document_of
+from gistmap.io.documents.document import Document
+from gistmap.io.documents.html import html_blocks
+from gistmap.io.tables.cells import share
+from gistmap.io.tables.columns import free_text_columns, title_column
+from gistmap.io.tables.frames import DataFrame
+from gistmap.io.tables.options import ReadRequest
+from gistmap.io.tables.reading import read_whole
+from gistmap.io.tables.texts import text_files
+
+_TAG = re.compile(r"</(p|div|li|h[1-6]|table|ac:[\w-]+)>|<br ?/?>")
+
+
+def read_rows(
+    source: str | Path | DataFrame,
+    column: str | Sequence[str] | None,
+    id: str | None,
+    request: ReadRequest,
+) -> list[Document]:
+    table = next(text_files(source, None, column, id, request, of_documents=True))
+    titled = title_column(table)
+    has_titles = titled is not None and table.text_columns != [titled]
+    titles = table.joined([titled]) if titled and has_titles else [""] * len(table.texts)
+    documents = [
+        Document(doc_id, text, title.strip() or None)
+        for doc_id, text, title in zip(table.ids, table.texts, titles, strict=True)
+    ]
+    # Help centres export their articles as a table with a column of HTML.
+    is_html = share(_TAG.search(text) for text in table.texts if text) > 0.5
+    marked = [_is_html(text, is_html) for text in table.texts]
+    if any(marked):
+        inform(f"{table.name}: leaving out the HTML markup of {count_of(sum(marked), 'document')}.")
+        documents = [
+            _from_html(it) if html else it for it, html in zip(documents, marked, strict=True)
+        ]
+    empty = [document.id for document in documents if not document.text.strip()]
+    if len(empty) == len(documents):
+        raise InputError(f"Every document in {table.name} is empty. Check --doc-column.")
+    if empty:
+        warn(f"Skipped {count_of(len(empty), 'empty row')} of {table.name}: {listing(empty, 50)}.")
+    return [document for document in documents if document.text.strip()]
+
+
+def read_records(name: str, path: Path, column: Sequence[str], encoding: str | None) -> Document:
+    """One document of a file's records, such as a reviewer's papers. Their titles are headings."""
+    try:
+        table = read_whole(path, ReadRequest(encoding=encoding))
+        if not table.frame.height:
+            raise InputError("empty")
+        named = [each for wanted in column for each in table.find(wanted)]
+    except InputError as error:
+        raise Unreadable(str(error).rstrip(".")) from error
+    titled = title_column(table)
+    columns = [each for each in named or free_text_columns(table) if each != titled]
+    titles, texts = (
+        table.joined(names) if names else [""] * table.frame.height
+        for names in ([titled] if titled else [], columns)
+    )
+    blocks = []
+    for title, text, line in zip(titles, texts, table.lines, strict=True):
+        blocks.append(Block(title, 2, line=line if table.unit == "line" else None))
+        blocks += html_blocks(text) if _is_html(text) else [Block(text)]
+    document = document_of(name, blocks)
+    return document if table.frame.height == 1 else replace(document, title=None)
+
+
+def _is_html(text: str, most_are: bool = False) -> bool:
+    """An article may quote a tag, so alone it counts as HTML only if it starts with one."""
+    return bool(_TAG.search(text)) and (most_are or text.lstrip().startswith("<"))
+
+
+def _from_html(document: Document) -> Document:
+    read = document_of(None, html_blocks(document.text))
+    return replace(read, id=document.id, title=document.title or read.title)

@@ -1,0 +1,110 @@
+"""A table as it was read from a file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import Any, Self
+
+import polars as pl
+
+from gistmap.errors import InputError, listing
+from gistmap.io.tables.names import as_written, folded, matching, without_mark
+from gistmap.io.tables.rich_text import plain_cells
+
+LIST_SEPARATOR = "; "
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """Every row and column of a file.
+
+    Cells of delimited text and of workbooks are strings, and null where empty. `lines` holds the
+    number of each row's line (or other `unit`) in the file, and `aliases` other names for columns.
+    """
+
+    name: str
+    frame: pl.DataFrame
+    lines: pl.Series = field(repr=False)
+    unit: str = "line"
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+
+    def has(self, name: str) -> bool:
+        return bool(matching(name, self.frame.columns, self.aliases))
+
+    def find(self, name: str) -> list[str]:
+        """The frame's name for a column, whatever its case and spacing; several if it repeats.
+
+        A survey question's wording finds its column too, and so does a position from 1.
+        """
+        columns = self.frame.columns
+        found = matching(name, columns, self.aliases)
+        if len({as_written(each) for each in found}) > 1:
+            raise InputError(
+                f"{name!r} fits several columns of {self.name}: "
+                f"{listing(map(without_mark, found), 10)}. Name one of them."
+            )
+        if not found and name.isdecimal() and 1 <= int(name) <= len(columns):
+            return [columns[int(name) - 1]]
+        if not found:
+            raise self._no_column(name)
+        return found
+
+    def column(self, name: str) -> list[str]:
+        """A column as text, with "" for an empty cell."""
+        return self.joined(self.find(name))
+
+    def joined(self, columns: Sequence[str]) -> list[str]:
+        """Each row's filled cells in these columns of the frame, with a line break between them."""
+        cells = [plain_cells(as_text(self.frame[name])) for name in columns]
+        if len(cells) > 1:
+            parts = pl.DataFrame({str(at): each.replace("", None) for at, each in enumerate(cells)})
+            cells = [parts.select(pl.concat_str(pl.all(), separator="\n", ignore_nulls=True))[:, 0]]
+        return (cells[0].fill_null("") if cells[0].has_nulls() else cells[0]).to_list()
+
+    def where(self, row: int) -> str:
+        """Where the frame's row stands in the file, for a message: "teams.csv, line 7"."""
+        return f"{self.name}, {self.unit} {self.lines[row]:,}"
+
+    def rows(self, start: int, stop: int | None = None) -> Self:
+        return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
+
+    def _no_column(self, name: str) -> InputError:
+        shown = [without_mark(each) for each in self.frame.columns]
+        spellings = [*shown, *(alias for each in self.aliases.values() for alias in each)]
+        known, key = {folded(each): each for each in spellings}, folded(name)
+        near = get_close_matches(key, known, 1) or [each for each in known if key in each]
+        hint = f" Did you mean {known[near[0]]!r}?" if near else ""
+        return InputError(
+            f"{self.name} has no column {name!r}.{hint} Its columns are {listing(shown, 20)}."
+        )
+
+
+def stacked(parts: Sequence[TableFile]) -> TableFile:
+    frame = pl.concat([part.frame for part in parts], rechunk=False)
+    return replace(parts[0], frame=frame, lines=pl.concat([part.lines for part in parts]))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """A column of any type as strings. Lists are joined, and other nested values become JSON."""
+    kind = cells.dtype
+    if kind == pl.String:
+        return cells
+    if isinstance(kind, pl.List) and not kind.inner.is_nested():
+        if kind.inner not in (pl.Binary, pl.Duration):
+            return cells.cast(pl.List(pl.String)).list.join(LIST_SEPARATOR)
+    elif kind.is_float():
+        return cells.fill_nan(None).cast(pl.String)
+    if kind.is_nested() or kind in (pl.Binary, pl.Duration, pl.Object):
+        return pl.Series(cells.name, [value_text(value) for value in cells.to_list()], pl.String)
+    return cells.cast(pl.String)
+
+
+def value_text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=value_text)
+    return str(value)

@@ -1,0 +1,1 @@
+"""The two papers' methods, as published: TSCTM and CGNet."""

@@ -1,0 +1,81 @@
+"""CGNet's score of one text against every document, and the reasons for it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gistmap.numerics import Floats, Ints, largest
+from gistmap.papers.cgnet.space import Bag, PhraseSpace, earnings
+from gistmap.retrieval.comparison import Comparison, Pair, Reason
+from gistmap.retrieval.shelf import Shelf
+
+
+class BagShelf:
+    """The documents, as bags. A passage's bag is made when it is first a candidate to quote."""
+
+    def __init__(self, shelf: Shelf, space: PhraseSpace, bags: Sequence[Bag]) -> None:
+        self.shelf, self.space, self.bags = shelf, space, bags
+        self._passage_bags: dict[int, Bag] = {}
+
+    def best_passage(self, document: int, earned: Floats) -> int | None:
+        """The passage whose items earned the most, given what each of the document's earned."""
+        by_item = np.zeros(len(self.space.directions))
+        by_item[self.bags[document].items] = earned
+        passages = range(*self.shelf.firsts[document : document + 2])
+        bags = map(self._bag, passages)
+        # A concept holds many phrases, so a passage that dwells on it beats one that touches it.
+        totals = np.array([by_item[bag.items] @ np.sqrt(bag.capacities) for bag in bags])
+        return passages[totals.argmax()] if totals.any() else None
+
+    def _bag(self, passage: int) -> Bag:
+        if passage not in self._passage_bags:
+            self._passage_bags[passage] = self.space.read(self.shelf.passages[passage])
+        return self._passage_bags[passage]
+
+
+class FlowComparison(Comparison):
+    """One text's Eq. 7 with each document, split into what its concepts and its phrases earn."""
+
+    def __init__(self, library: BagShelf, text: str) -> None:
+        self._library, self._text = library, text
+        self._bag = library.space.read(text)
+        self._cosines = library.space.directions[self._bag.items] @ library.space.directions.T
+        earned = np.array([self._earnings(bag).sum(axis=1) for bag in library.bags])
+        is_concept = self._bag.items < library.space.members.shape[1]
+        super().__init__(
+            {
+                "concepts": earned[:, is_concept].sum(axis=1),
+                "phrases": earned[:, ~is_concept].sum(axis=1),
+            }
+        )
+
+    def relevance(self, texts: Ints, documents: Ints) -> Floats:
+        """The share of the text that a document holds, with unknown phrases counting against it.
+
+        Ψ can't serve, since any two phrases have some cosine, and all of a text flows somewhere.
+        """
+        bag, bags = self._bag, self._library.bags
+        known = self._library.space.known_share(self._text)
+        shares = bag.capacities * known / (bag.capacities.sum() or 1)
+        return np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in documents])
+
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
+        return [self._reason(document, most) for document in documents.tolist()]
+
+    def _reason(self, document: int, most: int | None) -> Reason:
+        theirs, phrases = self._library.bags[document], self._library.space.phrases
+        earned = self._earnings(theirs)
+        rows, columns = np.nonzero(earned)
+        values = earned[rows, columns]
+        pairs = [
+            Pair(
+                phrases[self._bag.phrases[rows[each]]],
+                phrases[theirs.phrases[columns[each]]],
+                float(values[each]),
+            )
+            for each in largest(values, most or len(values))
+        ]
+        return Reason(pairs, self._library.best_passage(document, earned.sum(axis=0)))
+
+    def _earnings(self, theirs: Bag) -> Floats:
+        return earnings(self._cosines[:, theirs.items], self._bag, theirs)

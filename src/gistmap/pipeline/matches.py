@@ -1,0 +1,231 @@
+"""`find_matches` and its result, and the same job for an input too large to hold."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+import polars as pl
+
+from gistmap.errors import InputError, check_choice
+from gistmap.io import Document, TextFile, check_fits, table_writer
+from gistmap.numerics import blocks
+from gistmap.pipeline.parts import Sink
+from gistmap.pipeline.result import Output, Result
+from gistmap.pipeline.rows import Rows
+from gistmap.pipeline.streams import TextStream
+from gistmap.pipeline.tally import Tally
+from gistmap.report import Findings
+from gistmap.results import Table
+from gistmap.retrieval.default import DefaultIndex, build_index
+from gistmap.retrieval.ranking import (
+    EvidenceFormat,
+    best_matches,
+    document_table,
+    match_table,
+    plain_evidence,
+    rank_count,
+)
+from gistmap.retrieval.shelf import Documents, as_documents
+from gistmap.retrieval.state import Batch, Index
+from gistmap.settings import Settings, SettingsArguments
+from gistmap.text.inputs import Texts
+
+if TYPE_CHECKING:
+    from gistmap.papers.cgnet import CGNet
+    from gistmap.retrieval.matcher import Matcher
+
+    Shelved = Documents | Index | Matcher | CGNet
+
+_MATCHES_A_CHUNK = 100_000
+_SAMPLED_RANKS = 5
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Matches(Result):
+    """What `find_matches` found.
+
+    matches : the rows of `Matcher.match`.
+    documents : doc_id, title, and how many texts each is the best match of.
+    """
+
+    matches: Table
+    documents: Table
+
+    def _main(self) -> Table:
+        return self.matches
+
+    def _tables(self) -> dict[str, pl.DataFrame]:
+        return {"matches": self.matches.to_polars(), "documents": self.documents.to_polars()}
+
+
+def find_matches(
+    texts: Texts | TextFile,
+    documents: "Shelved",
+    *,
+    top: int | Literal["all"] = 5,
+    concepts: bool = False,
+    method: str = "default",
+    encoder: object = "auto",
+    language: str = "auto",
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    cache: bool = True,
+    device: str = "cpu",
+) -> Matches:
+    """Find each text's best documents, with the reasons, as the command `match` does.
+
+    `texts` are what `read_texts` returns, or a list or column of strings. `documents` are what
+    `Matcher.fit` takes, or a fitted matcher. `method` is "default" or "cgnet". `top`, `concepts`
+    and the other settings are `Matcher`'s.
+    """
+    settings = Settings(encoder, language, random_state, n_jobs, cache, device)
+    settings.warn_if_fixed_by(documents)
+    rows = Rows.of(texts)
+    ids = rows.ids
+    index, batch = index_of(documents, rows.texts, settings, method).fit_texts(rows.texts)
+    matches = best_matches(index, batch, top, _evidence_format(index, concepts))
+    tally = _tally(matches, rows.texts, 0, ids)
+    findings = _findings(index, tally, rows.name, settings.seed, batch)
+    assert findings.documents is not None
+    return Matches(
+        matches=Table(match_table(matches, ids, rows.texts), chart="score"),
+        documents=Table(findings.documents, chart="texts"),
+        _findings=findings,
+    )
+
+
+def stream_matches(
+    stream: TextStream,
+    documents: "Shelved",
+    output: Output,
+    settings: Settings,
+    *,
+    top: int | str,
+    concepts: bool,
+    method: str,
+) -> Tally:
+    """Write what `find_matches` would, while holding one chunk of the texts at a time."""
+    names = (["documents"], ["matches"]) if stream.parts else (["matches", "documents"], [])
+    output.check(*names)
+    # Repeated ids are refused before the documents are encoded.
+    stream.first.ids  # noqa: B018
+    head = stream.head()
+    index, batch = index_of(documents, head, settings, method).fit_texts(head)
+    _evidence_format(index, concepts)
+    work = partial(_match_chunks, top=top, concepts=concepts)
+    held: list[pl.DataFrame] = []
+
+    def hold(matches: pl.DataFrame) -> None:
+        held.append(matches)
+        check_fits(pl.concat(held), output.format)
+
+    with output.staging(*names) as folder:
+        if stream.parts:
+            tally = stream.run_parts(work, index, settings, folder / "matches", output.format)
+        elif output.format == "xlsx":
+            # A workbook's sheets are written together.
+            tally = work(index, stream.chunks(), hold, head=batch)
+        else:
+            with table_writer(folder / f"matches.{output.format}") as writer:
+                tally = work(index, stream.chunks(), writer.write, head=batch)
+        is_whole = not stream.parts and tally.statuses.total() == len(head)
+        findings = _findings(index, tally, stream.name, settings.seed, batch if is_whole else None)
+        assert findings.documents is not None
+        tables = {"matches": pl.concat(held)} if held else {}
+        output.fill(folder, tables | {"documents": findings.documents}, findings)
+    return tally
+
+
+def index_of(
+    documents: "Shelved", texts: list[str] | None, settings: Settings, method: str = "default"
+) -> Index:
+    """The index that the caller has, or a new one. The texts' language helps choose the encoder."""
+    check_choice("method", method, ("default", "cgnet"))
+    given = index_or_documents(documents)
+    if isinstance(given, Index):
+        if method == "cgnet" and isinstance(given, DefaultIndex):
+            raise InputError("That index is for the default method. Give the documents themselves.")
+        return given
+    if method == "default":
+        return build_index(given, texts, settings)
+    from gistmap.papers.cgnet import CGNet
+    from gistmap.retrieval.base import fitted_index
+
+    shared = {name: vars(settings)[name] for name in SettingsArguments.__annotations__}
+    return fitted_index(CGNet(**shared).fit(given, texts=texts))
+
+
+def index_or_documents(documents: "Shelved") -> Index | list[Document]:
+    if isinstance(documents, Index):
+        return documents
+    # Readers give lists, so the commands are spared importing scikit-learn.
+    if not isinstance(documents, list):
+        from gistmap.retrieval.base import BaseMatcher, fitted_index
+
+        if isinstance(documents, BaseMatcher):
+            return fitted_index(documents)
+    return as_documents(documents)
+
+
+def _evidence_format(index: Index, concepts: bool) -> EvidenceFormat:
+    if not concepts:
+        return plain_evidence
+    if not isinstance(index, DefaultIndex):
+        raise InputError("--concepts is for the default method. Leave it out.")
+    return index.concept_evidence
+
+
+def _match_chunks(
+    index: Index,
+    chunks: Iterable[TextFile],
+    write: Sink,
+    *,
+    top: int | str,
+    concepts: bool,
+    head: Batch | None = None,
+) -> Tally:
+    """`head` is the first chunk, which has been cleaned already."""
+    size, tally = 1 + _MATCHES_A_CHUNK // rank_count(top, index.shelf), Tally()
+    for chunk in chunks:
+        is_head = head is not None and len(head.of_row) == len(chunk.texts)
+        batch, head = head if head and is_head else index.read(chunk.texts), None
+        for part in blocks(len(chunk.texts), size):
+            matches = best_matches(index, batch.rows(part), top, _evidence_format(index, concepts))
+            write(match_table(matches, chunk.ids[part], chunk.texts[part]))
+            tally += _tally(matches, chunk.texts[part], chunk.start + part.start, chunk.ids[part])
+    return tally
+
+
+def _tally(matches: pl.DataFrame, texts: list[str], start: int, ids: list[str]) -> Tally:
+    best, position = matches.filter(rank=1), pl.col("position")
+    sample = matches.filter(pl.col("rank") <= _SAMPLED_RANKS).with_columns(
+        row=position + start,
+        text=pl.lit(pl.Series(texts, dtype=pl.String)).gather(position),
+        text_id=pl.lit(pl.Series(ids, dtype=pl.String)).gather(position),
+    )
+    answered = best.filter(pl.col("verdict") != "none")["doc_id"]
+    tally = Tally()
+    tally += Tally(Counter(best["verdict"]), Counter(answered), sample)
+    return tally
+
+
+def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch | None) -> Findings:
+    """`whole` holds all the texts, if they were few enough."""
+    assert tally.sample is not None
+    best = tally.sample.filter(rank=1)
+    texts = best["text"].to_list()
+    batch = whole._replace(of_row=whole.of_row[best["row"]]) if whole else index.read(texts)
+    return Findings(
+        kind="match",
+        source=source,
+        texts=texts,
+        ids=best["text_id"].to_list(),
+        language=index.language,
+        seed=seed,
+        total=tally.statuses.total(),
+        vectors=batch.row_vectors,
+        documents=document_table(index.shelf, tally.winners),
+        matches=tally.sample.with_columns(position=pl.col("row").rank("dense") - 1),
+    )

@@ -1,0 +1,163 @@
+"""The default method's index: the documents' words, and their passages' vectors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gistmap.encoders import Encoder, EncoderIdentity, choose_encoder, restore_encoder
+from gistmap.feedback import inform, stage, warn
+from gistmap.io import Document
+from gistmap.io.store import Saved
+from gistmap.numerics import blocks, map_threads, serial_blas
+from gistmap.retrieval.close_reading import CloseReading
+from gistmap.retrieval.comparison import Comparison
+from gistmap.retrieval.index import IndexedShelf, WordIndex
+from gistmap.retrieval.meaning import EncodedTexts, MeaningIndex
+from gistmap.retrieval.query import learn_damping, prepare
+from gistmap.retrieval.ranking import EvidenceFormat
+from gistmap.retrieval.scoring import DefaultComparison
+from gistmap.retrieval.shelf import Shelf
+from gistmap.retrieval.state import Batch, Index, R, saved_cleaner
+from gistmap.settings import Settings
+from gistmap.text.cleaning import Cleaner
+from gistmap.text.languages import choose_language, detect_language, language_name
+from gistmap.text.words import analyzer
+
+# Texts are compared a block at a time, and a block holds several arrays of texts × passages.
+_TEXTS_A_BLOCK = 256
+_CELLS_A_BLOCK = 2**19
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DefaultIndex(Index):
+    """`meaning` is None without an encoder. `damping` is as in `IndexedShelf`."""
+
+    words: WordIndex
+    meaning: MeaningIndex | None = None
+    damping: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        """What the encoder offers, which chooses the judgement's weights."""
+        return "words" if not self.encoder else "tokens" if self.encoder.has_tokens else "vectors"
+
+    @cached_property
+    def concept_evidence(self) -> EvidenceFormat:
+        # This brings in CGNet, which most runs never need.
+        from gistmap.retrieval.concept_evidence import ConceptEvidence
+
+        return ConceptEvidence(self._indexed, self.encoder, self.seed)
+
+    def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
+        damping = learn_damping(texts, analyzer(self.language))
+        return replace(self, cleaner=cleaner, damping=damping)
+
+    def encode(self, batch: Batch) -> Batch:
+        return batch._replace(encoded=self._encoded(batch, slice(0, len(batch.texts))))
+
+    def check_language(self, texts: list[str]) -> None:
+        if self.encoder and self.encoder.multilingual:
+            return
+        found = detect_language(texts[:: 1 + len(texts) // 50])
+        if found.multilingual and (self.encoder or found.code != self.language):
+            lack = "the encoder knows one language only" if self.encoder else "there is no encoder"
+            which = "aren't English" if found.code == "en" else f"are {language_name(found.code)}"
+            warn(
+                f"Many texts {which}, and {lack}. To match across languages, index the documents "
+                "again with --encoder multilingual."
+            )
+
+    def pack(self) -> Saved:
+        data = {
+            "language": self.language,
+            "random_state": self.seed,
+            "encoder": self.encoder and self.encoder.identity.pack(),
+            "cleaner": self.cleaner.pack(),
+            "damping": dict(self.damping),
+        }
+        meaning = self.meaning.arrays if self.meaning else {}
+        return Saved("Matcher", data, {**self.shelf.arrays, **self.words.arrays, **meaning})
+
+    @classmethod
+    def unpack(cls, saved: Saved, settings: Settings) -> "DefaultIndex":
+        data, shelf, encoder = saved.data, Shelf(saved.arrays), None
+        if data["encoder"]:
+            identity = EncoderIdentity.unpack(data["encoder"])
+            encoder = restore_encoder(identity, settings.encoder, settings.resources)
+        if "damping" not in data:
+            inform(
+                "This index is of format 1, so it is being brought up to date from its text. "
+                "To keep that, save it again: gistmap index OLD --out NEW."
+            )
+            return _index(shelf, data["language"], encoder, data["random_state"], settings.threads)
+        return cls(
+            shelf=shelf,
+            language=data["language"],
+            seed=data["random_state"],
+            threads=settings.threads,
+            cleaner=saved_cleaner(saved),
+            encoder=encoder,
+            words=WordIndex(saved.arrays),
+            meaning=MeaningIndex(saved.arrays) if encoder else None,
+            damping=data["damping"],
+        )
+
+    @property
+    def _indexed(self) -> IndexedShelf:
+        return IndexedShelf(self.shelf, self.words, analyzer(self.language), self.damping)
+
+    def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
+        if batch.encoded:
+            return batch.encoded.part(chunk)
+        if not (self.meaning and self.encoder and batch.vectors):
+            return None
+        encoded = self.meaning.encode(self.encoder, batch.texts[chunk], analyzer(self.language))
+        batch.vectors.hold(np.arange(chunk.start, chunk.stop), encoded.vectors)
+        return encoded
+
+    def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
+        indexed, texts, encoded = self._indexed, batch.texts[chunk], self._encoded(batch, chunk)
+
+        def compare(part: slice) -> R:
+            reading = None
+            if self.meaning and encoded:
+                reading = CloseReading(indexed, self.meaning, texts[part], encoded.part(part))
+            compared = DefaultComparison(indexed, prepare(texts[part], indexed), reading, self.kind)
+            return work(chunk.start + part.start, compared)
+
+        height = min(max(16, _CELLS_A_BLOCK // len(self.shelf.passages)), _TEXTS_A_BLOCK)
+        parts = blocks(len(texts), height)
+        with serial_blas():
+            return list(map_threads(compare, parts, min(len(parts), self.threads)))
+
+
+def build_index(
+    documents: Sequence[Document], texts: Sequence[str] | None, settings: Settings
+) -> DefaultIndex:
+    """The language of the `texts` that will be matched helps to choose the encoder."""
+    seed, threads = settings.seed, settings.threads
+    language = choose_language(settings.language, [each.text for each in documents], "documents")
+    multilingual = language.multilingual or bool(texts and detect_language(texts).multilingual)
+    encoder = choose_encoder(settings.encoder, multilingual, settings.resources)
+    return _index(Shelf.build(documents), language.code, encoder, seed, threads)
+
+
+def _index(
+    shelf: Shelf, language: str, encoder: Encoder | None, seed: int, threads: int
+) -> DefaultIndex:
+    with serial_blas():
+        with stage("Indexing"):
+            words = WordIndex.build(shelf, analyzer(language), seed, threads)
+        meaning = MeaningIndex.build(shelf, encoder, analyzer(language)) if encoder else None
+    return DefaultIndex(
+        shelf=shelf,
+        language=language,
+        seed=seed,
+        threads=threads,
+        encoder=encoder,
+        words=words,
+        meaning=meaning,
+    )

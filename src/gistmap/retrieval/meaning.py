@@ -1,0 +1,131 @@
+"""The index of meaning: all that the default score knows of the documents through the encoder."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gistmap.encoders import Encoder
+from gistmap.encoders.tokens import quantise_states
+from gistmap.io.store import Arrays
+from gistmap.numerics import Floats, Ints, by_blocks, read_only, unit_rows
+from gistmap.retrieval.digests import Digests, encode_digests
+from gistmap.retrieval.flow import starts_of
+from gistmap.retrieval.probes import Baseline, measure_baseline
+from gistmap.retrieval.shelf import Shelf
+from gistmap.text.words import Analyzer
+
+# The mean of a few passages is mostly their own content, and not what the shelf shares.
+_PRIOR_PASSAGES = 30
+
+
+class Directions(NamedTuple):
+    """Unit vectors in int8: row `r` is `codes[r] * scales[r]`. Their products are exact."""
+
+    codes: Ints
+    scales: Floats
+
+
+class EncodedTexts(NamedTuple):
+    """The encoder's `vectors`, and the texts' mean states without what the shelf shares."""
+
+    vectors: Floats
+    directions: Directions
+    digests: Digests
+
+    def part(self, texts: slice) -> "EncodedTexts":
+        directions = Directions(self.directions.codes[texts], self.directions.scales[texts])
+        return EncodedTexts(self.vectors[texts], directions, self.digests.part(texts))
+
+
+class MeaningIndex:
+    """All of it is arrays, so a saved index is used as it lies on disk.
+
+    vectors: the encoder's, for each passage under its title and heading.
+    shared: the direction of the passages' mean, which is the product's name and the house style.
+    sentences: passage `p` as a whole and then its sentences, from `sentence_starts[p]`.
+    headings: document `d`'s title and headings, from `heading_starts[d]`.
+    signs, words: passage `p`'s tokens as in `Digests`, from `token_starts[p]`.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = {name: each for name, each in arrays.items() if name.startswith("meaning.")}
+        own = {name.removeprefix("meaning."): read_only(each) for name, each in self.arrays.items()}
+        self.vectors: Floats = own["vectors"]
+        self.shared: Floats = own["shared"]
+        self.baseline = Baseline(own["centre"], *own["levels"].tolist())
+        self.sentences = Directions(own["sentence_codes"], own["sentence_scales"])
+        self.sentence_starts: Ints = own["sentence_starts"]
+        self.headings = Directions(own["heading_codes"], own["heading_scales"])
+        self.heading_starts: Ints = own["heading_starts"]
+        self.signs: Ints = own["signs"]
+        self.words: Ints = own["words"]
+        self.token_starts: Ints = own["token_starts"]
+
+    @classmethod
+    def build(cls, shelf: Shelf, encoder: Encoder, analyzer: Analyzer) -> Self:
+        baseline = measure_baseline(encoder)
+        passages = list(map(shelf.in_context, range(len(shelf.passages))))
+        vectors, read = _encode(encoder, passages, "passages", baseline, analyzer)
+        wholes = read.vectors[read.vector_starts[:-1]]
+        mean = unit_rows(wholes.astype(np.float32)).sum(axis=0)
+        shared = unit_rows(mean) * np.float32(
+            np.sqrt(len(wholes) / (len(wholes) + _PRIOR_PASSAGES))
+        )
+
+        by_document = list(map(shelf.headings, range(len(shelf))))
+        counts = np.array(list(map(len, by_document)))
+        written = [heading for headings in by_document for heading in headings]
+        _, named = _encode(encoder, written, "headings", baseline, analyzer)
+        # A document without a title is known by its opening.
+        headings = np.repeat(wholes[shelf.firsts[:-1]], np.maximum(counts, 1), axis=0)
+        headings[np.repeat(counts > 0, np.maximum(counts, 1))] = named.vectors[
+            named.vector_starts[:-1]
+        ]
+        arrays = {
+            "vectors": vectors,
+            "shared": shared,
+            "centre": baseline.centre,
+            "levels": np.array(baseline[1:]),
+            "sentence_starts": read.vector_starts,
+            "heading_starts": starts_of(np.maximum(counts, 1)),
+            "signs": read.signs,
+            "words": read.words,
+            "token_starts": read.token_starts,
+        }
+        for name, codes in (("sentence", read.vectors), ("heading", headings)):
+            arrays[f"{name}_codes"], arrays[f"{name}_scales"] = _without(shared, codes)
+        return cls({f"meaning.{name}": each for name, each in arrays.items()})
+
+    def encode(self, encoder: Encoder, texts: Sequence[str], analyzer: Analyzer) -> EncodedTexts:
+        vectors, read = encode_digests(
+            encoder, texts, "texts", "query", self.baseline.centre, analyzer
+        )
+        _zero_blanks(texts, vectors, read)
+        return EncodedTexts(vectors, _without(self.shared, read.vectors), read)
+
+
+def _encode(
+    encoder: Encoder, texts: list[str], what: str, baseline: Baseline, analyzer: Analyzer
+) -> tuple[Floats, Digests]:
+    vectors, digests = encode_digests(encoder, texts, what, "passage", baseline.centre, analyzer)
+    _zero_blanks(texts, vectors, digests)
+    return vectors, digests
+
+
+def _zero_blanks(texts: Sequence[str], vectors: Floats, digests: Digests) -> None:
+    """A blank text is close to nothing."""
+    blank = np.flatnonzero([not text for text in texts])
+    vectors[blank] = digests.vectors[digests.vector_starts[blank]] = 0
+
+
+def _without(shared: Floats, codes: Ints) -> Directions:
+    """Project the shared direction out."""
+
+    def projected(part: slice) -> Ints:
+        rows = codes[part].astype(np.float32)
+        return quantise_states(rows - (rows * shared).sum(axis=1, keepdims=True) * shared)[0]
+
+    found = by_blocks(projected, len(codes))
+    squares = by_blocks(lambda part: np.square(found[part], dtype=np.int32).sum(axis=1), len(codes))
+    return Directions(found, (1 / np.sqrt(np.maximum(squares, 1))).astype(np.float32))

@@ -1,0 +1,110 @@
+"""All that a fitted matcher knows, whichever its method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from gistmap.encoders import Encoder
+from gistmap.encoders.vectors import SomeVectors, TextVectors
+from gistmap.feedback import stage
+from gistmap.io.store import Saved
+from gistmap.numerics import Floats, Ints, blocks
+from gistmap.retrieval.comparison import Comparison
+from gistmap.retrieval.meaning import EncodedTexts
+from gistmap.retrieval.shelf import Shelf
+from gistmap.text.cleaning import Cleaner, CleanTexts
+
+R = TypeVar("R")
+_TEXTS_A_CHUNK = 2048
+# A stream shows no more than these before its first matches are due.
+ROWS_LEARNED_FROM = 50_000
+# Even "n/a" gets its rows of matches.
+PLAIN_CLEANER = Cleaner(keep_non_answers=True)
+
+
+class Batch(NamedTuple):
+    """Clean texts, ready to be compared. A row with a negative `of_row` gets no matches.
+
+    `encoded` keeps all that the encoder said of them, for a job that compares them twice.
+    """
+
+    texts: list[str]
+    of_row: Ints
+    vectors: TextVectors | None
+    encoded: EncodedTexts | None = None
+
+    def rows(self, part: slice) -> "Batch":
+        """Some of the rows, with their texts alone."""
+        positions, of_row = np.unique(self.of_row[part], return_inverse=True)
+        texts = [self.texts[each] for each in positions]
+        return Batch(texts, of_row, SomeVectors(self.vectors, positions) if self.vectors else None)
+
+    @property
+    def row_vectors(self) -> Callable[[list[int]], Floats] | None:
+        vectors = self.vectors
+        return (lambda rows: vectors[self.of_row[rows]]) if vectors else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Index(ABC):
+    """The documents on their shelf. A subclass says how texts compare with them."""
+
+    shelf: Shelf
+    language: str
+    seed: int
+    threads: int
+    cleaner: Cleaner = PLAIN_CLEANER
+    encoder: Encoder | None = None
+
+    def read(self, rows: list[str]) -> Batch:
+        self.check_language(rows)
+        return self.batch(self.cleaner.clean(rows).with_blank())
+
+    def batch(self, clean: CleanTexts, hold_all: bool = False) -> Batch:
+        vectors = TextVectors(clean.texts, self.encoder.encode, hold_all) if self.encoder else None
+        return Batch(*clean, vectors)
+
+    def fit_texts(self, rows: list[str]) -> tuple[Self, Batch]:
+        """Learn what a collection's texts share. From then on, its batches change nothing."""
+        self.check_language(rows)
+        cleaner, clean = PLAIN_CLEANER.fit(rows[:ROWS_LEARNED_FROM])
+        fitted = self.with_texts(cleaner, clean.texts)
+        if len(rows) > ROWS_LEARNED_FROM:
+            clean = cleaner.clean(rows)
+        return fitted, self.batch(clean.with_blank())
+
+    def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
+        """As `fit_texts`, for texts that this cleaner has cleaned."""
+        return replace(self, cleaner=cleaner)
+
+    def encode(self, batch: Batch) -> Batch:
+        return batch
+
+    def each(self, batch: Batch, work: Callable[[int, Comparison], R]) -> Iterator[R]:
+        """Compare the texts in blocks, and hand `work` each block's start and its comparison."""
+        # A text's result may be as long as the shelf.
+        size = int(np.clip(2**23 // len(self.shelf), 64, _TEXTS_A_CHUNK))
+        with stage("Matching", len(batch.texts)) as advance:
+            for chunk in blocks(len(batch.texts), size):
+                yield from self._compare(batch, chunk, work)
+                advance(chunk.stop - chunk.start)
+
+    @abstractmethod
+    def check_language(self, texts: list[str]) -> None:
+        """Warn if the index can't serve the texts' language."""
+
+    @abstractmethod
+    def pack(self) -> Saved: ...
+
+    @abstractmethod
+    def _compare(
+        self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]
+    ) -> list[R]: ...
+
+
+def saved_cleaner(saved: Saved) -> Cleaner:
+    """An index of format 1 has learned nothing about texts."""
+    return Cleaner.unpack(saved.data["cleaner"]) if "cleaner" in saved.data else PLAIN_CLEANER

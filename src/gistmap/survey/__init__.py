@@ -1,0 +1,1 @@
+"""What the topics say about the people who wrote: shares, ratings and tone."""
