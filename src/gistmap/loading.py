@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gistmap.errors import InputError
-from gistmap.io.store import read_saved, write_saved
+from gistmap.io.store import FORMAT, read_saved, write_saved
 from gistmap.settings import Settings
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ def load(
 def open_saved(path: str | Path, settings: Settings) -> Fitted:
     """The plain state, without an estimator. Only the code for its kind is imported."""
     with read_saved(path) as saved:
+        if saved.format < FORMAT:
+            from gistmap.migration import migrated
+
+            saved = migrated(saved, settings)
         if saved.kind in ("TopicModel", "TSCTM"):
             from gistmap.topics.fitted import Fit
             from gistmap.topics.saving import restore_state

@@ -9,10 +9,9 @@ import pytest
 import gistmap
 from gistmap.encoders.choice import ENGLISH
 from gistmap.encoders.sources import locate
-from gistmap.io.store import FORMAT
 
 HERE = Path(__file__).parent
-FORMATS = range(1, FORMAT + 1)
+FORMATS = (1, 2)
 EXPECTED = {
     (number, name): expected
     for number in FORMATS

@@ -20,8 +20,7 @@ from gistmap.io.output.atomic import move_all, recover, scratch_folder, write_er
 from gistmap.io.source import as_path, not_found
 from gistmap.io.tensors import mapped, tensors_in
 
-# Format 2 only adds keys and arrays. Where one is read, its absence gives what format 1 meant.
-FORMAT = 2
+FORMAT = 3
 _HEADER = "gistmap.json"
 _ARRAYS = "arrays.safetensors"
 SAVED_FILES = (_ARRAYS, _HEADER)
@@ -38,6 +37,7 @@ class Saved(NamedTuple):
     kind: str
     data: dict[str, Any]
     arrays: Arrays
+    format: int = FORMAT
 
 
 def is_saved(path: str | Path) -> bool:
@@ -106,7 +106,7 @@ def read_saved(path: str | Path) -> Iterator[Saved]:
         kind, data, sums = header["kind"], header["data"], header["checksums"]
         if _data_checksum(kind, data) != sums["data"]:
             raise _broken(folder, "damaged", f"{_HEADER} doesn't match its checksum")
-        yield Saved(kind, data, _read_arrays(folder, sums))
+        yield Saved(kind, data, _read_arrays(folder, sums), header["format"])
     except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:

@@ -59,11 +59,7 @@ def restore_state(saved: Saved, settings: Settings) -> State:
         examples=data["examples"],
         wording=Wording.unpack(arrays),
     )
-    shared = {}
-    if "shared.rows" in arrays:
-        shared = dict(
-            zip(unpack_codes("shared", arrays), arrays["shared.rows"].tolist(), strict=True)
-        )
+    shared = dict(zip(unpack_codes("shared", arrays), arrays["shared.rows"].tolist(), strict=True))
     return State(
         kind=saved.kind,
         fitted_with=data["settings"],
@@ -76,7 +72,7 @@ def restore_state(saved: Saved, settings: Settings) -> State:
         moves=data["moves"],
         lessons=Lessons.unpack(arrays) if "lessons.rows" in arrays else None,
         shared=shared,
-        is_outdated=data.get("outdated", False),
+        is_outdated=data["outdated"],
     )
 
 
