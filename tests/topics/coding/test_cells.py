@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.topics.coding.cells import as_cells, read_codes
+from gistmap.topics.coding.cells import as_cells, code_key, read_coded, read_codes
 
 
 def test_separators_case_and_spacing_make_no_new_code():
@@ -23,8 +23,6 @@ def test_numbered_codes_survive_a_spreadsheet():
 def test_a_likely_misspelling_is_a_new_code_with_a_warning():
     with pytest.warns(GistmapWarning, match="'Availabilty'.*misspelling of 'Availability'"):
         assert read_codes(["Availabilty"], ["Availability"]).new == ["Availabilty"]
-    with pytest.warns(GistmapWarning, match="separate them"):
-        read_codes(["App, Price"], ["App", "Price"])
 
 
 @pytest.mark.filterwarnings("error")
@@ -50,3 +48,50 @@ def test_codes_come_as_strings_or_lists(codes):
 def test_other_shapes_are_refused(codes):
     with pytest.raises(InputError, match="codes"):
         as_cells(codes, 2)
+
+
+def test_unicode_forms_are_one_code():
+    assert code_key("Caf\u00e9") == code_key("Cafe\u0301") == code_key("ＣＡＦé")
+    assert read_coded({"c": ["Cafe\u0301|Caf\u00e9", "Ｃafé"]}, []) == [["Café"], ["Café"]]
+
+
+def test_uncoded_differs_from_no_code():
+    cells = ["App", "NA", "", "none", "No code", "None|App"]
+    assert read_coded({"c": cells}, []) == [["App"], None, None, [], [], ["App"]]
+    assert read_coded({"c": ["none", "na"]}, ["None", "NA"]) == [["None"], ["NA"]]
+
+
+def test_a_column_for_each_place():
+    columns = {"code1": ["App", "Price", "", "4"], "code2": ["price", "", "NA", "0"]}
+    assert read_coded(columns, []) == [["App", "Price"], ["Price"], None, ["4"]]
+
+
+def test_a_column_for_each_code():
+    columns = {"why/App": ["1", "1.0", "0", ""], "why/Price": ["1", "", "0", "NA"]}
+    assert read_coded(columns, []) == [["App", "Price"], ["App"], [], None]
+    numbered = {"Q5_1": ["x", ""], "Q5_2": ["", "x"]}
+    assert read_coded(numbered, ["App"], {"1": "App"}) == [["App"], ["Q5_2"]]
+    assert read_coded({"Price": ["1", "0", ""]}, []) == [["Price"], [], None]
+
+
+def test_zeros_down_the_whole_file_are_uncoded_rows():
+    columns = {"App": ["1", "0", "0", "0"], "Price": ["0", "1", "0", "0"]}
+    assert read_coded(columns, []) == [["App"], ["Price"], None, None]
+
+
+def test_commas_separate_codes_but_not_the_words_of_a_name():
+    cells = ["App", "Price", "App, Price", "Locks, keys", "Locks, keys, App", "Price, Maps"]
+    assert read_coded({"c": cells}, [])[2:] == [
+        ["App", "Price"],
+        ["Locks, keys"],
+        ["Locks, keys", "App"],
+        ["Price", "Maps"],
+    ]
+    assert read_coded({"c": ["Staff", "Staff, rude"]}, [])[1] == ["Staff, rude"]
+
+
+def test_a_codebooks_numbers_stand_for_its_names():
+    found = read_coded(
+        {"c": ["3,12", "12.0", "app"]}, ["App", "Price"], {"3": "App", "12": "Price"}
+    )
+    assert found == [["App", "Price"], ["Price"], ["App"]]

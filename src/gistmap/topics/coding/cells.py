@@ -1,8 +1,9 @@
-"""Read the codes that people wrote in a column."""
+"""Read the codes that people wrote in one column or several."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -11,19 +12,33 @@ import numpy as np
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.text.inputs import as_texts
-from gistmap.topics.coding.lessons import Codes
+
+NO_CODE = "no code"
 
 _MOST_CODES = 1000
 _SEVERAL = (list, tuple, set, np.ndarray)
-_SEPARATOR = re.compile(r"([|;\n])")
-_WHOLE = re.compile(r"(?<=\d)\.0$")
+_SEPARATOR = re.compile(r"([|;；\n])")
+_COMMA = re.compile(r"([,，、])")
+_WHOLE = re.compile(r"^(-?\d+)\.0$")
+_NO_CODE = frozenset({NO_CODE, "no codes", "none", "(none)", "(no code)"})
+# What R, pandas, Excel, SPSS and Qualtrics write for an empty cell.
+_MISSING = frozenset({"", "na", "n/a", "nan", "<na>", "#n/a", "null", "#null!", ".", "-", "-99"})
+_TICKED = frozenset({"1", "x", "yes", "y", "true", "checked", "selected"})
+_UNTICKED = frozenset({"0", "no", "n", "false", "unchecked", "not selected"})
+_MOST_WITHOUT_CODE = 0.2
 
 
 class CodedRows(NamedTuple):
     """Each row's codes, as positions among the known names followed by the `new` ones."""
 
-    codes: list[Codes]
+    codes: list[tuple[int, ...]]
     new: list[str]
+
+
+def code_key(name: str) -> str:
+    """Two names with one key are one code: case, spacing and Unicode form don't matter."""
+    plain = unicodedata.normalize("NFKC", name).replace("_", " ").replace("’", "'")
+    return _WHOLE.sub(r"\1", " ".join(plain.casefold().split()))
 
 
 def as_cells(codes: Iterable[Any], count: int) -> list[str]:
@@ -44,17 +59,28 @@ def as_cells(codes: Iterable[Any], count: int) -> list[str]:
     return cells
 
 
-def read_codes(cells: Sequence[str], known: Sequence[str]) -> CodedRows:
-    """Names are separated by `|`, `;` or line breaks. Case and spacing don't matter."""
-    numbers = {_key(name): number for number, name in enumerate(known)}
-    longest = max((len(_SEPARATOR.split(name)) for name in known), default=1)
-    names = {cell: _names(cell, numbers, longest) for cell in dict.fromkeys(cells)}
-    spellings = Counter(name for cell in cells for name in names[cell])
+def read_coded(
+    columns: Mapping[str, Sequence[str]],
+    known: Sequence[str],
+    aliases: Mapping[str, str] | None = None,
+) -> list[list[str] | None]:
+    """Each row's codes by name: None if it is uncoded, and [] if a person said that none fits.
+
+    A column holds names, or else ticks for the code that it is named after. Each code is spelt as
+    in `known`, or else as most rows spell it. `aliases` maps other ways to write a known code, such
+    as its number in a codebook, to its name.
+    """
+    spelt = {code_key(alias): name for alias, name in (aliases or {}).items()}
+    spelt |= {code_key(name): name for name in known}
+    if _are_ticks(columns, spelt):
+        rows = _ticked(columns, spelt)
+    else:
+        rows = _written(list(columns.values()), spelt)
+    spellings = Counter(name for row in rows for name in row or ())
     new: list[str] = []
-    # The commonest code comes first, in its commonest spelling.
-    for name, _ in sorted(spellings.items(), key=lambda item: (-item[1], item[0])):
-        if _key(name) not in numbers:
-            numbers[_key(name)] = len(known) + len(new)
+    for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
+        if code_key(name) not in spelt:
+            spelt[code_key(name)] = name
             new.append(name)
     if len(new) > _MOST_CODES:
         raise InputError(
@@ -62,36 +88,117 @@ def read_codes(cells: Sequence[str], known: Sequence[str]) -> CodedRows:
             f"{_MOST_CODES:,} can be learned. Check that --coded names the column of codes."
         )
     _announce(new, known, spellings)
-    codes = {
-        cell: tuple(dict.fromkeys(numbers[_key(name)] for name in found))
-        for cell, found in names.items()
+    names = {name: spelt[code_key(name)] for name in spellings}
+    return [row and list(dict.fromkeys(map(names.__getitem__, row))) for row in rows]
+
+
+def number_codes(rows: Sequence[Sequence[str] | None], known: Sequence[str]) -> CodedRows:
+    """Number the rows' codes. Of the new ones, the commonest comes first."""
+    numbers = {code_key(name): number for number, name in enumerate(known)}
+    counts = Counter(name for row in rows for name in row or ())
+    new: list[str] = []
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        if code_key(name) not in numbers:
+            numbers[code_key(name)] = len(known) + len(new)
+            new.append(name)
+    of_name = {name: numbers[code_key(name)] for name in counts}
+    return CodedRows(
+        [tuple(dict.fromkeys(map(of_name.__getitem__, row or ()))) for row in rows], new
+    )
+
+
+def read_codes(cells: Sequence[str], known: Sequence[str]) -> CodedRows:
+    return number_codes(read_coded({"codes": cells}, known), known)
+
+
+def _are_ticks(columns: Mapping[str, Sequence[str]], known: Container[str]) -> bool:
+    values = {code_key(cell) for cells in columns.values() for cell in set(cells)} - _MISSING
+    if len(columns) > 1:
+        return values <= _TICKED | _UNTICKED
+    # In a lone column, "yes" and "no" may well be the codes.
+    return values == {"0", "1"} and "1" not in known
+
+
+def _ticked(columns: Mapping[str, Sequence[str]], known: Container[str]) -> list[list[str] | None]:
+    # "theme/Price" and "theme/Staff" are "Price" and "Staff", but "Q5_1" says more than "1".
+    first, *others = columns
+    starts = [first[: mark.end()] for mark in re.finditer(r"[/:_.=-]", first) if others]
+    shared = max((s for s in starts if all(c.startswith(s) for c in others)), key=len, default="")
+    names = []
+    for column in columns:
+        short = column.removeprefix(shared).strip()
+        is_name = code_key(short) in known or any(map(str.isalpha, short))
+        names.append(short if is_name and code_key(column) not in known else column)
+    keys = {cell: code_key(cell) for cells in columns.values() for cell in set(cells)}
+    rows = [
+        None
+        if all(keys[cell] in _MISSING for cell in cells)
+        else [name for name, cell in zip(names, cells, strict=True) if keys[cell] in _TICKED]
+        for cells in zip(*columns.values(), strict=True)
+    ]
+    unticked = rows.count([])
+    if len(columns) > 1 and None not in rows and unticked > _MOST_WITHOUT_CODE * len(rows):
+        inform(
+            f"Taking the {count_of(unticked, 'row')} with 0 for every code as uncoded. If some "
+            "were read and fit no code, keep their zeros and leave the others blank."
+        )
+        return [row or None for row in rows]
+    return rows
+
+
+def _written(columns: list[Sequence[str]], known: Mapping[str, str]) -> list[list[str] | None]:
+    cells = dict.fromkeys(cell for column in columns for cell in column)
+    longest = max((len(_SEPARATOR.split(name)) for name in known), default=1)
+    pieces = {cell: _split(cell, _SEPARATOR, known, longest) for cell in cells}
+    parts = _at_commas({piece for each in pieces.values() for piece in each}, known)
+    # Beside a first code, a 0 fills the columns that a row doesn't need.
+    missing = (_MISSING | {"0"} if len(columns) > 1 else _MISSING) - known.keys()
+    names = {
+        cell: [name for piece in each for name in parts[piece] if code_key(name) not in missing]
+        for cell, each in pieces.items()
     }
-    return CodedRows([codes[cell] for cell in cells], new)
+    words = _NO_CODE - known.keys()
+    nothing = {name for each in names.values() for name in each if code_key(name) in words}
+    rows = ([name for cell in row for name in names[cell]] for row in zip(*columns, strict=True))
+    return [[name for name in row if name not in nothing] if row else None for row in rows]
 
 
-def _names(cell: str, known: dict[str, int], longest: int) -> list[str]:
-    """A known name stays whole, even if it holds a separator."""
-    pieces, names, start = _SEPARATOR.split(cell), [], 0
+def _at_commas(pieces: set[str], known: Mapping[str, str]) -> dict[str, list[str]]:
+    """A comma separates numbers, and names that also stand alone. Any other is part of a name."""
+    alone = {*known, *(code_key(piece) for piece in pieces if not _COMMA.search(piece))}
+    parts: dict[str, list[str]] = {}
+    partly: dict[str, list[str]] = {}
+    # A name with a comma in it must be known before the lists that hold it.
+    for piece in sorted(pieces, key=lambda piece: (len(piece), piece)):
+        names = _split(piece, _COMMA, alone, longest=9)
+        are_codes = [code_key(name) in alone or name.isdecimal() for name in names]
+        parts[piece] = names if all(are_codes) else [piece]
+        if not any(are_codes):
+            alone.add(code_key(piece))
+        elif not all(are_codes):
+            partly[piece] = names
+    # Where commas plainly separate codes, they also set off one that never stands alone.
+    return parts | partly if any(len(names) > 1 for names in parts.values()) else parts
+
+
+def _split(cell: str, separator: re.Pattern[str], known: Container[str], longest: int) -> list[str]:
+    """A known name stays whole, even if it holds a separator. `longest` counts its pieces."""
+    pieces, names, start = separator.split(cell), [], 0
     while start < len(pieces):
         spans = ("".join(pieces[start : start + size]) for size in range(longest, 1, -2))
-        name = next((span for span in spans if _key(span) in known), pieces[start])
-        start += len(_SEPARATOR.split(name)) + 1
+        name = next((span for span in spans if code_key(span) in known), pieces[start])
+        start += len(separator.split(name)) + 1
         # Spreadsheets and pandas can turn the code 3 into 3.0.
-        name = " ".join(name.split())
-        names.append(_WHOLE.sub("", name) if name.replace(".", "", 1).isdecimal() else name)
+        names.append(_WHOLE.sub(r"\1", " ".join(unicodedata.normalize("NFC", name).split())))
     return list(filter(None, names))
-
-
-def _key(name: str) -> str:
-    return " ".join(name.replace("_", " ").replace("’", "'").casefold().split())
 
 
 def _announce(new: list[str], known: Sequence[str], counts: Counter[str]) -> None:
     if known and new:
         inform(f"Adding {count_of(len(new), 'new code')}: {listing(new)}.")
-    others = {_key(name): name for name in known}
+    others = {code_key(name): name for name in known}
     for name in new:
-        key = _key(name)
+        key = code_key(name)
         # A slip of the keys is rare, and "Ward 11" is no slip for "Ward 12".
         is_rare = counts[name] <= max(2, counts.total() // 1000)
         near = get_close_matches(key, others, 1, 0.85) if known or is_rare else []
@@ -100,6 +207,4 @@ def _announce(new: list[str], known: Sequence[str], counts: Counter[str]) -> Non
                 f"{name!r} ({count_of(counts[name], 'row')}) becomes a code of its own. "
                 f"If it is a misspelling of {others[near[0]]!r}, correct it and run again."
             )
-        elif "," in key and all(_key(part) in others for part in key.split(",")):
-            warn(f"{name!r} becomes one code. To give several, separate them by | or ;.")
         others[key] = name
