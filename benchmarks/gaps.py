@@ -23,7 +23,7 @@ from benchmarks.matching import bm25
 from benchmarks.matching_sets import MatchSet
 from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
 from gistmap.retrieval.base import fitted_index
-from gistmap.retrieval.judgement import ANSWERED, WEIGHTS
+from gistmap.retrieval.calibration import ANSWERED, WEIGHTS
 
 LISTED = ("samsung-tv", "vira")
 
@@ -91,10 +91,10 @@ def hybrid_first(data: Path, name: str) -> float:
     each = read_help(data, name)
     titled = [f"{one.title}\n{one.text}" for one in each.corpus]
     index = fitted_index(gistmap.Matcher().fit(each.corpus))
-    cosines = index.encoder.encode(each.questions) @ index.meaning.vectors.T
+    cosines = index.encoder.encode(each.questions) @ index.dense.vectors.T
     scores = (
         bm25(MatchSet(name, each.questions, titled, None)),
-        np.maximum.reduceat(cosines, index.shelf.firsts[:-1], axis=1),
+        np.maximum.reduceat(cosines, index.corpus.firsts[:-1], axis=1),
     )
     best = sum(np.nan_to_num(zscore(found, axis=1)) for found in scores).argmax(axis=1)
     return np.mean([each.corpus[at].id in ids for at, ids in zip(best, each.answers, strict=True)])

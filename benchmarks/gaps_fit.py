@@ -18,7 +18,7 @@ from benchmarks.help_sets import NAMES, Case, read_help
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.gaps import coverage
 from gistmap.gaps.needs import NeedVectors
-from gistmap.retrieval import judgement
+from gistmap.retrieval import calibration
 from gistmap.retrieval.default import build_index
 from gistmap.settings import Settings
 
@@ -107,8 +107,8 @@ def fit(kind: str, seen: list[Observed]) -> list[dict[str, float]]:
     """A text's own weights, and then what its neighbours add to that."""
     zeros = [np.zeros(len(each.own.odds)) for each in seen]
     signals = [each.own.signals | {"bias": 1 + 0 * each.own.odds} for each in seen]
-    alone = regression(list(judgement.WEIGHTS[kind]), seen, signals, zeros)
-    odds = [judgement.log_odds(alone, each) for each in signals]
+    alone = regression(list(calibration.WEIGHTS[kind]), seen, signals, zeros)
+    odds = [calibration.log_odds(alone, each) for each in signals]
     pooled = [
         coverage.neighbour_signals(each.own._replace(odds=found), each.neighbours)
         for each, found in zip(seen, odds, strict=True)
@@ -118,7 +118,7 @@ def fit(kind: str, seen: list[Observed]) -> list[dict[str, float]]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--kinds", nargs="+", default=list(judgement.WEIGHTS))
+    arguments.add_argument("--kinds", nargs="+", default=list(calibration.WEIGHTS))
     options = arguments.parse_args()
     saved = json.loads(LEFT_OUT.read_text()) if LEFT_OUT.exists() else {}
     for kind in options.kinds:

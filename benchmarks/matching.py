@@ -32,8 +32,8 @@ def tf_idf(corpus: MatchSet) -> np.ndarray:
 def minilm(corpus: MatchSet) -> np.ndarray:
     """The mean of each document's three best cosines, on gistmap's passages and vectors."""
     index = fitted_index(Matcher().fit(corpus.documents))
-    cosines = index.encoder.encode(corpus.queries) @ index.meaning.vectors.T
-    by_document = np.split(cosines, index.shelf.firsts[1:-1], axis=1)
+    cosines = index.encoder.encode(corpus.queries) @ index.dense.vectors.T
+    by_document = np.split(cosines, index.corpus.firsts[1:-1], axis=1)
     return np.column_stack([np.sort(each)[:, -3:].mean(axis=1) for each in by_document])
 
 

@@ -99,7 +99,7 @@ def _print_stages(run):
 
 def encoding(options, folder):
     papers = read_set(options.data, "scisumm2018").documents[:60]
-    shelf = fitted_index(Matcher(encoder="none").fit(papers)).shelf
+    shelf = fitted_index(Matcher(encoder="none").fit(papers)).corpus
     inputs = {
         "banking77's questions": read_columns(options.data, "banking77")["text"],
         "Passages of papers": list(shelf.passages)[:PASSAGES],

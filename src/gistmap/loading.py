@@ -8,7 +8,7 @@ from gistmap.io.store import FORMAT, read_saved, write_saved
 from gistmap.settings import Settings
 
 if TYPE_CHECKING:
-    from gistmap.retrieval.state import Index
+    from gistmap.retrieval.index import Index
     from gistmap.topics.estimator import TopicEstimator
     from gistmap.topics.fitted import Fit
 

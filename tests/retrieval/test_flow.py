@@ -6,7 +6,7 @@ from gistmap import Matcher
 from gistmap.papers.cgnet.simplex import exact_flow
 from gistmap.retrieval.base import fitted_index
 from gistmap.retrieval.flow import as_edges, greedy_flow
-from gistmap.retrieval.index import IndexedShelf
+from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.postings import Postings
 from gistmap.retrieval.query import prepare
 from gistmap.text.words import analyzer
@@ -34,13 +34,13 @@ def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(
     texts, articles, monkeypatch
 ):
     # So small a corpus relates few terms, and only related terms compete for a capacity.
-    monkeypatch.setattr("gistmap.retrieval.related._LEAST_COSINE", 0.3)
+    monkeypatch.setattr("gistmap.retrieval.lsa._LEAST_COSINE", 0.3)
     index = fitted_index(
         Matcher(encoder="none").fit([*(each.text for each in articles), *texts])
-    ).words
+    ).lexical
     edges = prepare(
         [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)],
-        IndexedShelf(None, index, analyzer("en"), {}),
+        IndexedCorpus(None, index, analyzer("en"), {}),
     ).edges
     assert (edges.leaders >= 0).any(), "no two terms compete, so any order would be exact"
     starts, units, amounts = index.documents

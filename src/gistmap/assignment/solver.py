@@ -22,7 +22,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.results import Table
-from gistmap.retrieval.shelf import as_ids
+from gistmap.retrieval.corpus import as_ids
 from gistmap.text.inputs import series_index
 
 # On scores scaled to run from 0 to 1.

@@ -10,7 +10,7 @@ from gistmap.cli.inputs import documents_of, model_of, output_of, settings_of
 from gistmap.cli.topics import comparing_of, texts_of
 from gistmap.feedback import count_of
 from gistmap.pipeline.gaps import find_gaps
-from gistmap.retrieval.judgement import ANSWERED
+from gistmap.retrieval.calibration import ANSWERED
 
 
 def run(options: Namespace) -> None:

@@ -21,6 +21,6 @@ def run(options: Namespace) -> None:
     index = index_of(documents_of(options), None, Settings(**settings_of(options)), options.method)
     write_saved(options.out, index.pack())
     show_result(
-        f"Indexed {count_of(len(index.shelf), 'document')}. "
+        f"Indexed {count_of(len(index.corpus), 'document')}. "
         f"Give {options.out} as DOCS to match, assign or gaps."
     )

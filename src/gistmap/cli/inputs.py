@@ -11,7 +11,7 @@ from gistmap.io import Document, TableOptions, read_documents
 from gistmap.io.store import is_saved
 from gistmap.loading import open_saved
 from gistmap.pipeline.result import Output
-from gistmap.retrieval.state import Index
+from gistmap.retrieval.index import Index
 from gistmap.settings import Settings, SettingsArguments
 
 if TYPE_CHECKING:

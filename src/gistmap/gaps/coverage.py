@@ -10,12 +10,12 @@ import polars as pl
 from gistmap.feedback import stage
 from gistmap.gaps.needs import NeedVectors
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, serial_blas
-from gistmap.retrieval import judgement
+from gistmap.retrieval import calibration
 from gistmap.retrieval.comparison import Comparison
 from gistmap.retrieval.default import DefaultIndex
+from gistmap.retrieval.index import Batch
 from gistmap.retrieval.ranking import for_each_row, match_rows
 from gistmap.retrieval.scoring import DefaultComparison
-from gistmap.retrieval.state import Batch
 
 _RANKS = 3
 # So many of a text's scores are kept, to find the document that is nearest to a group of texts.
@@ -67,13 +67,13 @@ class OwnMatches(NamedTuple):
 
 
 def match_texts(index: DefaultIndex, batch: Batch) -> OwnMatches:
-    count = min(_RANKS, len(index.shelf))
+    count = min(_RANKS, len(index.corpus))
 
     def keep(_: int, compared: Comparison) -> OwnMatches:
         assert isinstance(compared, DefaultComparison)
-        leaders = compared.best(min(_KEPT_SCORES, len(index.shelf))).astype(np.int32)
+        leaders = compared.best(min(_KEPT_SCORES, len(index.corpus))).astype(np.int32)
         scores = np.take_along_axis(compared.scores, leaders, 1).astype(np.float32)
-        ranked = match_rows(index.shelf, compared, leaders[:, :count], count)
+        ranked = match_rows(index.corpus, compared, leaders[:, :count], count)
         return OwnMatches(compared.odds, compared.signals, leaders, scores, ranked)
 
     parts = list(index.each(batch, keep))
@@ -97,7 +97,7 @@ class Coverage:
 
     @cached_property
     def probability(self) -> Floats:
-        return judgement.probability(self._odds)
+        return calibration.probability(self._odds)
 
     @cached_property
     def copies(self) -> Ints:
@@ -108,10 +108,10 @@ class Coverage:
         """Each row's first matches, with the verdicts that go with its coverage."""
         ranked, count = self.own.ranked, self.own.ranks
         scores = ranked["score"].to_numpy().reshape(-1, count)
-        levels = judgement.verdict_levels(self._odds[:, None], scores, scores[:, :1])
+        levels = calibration.verdict_levels(self._odds[:, None], scores, scores[:, :1])
         # The page gives a text one verdict, so an unanswered text shows no weak match.
-        levels[self.probability < judgement.ANSWERED] = 0
-        ranked = ranked.with_columns(verdict=pl.Series(judgement.VERDICTS)[levels.ravel()])
+        levels[self.probability < calibration.ANSWERED] = 0
+        ranked = ranked.with_columns(verdict=pl.Series(calibration.VERDICTS)[levels.ravel()])
         return for_each_row([ranked], self.batch.of_row, count)
 
     @cached_property

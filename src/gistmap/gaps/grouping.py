@@ -17,7 +17,7 @@ from gistmap.numerics import (
     serial_blas,
     unit_rows,
 )
-from gistmap.retrieval.judgement import ANSWERED
+from gistmap.retrieval.calibration import ANSWERED
 
 # The mean cosine between two groups' texts from which they are one need.
 _SAME_NEED = 0.45

@@ -103,7 +103,7 @@ class MissingTerms:
         return dict(uses)
 
     def _passage_terms(self, document: int) -> list[set[str]]:
-        shelf = self._coverage.index.shelf
+        shelf = self._coverage.index.corpus
         passages = range(*shelf.firsts[document : document + 2])
         return [set(self._analyzer.terms(shelf.in_context(each))) for each in passages]
 

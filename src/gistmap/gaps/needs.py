@@ -8,7 +8,7 @@ import numpy as np
 from gistmap.encoders.vectors import TextVectors
 from gistmap.numerics import Floats, Ints, serial_blas, unit_rows
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.retrieval.state import Batch
+from gistmap.retrieval.index import Batch
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer
 from gistmap.topics.space import WordStatistics
@@ -37,8 +37,8 @@ class NeedVectors:
         self._count = len(batch.texts)
         mean = self._raw[sample].mean(axis=0)
         field = np.zeros_like(mean)
-        if index.meaning:
-            passages = index.meaning.vectors
+        if index.dense:
+            passages = index.dense.vectors
             field = unit_rows(passages[:: 1 + len(passages) // _SAMPLED_TEXTS].mean(axis=0))
         shared = (mean * field).sum() * field
         rest = min(float(np.linalg.norm(mean - shared)), _LONGEST_REST)

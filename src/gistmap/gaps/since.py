@@ -12,7 +12,7 @@ from gistmap.gaps.grouping import Gap
 from gistmap.io import FORMATS, read_table, table_names
 from gistmap.io.tables.table import LIST_SEPARATOR
 from gistmap.numerics import unit_rows
-from gistmap.retrieval.judgement import ANSWERED, probability
+from gistmap.retrieval.calibration import ANSWERED, probability
 
 _COLUMNS = ("title", "texts", "action", "passage", "examples")
 # Cosines between an earlier gap's examples and a gap of today.

@@ -8,7 +8,7 @@ from gistmap.gaps.grouping import Gap
 from gistmap.gaps.missing import MissingTerms
 from gistmap.gaps.nearest import nearest_place
 from gistmap.numerics import Ints, varied
-from gistmap.retrieval.judgement import ANSWERED
+from gistmap.retrieval.calibration import ANSWERED
 
 GAP_COLUMNS = pl.Schema(
     {
@@ -45,7 +45,7 @@ def gap_table(
                 "texts": gap.rows,
                 "certainty": round(gap.certainty, 2),
                 "action": "extend" if place.is_on_subject else "write",
-                "doc_id": coverage.index.shelf.ids[place.document],
+                "doc_id": coverage.index.corpus.ids[place.document],
                 "passage": place.passage,
                 "missing": missing.find(gap.members, place.document),
                 "examples": [" ".join(texts[each].split()) for each in examples],
@@ -87,7 +87,7 @@ def topic_columns(
         unanswered = texts[coverage.probability[texts] < ANSWERED]
         document = int(np.bincount(coverage.own.documents[texts]).argmax())
         terms = [] if verdict == "covered" else missing.find(np.unique(unanswered), document)
-        rows.append((mean, verdict, len(unanswered), coverage.index.shelf.ids[document], terms))
+        rows.append((mean, verdict, len(unanswered), coverage.index.corpus.ids[document], terms))
     kinds = pl.Float64, pl.String, pl.Int64, pl.String, pl.List(pl.String)
     names = "coverage", "verdict", "unanswered", "doc_id", "missing"
     return pl.DataFrame(rows, dict(zip(names, kinds, strict=True)), orient="row")

@@ -67,7 +67,7 @@ def find_assignments(
     rows = Rows.of(texts)
     capacity = read_capacities(capacity) if isinstance(capacity, str | Path) else capacity
     given, ids = index_or_documents(documents), rows.ids
-    doc_ids = [each.id for each in given] if isinstance(given, list) else given.shelf.ids
+    doc_ids = [each.id for each in given] if isinstance(given, list) else given.corpus.ids
     if isinstance(conflicts, str | Path):
         conflicts = read_conflicts(conflicts, set(ids), set(doc_ids))
         _warn_of_row_numbers(rows.file, {text for text, _ in conflicts})
@@ -85,11 +85,11 @@ def find_assignments(
         text_ids=ids,
         doc_ids=doc_ids,
     )
-    loads = document_table(index.shelf, Counter(pairs["doc_id"]))
-    chosen = pl.Series(map(index.shelf.position, pairs["doc_id"])).to_numpy()
+    loads = document_table(index.corpus, Counter(pairs["doc_id"]))
+    chosen = pl.Series(map(index.corpus.position, pairs["doc_id"])).to_numpy()
     texts_and_titles = {
         "text": [text for text in rows.texts for _ in range(per_text)],
-        "title": [index.shelf.title(each) for each in chosen.tolist()],
+        "title": [index.corpus.title(each) for each in chosen.tolist()],
     }
     added = pl.DataFrame(texts_and_titles, dict.fromkeys(texts_and_titles, pl.String))
     matches = given_matches(index, batch, chosen.reshape(-1, per_text))

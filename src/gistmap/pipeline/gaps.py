@@ -24,10 +24,10 @@ from gistmap.pipeline.matches import index_of, index_or_documents
 from gistmap.pipeline.rows import Rows
 from gistmap.pipeline.topics import TopicRun, Topics
 from gistmap.results import Table
+from gistmap.retrieval.calibration import ANSWERED
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.retrieval.judgement import ANSWERED
+from gistmap.retrieval.index import PLAIN_CLEANER
 from gistmap.retrieval.ranking import document_table
-from gistmap.retrieval.state import PLAIN_CLEANER
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
@@ -158,7 +158,7 @@ def _result(
     topics = _inserted(found.topics, "theme", by_topic)
     topics = topics.sort(-pl.col("unanswered"), "coverage", "topic", nulls_last=True)
     answering = Counter(texts.filter(pl.col("coverage") >= ANSWERED)["doc_id"])
-    documents = document_table(coverage.index.shelf, answering)
+    documents = document_table(coverage.index.corpus, answering)
     kept = {each.name: getattr(found, each.name) for each in fields(found)}
     kept["topics"] = Table(topics, chart="unanswered")
     kept["texts"] = Table(texts, index=fit.labelled and fit.labelled.index)

@@ -18,7 +18,9 @@ from gistmap.pipeline.streams import TextStream
 from gistmap.pipeline.tally import Tally
 from gistmap.report import Findings
 from gistmap.results import Table
+from gistmap.retrieval.corpus import Documents, as_documents
 from gistmap.retrieval.default import DefaultIndex, build_index
+from gistmap.retrieval.index import Batch, Index
 from gistmap.retrieval.ranking import (
     EvidenceFormat,
     best_matches,
@@ -27,8 +29,6 @@ from gistmap.retrieval.ranking import (
     plain_evidence,
     rank_count,
 )
-from gistmap.retrieval.shelf import Documents, as_documents
-from gistmap.retrieval.state import Batch, Index
 from gistmap.settings import Settings, SettingsArguments
 from gistmap.text.inputs import Texts
 
@@ -187,7 +187,7 @@ def _match_chunks(
     head: Batch | None = None,
 ) -> Tally:
     """`head` is the first chunk, which has been cleaned already."""
-    size, tally = 1 + _MATCHES_A_CHUNK // rank_count(top, index.shelf), Tally()
+    size, tally = 1 + _MATCHES_A_CHUNK // rank_count(top, index.corpus), Tally()
     for chunk in chunks:
         is_head = head is not None and len(head.of_row) == len(chunk.texts)
         batch, head = head if head and is_head else index.read(chunk.texts), None
@@ -226,6 +226,6 @@ def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch |
         seed=seed,
         total=tally.statuses.total(),
         vectors=batch.row_vectors,
-        documents=document_table(index.shelf, tally.winners),
+        documents=document_table(index.corpus, tally.winners),
         matches=tally.sample.with_columns(position=pl.col("row").rank("dense") - 1),
     )

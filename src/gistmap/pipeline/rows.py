@@ -11,7 +11,7 @@ from gistmap.feedback import count_of
 from gistmap.forks import check_fork
 from gistmap.io import TextFile, with_results
 from gistmap.io.tables.names import as_written
-from gistmap.retrieval.shelf import as_ids
+from gistmap.retrieval.corpus import as_ids
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 
 # The name of a file's column, or a value for each text.

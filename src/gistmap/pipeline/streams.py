@@ -15,7 +15,7 @@ from gistmap.loading import Fitted, save_fitted
 from gistmap.pipeline.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, part_chunks
 from gistmap.pipeline.scheduler import runner
 from gistmap.pipeline.tally import Tally
-from gistmap.retrieval.state import ROWS_LEARNED_FROM
+from gistmap.retrieval.index import ROWS_LEARNED_FROM
 from gistmap.settings import Settings
 
 

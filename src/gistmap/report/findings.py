@@ -215,7 +215,7 @@ class Findings:
     @cached_property
     def answered(self) -> pl.Series:
         """For gaps: whether each text is answered. Null where it was set aside."""
-        from gistmap.retrieval.judgement import ANSWERED
+        from gistmap.retrieval.calibration import ANSWERED
 
         assert self.labels is not None
         return (self.labels["coverage"].fill_nan(None) >= ANSWERED).alias("answered")

@@ -14,7 +14,9 @@ from gistmap.errors import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats
 from gistmap.results import ShownAsTable, Table
+from gistmap.retrieval.corpus import as_ids
 from gistmap.retrieval.explanation import Explanation
+from gistmap.retrieval.index import Index
 from gistmap.retrieval.ranking import (
     EvidenceFormat,
     best_matches,
@@ -23,8 +25,6 @@ from gistmap.retrieval.ranking import (
     plain_evidence,
     score_rows,
 )
-from gistmap.retrieval.shelf import as_ids
-from gistmap.retrieval.state import Index
 from gistmap.text.inputs import Texts, as_texts, series_index
 
 SomeIndex = TypeVar("SomeIndex", bound=Index)
@@ -49,16 +49,16 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
     @property
     def doc_ids_(self) -> list[str]:
         """The documents' ids, in the order of `score`'s columns."""
-        return self._learned.shelf.ids
+        return self._learned.corpus.ids
 
     @property
     def titles_(self) -> list[str | None]:
-        return [title or None for title in self._learned.shelf.titles]
+        return [title or None for title in self._learned.corpus.titles]
 
     @property
     def documents_(self) -> Sequence[str]:
         """The documents' texts, each read from the index when it is asked for."""
-        return self._learned.shelf
+        return self._learned.corpus
 
     def match(
         self, texts: Texts, top: int | Literal["all"] = 5, ids: Iterable[Any] | None = None
@@ -97,7 +97,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         write_saved(path, self._learned.pack())
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        return np.array(self._learned.shelf.ids, dtype=object)
+        return np.array(self._learned.corpus.ids, dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,7 +113,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         columns = {
             "doc_id": self.doc_ids_,
             "title": pl.Series(self.titles_, dtype=pl.String),
-            "passages": np.diff(self._learned.shelf.firsts),
+            "passages": np.diff(self._learned.corpus.firsts),
         }
         return Table(columns, chart="passages")
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, largest
-from gistmap.retrieval.judgement import VERDICTS
+from gistmap.retrieval.calibration import VERDICTS
 
-# Relevance runs from 0 to 1, and means the same for every text and every shelf.
+# Relevance runs from 0 to 1, and means the same for every text and every corpus.
 WEAK = 0.35
 STRONG = 0.6
 _QUICKER_SORTED_WHOLE = 100

@@ -1,4 +1,4 @@
-"""Group the words of a match's evidence by the concepts that CGNet's learner finds on the shelf."""
+"""Group the words of a match's evidence by the concepts that CGNet's learner finds."""
 
 from collections import defaultdict
 
@@ -9,7 +9,7 @@ from gistmap.encoders import Encoder
 from gistmap.numerics import Ints, group_members, largest, serial_blas, unit_rows
 from gistmap.papers.cgnet.concepts import Training, learn_concepts, prepared
 from gistmap.retrieval.comparison import Pair
-from gistmap.retrieval.index import IndexedShelf
+from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.ranking import plain_evidence
 
 _MOST_TERMS = 2500
@@ -22,20 +22,18 @@ _WORDS_A_NAME = 3
 class ConceptEvidence:
     """Writes evidence as "card/payment/bank: debit card, charged". Other words follow."""
 
-    def __init__(self, indexed: IndexedShelf, encoder: Encoder | None, seed: int) -> None:
+    def __init__(self, indexed: IndexedCorpus, encoder: Encoder | None, seed: int) -> None:
         self._analyzer = indexed.analyzer
         self._names: dict[str, str] = {}
         index = indexed.index
-        spread = np.where(index.theme_rows >= 0, np.diff(index.passages.starts), 0)
+        spread = np.where(index.lsa_rows >= 0, np.diff(index.passages.starts), 0)
         terms = largest(spread, min(_MOST_TERMS, int(np.count_nonzero(spread))))
         count = min(_MOST_CONCEPTS, len(terms) // _TERMS_A_CONCEPT)
         if count < 2:
             return
         words = [indexed.analyzer.fold(indexed.spelling(term)) for term in terms.tolist()]
         vectors = (
-            encoder.encode(words, "words")
-            if encoder
-            else index.theme_basis[index.theme_rows[terms]]
+            encoder.encode(words, "words") if encoder else index.lsa_basis[index.lsa_rows[terms]]
         )
         with serial_blas():
             training = Training(n_concepts=count, max_steps=_STEPS)
@@ -57,8 +55,8 @@ class ConceptEvidence:
         return [*(f"{name}: {', '.join(group)}" for name, group in groups.items()), *others]
 
 
-def _holdings(indexed: IndexedShelf, terms: Ints) -> sparse.csr_array:
+def _holdings(indexed: IndexedCorpus, terms: Ints) -> sparse.csr_array:
     """Windows × terms. A window is a small document, which keeps the learner's steps quick."""
-    starts, units, capacities = indexed.index.windows
+    starts, units, weights = indexed.index.windows
     shape = (indexed.index.first_windows[-1], len(starts) - 1)
-    return sparse.csc_array((capacities, units, starts), shape)[:, terms].tocsr()
+    return sparse.csc_array((weights, units, starts), shape)[:, terms].tocsr()

@@ -12,15 +12,15 @@ from gistmap.feedback import inform, stage, warn
 from gistmap.io import Document
 from gistmap.io.store import Saved
 from gistmap.numerics import blocks, map_threads, serial_blas
-from gistmap.retrieval.close_reading import CloseReading
 from gistmap.retrieval.comparison import Comparison
-from gistmap.retrieval.index import IndexedShelf, WordIndex
-from gistmap.retrieval.meaning import EncodedTexts, MeaningIndex
+from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.dense import DenseIndex, EncodedTexts
+from gistmap.retrieval.index import Batch, Index, R, saved_cleaner
+from gistmap.retrieval.lexical import IndexedCorpus, LexicalIndex
 from gistmap.retrieval.query import learn_damping, prepare
 from gistmap.retrieval.ranking import EvidenceFormat
+from gistmap.retrieval.reranker import Reranker
 from gistmap.retrieval.scoring import DefaultComparison
-from gistmap.retrieval.shelf import Shelf
-from gistmap.retrieval.state import Batch, Index, R, saved_cleaner
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
 from gistmap.text.languages import choose_language, detect_language, language_name
@@ -33,15 +33,15 @@ _CELLS_A_BLOCK = 2**19
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DefaultIndex(Index):
-    """`meaning` is None without an encoder. `damping` is as in `IndexedShelf`."""
+    """`dense` is None without an encoder. `damping` is as in `IndexedCorpus`."""
 
-    words: WordIndex
-    meaning: MeaningIndex | None = None
+    lexical: LexicalIndex
+    dense: DenseIndex | None = None
     damping: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
-        """What the encoder offers, which chooses the judgement's weights."""
+        """What the encoder offers, which chooses the calibration's weights."""
         return "words" if not self.encoder else "tokens" if self.encoder.has_tokens else "vectors"
 
     @cached_property
@@ -78,12 +78,12 @@ class DefaultIndex(Index):
             "cleaner": self.cleaner.pack(),
             "damping": dict(self.damping),
         }
-        meaning = self.meaning.arrays if self.meaning else {}
-        return Saved("Matcher", data, {**self.shelf.arrays, **self.words.arrays, **meaning})
+        dense = self.dense.arrays if self.dense else {}
+        return Saved("Matcher", data, {**self.corpus.arrays, **self.lexical.arrays, **dense})
 
     @classmethod
     def unpack(cls, saved: Saved, settings: Settings) -> "DefaultIndex":
-        data, shelf, encoder = saved.data, Shelf(saved.arrays), None
+        data, corpus, encoder = saved.data, Corpus(saved.arrays), None
         if data["encoder"]:
             identity = EncoderIdentity.unpack(data["encoder"])
             encoder = restore_encoder(identity, settings.encoder, settings.resources)
@@ -92,29 +92,29 @@ class DefaultIndex(Index):
                 "This index is of format 1, so it is being brought up to date from its text. "
                 "To keep that, save it again: gistmap index OLD --out NEW."
             )
-            return _index(shelf, data["language"], encoder, data["random_state"], settings.threads)
+            return _index(corpus, data["language"], encoder, data["random_state"], settings.threads)
         return cls(
-            shelf=shelf,
+            corpus=corpus,
             language=data["language"],
             seed=data["random_state"],
             threads=settings.threads,
             cleaner=saved_cleaner(saved),
             encoder=encoder,
-            words=WordIndex(saved.arrays),
-            meaning=MeaningIndex(saved.arrays) if encoder else None,
+            lexical=LexicalIndex(saved.arrays),
+            dense=DenseIndex(saved.arrays) if encoder else None,
             damping=data["damping"],
         )
 
     @property
-    def _indexed(self) -> IndexedShelf:
-        return IndexedShelf(self.shelf, self.words, analyzer(self.language), self.damping)
+    def _indexed(self) -> IndexedCorpus:
+        return IndexedCorpus(self.corpus, self.lexical, analyzer(self.language), self.damping)
 
     def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
         if batch.encoded:
             return batch.encoded.part(chunk)
-        if not (self.meaning and self.encoder and batch.vectors):
+        if not (self.dense and self.encoder and batch.vectors):
             return None
-        encoded = self.meaning.encode(self.encoder, batch.texts[chunk], analyzer(self.language))
+        encoded = self.dense.encode(self.encoder, batch.texts[chunk], analyzer(self.language))
         batch.vectors.hold(np.arange(chunk.start, chunk.stop), encoded.vectors)
         return encoded
 
@@ -122,13 +122,15 @@ class DefaultIndex(Index):
         indexed, texts, encoded = self._indexed, batch.texts[chunk], self._encoded(batch, chunk)
 
         def compare(part: slice) -> R:
-            reading = None
-            if self.meaning and encoded:
-                reading = CloseReading(indexed, self.meaning, texts[part], encoded.part(part))
-            compared = DefaultComparison(indexed, prepare(texts[part], indexed), reading, self.kind)
+            reranker = None
+            if self.dense and encoded:
+                reranker = Reranker(indexed, self.dense, texts[part], encoded.part(part))
+            compared = DefaultComparison(
+                indexed, prepare(texts[part], indexed), reranker, self.kind
+            )
             return work(chunk.start + part.start, compared)
 
-        height = min(max(16, _CELLS_A_BLOCK // len(self.shelf.passages)), _TEXTS_A_BLOCK)
+        height = min(max(16, _CELLS_A_BLOCK // len(self.corpus.passages)), _TEXTS_A_BLOCK)
         parts = blocks(len(texts), height)
         with serial_blas():
             return list(map_threads(compare, parts, min(len(parts), self.threads)))
@@ -142,22 +144,22 @@ def build_index(
     language = choose_language(settings.language, [each.text for each in documents], "documents")
     multilingual = language.multilingual or bool(texts and detect_language(texts).multilingual)
     encoder = choose_encoder(settings.encoder, multilingual, settings.resources)
-    return _index(Shelf.build(documents), language.code, encoder, seed, threads)
+    return _index(Corpus.build(documents), language.code, encoder, seed, threads)
 
 
 def _index(
-    shelf: Shelf, language: str, encoder: Encoder | None, seed: int, threads: int
+    corpus: Corpus, language: str, encoder: Encoder | None, seed: int, threads: int
 ) -> DefaultIndex:
     with serial_blas():
         with stage("Indexing"):
-            words = WordIndex.build(shelf, analyzer(language), seed, threads)
-        meaning = MeaningIndex.build(shelf, encoder, analyzer(language)) if encoder else None
+            lexical = LexicalIndex.build(corpus, analyzer(language), seed, threads)
+        dense = DenseIndex.build(corpus, encoder, analyzer(language)) if encoder else None
     return DefaultIndex(
-        shelf=shelf,
+        corpus=corpus,
         language=language,
         seed=seed,
         threads=threads,
         encoder=encoder,
-        words=words,
-        meaning=meaning,
+        lexical=lexical,
+        dense=dense,
     )

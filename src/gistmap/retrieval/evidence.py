@@ -7,9 +7,9 @@ from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
-from gistmap.retrieval.close_reading import WordMatch
 from gistmap.retrieval.comparison import Pair
-from gistmap.retrieval.index import IndexedShelf
+from gistmap.retrieval.lexical import IndexedCorpus
+from gistmap.retrieval.reranker import WordMatch
 from gistmap.text.words import words
 
 _WEIGHTIEST_WORDS = 12
@@ -34,7 +34,7 @@ class _Passage(NamedTuple):
 class EvidenceFinder:
     """Reads each passage once, however many matches quote it."""
 
-    def __init__(self, indexed: IndexedShelf) -> None:
+    def __init__(self, indexed: IndexedCorpus) -> None:
         self._indexed = indexed
         self._read = cache(self._read_passage)
         self._spelling = cache(indexed.spelling_in)
@@ -70,7 +70,7 @@ class EvidenceFinder:
         ]
 
     def _read_passage(self, passage: int) -> _Passage:
-        read, end = _Passage(self._indexed.shelf.in_context(passage), [], [], []), 0
+        read, end = _Passage(self._indexed.corpus.in_context(passage), [], [], []), 0
         written = words(read.text)
         for word, term in zip(written, map(self._indexed.analyzer.term, written), strict=True):
             start = read.text.find(word, end)

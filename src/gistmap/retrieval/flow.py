@@ -28,7 +28,7 @@ class Edges(NamedTuple):
     leaders: Ints
 
 
-class Earnings(NamedTuple):
+class Contributions(NamedTuple):
     """What each unit and each edge earned in some problems, one problem after another."""
 
     by_unit: Floats
@@ -54,18 +54,18 @@ def as_edges(texts: Ints, sources: Ints, targets: Ints, values: Floats, n_texts:
 
 def greedy_flow(
     edges: Edges, postings: Postings, texts: Ints, begins: Ints, ends: Ints
-) -> Earnings:
+) -> Contributions:
     """Fill each edge in turn as far as it goes. Supplies are 1.
 
     Problem `p` holds `texts[p]` against each of the units `begins[p]` to `ends[p]` − 1.
     """
     unit_firsts = starts_of(ends - begins)
     edge_firsts = starts_of(edges.firsts[texts + 1] - edges.firsts[texts])
-    earnings = Earnings(
+    contributions = Contributions(
         np.zeros(unit_firsts[-1]), unit_firsts, np.zeros(edge_firsts[-1]), edge_firsts
     )
-    _solve(edges, postings, texts.astype(np.int64), begins.astype(np.int64), earnings)
-    return earnings
+    _solve(edges, postings, texts.astype(np.int64), begins.astype(np.int64), contributions)
+    return contributions
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -78,13 +78,15 @@ def starts_of(lengths: Ints) -> Ints:
 # The kernels of this package keep to plain loops: each NumPy routine that Numba has to compile
 # adds a second or more to a user's first run.
 @kernel
-def _solve(edges: Edges, postings: Postings, texts: Ints, begins: Ints, earnings: Earnings) -> None:
+def _solve(
+    edges: Edges, postings: Postings, texts: Ints, begins: Ints, contributions: Contributions
+) -> None:
     firsts, sources, targets, values, leaders = edges
     starts, units, capacities = postings
     for problem in range(len(texts)):
         first, last = firsts[texts[problem]], firsts[texts[problem] + 1]
-        by_unit = earnings.by_unit[
-            earnings.unit_firsts[problem] : earnings.unit_firsts[problem + 1]
+        by_unit = contributions.by_unit[
+            contributions.unit_firsts[problem] : contributions.unit_firsts[problem + 1]
         ]
         lowest, width = begins[problem], len(by_unit)
         # Edges into one target draw on the same capacities, so they share a stretch of `taken`.
@@ -117,7 +119,7 @@ def _solve(edges: Edges, postings: Postings, texts: Ints, begins: Ints, earnings
                 levels[unit] = level + amount
                 by_unit[unit] += value * amount
                 sent += amount
-            earnings.by_edge[earnings.edge_firsts[problem] + edge - first] = value * sent
+            contributions.by_edge[contributions.edge_firsts[problem] + edge - first] = value * sent
 
 
 @kernel

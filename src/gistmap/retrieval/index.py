@@ -1,141 +1,110 @@
-"""The word index: everything that the default score knows without an encoder."""
+"""All that a fitted matcher knows, whichever its method."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy import sparse
 
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
-from gistmap.numerics import Floats, Ints, read_only, unit_rows
-from gistmap.retrieval import related
-from gistmap.retrieval.postings import Postings, as_postings, count_terms
-from gistmap.retrieval.shelf import Shelf
-from gistmap.text.terms import idf_of, term_sequences, tf_idf
-from gistmap.text.words import Analyzer, words
+from gistmap.encoders import Encoder
+from gistmap.encoders.vectors import SomeVectors, TextVectors
+from gistmap.feedback import stage
+from gistmap.io.store import Saved
+from gistmap.numerics import Floats, Ints, blocks
+from gistmap.retrieval.comparison import Comparison
+from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.dense import EncodedTexts
+from gistmap.text.cleaning import Cleaner, CleanTexts
 
-_THEME_RANK = 100
+R = TypeVar("R")
+_TEXTS_A_CHUNK = 2048
+# A stream shows no more than these before its first matches are due.
+ROWS_LEARNED_FROM = 50_000
+# Even "n/a" gets its rows of matches.
+PLAIN_CLEANER = Cleaner(keep_non_answers=True)
 
 
-class WordIndex:
-    """Posting lists of terms in documents, windows and passages, and of adjacent pairs of terms.
+class Batch(NamedTuple):
+    """Clean texts, ready to be compared. A row with a negative `of_row` gets no matches.
 
-    All of it is arrays, so a saved index is used as it lies on disk.
+    `encoded` keeps all that the encoder said of them, for a job that compares them twice.
     """
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = {name: array for name, array in arrays.items() if name.startswith("words.")}
-        self.vocabulary = PackedStrings("words.vocabulary", arrays)
-        self.idf: Floats = self._read("idf")
-        self.documents = self._read_all("documents", Postings)
-        self.windows = self._read_all("windows", Postings)
-        self.passages = self._read_all("passages", Postings)
-        self.pairs = self._read_all("pairs", Postings)
-        self.related = self._read_all("related", related.Related)
-        self.pair_keys: Ints = self._read("pair_keys")
-        self.first_windows: Ints = self._read("first_windows")
-        self.theme_rows: Ints = self._read("theme_rows")
-        self.theme_basis: Floats = self._read("theme_basis")
-        self.themes: Floats = self._read("themes")
+    texts: list[str]
+    of_row: Ints
+    vectors: TextVectors | None
+    encoded: EncodedTexts | None = None
 
-    @classmethod
-    def build(cls, shelf: Shelf, analyzer: Analyzer, seed: int, threads: int) -> Self:
-        """Call this under `serial_blas`."""
-        terms, bounds, vocabulary = term_sequences(shelf.indexed_texts(), analyzer)
-        starts, n_terms = bounds[shelf.firsts], len(vocabulary)
-        first_windows, begins, ends = related.windows(starts)
-        in_documents = count_terms(terms, starts[:-1], starts[1:], n_terms)
-        in_windows = count_terms(terms, begins, ends, n_terms)
-        idf = idf_of(np.diff(in_documents.indptr), len(shelf))
+    def rows(self, part: slice) -> "Batch":
+        """Some of the rows, with their texts alone."""
+        positions, of_row = np.unique(self.of_row[part], return_inverse=True)
+        texts = [self.texts[each] for each in positions]
+        return Batch(texts, of_row, SomeVectors(self.vectors, positions) if self.vectors else None)
 
-        common = related.common_terms(in_windows)
-        sample = in_windows[:, common].tocsr()[related.sample_of_windows(len(begins), len(shelf))]
-        directions, strengths = related.term_directions(sample, idf[common], seed)
-        linked = slice(None if len(begins) >= related.WINDOWS_FOR_RELATED else 0)
-        basis = np.ascontiguousarray(directions[:, :_THEME_RANK])
-        theme_rows = np.full(n_terms, -1, np.int32)
-        theme_rows[common] = np.arange(len(common))
-        pair_keys, in_pairs = _count_pairs(terms, starts, n_terms)
-        groups: dict[str, Postings | related.Related] = {
-            "documents": as_postings(in_documents),
-            "windows": as_postings(in_windows),
-            "passages": as_postings(count_terms(terms, bounds[:-1], bounds[1:], n_terms)),
-            "pairs": as_postings(in_pairs),
-            "related": related.find_related(
-                (directions * strengths)[linked], common[linked], idf, threads
-            ),
-        }
-        arrays = {
-            **pack_strings("vocabulary", vocabulary),
-            **{
-                f"{name}.{field}": array
-                for name, group in groups.items()
-                for field, array in group._asdict().items()
-            },
-            "idf": idf,
-            "pair_keys": pair_keys,
-            "first_windows": first_windows,
-            "theme_rows": theme_rows,
-            "theme_basis": basis,
-            "themes": unit_rows(tf_idf(in_documents[:, common].tocsr(), idf[common]) @ basis),
-        }
-        return cls({f"words.{name}": array for name, array in arrays.items()})
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        """Each term's number."""
-        return {term: number for number, term in enumerate(self.vocabulary)}
-
-    def _read(self, name: str) -> Any:
-        return read_only(self.arrays[f"words.{name}"])
-
-    def _read_all(self, name: str, group: Any) -> Any:
-        return group._make(self._read(f"{name}.{field}") for field in group._fields)
+    @property
+    def row_vectors(self) -> Callable[[list[int]], Floats] | None:
+        vectors = self.vectors
+        return (lambda rows: vectors[self.of_row[rows]]) if vectors else None
 
 
-@dataclass(frozen=True)
-class IndexedShelf:
-    """The documents, their index, and the analyzer that made its terms.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Index(ABC):
+    """The documents as a corpus. A subclass says how texts compare with them."""
 
-    `damping` lowers the weight of each term that many of the texts use.
-    """
+    corpus: Corpus
+    language: str
+    seed: int
+    threads: int
+    cleaner: Cleaner = PLAIN_CLEANER
+    encoder: Encoder | None = None
 
-    shelf: Shelf
-    index: WordIndex
-    analyzer: Analyzer
-    damping: Mapping[str, float]
+    def read(self, rows: list[str]) -> Batch:
+        self.check_language(rows)
+        return self.batch(self.cleaner.clean(rows).with_blank())
 
-    def spelling(self, term: int, document: int = 0, passage: int = -1) -> str:
-        """The term as the passage writes it, or else as it first stands from the document on."""
-        starts, units, _ = self.index.passages
-        holders = units[starts[term] : starts[term + 1]]
-        # A key of another type would make NumPy convert all the holders.
-        if holders.take(holders.searchsorted(np.int32(passage)), mode="clip") != passage:
-            passage = holders[holders.searchsorted(np.int32(self.shelf.firsts[document]))]
-        stem, written = self.index.vocabulary[term], words(self.shelf.indexed_text(passage))
-        return next(word for word in written if self.analyzer.term(word) == stem)
+    def batch(self, clean: CleanTexts, hold_all: bool = False) -> Batch:
+        vectors = TextVectors(clean.texts, self.encoder.encode, hold_all) if self.encoder else None
+        return Batch(*clean, vectors)
 
-    def spelling_in(self, stem: str, document: int) -> str | None:
-        """The term as the document first writes it, if it does."""
-        term, (starts, units, _) = self.index.numbers.get(stem), self.index.documents
-        if term is None:
-            return None
-        holders = units[starts[term] : starts[term + 1]]
-        is_held = holders.take(holders.searchsorted(np.int32(document)), mode="clip") == document
-        return self.spelling(term, document) if is_held else None
+    def fit_texts(self, rows: list[str]) -> tuple[Self, Batch]:
+        """Learn what a collection's texts share. From then on, its batches change nothing."""
+        self.check_language(rows)
+        cleaner, clean = PLAIN_CLEANER.fit(rows[:ROWS_LEARNED_FROM])
+        fitted = self.with_texts(cleaner, clean.texts)
+        if len(rows) > ROWS_LEARNED_FROM:
+            clean = cleaner.clean(rows)
+        return fitted, self.batch(clean.with_blank())
+
+    def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
+        """As `fit_texts`, for texts that this cleaner has cleaned."""
+        return replace(self, cleaner=cleaner)
+
+    def encode(self, batch: Batch) -> Batch:
+        return batch
+
+    def each(self, batch: Batch, work: Callable[[int, Comparison], R]) -> Iterator[R]:
+        """Compare the texts in blocks, and hand `work` each block's start and its comparison."""
+        # A text's result may be as long as the corpus.
+        size = int(np.clip(2**23 // len(self.corpus), 64, _TEXTS_A_CHUNK))
+        with stage("Matching", len(batch.texts)) as advance:
+            for chunk in blocks(len(batch.texts), size):
+                yield from self._compare(batch, chunk, work)
+                advance(chunk.stop - chunk.start)
+
+    @abstractmethod
+    def check_language(self, texts: list[str]) -> None:
+        """Warn if the index can't serve the texts' language."""
+
+    @abstractmethod
+    def pack(self) -> Saved: ...
+
+    @abstractmethod
+    def _compare(
+        self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]
+    ) -> list[R]: ...
 
 
-def pair_keys(terms: Ints, n_terms: int) -> Ints:
-    """One number for each term and the term after it."""
-    return terms[:-1].astype(np.int64) * n_terms + terms[1:]
-
-
-def _count_pairs(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, sparse.csc_array]:
-    # The last key is above every real one, so that a search always lands on a key.
-    keys, numbers = np.unique(np.append(pair_keys(terms, n_terms), n_terms**2), return_inverse=True)
-    # A document's last term pairs with nothing.
-    ends = np.maximum(starts[:-1], starts[1:] - 1)
-    return keys, count_terms(numbers.astype(np.int32), starts[:-1], ends, len(keys))
+def saved_cleaner(saved: Saved) -> Cleaner:
+    """An index of format 1 has learned nothing about texts."""
+    return Cleaner.unpack(saved.data["cleaner"]) if "cleaner" in saved.data else PLAIN_CLEANER

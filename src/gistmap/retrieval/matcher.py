@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
+from gistmap.retrieval.corpus import Documents, as_documents
 from gistmap.retrieval.default import DefaultIndex, build_index
 from gistmap.retrieval.ranking import plain_evidence
-from gistmap.retrieval.shelf import Documents, as_documents
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts, as_texts
 
@@ -19,7 +19,7 @@ class Matcher(BaseMatcher[DefaultIndex]):
     ----------
     encoder : "auto", "best", "none", a model's name or folder, or a function of the texts.
     language : "auto", or the ISO 639 code of the documents' language.
-    random_state : seeds the SVD behind related words and themes.
+    random_state : seeds the SVD behind related words and LSA.
     n_jobs : the number of threads. None means one a core.
     cache : whether to keep the encoder's vectors on disk, so that fitting again encodes only
         the passages that changed.
@@ -27,8 +27,8 @@ class Matcher(BaseMatcher[DefaultIndex]):
 
     Examples
     --------
-    >>> shelf = {"refunds": "Refunds take five days.", "login": "Reset your password by e-mail."}
-    >>> Matcher(encoder="none").fit(shelf).predict(["forgot my password"]).tolist()
+    >>> corpus = {"refunds": "Refunds take five days.", "login": "Reset your password by e-mail."}
+    >>> Matcher(encoder="none").fit(corpus).predict(["forgot my password"]).tolist()
     ['login']
     """
 

@@ -12,11 +12,11 @@ _LENGTH_SHARE = 0.9
 
 
 class Postings(NamedTuple):
-    """Term `t` is in `units[starts[t]:starts[t + 1]]`, which ascend, with these capacities."""
+    """Term `t` is in `units[starts[t]:starts[t + 1]]`, in order, with its BM25 `weights`."""
 
     starts: Ints
     units: Ints
-    capacities: Floats
+    weights: Floats
 
 
 def count_terms(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> sparse.csc_array:
@@ -28,7 +28,7 @@ def count_terms(terms: Ints, begins: Ints, ends: Ints, n_terms: int) -> sparse.c
 
 
 def as_postings(counts: sparse.csc_array) -> Postings:
-    """Turn counts into capacities: tf / (tf + 2·(.1 + .9·length / mean length))."""
+    """Turn counts into BM25 term weights: tf / (tf + 2·(.1 + .9·length / mean length))."""
     lengths = np.bincount(counts.indices, counts.data, counts.shape[0])
     half = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * lengths / (lengths.mean() or 1))
     return Postings(

@@ -1,4 +1,4 @@
-"""Texts, prepared to be scored against a word index."""
+"""Texts, prepared to be scored against a lexical index."""
 
 from collections import Counter
 from itertools import chain
@@ -9,11 +9,11 @@ from scipy import sparse
 
 from gistmap.numerics import Floats, Ints, unit_rows
 from gistmap.retrieval.flow import Edges, as_edges, starts_of
-from gistmap.retrieval.index import IndexedShelf, WordIndex, pair_keys
+from gistmap.retrieval.lexical import IndexedCorpus, LexicalIndex, pair_keys
 from gistmap.text.terms import idf_of
 from gistmap.text.words import Analyzer
 
-# On a shelf of one page, an unknown word would otherwise seem almost as usual as a known one.
+# In a corpus of one page, an unknown word would otherwise seem almost as usual as a known one.
 _PRIOR_WINDOWS = 10
 # A few texts say little about what all share.
 _PRIOR_TEXTS = 50
@@ -30,7 +30,7 @@ class Queries(NamedTuple):
     `weights` has a term's share of its text at its first step.
 
     For each text, `lengths` counts its distinct terms, `usage` is the mean log share of the windows
-    that hold them, and `coherence` is how much of the text lies along the shelf's themes.
+    that hold them, and `coherence` is how much of the text lies along the corpus's LSA directions.
     """
 
     words: list[str]
@@ -41,7 +41,7 @@ class Queries(NamedTuple):
     weights: Floats
     edges: Edges
     pairs: Edges
-    themes: Floats
+    lsa_vectors: Floats
     word_counts: Ints
     lengths: Ints
     usage: Floats
@@ -58,7 +58,7 @@ class _Bags(NamedTuple):
     weights: Floats
 
 
-def prepare(texts: list[str], indexed: IndexedShelf) -> Queries:
+def prepare(texts: list[str], indexed: IndexedCorpus) -> Queries:
     """Weigh each text's terms by √tf·idf. One that no document has keeps its share, unmatched."""
     index, analyzer = indexed.index, indexed.analyzer
     split = [analyzer.known_words(text, index.numbers) for text in texts]
@@ -73,7 +73,7 @@ def prepare(texts: list[str], indexed: IndexedShelf) -> Queries:
     known = _Bags._make(column[bags.terms < len(index.idf)] for column in bags)
     known_shares = np.bincount(known.texts, known.weights, len(texts)).astype(float)
     lengths = np.bincount(bags.texts, minlength=len(texts))
-    themes = _themes(known, index, len(texts))
+    lsa_vectors = _lsa_vectors(known, index, len(texts))
     norms = np.sqrt(np.bincount(bags.texts, np.square(bags.tf_idf), len(texts)))
     return Queries(
         every_word,
@@ -84,15 +84,15 @@ def prepare(texts: list[str], indexed: IndexedShelf) -> Queries:
         np.bincount(bags.steps, bags.weights, len(terms)).astype(float),
         _edges(known, index, len(texts)),
         _pair_edges(terms, owners, index, known_shares),
-        unit_rows(themes) * known_shares[:, None].astype(np.float32),
+        unit_rows(lsa_vectors) * known_shares[:, None].astype(np.float32),
         np.array(list(map(len, split))),
         lengths,
         np.bincount(bags.texts, _usage(bags.terms, index), len(texts)) / np.maximum(lengths, 1),
-        np.linalg.norm(themes, axis=1) / np.maximum(norms, 1e-9),
+        np.linalg.norm(lsa_vectors, axis=1) / np.maximum(norms, 1e-9),
     )
 
 
-def term_weights(written: list[str], indexed: IndexedShelf) -> Floats:
+def term_weights(written: list[str], indexed: IndexedCorpus) -> Floats:
     """For words' tokens. The encoder has weighed them already, so the idf counts for less."""
     damping = [indexed.damping.get(indexed.analyzer.term(word), 1) for word in written]
     return (
@@ -112,15 +112,15 @@ def learn_damping(texts: list[str], analyzer: Analyzer) -> dict[str, float]:
     return {term: each for term, each in sorted(zip(counts, factors, strict=True)) if each < 1}
 
 
-def _idf(terms: Ints, index: WordIndex) -> Floats:
+def _idf(terms: Ints, index: LexicalIndex) -> Floats:
     """An unknown term counts as rare as the rarest."""
-    idf = np.full(len(terms), idf_of(np.array(1), len(index.themes)))
+    idf = np.full(len(terms), idf_of(np.array(1), len(index.lsa_vectors)))
     known = terms < len(index.idf)
     idf[known] = index.idf[terms[known]]
     return idf
 
 
-def _numbers(written: list[str], index: WordIndex, analyzer: Analyzer) -> Ints:
+def _numbers(written: list[str], index: LexicalIndex, analyzer: Analyzer) -> Ints:
     """Each word's term: −1 for a stop word, and a number past the index's for an unknown one."""
     stems = {word: analyzer.term(word) for word in dict.fromkeys(written)}
     by_stem = {
@@ -131,7 +131,7 @@ def _numbers(written: list[str], index: WordIndex, analyzer: Analyzer) -> Ints:
     return np.fromiter(map(by_word.__getitem__, written), np.int64, len(written))
 
 
-def _bags(terms: Ints, owners: Ints, damping: Floats, index: WordIndex) -> tuple[_Bags, Ints]:
+def _bags(terms: Ints, owners: Ints, damping: Floats, index: LexicalIndex) -> tuple[_Bags, Ints]:
     keys = owners * (terms.max(initial=0) + 1) + terms
     _, steps, copies, counts = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
@@ -145,7 +145,7 @@ def _bags(terms: Ints, owners: Ints, damping: Floats, index: WordIndex) -> tuple
     return _Bags(texts, steps[order], terms[steps[order]], tf_idf, weights), steps[copies]
 
 
-def _edges(bags: _Bags, index: WordIndex, n_texts: int) -> Edges:
+def _edges(bags: _Bags, index: LexicalIndex, n_texts: int) -> Edges:
     """From each term to itself, and then to its related terms."""
     starts, targets, gains = index.related
     counts = starts[bags.terms + 1] - starts[bags.terms]
@@ -166,7 +166,7 @@ def _edges(bags: _Bags, index: WordIndex, n_texts: int) -> Edges:
     )
 
 
-def _pair_edges(terms: Ints, owners: Ints, index: WordIndex, totals: Floats) -> Edges:
+def _pair_edges(terms: Ints, owners: Ints, index: LexicalIndex, totals: Floats) -> Edges:
     """Adjacent pairs that some document has, in reading order. Their tf·idf sums to `totals`."""
     known, keys = terms < len(index.idf), pair_keys(terms, len(index.idf))
     steps = np.flatnonzero(known[:-1] & known[1:] & (owners[:-1] == owners[1:]))
@@ -179,22 +179,22 @@ def _pair_edges(terms: Ints, owners: Ints, index: WordIndex, totals: Floats) -> 
     order = firsts.argsort()
     steps, numbers, counts = steps[firsts[order]], numbers[firsts[order]], counts[order]
     texts, starts = owners[steps], index.pairs.starts
-    weights = counts * idf_of(starts[numbers + 1] - starts[numbers], len(index.themes))
+    weights = counts * idf_of(starts[numbers + 1] - starts[numbers], len(index.lsa_vectors))
     weights *= totals[texts] / np.bincount(texts, weights)[texts]
     return as_edges(texts, steps, numbers, weights, len(totals))
 
 
-def _themes(bags: _Bags, index: WordIndex, n_texts: int) -> Floats:
-    rows = index.theme_rows[bags.terms]
+def _lsa_vectors(bags: _Bags, index: LexicalIndex, n_texts: int) -> Floats:
+    rows = index.lsa_rows[bags.terms]
     firsts = bags.texts[rows >= 0].searchsorted(np.arange(n_texts + 1))
     entries = (bags.tf_idf[rows >= 0].astype(np.float32), rows[rows >= 0], firsts)
-    themes: Floats = (
-        sparse.csr_array(entries, (n_texts, len(index.theme_basis))) @ index.theme_basis
+    lsa_vectors: Floats = (
+        sparse.csr_array(entries, (n_texts, len(index.lsa_basis))) @ index.lsa_basis
     )
-    return themes
+    return lsa_vectors
 
 
-def _usage(terms: Ints, index: WordIndex) -> Floats:
+def _usage(terms: Ints, index: LexicalIndex) -> Floats:
     starts = index.windows.starts
     spread = starts.take(terms + 1, mode="clip") - starts.take(terms, mode="clip")
     return np.log((spread + 0.5) / (index.first_windows[-1] + _PRIOR_WINDOWS))

@@ -13,9 +13,9 @@ from gistmap.forks import check_fork
 from gistmap.numerics import Floats, Ints, largest
 from gistmap.results import Table
 from gistmap.retrieval.comparison import Comparison, Pair, Reason
+from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.explanation import Explanation
-from gistmap.retrieval.shelf import Shelf
-from gistmap.retrieval.state import Batch, Index
+from gistmap.retrieval.index import Batch, Index
 
 EvidenceFormat = Callable[[list[Pair]], list[str]]
 
@@ -44,7 +44,7 @@ def plain_evidence(pairs: list[Pair]) -> list[str]:
 
 def score_rows(index: Index, batch: Batch) -> Floats:
     """Rows × documents."""
-    scores = np.empty((len(batch.of_row), len(index.shelf)))
+    scores = np.empty((len(batch.of_row), len(index.corpus)))
     order = np.argsort(batch.of_row, kind="stable")
     texts = batch.of_row[order]
 
@@ -56,11 +56,11 @@ def score_rows(index: Index, batch: Batch) -> Floats:
     return scores
 
 
-def rank_count(top: int | str, shelf: Shelf) -> int:
+def rank_count(top: int | str, corpus: Corpus) -> int:
     if top == "all":
-        return len(shelf)
+        return len(corpus)
     if isinstance(top, int | np.integer) and not isinstance(top, bool) and top > 0:
-        return min(int(top), len(shelf))
+        return min(int(top), len(corpus))
     raise InputError(f"top must be a whole number of 1 or more, or 'all', not {top!r}.")
 
 
@@ -69,17 +69,17 @@ def best_matches(
 ) -> pl.DataFrame:
     """Each row's `top` documents, by row and rank. The first column is the row's `position`."""
     check_fork()
-    count = rank_count(top, index.shelf)
+    count = rank_count(top, index.corpus)
     explained = _RANKS_WITH_REASONS if top == "all" else count
 
     def rows(_: int, compared: Comparison) -> pl.DataFrame:
-        return match_rows(index.shelf, compared, compared.best(count), explained, evidence)
+        return match_rows(index.corpus, compared, compared.best(count), explained, evidence)
 
     return for_each_row(list(index.each(batch, rows)), batch.of_row, count)
 
 
 def given_matches(index: Index, batch: Batch, documents: Ints) -> pl.DataFrame:
-    """As `best_matches`, for the given documents (rows × positions on the shelf)."""
+    """As `best_matches`, for the given documents (rows × positions in the corpus)."""
     # Copies of a text may have been given different documents.
     order = np.argsort(batch.of_row, kind="stable")
     texts, count = batch.of_row[order], documents.shape[1]
@@ -91,13 +91,13 @@ def given_matches(index: Index, batch: Batch, documents: Ints) -> pl.DataFrame:
             each[largest(compared.scores[owner, each], count)]
             for owner, each in zip(owners, np.sort(documents[order[held]]), strict=True)
         ]
-        return match_rows(index.shelf, compared, np.array(chosen), count, plain_evidence, owners)
+        return match_rows(index.corpus, compared, np.array(chosen), count, plain_evidence, owners)
 
     return for_each_row(list(index.each(batch, rows)), np.argsort(order), count)
 
 
 def match_rows(
-    shelf: Shelf,
+    corpus: Corpus,
     compared: Comparison,
     chosen: Ints,
     explained: int,
@@ -112,12 +112,12 @@ def match_rows(
     # The matches without a reason take the row of blanks at the end.
     places = np.where(told, told.cumsum() - 1, len(reasons)).tolist()
     columns: list[Any] = [
-        [shelf.ids[each] for each in documents.tolist()],
+        [corpus.ids[each] for each in documents.tolist()],
         ranks + 1,
         compared.scores[owners, documents],
         compared.verdicts(owners, documents),
-        *([column[at] for at in places] for column in _reason_cells(shelf, reasons, evidence)),
-        list(map(cache(shelf.title), documents.tolist())),
+        *([column[at] for at in places] for column in _reason_cells(corpus, reasons, evidence)),
+        list(map(cache(corpus.title), documents.tolist())),
     ]
     return pl.DataFrame(list(map(pl.Series, _COLUMNS, columns, _COLUMNS.values())))
 
@@ -139,37 +139,37 @@ def match_table(matches: pl.DataFrame, ids: Sequence[str], texts: Sequence[str])
 
 
 def explain_match(index: Index, text: str, doc_id: object) -> Explanation:
-    document = index.shelf.position(doc_id)
+    document = index.corpus.position(doc_id)
     [compared] = index.each(index.read([text]), lambda _, compared: compared)
     match = np.array([0]), np.array([document])
     [(pairs, passage, paraphrases)] = compared.reasons(*match, None)
     schema = dict(zip(Pair._fields, (pl.String, pl.String, pl.Float64), strict=True))
     return Explanation(
         text,
-        index.shelf.ids[document],
+        index.corpus.ids[document],
         float(compared.scores[0, document]),
         compared.verdicts(*match)[0],
         {name: float(values[0, document]) for name, values in compared.parts.items()},
         Table(pl.DataFrame(pairs, schema, orient="row"), chart="earned"),
-        *index.shelf.quote(passage),
+        *index.corpus.quote(passage),
         Table(pl.DataFrame(list(paraphrases), schema, orient="row"), chart="earned"),
     )
 
 
-def document_table(shelf: Shelf, texts: Counter[Any]) -> pl.DataFrame:
+def document_table(corpus: Corpus, texts: Counter[Any]) -> pl.DataFrame:
     """Every document with its count of texts, from the most needed to those that none needs."""
     columns = {
-        "doc_id": shelf.ids,
-        "title": pl.Series(list(map(shelf.title, range(len(shelf)))), dtype=pl.String),
-        "texts": [texts[doc_id] for doc_id in shelf.ids],
+        "doc_id": corpus.ids,
+        "title": pl.Series(list(map(corpus.title, range(len(corpus)))), dtype=pl.String),
+        "texts": [texts[doc_id] for doc_id in corpus.ids],
     }
     return pl.DataFrame(columns).sort("texts", descending=True, maintain_order=True)
 
 
 def _reason_cells(
-    shelf: Shelf, reasons: list[Reason], evidence: EvidenceFormat
+    corpus: Corpus, reasons: list[Reason], evidence: EvidenceFormat
 ) -> Iterable[Sequence[str | None]]:
     """The columns evidence, passage and location: a row for each reason, then one of blanks."""
-    quote = cache(shelf.quote)
+    quote = cache(corpus.quote)
     rows = [("\n".join(["", *evidence(pairs)]), *quote(passage)) for pairs, passage, _ in reasons]
     return zip(*rows, (None, None, None), strict=True)

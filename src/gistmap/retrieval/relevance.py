@@ -22,9 +22,9 @@ def by_meaning(cosines: Floats, flows: Floats, lengths: Ints, n_passages: int) -
 def by_words(
     scores: Floats, lengths: Ints, usage: Floats, coherence: Floats, n_windows: int
 ) -> Floats:
-    """From the score, and from how much the text speaks the shelf's language.
+    """From the score, and from how much the text speaks the corpus's language.
 
-    Chance alone gives a short text a high score on a large shelf, so both sizes count.
+    Chance alone gives a short text a high score on a large corpus, so both sizes count.
     """
     odds = (
         3.0 * np.log(scores + 0.03)

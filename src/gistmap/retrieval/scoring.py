@@ -5,27 +5,27 @@ from functools import cache, cached_property
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, kernel, steady_product
-from gistmap.retrieval import judgement, relevance
-from gistmap.retrieval.close_reading import CloseReading, WordMatch
+from gistmap.retrieval import calibration, relevance
 from gistmap.retrieval.comparison import STRONG, WEAK, Comparison, Pair, Reason
-from gistmap.retrieval.earnings import EarningsByEdge, earned_pairs
+from gistmap.retrieval.contributions import EdgeContributions, term_contributions
 from gistmap.retrieval.evidence import EvidenceFinder
 from gistmap.retrieval.flow import Edges, greedy_flow, held_share
-from gistmap.retrieval.index import IndexedShelf
+from gistmap.retrieval.late_interaction import DISTINCT_DOCUMENTS
+from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.postings import Postings
 from gistmap.retrieval.query import Queries
-from gistmap.retrieval.reranking import DISTINCT_DOCUMENTS
+from gistmap.retrieval.reranker import Reranker, WordMatch
 
 _FLOW = 0.5
 _PAIRS = 0.6
-_THEME = 0.25
+_LSA = 0.25
 _PASSAGES = 0.6
 _TITLE = 0.7
 _SENTENCE = 1.6
 _TOKENS = 1.3
 # One sentence or title can't speak for a long text, so their parts fade between these many terms.
 _SHORT, _LONG = 25, 50
-# A text about a long document draws on many of its passages. So on a shelf whose documents have
+# A text about a long document draws on many of its passages. So in a corpus whose documents have
 # these many, the parts fade at down to half those lengths.
 _SHORT_DOCUMENTS, _LONG_DOCUMENTS = 10, 30
 _RIVALS = slice(4, 10)
@@ -33,40 +33,40 @@ _LONGEST_LOOKUP = 2
 
 
 class DefaultComparison(Comparison):
-    """docs/methods.md defines the parts. `reading` is None without an encoder.
+    """docs/methods.md defines the parts. `reranker` is None without an encoder.
 
-    `kind` chooses the judgement's weights. Build this under `serial_blas`.
+    `kind` chooses the calibration's weights. Build this under `serial_blas`.
     """
 
     def __init__(
-        self, indexed: IndexedShelf, queries: Queries, reading: CloseReading | None, kind: str
+        self, indexed: IndexedCorpus, queries: Queries, reranker: Reranker | None, kind: str
     ) -> None:
         self._kind = kind
-        self._indexed, self._queries, self._reading = indexed, queries, reading
-        shelf, index = indexed.shelf, indexed.index
+        self._indexed, self._queries, self._reranker = indexed, queries, reranker
+        corpus, index = indexed.corpus, indexed.index
         in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
         self._windows = _best_of_groups(in_windows, index.first_windows)
-        themes = steady_product(queries.themes, index.themes.T)
+        lsa_vectors = steady_product(queries.lsa_vectors, index.lsa_vectors.T)
         parts = {
-            "words": _FLOW * _flow(queries.edges, index.documents, len(shelf)),
+            "words": _FLOW * _flow(queries.edges, index.documents, len(corpus)),
             "window": _FLOW * np.take_along_axis(in_windows, self._windows, axis=1),
-            "pairs": _PAIRS * _flow(queries.pairs, index.pairs, len(shelf)),
-            "theme": _THEME * np.maximum(themes, 0, dtype=np.float64),
+            "pairs": _PAIRS * _flow(queries.pairs, index.pairs, len(corpus)),
+            "theme": _LSA * np.maximum(lsa_vectors, 0, dtype=np.float64),
         }
-        self._by_words: Floats = sum(parts.values(), np.zeros(themes.shape))
-        usual = len(shelf.passages) / len(shelf)
+        self._by_words: Floats = sum(parts.values(), np.zeros(lsa_vectors.shape))
+        usual = len(corpus.passages) / len(corpus)
         stretch = np.interp(usual, [_SHORT_DOCUMENTS, _LONG_DOCUMENTS], [1, 2])
         self._shortness = np.interp(stretch * queries.lengths, [_SHORT, _LONG], [1, 0])
-        if reading is not None:
-            parts["passages"] = _PASSAGES * reading.three_closest
-            promise = self._by_words + parts["passages"] + _TITLE * reading.title
-            in_passages = _flow(queries.edges, index.passages, len(shelf.passages))
+        if reranker is not None:
+            parts["passages"] = _PASSAGES * reranker.three_closest
+            promise = self._by_words + parts["passages"] + _TITLE * reranker.title
+            in_passages = _flow(queries.edges, index.passages, len(corpus.passages))
             short = np.flatnonzero(self._shortness)
-            reading.rerank(short, promise + 2 * reading.closest, in_passages)
+            reranker.rerank(short, promise + 2 * reranker.closest, in_passages)
             close = {
-                "title": _TITLE * reading.title,
-                "sentence": _SENTENCE * reading.sentence,
-                "tokens": _TOKENS * reading.tokens,
+                "title": _TITLE * reranker.title,
+                "sentence": _SENTENCE * reranker.sentence,
+                "tokens": _TOKENS * reranker.tokens,
             }
             parts |= {name: self._shortness[:, None] * part for name, part in close.items()}
         super().__init__(parts)
@@ -74,43 +74,43 @@ class DefaultComparison(Comparison):
 
     @cached_property
     def signals(self) -> dict[str, Floats]:
-        """What the judgement goes by, for each text and its best document."""
-        queries, reading, match = self._queries, self._reading, self._firsts
-        shelf, index = self._indexed.shelf, self._indexed.index
+        """What the calibration goes by, for each text and its best document."""
+        queries, reranker, match = self._queries, self._reranker, self._firsts
+        corpus, index = self._indexed.corpus, self._indexed.index
         found = {
             "words": self._by_words[match],
             "held": held_share(queries.edges, index.windows, match[0], self._windows[match]),
             # A long document comes close to any text by chance.
-            "passages": np.log(np.minimum(np.diff(shelf.firsts)[match[1]], 16)),
+            "passages": np.log(np.minimum(np.diff(corpus.firsts)[match[1]], 16)),
         }
-        if reading is None:
+        if reranker is None:
             return found | {
                 "words": np.log(found["words"] + 0.03),
                 "lack": 1 - found["held"],
                 "length": np.log1p(np.minimum(queries.lengths, _SHORT)),
-                "shelf": np.full(len(match[0]), np.log(min(len(shelf.passages), 2000))),
+                "corpus": np.full(len(match[0]), np.log(min(len(corpus.passages), 2000))),
                 "usage": queries.usage,
                 "coherence": np.log(queries.coherence + 0.02),
             }
         for name in ("title", "sentence", "tokens"):
-            found[name] = getattr(reading, name)[match]
+            found[name] = getattr(reranker, name)[match]
         # How well merely related documents do. Near-copies count once.
-        pairs, by_group = reading.pairs, np.zeros((len(match[0]), DISTINCT_DOCUMENTS))
-        np.maximum.at(by_group, (pairs.texts, pairs.groups), reading.sentence_of_pair)
+        pairs, by_group = reranker.pairs, np.zeros((len(match[0]), DISTINCT_DOCUMENTS))
+        np.maximum.at(by_group, (pairs.texts, pairs.groups), reranker.sentence_of_pair)
         rivals = -np.sort(-by_group)[:, _RIVALS]
         found["rivals"], found["few_rivals"] = rivals.mean(axis=1), (rivals == 0).mean(axis=1)
-        lack = reading.lack(match[1]) if self._kind == "tokens" else 1 - found["held"]
+        lack = reranker.lack(match[1]) if self._kind == "tokens" else 1 - found["held"]
         return found | {"lack": lack}
 
     @cached_property
     def odds(self) -> Floats:
         """The log-odds that each text's best document answers it."""
         queries = self._queries
-        short = judgement.log_odds(judgement.WEIGHTS[self._kind], self.signals)
+        short = calibration.log_odds(calibration.WEIGHTS[self._kind], self.signals)
         long = _as_odds(self.relevance(*self._firsts))
-        if self._reading is None:
-            # Without an encoder, a few shared words can fake an answer on an unrelated shelf.
-            short = np.where(long < judgement.LEVELS[0], np.minimum(short, long), short)
+        if self._reranker is None:
+            # Without an encoder, a few shared words can fake an answer on an unrelated corpus.
+            short = np.where(long < calibration.LEVELS[0], np.minimum(short, long), short)
         odds = self._shortness * short + (1 - self._shortness) * long
         # A name or an error code alone asks only where it stands.
         is_lookup = (queries.word_counts == queries.lengths) & (queries.lengths <= _LONGEST_LOOKUP)
@@ -119,27 +119,27 @@ class DefaultComparison(Comparison):
 
     def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
         scores = self.scores[texts, documents], self.scores[self._firsts][texts]
-        levels = judgement.verdict_levels(self.odds[texts], *scores)
-        return [judgement.VERDICTS[level] for level in levels.tolist()]
+        levels = calibration.verdict_levels(self.odds[texts], *scores)
+        return [calibration.VERDICTS[level] for level in levels.tolist()]
 
     def relevance(self, texts: Ints, documents: Ints) -> Floats:
         index, queries, match = self._indexed.index, self._queries, (texts, documents)
         lengths = queries.lengths[texts]
-        if self._reading is None:
+        if self._reranker is None:
             fit = queries.usage[texts], queries.coherence[texts], index.first_windows[-1]
             likely = relevance.by_words(self.scores[match], lengths, *fit)
         else:
             flows = self.parts["words"][match] + self.parts["window"][match]
-            n_passages = len(self._indexed.shelf.passages)
-            likely = relevance.by_meaning(self._reading.closest[match], flows, lengths, n_passages)
+            n_passages = len(self._indexed.corpus.passages)
+            likely = relevance.by_meaning(self._reranker.closest[match], flows, lengths, n_passages)
         held = held_share(queries.edges, index.windows, texts, self._windows[match])
         return np.maximum(likely, relevance.by_containment(held, lengths))
 
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
         passages = self._best_passages(texts, documents)
         words: list[list[WordMatch]] = [[] for _ in texts]
-        if self._reading is not None:
-            words = self._reading.word_matches(texts, np.maximum(passages, 0))
+        if self._reranker is not None:
+            words = self._reranker.word_matches(texts, np.maximum(passages, 0))
         finder, terms = EvidenceFinder(self._indexed), cache(self._terms)
         rows = zip(texts.tolist(), documents.tolist(), passages.tolist(), words, strict=True)
         evidence = [
@@ -169,29 +169,29 @@ class DefaultComparison(Comparison):
     def _all_pairs(self, texts: Ints, documents: Ints, passages: Ints) -> list[list[Pair]]:
         index, edges, pairs = self._indexed.index, self._queries.edges, self._queries.pairs
 
-        def earnings(edges: Edges, postings: Postings, units: Ints) -> Floats:
+        def contributions(edges: Edges, postings: Postings, units: Ints) -> Floats:
             return greedy_flow(edges, postings, texts, units, units + 1).by_edge
 
-        whole = earnings(edges, index.documents, documents)
-        window = earnings(edges, index.windows, self._windows[texts, documents])
-        matches = EarningsByEdge(
+        whole = contributions(edges, index.documents, documents)
+        window = contributions(edges, index.windows, self._windows[texts, documents])
+        matches = EdgeContributions(
             np.array(texts, np.int64),
             np.array(documents, np.int64),
             passages,
             _FLOW * (whole + window),
-            _PAIRS * earnings(pairs, index.pairs, documents),
+            _PAIRS * contributions(pairs, index.pairs, documents),
         )
-        return earned_pairs(self._indexed, self._queries, matches)
+        return term_contributions(self._indexed, self._queries, matches)
 
     def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
         """The passage that does best by the score's own measures, or −1 if none has any merit."""
-        shelf, index, reading = self._indexed.shelf, self._indexed.index, self._reading
-        begins, ends = shelf.firsts[documents], shelf.firsts[documents + 1]
+        corpus, index, reranker = self._indexed.corpus, self._indexed.index, self._reranker
+        begins, ends = corpus.firsts[documents], corpus.firsts[documents + 1]
         fits, firsts, _, _ = greedy_flow(self._queries.edges, index.passages, texts, begins, ends)
         passages = np.repeat(begins - firsts[:-1], ends - begins) + np.arange(len(fits))
-        if reading is not None:
-            merits, pairs = reading.cosines.copy(), reading.pairs
-            close = _SENTENCE * reading.sentence_of_pair + _TOKENS * reading.tokens_of_pair
+        if reranker is not None:
+            merits, pairs = reranker.cosines.copy(), reranker.pairs
+            close = _SENTENCE * reranker.sentence_of_pair + _TOKENS * reranker.tokens_of_pair
             merits[pairs.texts, pairs.passages] += self._shortness[pairs.texts] * close
             fits += merits[np.repeat(texts, ends - begins), passages]
         firsts.flags.writeable = False
@@ -201,15 +201,15 @@ class DefaultComparison(Comparison):
 
 def _as_odds(relevant: Floats) -> Floats:
     """A relevance, on the scale that gives it the same verdict."""
-    weak, strong = judgement.LEVELS
+    weak, strong = calibration.LEVELS
     return weak + (strong - weak) * (relevant - WEAK) / (STRONG - WEAK)
 
 
 def _flow(edges: Edges, postings: Postings, n_units: int) -> Floats:
     """Texts × units."""
     texts = np.arange(len(edges.firsts) - 1)
-    earnings = greedy_flow(edges, postings, texts, 0 * texts, np.full(len(texts), n_units))
-    return earnings.by_unit.reshape(len(texts), n_units)
+    contributions = greedy_flow(edges, postings, texts, 0 * texts, np.full(len(texts), n_units))
+    return contributions.by_unit.reshape(len(texts), n_units)
 
 
 @kernel

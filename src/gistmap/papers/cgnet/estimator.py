@@ -23,8 +23,8 @@ from gistmap.papers.cgnet.vectors import corpus_vectors, file_vectors
 from gistmap.papers.cgnet.vocabulary import phrase_sequences, within_limits
 from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
-from gistmap.retrieval.shelf import Documents, Shelf, as_documents
-from gistmap.retrieval.state import PLAIN_CLEANER
+from gistmap.retrieval.corpus import Corpus, Documents, as_documents
+from gistmap.retrieval.index import PLAIN_CLEANER
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.languages import choose_language, detect_language, language_name
 from gistmap.text.terms import TermSequences, inverse_frequency
@@ -196,7 +196,7 @@ class CGNet(BaseMatcher[ConceptIndex]):
             "languages": [each.code for each in languages],
         }
         data["cleaner"] = cleaner.pack()
-        arrays |= {**pack_bags(bags), **Shelf.build(given).arrays}
+        arrays |= {**pack_bags(bags), **Corpus.build(given).arrays}
         self._index = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self
 

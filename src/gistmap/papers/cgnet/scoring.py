@@ -7,21 +7,21 @@ import numpy as np
 from gistmap.numerics import Floats, Ints, largest
 from gistmap.papers.cgnet.space import Bag, PhraseSpace, earnings
 from gistmap.retrieval.comparison import Comparison, Pair, Reason
-from gistmap.retrieval.shelf import Shelf
+from gistmap.retrieval.corpus import Corpus
 
 
-class BagShelf:
+class BagCorpus:
     """The documents, as bags. A passage's bag is made when it is first a candidate to quote."""
 
-    def __init__(self, shelf: Shelf, space: PhraseSpace, bags: Sequence[Bag]) -> None:
-        self.shelf, self.space, self.bags = shelf, space, bags
+    def __init__(self, corpus: Corpus, space: PhraseSpace, bags: Sequence[Bag]) -> None:
+        self.corpus, self.space, self.bags = corpus, space, bags
         self._passage_bags: dict[int, Bag] = {}
 
     def best_passage(self, document: int, earned: Floats) -> int | None:
         """The passage whose items earned the most, given what each of the document's earned."""
         by_item = np.zeros(len(self.space.directions))
         by_item[self.bags[document].items] = earned
-        passages = range(*self.shelf.firsts[document : document + 2])
+        passages = range(*self.corpus.firsts[document : document + 2])
         bags = map(self._bag, passages)
         # A concept holds many phrases, so a passage that dwells on it beats one that touches it.
         totals = np.array([by_item[bag.items] @ np.sqrt(bag.capacities) for bag in bags])
@@ -29,14 +29,14 @@ class BagShelf:
 
     def _bag(self, passage: int) -> Bag:
         if passage not in self._passage_bags:
-            self._passage_bags[passage] = self.space.read(self.shelf.passages[passage])
+            self._passage_bags[passage] = self.space.read(self.corpus.passages[passage])
         return self._passage_bags[passage]
 
 
 class FlowComparison(Comparison):
     """One text's Eq. 7 with each document, split into what its concepts and its phrases earn."""
 
-    def __init__(self, library: BagShelf, text: str) -> None:
+    def __init__(self, library: BagCorpus, text: str) -> None:
         self._library, self._text = library, text
         self._bag = library.space.read(text)
         self._cosines = library.space.directions[self._bag.items] @ library.space.directions.T

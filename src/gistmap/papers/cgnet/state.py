@@ -8,11 +8,11 @@ from gistmap.feedback import stage, warn
 from gistmap.io.store import Saved
 from gistmap.numerics import map_threads, serial_blas
 from gistmap.papers.cgnet.phrases import PhraseFinder
-from gistmap.papers.cgnet.scoring import BagShelf, FlowComparison
+from gistmap.papers.cgnet.scoring import BagCorpus, FlowComparison
 from gistmap.papers.cgnet.space import PhraseSpace, Weighting, unpack_bags
 from gistmap.retrieval.comparison import Comparison
-from gistmap.retrieval.shelf import Shelf
-from gistmap.retrieval.state import Batch, Index, R, saved_cleaner
+from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.index import Batch, Index, R, saved_cleaner
 from gistmap.text.languages import detect_language
 
 
@@ -21,21 +21,21 @@ class ConceptIndex(Index):
     """The phrases' vectors are saved, so no encoder or file of vectors is needed again."""
 
     saved: Saved
-    bags: BagShelf
+    bags: BagCorpus
 
     @classmethod
     def unpack(cls, saved: Saved, threads: int) -> Self:
         settings, language = saved.data["settings"], saved.data["languages"][0]
         space = PhraseSpace(saved.arrays, phrase_finder(settings, language), weighting(settings))
-        shelf = Shelf(saved.arrays)
+        corpus = Corpus(saved.arrays)
         return cls(
-            shelf=shelf,
+            corpus=corpus,
             language=language,
             seed=settings["random_state"],
             threads=threads,
             cleaner=saved_cleaner(saved),
             saved=saved,
-            bags=BagShelf(shelf, space, unpack_bags(saved.arrays)),
+            bags=BagCorpus(corpus, space, unpack_bags(saved.arrays)),
         )
 
     def pack(self) -> Saved:

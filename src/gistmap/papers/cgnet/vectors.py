@@ -9,17 +9,17 @@ from gistmap.feedback import count_of, warn
 from gistmap.numerics import Floats
 from gistmap.papers.cgnet.vector_files import read_vectors
 from gistmap.papers.cgnet.vocabulary import keep_phrases
-from gistmap.retrieval import related
+from gistmap.retrieval import lsa
 from gistmap.retrieval.postings import count_terms
 from gistmap.text.terms import TermSequences, inverse_frequency
 
 
 def corpus_vectors(corpus: TermSequences, seed: int) -> Floats:
     """Vectors by the default matcher's rule: phrases that share windows of text lie close."""
-    _, begins, ends = related.windows(corpus.starts)
+    _, begins, ends = lsa.windows(corpus.starts)
     in_windows = count_terms(corpus.ids, begins, ends, len(corpus.vocabulary))
     idf = inverse_frequency(corpus.counts())
-    directions, strengths = related.term_directions(in_windows, idf, seed)
+    directions, strengths = lsa.term_directions(in_windows, idf, seed)
     return directions * strengths
 
 

@@ -7,17 +7,17 @@ import numpy as np
 from gistmap.numerics import Floats, Ints, kernel
 from gistmap.retrieval.comparison import Pair
 from gistmap.retrieval.flow import Edges
-from gistmap.retrieval.index import IndexedShelf
+from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.query import Queries
 from gistmap.text.words import is_unspaced
 
 _LONGEST_PHRASE = 4
 
 
-class EarningsByEdge(NamedTuple):
+class EdgeContributions(NamedTuple):
     """Some matches with their best passages, and what each edge earned, one match after another.
 
-    `singles` and `doubles` are the score's earnings by term and by pair of terms.
+    `singles` and `doubles` are the score's contributions by term and by pair of terms.
     """
 
     texts: Ints
@@ -27,8 +27,8 @@ class EarningsByEdge(NamedTuple):
     doubles: Floats
 
 
-def earned_pairs(
-    indexed: IndexedShelf, queries: Queries, matches: EarningsByEdge
+def term_contributions(
+    indexed: IndexedCorpus, queries: Queries, matches: EdgeContributions
 ) -> list[list[Pair]]:
     """All of each match's pairs, the best first."""
     room = len(matches.singles) + len(matches.doubles)
@@ -54,7 +54,7 @@ def _gather(
     edges: Edges,
     pairs: Edges,
     steps: tuple[Ints, Ints],
-    matches: EarningsByEdge,
+    matches: EdgeContributions,
     found: Ints,
     values: Floats,
 ) -> int:

@@ -1,4 +1,4 @@
-"""The index of meaning: all that the default score knows of the documents through the encoder."""
+"""The dense index: all that the default score knows of the documents through the encoder."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -9,13 +9,13 @@ from gistmap.encoders import Encoder
 from gistmap.encoders.tokens import quantise_states
 from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, read_only, unit_rows
-from gistmap.retrieval.digests import Digests, encode_digests
+from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.flow import starts_of
 from gistmap.retrieval.probes import Baseline, measure_baseline
-from gistmap.retrieval.shelf import Shelf
+from gistmap.retrieval.token_signs import TokenSigns, encode_signs
 from gistmap.text.words import Analyzer
 
-# The mean of a few passages is mostly their own content, and not what the shelf shares.
+# The mean of a few passages is mostly their own content, and not what the corpus shares.
 _PRIOR_PASSAGES = 30
 
 
@@ -27,30 +27,30 @@ class Directions(NamedTuple):
 
 
 class EncodedTexts(NamedTuple):
-    """The encoder's `vectors`, and the texts' mean states without what the shelf shares."""
+    """The encoder's `vectors`, and the texts' mean states without what the corpus shares."""
 
     vectors: Floats
     directions: Directions
-    digests: Digests
+    signs: TokenSigns
 
     def part(self, texts: slice) -> "EncodedTexts":
         directions = Directions(self.directions.codes[texts], self.directions.scales[texts])
-        return EncodedTexts(self.vectors[texts], directions, self.digests.part(texts))
+        return EncodedTexts(self.vectors[texts], directions, self.signs.part(texts))
 
 
-class MeaningIndex:
+class DenseIndex:
     """All of it is arrays, so a saved index is used as it lies on disk.
 
     vectors: the encoder's, for each passage under its title and heading.
     shared: the direction of the passages' mean, which is the product's name and the house style.
     sentences: passage `p` as a whole and then its sentences, from `sentence_starts[p]`.
     headings: document `d`'s title and headings, from `heading_starts[d]`.
-    signs, words: passage `p`'s tokens as in `Digests`, from `token_starts[p]`.
+    signs, words: passage `p`'s tokens as in `TokenSigns`, from `token_starts[p]`.
     """
 
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays = {name: each for name, each in arrays.items() if name.startswith("meaning.")}
-        own = {name.removeprefix("meaning."): read_only(each) for name, each in self.arrays.items()}
+        self.arrays = {name: each for name, each in arrays.items() if name.startswith("dense.")}
+        own = {name.removeprefix("dense."): read_only(each) for name, each in self.arrays.items()}
         self.vectors: Floats = own["vectors"]
         self.shared: Floats = own["shared"]
         self.baseline = Baseline(own["centre"], *own["levels"].tolist())
@@ -63,9 +63,9 @@ class MeaningIndex:
         self.token_starts: Ints = own["token_starts"]
 
     @classmethod
-    def build(cls, shelf: Shelf, encoder: Encoder, analyzer: Analyzer) -> Self:
+    def build(cls, corpus: Corpus, encoder: Encoder, analyzer: Analyzer) -> Self:
         baseline = measure_baseline(encoder)
-        passages = list(map(shelf.in_context, range(len(shelf.passages))))
+        passages = list(map(corpus.in_context, range(len(corpus.passages))))
         vectors, read = _encode(encoder, passages, "passages", baseline, analyzer)
         wholes = read.vectors[read.vector_starts[:-1]]
         mean = unit_rows(wholes.astype(np.float32)).sum(axis=0)
@@ -73,12 +73,12 @@ class MeaningIndex:
             np.sqrt(len(wholes) / (len(wholes) + _PRIOR_PASSAGES))
         )
 
-        by_document = list(map(shelf.headings, range(len(shelf))))
+        by_document = list(map(corpus.headings, range(len(corpus))))
         counts = np.array(list(map(len, by_document)))
         written = [heading for headings in by_document for heading in headings]
         _, named = _encode(encoder, written, "headings", baseline, analyzer)
         # A document without a title is known by its opening.
-        headings = np.repeat(wholes[shelf.firsts[:-1]], np.maximum(counts, 1), axis=0)
+        headings = np.repeat(wholes[corpus.firsts[:-1]], np.maximum(counts, 1), axis=0)
         headings[np.repeat(counts > 0, np.maximum(counts, 1))] = named.vectors[
             named.vector_starts[:-1]
         ]
@@ -95,10 +95,10 @@ class MeaningIndex:
         }
         for name, codes in (("sentence", read.vectors), ("heading", headings)):
             arrays[f"{name}_codes"], arrays[f"{name}_scales"] = _without(shared, codes)
-        return cls({f"meaning.{name}": each for name, each in arrays.items()})
+        return cls({f"dense.{name}": each for name, each in arrays.items()})
 
     def encode(self, encoder: Encoder, texts: Sequence[str], analyzer: Analyzer) -> EncodedTexts:
-        vectors, read = encode_digests(
+        vectors, read = encode_signs(
             encoder, texts, "texts", "query", self.baseline.centre, analyzer
         )
         _zero_blanks(texts, vectors, read)
@@ -107,16 +107,16 @@ class MeaningIndex:
 
 def _encode(
     encoder: Encoder, texts: list[str], what: str, baseline: Baseline, analyzer: Analyzer
-) -> tuple[Floats, Digests]:
-    vectors, digests = encode_digests(encoder, texts, what, "passage", baseline.centre, analyzer)
-    _zero_blanks(texts, vectors, digests)
-    return vectors, digests
+) -> tuple[Floats, TokenSigns]:
+    vectors, signs = encode_signs(encoder, texts, what, "passage", baseline.centre, analyzer)
+    _zero_blanks(texts, vectors, signs)
+    return vectors, signs
 
 
-def _zero_blanks(texts: Sequence[str], vectors: Floats, digests: Digests) -> None:
+def _zero_blanks(texts: Sequence[str], vectors: Floats, signs: TokenSigns) -> None:
     """A blank text is close to nothing."""
     blank = np.flatnonzero([not text for text in texts])
-    vectors[blank] = digests.vectors[digests.vector_starts[blank]] = 0
+    vectors[blank] = signs.vectors[signs.vector_starts[blank]] = 0
 
 
 def _without(shared: Floats, codes: Ints) -> Directions:

@@ -23,7 +23,7 @@ _MOST_CHARACTERS = 2**16 - 1
 _SHORTEST_SENTENCE = 4
 
 
-class Digests(NamedTuple):
+class TokenSigns(NamedTuple):
     """Text `t` has the tokens from `token_starts[t]`, and the vectors from `vector_starts[t]`.
 
     Only the tokens of content words are kept. Each has the offsets of its whole word, its state's
@@ -38,11 +38,11 @@ class Digests(NamedTuple):
     vector_starts: Ints
     vectors: Ints
 
-    def part(self, texts: slice) -> "Digests":
+    def part(self, texts: slice) -> "TokenSigns":
         token_starts = self.token_starts[texts.start : texts.stop + 1]
         vector_starts = self.vector_starts[texts.start : texts.stop + 1]
         own = slice(token_starts[0], token_starts[-1])
-        return Digests(
+        return TokenSigns(
             token_starts - token_starts[0],
             self.words[own],
             self.lengths[own],
@@ -52,14 +52,14 @@ class Digests(NamedTuple):
         )
 
 
-def encode_digests(
+def encode_signs(
     encoder: Encoder,
     texts: Sequence[str],
     what: str,
     role: Role,
     centre: Floats,
     analyzer: Analyzer,
-) -> tuple[Floats, Digests]:
+) -> tuple[Floats, TokenSigns]:
     """The encoder's vectors and the digests, from one pass. States are taken from `centre`.
 
     A caller's own encoder has no tokens, so a text's one vector is the encoder's.
@@ -117,7 +117,7 @@ def _sentence_starts(text: str, spans: Ints) -> list[int]:
     return starts
 
 
-def _joined(entries: Sequence[bytes], width: int) -> Digests:
+def _joined(entries: Sequence[bytes], width: int) -> TokenSigns:
     record = _record(width)
     counts = [int.from_bytes(entry[:4], "little") for entry in entries]
     halves = [
@@ -127,7 +127,7 @@ def _joined(entries: Sequence[bytes], width: int) -> Digests:
     ]
     records = np.frombuffer(b"".join(first for first, _ in halves), record)
     vectors = np.frombuffer(bytearray().join(second for _, second in halves), np.int8)
-    return Digests(
+    return TokenSigns(
         starts_of(np.array(counts, np.int64)),
         records["words"].copy(),
         records["lengths"].copy(),

@@ -1,4 +1,4 @@
-"""What the encoder says of some texts: the parts of the score, and the words behind them."""
+"""The late-interaction reranker: the encoder's parts of the score, and the words behind them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, kernel, steady_product
-from gistmap.retrieval.index import IndexedShelf
-from gistmap.retrieval.meaning import EncodedTexts, MeaningIndex
+from gistmap.retrieval.dense import DenseIndex, EncodedTexts
+from gistmap.retrieval.late_interaction import Alignment, align, closest_rows, shortlist
+from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.query import term_weights
-from gistmap.retrieval.reranking import Alignment, align, closest_rows, shortlist
 
 # A token whose signs agree this well has found its like.
 _MET = 0.6
@@ -24,7 +24,7 @@ class WordMatch(NamedTuple):
     cosine: float
 
 
-class CloseReading:
+class Reranker:
     """Each array is texts × documents. Build this under `serial_blas`.
 
     closest, three_closest: the highest cosine of the encoder's vectors with a passage's, and the
@@ -36,32 +36,32 @@ class CloseReading:
 
     def __init__(
         self,
-        indexed: IndexedShelf,
-        meaning: MeaningIndex,
+        indexed: IndexedCorpus,
+        dense: DenseIndex,
         texts: Sequence[str],
         encoded: EncodedTexts,
     ) -> None:
-        self._indexed, self._meaning, self._texts = indexed, meaning, texts
-        _, self._directions, self._digests = encoded
-        chance, firsts = meaning.baseline.chance, indexed.shelf.firsts
-        self.cosines = (steady_product(encoded.vectors, meaning.vectors.T) - chance) / (1 - chance)
+        self._indexed, self._dense, self._texts = indexed, dense, texts
+        _, self._directions, self._signs = encoded
+        chance, firsts = dense.baseline.chance, indexed.corpus.firsts
+        self.cosines = (steady_product(encoded.vectors, dense.vectors.T) - chance) / (1 - chance)
         self.closest, self.three_closest = _best_cosines(self.cosines, firsts)
         rows, documents = np.indices(self.closest.shape).reshape(2, -1)
-        starts = meaning.heading_starts
+        starts = dense.heading_starts
         title = closest_rows(
-            self._directions, rows, meaning.headings, starts[documents], starts[documents + 1]
+            self._directions, rows, dense.headings, starts[documents], starts[documents + 1]
         )
-        self.title = meaning.baseline.gain * title.reshape(self.closest.shape)
+        self.title = dense.baseline.gain * title.reshape(self.closest.shape)
         self.sentence, self.tokens = np.zeros((2, *self.closest.shape))
-        self._owners = np.repeat(np.arange(len(texts)), np.diff(self._digests.token_starts))
+        self._owners = np.repeat(np.arange(len(texts)), np.diff(self._signs.token_starts))
         self._words = [
             texts[owner][start:end]
             for owner, (start, end) in zip(
-                self._owners.tolist(), self._digests.words.tolist(), strict=True
+                self._owners.tolist(), self._signs.words.tolist(), strict=True
             )
         ]
         # The encoder gives long states to the words that carry a text's meaning.
-        weights = self._digests.lengths * term_weights(self._words, indexed)
+        weights = self._signs.lengths * term_weights(self._words, indexed)
         self._weights = weights / np.bincount(self._owners, weights)[self._owners]
 
     def rerank(self, texts: Ints, promise: Floats, flows: Floats) -> None:
@@ -70,16 +70,16 @@ class CloseReading:
         `flows` is texts × passages. An answer inside a passage on other things hardly moves that
         passage's vector, but it shares the text's words.
         """
-        meaning, ours = self._meaning, self._directions
+        dense, ours = self._dense, self._directions
         self.pairs = pairs = shortlist(
-            texts, promise, self.cosines + flows, self._indexed.shelf.firsts, meaning
+            texts, promise, self.cosines + flows, self._indexed.corpus.firsts, dense
         )
-        begins, ends = (meaning.sentence_starts[pairs.passages + step] for step in (0, 1))
-        sentence = closest_rows(ours, pairs.texts, meaning.sentences, begins, ends)
-        self._aligned = aligned = align(self._digests, pairs.texts, meaning, pairs.passages)
+        begins, ends = (dense.sentence_starts[pairs.passages + step] for step in (0, 1))
+        sentence = closest_rows(ours, pairs.texts, dense.sentences, begins, ends)
+        self._aligned = aligned = align(self._signs, pairs.texts, dense, pairs.passages)
         self._pair_of = np.repeat(np.arange(len(begins)), np.diff(aligned.starts))
         earned = self._weights[aligned.tokens] * aligned.cosines
-        self.sentence_of_pair = meaning.baseline.gain * sentence
+        self.sentence_of_pair = dense.baseline.gain * sentence
         self.tokens_of_pair = np.bincount(self._pair_of, earned, len(begins)).astype(float)
         np.maximum.at(self.sentence, (pairs.texts, pairs.documents), self.sentence_of_pair)
         np.maximum.at(self.tokens, (pairs.texts, pairs.documents), self.tokens_of_pair)
@@ -96,9 +96,9 @@ class CloseReading:
 
     def word_matches(self, texts: Ints, passages: Ints) -> list[list[WordMatch]]:
         """Each text's words with their closest words in its passage."""
-        aligned = align(self._digests, texts, self._meaning, passages)
+        aligned = align(self._signs, texts, self._dense, passages)
         return [
-            self._by_word(aligned, pair, self._indexed.shelf.in_context(passage))
+            self._by_word(aligned, pair, self._indexed.corpus.in_context(passage))
             for pair, passage in enumerate(passages.tolist())
         ]
 
@@ -111,7 +111,7 @@ class CloseReading:
             columns = (
                 tokens,
                 self._weights[tokens],
-                self._meaning.words[partners],
+                self._dense.words[partners],
                 aligned.cosines[own],
             )
             for token, weight, span, cosine in zip(

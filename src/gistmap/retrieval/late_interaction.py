@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, kernel
-from gistmap.retrieval.digests import Digests
+from gistmap.retrieval.dense import DenseIndex, Directions
 from gistmap.retrieval.flow import starts_of
-from gistmap.retrieval.meaning import Directions, MeaningIndex
+from gistmap.retrieval.token_signs import TokenSigns
 
 DISTINCT_DOCUMENTS = 12
 _WITH_COPIES = 48
@@ -42,14 +42,14 @@ class Alignment(NamedTuple):
 
 
 def shortlist(
-    texts: Ints, promise: Floats, merits: Floats, firsts: Ints, meaning: MeaningIndex
+    texts: Ints, promise: Floats, merits: Floats, firsts: Ints, dense: DenseIndex
 ) -> Shortlist:
     """The passages of most merit in the documents of most `promise`. Each has a row a text."""
     documents = min(promise.shape[1], _WITH_COPIES)
     each = max(_PASSAGES_A_DOCUMENT, _PASSAGES_AT_LEAST // documents)
     found = np.empty((len(texts) * documents * each, 4), np.int64)
     sizes = np.zeros(documents, np.int64), np.zeros(each, np.int64)
-    wholes = meaning.sentences, meaning.sentence_starts
+    wholes = dense.sentences, dense.sentence_starts
     count = _shortlist(texts, promise, merits, firsts, *wholes, *sizes, found)
     return Shortlist(*np.ascontiguousarray(found[:count].T))
 
@@ -63,15 +63,15 @@ def closest_rows(
     return highest
 
 
-def align(digests: Digests, texts: Ints, meaning: MeaningIndex, passages: Ints) -> Alignment:
+def align(digests: TokenSigns, texts: Ints, dense: DenseIndex, passages: Ints) -> Alignment:
     """A token's partner is −1 if the passage has no token."""
     counts = np.diff(digests.token_starts)[texts]
     starts = starts_of(counts)
     tokens = np.repeat(digests.token_starts[texts] - starts[:-1], counts) + np.arange(starts[-1])
     partners, differing = np.empty((2, len(tokens)), np.int64)
-    begins, ends = meaning.token_starts[passages], meaning.token_starts[passages + 1]
-    _align(digests.signs, tokens, starts, meaning.signs, begins, ends, partners, differing)
-    cosines = np.maximum(1 - 2 * differing / len(meaning.shared), 0)
+    begins, ends = dense.token_starts[passages], dense.token_starts[passages + 1]
+    _align(digests.signs, tokens, starts, dense.signs, begins, ends, partners, differing)
+    cosines = np.maximum(1 - 2 * differing / len(dense.shared), 0)
     return Alignment(starts, tokens, partners, cosines)
 
 

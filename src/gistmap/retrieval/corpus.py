@@ -69,18 +69,18 @@ def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:
     return names
 
 
-class Shelf(Sequence[str]):
+class Corpus(Sequence[str]):
     """Document `d` is the passages `firsts[d]` to `firsts[d + 1]` − 1, and has at least one."""
 
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays = {name: array for name, array in arrays.items() if name.startswith("shelf.")}
-        self.ids = list(PackedStrings("shelf.ids", arrays))
-        self.titles = PackedStrings("shelf.titles", arrays)
-        self.passages = PackedStrings("shelf.passages", arrays)
-        self.firsts = arrays["shelf.firsts"]
-        self._offsets = arrays["shelf.offsets"]
-        self._places = PackedStrings("shelf.places", arrays)
-        self._place_numbers = arrays["shelf.place_numbers"]
+        self.arrays = {name: array for name, array in arrays.items() if name.startswith("corpus.")}
+        self.ids = list(PackedStrings("corpus.ids", arrays))
+        self.titles = PackedStrings("corpus.titles", arrays)
+        self.passages = PackedStrings("corpus.passages", arrays)
+        self.firsts = arrays["corpus.firsts"]
+        self._offsets = arrays["corpus.offsets"]
+        self._places = PackedStrings("corpus.places", arrays)
+        self._place_numbers = arrays["corpus.place_numbers"]
 
     @classmethod
     def build(cls, documents: Sequence[Document]) -> Self:
@@ -99,13 +99,13 @@ class Shelf(Sequence[str]):
             firsts.append(len(texts))
         return cls(
             {
-                **pack_strings("shelf.ids", (each.id for each in documents)),
-                **pack_strings("shelf.titles", (each.title or "" for each in documents)),
-                **pack_strings("shelf.passages", texts),
-                **pack_strings("shelf.places", places),
-                "shelf.firsts": np.array(firsts, np.int64),
-                "shelf.offsets": np.array(offsets, np.int64),
-                "shelf.place_numbers": np.array(place_numbers, np.int32),
+                **pack_strings("corpus.ids", (each.id for each in documents)),
+                **pack_strings("corpus.titles", (each.title or "" for each in documents)),
+                **pack_strings("corpus.passages", texts),
+                **pack_strings("corpus.places", places),
+                "corpus.firsts": np.array(firsts, np.int64),
+                "corpus.offsets": np.array(offsets, np.int64),
+                "corpus.place_numbers": np.array(place_numbers, np.int32),
             }
         )
 
@@ -149,7 +149,7 @@ class Shelf(Sequence[str]):
         return "\n".join([*(each for each in above if each and each not in opening), text]).strip()
 
     def indexed_text(self, passage: int) -> str:
-        """The passage as the word index has it: a document's first has the title too."""
+        """The passage as the lexical index has it: a document's first has the title too."""
         is_first = self.firsts[self.firsts.searchsorted(passage)] == passage
         return self.in_context(passage) if is_first else self.passages[passage]
 

@@ -1,7 +1,7 @@
 """Whether a text is answered: one calibrated probability, behind the verdicts and `coverage`.
 
 It is a logistic regression on a few signals of the text's best document. benchmarks/gaps_fit.py
-fits the weights on real help centres with articles removed, and on odd shelves made from them.
+fits the weights on real help centres with articles removed, and on odd corpora made from them.
 """
 
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ WEIGHTS: dict[str, dict[str, float]] = {
         "held": 2.61,
         "length": 0.92,
         "passages": -0.48,
-        "shelf": -0.19,
+        "corpus": -0.19,
         "usage": -0.01,
         "coherence": -0.17,
     },
