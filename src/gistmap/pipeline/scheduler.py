@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from gistmap import __version__
 from gistmap.errors import InputError, missing_extra
-from gistmap.feedback import count_of, holding_warnings, inform, show_progress, warn
+from gistmap.feedback import Notice, Progress, count_of, inform, listening, warn
 
 R = TypeVar("R")
 _PATIENCE = 30
@@ -83,6 +83,8 @@ def _view(paths: Sequence[Path]) -> tuple[str, list[Path]]:
 
 
 def _reporting(work: Callable[..., R], task: tuple[Any, ...]) -> tuple[R, list[str]]:
-    show_progress.set(False)
-    with holding_warnings() as warnings:
-        return work(*task), warnings
+    heard: list[Notice | Progress] = []
+    with listening(heard.append):
+        result = work(*task)
+    notices = (each for each in heard if isinstance(each, Notice))
+    return result, [each.message for each in notices if each.level == "warning"]

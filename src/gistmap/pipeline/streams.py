@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gistmap.errors import InputError
-from gistmap.feedback import holding_warnings, show_progress, stage
+from gistmap.feedback import listening, show_progress, stage
 from gistmap.io import TableOptions, TextFile, read_chunks
 from gistmap.io.tables.folder import table_files
 from gistmap.loading import Fitted, save_fitted
@@ -63,7 +63,7 @@ class TextStream:
             return None
         if not (self._path.is_file() and sys.stderr.isatty() and show_progress.get()):
             return 0
-        with holding_warnings():
+        with listening(lambda _: None):
             return count_rows(self._path, self._reading)
 
     def part_names(self, format: str) -> list[str]:
