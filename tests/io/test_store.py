@@ -6,7 +6,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from gistmap import InputError
-from gistmap.io.store import Saved, read_saved, write_saved
+from gistmap.io.store import Saved, dumps, loads, read_saved, write_saved
 from gistmap.io.strings import PackedStrings, pack_strings
 
 WORDS = ["café", "", "🚲"]
@@ -82,8 +82,8 @@ def test_a_changed_bit_never_changes_a_model_silently(folder, name):
 
 
 def test_a_newer_format(folder):
-    (folder / "gistmap.json").write_text('{"format": 3, "all else": "differs"}')
-    with pytest.raises(InputError, match=r"newer format \(3\).*Upgrade gistmap"):
+    (folder / "gistmap.json").write_text('{"format": 99, "all else": "differs"}')
+    with pytest.raises(InputError, match=r"newer format \(99\).*Upgrade gistmap"):
         opened(folder)
 
 
@@ -98,3 +98,12 @@ def test_a_folder_beside_the_model_gets_a_hint(folder):
     for near in (folder.parent, folder / "gistmap.json"):
         with pytest.raises(InputError, match=r"Did you mean .*model\?"):
             opened(near)
+
+
+def test_a_saved_goes_to_bytes_and_back():
+    grid = np.arange(6, dtype=np.float32).reshape(2, 3).T
+    again = loads(*dumps(Saved("Model", {"names": ["é"]}, {"grid": grid, "none": np.zeros(0)})))
+    assert (again.kind, again.data) == ("Model", {"names": ["é"]})
+    assert again.arrays["grid"].tolist() == grid.tolist()
+    assert again.arrays["none"].shape == (0,)
+    assert loads(*dumps(Saved("Model", {}, {}))).arrays == {}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import save_file
+from safetensors.numpy import save, save_file
 
 from gistmap.errors import InputError
 from gistmap.io.output.atomic import move_all, recover, scratch_folder, write_errors
@@ -80,10 +80,25 @@ def write_saved(path: str | Path, saved: Saved) -> None:
         move_all([*reversed(old), *((new / name, folder / name) for name in SAVED_FILES)])
 
 
+def dumps(saved: Saved) -> tuple[str, bytes]:
+    """The header as JSON and the arrays as safetensors, to keep somewhere else than in a folder."""
+    header = {"format": saved.format, "kind": saved.kind, "data": saved.data}
+    return json.dumps(header), save(_contiguous(saved.arrays))
+
+
+def loads(header_json: str, arrays: bytes) -> Saved:
+    """What `dumps` was given. The arrays are read-only views of the bytes."""
+    header = json.loads(header_json)
+    return Saved(header["kind"], header["data"], tensors_in(arrays), header["format"])
+
+
+def _contiguous(arrays: Arrays) -> dict[str, NDArray[Any]]:
+    return {name: np.asarray(array, order="C") for name, array in arrays.items()}
+
+
 def _write(folder: Path, saved: Saved) -> None:
-    arrays = {name: np.asarray(array, order="C") for name, array in saved.arrays.items()}
     try:
-        save_file(arrays, folder / _ARRAYS)
+        save_file(_contiguous(saved.arrays), folder / _ARRAYS)
     except SafetensorError as error:
         if "os error" in str(error):
             raise OSError(str(error)) from error
