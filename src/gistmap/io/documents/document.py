@@ -22,12 +22,16 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
-    """Text without markup. A line break in it ends a sentence, so hard-wrapped lines are joined."""
+    """Text without markup. A line break in it ends a sentence, so hard-wrapped lines are joined.
+
+    `url` is where it is published, if its source says so. It may be only the address's path.
+    """
 
     id: str
     text: str
     title: str | None = None
     parts: tuple[Part, ...] = ()
+    url: str | None = None
 
 
 class DocumentList(list[Document]):

@@ -36,14 +36,16 @@ def markdown_text(markdown: str) -> str:
 
 
 def read_markdown(name: str, text: str) -> Document:
-    title, text = None, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
+    title, url, text = None, None, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
     if matter := _FRONT_MATTER.match(text):
         # Its lines stay as blank ones, so that the others keep their numbers.
         text = "\n" * matter[0].count("\n") + text[matter.end() :]
         if line := re.search(r"(?mi)^title ?[:=](?: *[>|]-?\n)?(.+)", matter[2]):
             title = line[1].strip(" \"'")
+        if line := re.search(r"(?mi)^(?:url|permalink|canonical_url|slug) ?[:=](.+)", matter[2]):
+            url = line[1].strip(" \"'")
     blocks = html_blocks(_as_html(text, is_mdx=name.lower().endswith(".mdx")))
-    return document_of(name, _with_anchors(blocks), title)
+    return replace(document_of(name, _with_anchors(blocks), title), url=url)
 
 
 def _as_html(text: str, is_mdx: bool, first_line: int = 1, depth: int = 0) -> str:

@@ -21,7 +21,7 @@ from gistmap.io.documents.webpages import WebPage, article, read_page, site_temp
 from gistmap.io.documents.word import read_word
 from gistmap.io.source import as_path, not_found, printable
 from gistmap.io.tables.frames import DataFrame
-from gistmap.io.tables.options import HeaderOption, ReadRequest, as_flags, as_list
+from gistmap.io.tables.options import HeaderOption, TableOptions, as_flags, as_list
 
 
 def read_documents(
@@ -59,8 +59,9 @@ def read_documents(
         if include or exclude:
             warn(f"--include and --exclude choose among a folder's files, and {name} isn't one.")
         if not path or path.suffix.lower() not in folder.SUFFIXES or column:
-            request = ReadRequest(sheet, encoding, separator, header)
-            return DocumentList(read_rows(source, column, id, request), path, flags)
+            options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding)
+            options |= TableOptions(separator=separator, header=header)
+            return DocumentList(read_rows(source, options), path, flags)
         files = [(folder.file_id(path.name), path)]
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:

@@ -13,26 +13,25 @@ from gistmap.io.documents.html import html_blocks
 from gistmap.io.tables.cells import share
 from gistmap.io.tables.columns import free_text_columns, title_column
 from gistmap.io.tables.frames import DataFrame
-from gistmap.io.tables.options import ReadRequest
+from gistmap.io.tables.options import ReadRequest, TableOptions
 from gistmap.io.tables.reading import read_whole
 from gistmap.io.tables.texts import text_files
 
 _TAG = re.compile(r"</(p|div|li|h[1-6]|table|ac:[\w-]+)>|<br ?/?>")
+# Zendesk's `url` is an address of its API, and `html_url` the one that people open.
+_URL_COLUMNS = ("html_url", "public_url", "web_url", "permalink", "url", "link", "href")
 
 
-def read_rows(
-    source: str | Path | DataFrame,
-    column: str | Sequence[str] | None,
-    id: str | None,
-    request: ReadRequest,
-) -> list[Document]:
-    table = next(text_files(source, None, column, id, request, of_documents=True))
+def read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Document]:
+    table = next(text_files(source, None, options, of_documents=True))
     titled = title_column(table)
     has_titles = titled is not None and table.text_columns != [titled]
     titles = table.joined([titled]) if titled and has_titles else [""] * len(table.texts)
+    linked = next((name for name in _URL_COLUMNS if table.has(name)), None)
+    urls = table.column(linked) if linked else [""] * len(titles)
     documents = [
-        Document(doc_id, text, title.strip() or None)
-        for doc_id, text, title in zip(table.ids, table.texts, titles, strict=True)
+        Document(doc_id, text, title.strip() or None, url=url.strip() or None)
+        for doc_id, text, title, url in zip(table.ids, table.texts, titles, urls, strict=True)
     ]
     # Help centres export their articles as a table with a column of HTML.
     is_html = share(_TAG.search(text) for text in table.texts if text) > 0.5
@@ -80,4 +79,4 @@ def _is_html(text: str, most_are: bool = False) -> bool:
 
 def _from_html(document: Document) -> Document:
     read = document_of(None, html_blocks(document.text))
-    return replace(read, id=document.id, title=document.title or read.title)
+    return replace(read, id=document.id, title=document.title or read.title, url=document.url)

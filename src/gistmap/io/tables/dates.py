@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -65,6 +65,20 @@ def parse_dates(values: Iterable[Any], order: DateOrder | str = "auto") -> NDArr
     places = {text: place for place, text in enumerate(moments)}
     table = np.array([*moments.values(), None], "datetime64[s]")
     return table[[places.get(text, -1) for text in texts]]
+
+
+def sort_keys(texts: Sequence[str]) -> list[float] | None:
+    """Numbers that put dates, or numbers, in order, with blanks last. None for anything else."""
+    distinct = dict.fromkeys(text for text in texts if text.strip())
+    try:
+        keys = {text: float(text) for text in distinct}
+    except ValueError:
+        both = {text: _candidates(text.strip()) for text in distinct}
+        side = any(it.mdy and not it.dmy for it in both.values())
+        days = {text: day for text in both if (day := both[text][side])}
+        keys = {text: (day - _UNIX_ZERO).total_seconds() for text, day in days.items()}
+    is_read = len(keys) > (1 - _TOLERATED_SHARE) * len(distinct)
+    return [keys.get(text, np.inf) for text in texts] if is_read else None
 
 
 def is_spelt_out_date(text: str) -> bool:

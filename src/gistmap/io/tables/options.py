@@ -7,9 +7,10 @@ from typing import Literal, TypedDict
 from gistmap.io.tables.names import name_key
 
 HeaderOption = Literal["auto", "none"] | str | int | None
+Where = str | Sequence[str] | Mapping[str, object] | None
 
 
-class TableOptions(TypedDict, total=False):
+class FileOptions(TypedDict, total=False):
     """The keyword arguments that `read_texts`, `read_chunks` and `read_documents` share."""
 
     column: str | Sequence[str] | None
@@ -18,6 +19,15 @@ class TableOptions(TypedDict, total=False):
     encoding: str | None
     separator: str | None
     header: HeaderOption
+
+
+class TableOptions(FileOptions, total=False):
+    """The keyword arguments of `read_texts` and `read_chunks`."""
+
+    thread: str | None
+    author: str | None
+    role: str | None
+    where: Where
 
 
 @dataclass(frozen=True)

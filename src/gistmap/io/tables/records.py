@@ -80,7 +80,7 @@ def read_json_lines(name: str, blocks: Callable[[], Iterable[bytes]]) -> Iterato
         lines = (line for block in blocks() for line in block.splitlines())
         for number, line in enumerate(lines, 1):
             for value in _values(name, line.decode().removeprefix("\ufeff"), number):
-                yield number, _flattened(value, name)
+                yield number, flattened(value, name)
 
     return _tables(name, records, "line")
 
@@ -92,7 +92,7 @@ def read_json(name: str, text: str, options: ReadRequest) -> Iterator[TableFile]
         _check_depth(items, name, 0)
         rows = [[encodable(value_text(cell) or "") for cell in item] for item in items]
         return tables_of_rows(name, rows, 1, options)
-    records = [(number, _flattened(item, name)) for number, item in enumerate(items, 1)]
+    records = [(number, flattened(item, name)) for number, item in enumerate(items, 1)]
     return _tables(name, lambda: records, "record")
 
 
@@ -156,7 +156,7 @@ def _record_lists(value: dict[str, Any], path: str = "") -> Iterator[tuple[str, 
             yield from _record_lists(each, f"{path}{key}.")
 
 
-def _flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict[str, Any]:
+def flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict[str, Any]:
     """One level of keys: {"fields": {"summary": …}} gets the column `fields.summary`."""
     if not isinstance(record, dict):
         record = {"text": record}
@@ -166,7 +166,7 @@ def _flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict
     for key, value in record.items():
         # {"a.b": 1} and {"a": {"b": 2}} ask for the same column.
         if isinstance(value, dict) and value:
-            for path, each in _flattened(value, name, f"{prefix}{key}.", depth + 1).items():
+            for path, each in flattened(value, name, f"{prefix}{key}.", depth + 1).items():
                 flat[free_name(path, flat) if path in flat else path] = each
             continue
         if isinstance(value, list):

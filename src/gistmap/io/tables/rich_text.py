@@ -27,11 +27,17 @@ def plain_cells(cells: pl.Series) -> pl.Series:
     return cells.clone().scatter(rows, list(map(_plain_cell, cells[rows]))) if len(rows) else cells
 
 
-def _plain_cell(cell: str) -> str:
-    # pandas writes a nested value as Python would print it.
-    parse = ast.literal_eval if cell.lstrip().startswith("{'") else json.loads
+def literal(cell: str) -> Any:
+    """A nested value that was written into a cell as JSON, or by pandas as Python prints it."""
     try:
-        value = parse(cell.strip())
+        return json.loads(cell)
+    except ValueError:
+        return ast.literal_eval(cell.strip())
+
+
+def _plain_cell(cell: str) -> str:
+    try:
+        value = literal(cell)
         text = as_plain(value) if isinstance(value, dict) else cell
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell

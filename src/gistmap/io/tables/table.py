@@ -1,7 +1,9 @@
 """A table as it was read from a file."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any, Self
@@ -10,7 +12,7 @@ import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.io.tables.names import as_written, folded, matching, without_mark
-from gistmap.io.tables.rich_text import plain_cells
+from gistmap.io.tables.rich_text import literal, plain_cells
 
 LIST_SEPARATOR = "; "
 
@@ -25,7 +27,7 @@ class TableFile:
 
     name: str
     frame: pl.DataFrame
-    lines: pl.Series = field(repr=False)
+    lines: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Int64), repr=False)
     unit: str = "line"
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
 
@@ -54,6 +56,12 @@ class TableFile:
         """A column as text, with "" for an empty cell."""
         return self.joined(self.find(name))
 
+    def lists(self, name: str) -> list[list[str]]:
+        """Each row's tags. A column of single values gives lists of one, or none where empty."""
+        columns = [_tags(self.frame[each]) for each in self.find(name)]
+        rows = ((tag.strip() for tags in row for tag in tags) for row in zip(*columns, strict=True))
+        return [list(dict.fromkeys(filter(None, tags))) for tags in rows]
+
     def joined(self, columns: Sequence[str]) -> list[str]:
         """Each row's filled cells in these columns of the frame, with a line break between them."""
         cells = [plain_cells(as_text(self.frame[name])) for name in columns]
@@ -64,7 +72,7 @@ class TableFile:
 
     def where(self, row: int) -> str:
         """Where the frame's row stands in the file, for a message: "teams.csv, line 7"."""
-        return f"{self.name}, {self.unit} {self.lines[row]:,}"
+        return f"{self.name}, {self.unit} {self.lines[row] if len(self.lines) else row + 1:,}"
 
     def rows(self, start: int, stop: int | None = None) -> Self:
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
@@ -83,6 +91,33 @@ class TableFile:
 def stacked(parts: Sequence[TableFile]) -> TableFile:
     frame = pl.concat([part.frame for part in parts], rechunk=False)
     return replace(parts[0], frame=frame, lines=pl.concat([part.lines for part in parts]))
+
+
+def _tags(column: pl.Series) -> list[list[str]]:
+    """Lists as such or written as JSON or Python, or tags with a sign between them."""
+    if isinstance(column.dtype, pl.List):
+        return [list(map(_tag, tags or ())) for tags in column.to_list()]
+    cells = as_text(column).fill_null("").to_list()
+    distinct = set(cells) - {""}
+    if distinct and all(cell.startswith("[") for cell in distinct):
+        with suppress(ValueError, SyntaxError, RecursionError, TypeError):
+            tags = {cell: list(map(_tag, literal(cell))) for cell in distinct}
+            return [tags.get(cell, []) for cell in cells]
+    # "Portland, Oregon" is one value. Tags are named so, or mostly occur alone too.
+    is_named = re.search(r"(^|\W|_)(tags?|labels|keywords|categories)$", folded(column.name))
+    for sign in ";|, " if is_named else ";|,":
+        pieces = {it.strip() for cell in distinct if sign in cell for it in cell.split(sign)}
+        is_alone = len(pieces & distinct) > len(pieces) / 2
+        is_slugs = sign != " " or all(it == it.lower() for it in pieces)
+        if pieces and is_slugs and (is_named or is_alone) and column.dtype == pl.String:
+            return [cell.split(sign) for cell in cells]
+    return [[cell] for cell in cells]
+
+
+def _tag(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("name") or value.get("title") or value
+    return value_text(value) or ""
 
 
 def as_text(cells: pl.Series) -> pl.Series:
