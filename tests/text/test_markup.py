@@ -17,7 +17,7 @@ accepted at <span style='color:red'>the</span>&nbsp;dock.</p><p>Regards,<br>Ada<
 
 
 def cleaned(text):
-    return "".join(Cleaner(keep_non_answers=True).clean([text]).texts)
+    return "".join(Cleaner(keep_non_answers=True, masker=None).clean([text]).texts)
 
 
 @pytest.mark.parametrize(

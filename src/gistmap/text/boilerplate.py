@@ -3,8 +3,10 @@
 import html
 import re
 from collections.abc import Collection
+from itertools import takewhile
 
-from gistmap.text.sentences import sentences
+from gistmap.text.sentences import Span, sentences
+from gistmap.text.stopwords import is_english_word
 
 # A bare opening tag may be what the text is about, as in "the <table> tag is ignored".
 _MARKUP = re.compile(r"</\w|<(?:br|p)\b|<\w+ [\w-]+=", re.IGNORECASE)
@@ -50,6 +52,12 @@ _COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|an
 _SIGN_OFF = re.compile(
     rf"[\n.!?](?:(?<=\n)| ) *(?i:(?:{_FAREWELL}){_COURTESY})"
     r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
+)
+_SIGNED = re.compile(
+    rf"[\n.!?](?:(?<=\n)| ) {{0,8}}(?:(?i:(?:{_FAREWELL}){_COURTESY})|(?<=\n)--(?= ?\r?\n))"
+    r"(?P<gap>[,.!]{0,3}\s{1,8})(?!(?:in|for|to) )"
+    r"(?P<name>[^\W\d_][\w.'’-]{0,30}(?: (?:[^\Wa-z][\w.'’-]{0,30}|v[ao]n|de[lr]?)){0,3})"
+    r"(?= ?(?:[\r\n|]|(?:, [^\Wa-z]|\()[^\n.!?]{0,60}(?:\n|$)|$))"
 )
 _TAIL = re.compile(
     r"[\n.!?](?:(?<=\n) *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"
@@ -104,6 +112,22 @@ def message_body(text: str) -> str:
     if "\n" in text or ". " in text or "? " in text or "! " in text:
         text = _without_ending(text)
     return text
+
+
+def signature(text: str) -> Span | None:
+    """The name, and any lines under it, that follow a message's farewell.
+
+    "Thanks." may be followed by more of the message instead. When in doubt, there is none.
+    """
+    for found in _SIGNED.finditer(text, max(0, len(text) - _LONGEST_SIGNATURE)):
+        name, start = found["name"], found.start("name")
+        is_formal = found["gap"].startswith(",") and "\n" in found["gap"] and name.istitle()
+        is_worded = all(map(is_english_word, re.findall(r"[^\W\d_]+", name.lower())))
+        if not _STATEMENT.search(name) and (is_formal or not is_worded):
+            first, *later = text[start:].split("\n")
+            lines = [first, *takewhile(lambda line: not _is_prose(line), later)]
+            return start, start + len("\n".join(lines).rstrip())
+    return None
 
 
 def without_sentences(text: str, unwanted: Collection[str]) -> str:

@@ -13,6 +13,7 @@ from gistmap.feedback import stage
 from gistmap.numerics import Ints
 from gistmap.text.boilerplate import message_body, without_boilerplate, without_sentences
 from gistmap.text.markup import without_markup
+from gistmap.text.masking import Masker
 from gistmap.text.nonanswers import FILLERS, is_non_answer
 from gistmap.text.template import Template
 from gistmap.text.template_learning import learn_template
@@ -64,12 +65,16 @@ class Cleaner:
     made of them. `repeated` holds the sentences that it leaves out.
 
     `answers` holds the plain forms of non-answers that count as texts, since a person coded them.
+
+    `masker` hides personal details, so that nothing made from clean texts holds them. The names
+    that it knows aren't saved.
     """
 
     keep_non_answers: bool = False
     template: Template | None = field(default_factory=Template)
     repeated: frozenset[str] = frozenset()
     answers: frozenset[str] = frozenset()
+    masker: Masker | None = field(default_factory=Masker, compare=False)
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
@@ -88,6 +93,7 @@ class Cleaner:
     def pack(self) -> dict[str, Any]:
         return {
             "keep_non_answers": self.keep_non_answers,
+            "mask": self.masker is not None,
             "stock": sorted(self.repeated),
             "answers": sorted(self.answers),
             "template": None if self.template is None else self.template.pack(),
@@ -98,7 +104,8 @@ class Cleaner:
         template = Template.unpack(data["template"]) if data.get("template") else None
         # Format 1 took fillers for texts.
         answers = frozenset(data.get("answers", FILLERS))
-        return cls(data["keep_non_answers"], template, frozenset(data["stock"]), answers)
+        masker = Masker() if data.get("mask") else None
+        return cls(data["keep_non_answers"], template, frozenset(data["stock"]), answers, masker)
 
     def _bodies(self, rows: Sequence[str]) -> list[str]:
         plain = str if self.template is None else without_markup
@@ -123,5 +130,5 @@ class Cleaner:
         if not text:
             return EMPTY
         if self.keep_non_answers or not is_non_answer(text, self.answers):
-            return text
+            return self.masker(text) if self.masker else text
         return NON_ANSWER

@@ -1,6 +1,10 @@
-"""Words that carry no subject."""
+"""Lists of words: those that carry no subject, and those of English."""
 
+import gzip
+import re
 from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
 
 # The published English lists drop words such as "help", "order", "bill" and "top", which name
 # whole topics in support tickets. This one holds function words and courtesies only.
@@ -34,3 +38,20 @@ def stop_words(language: str) -> frozenset[str]:
     import stopwordsiso
 
     return frozenset(stopwordsiso.stopwords(language))
+
+
+def is_english_word(word: str) -> bool:
+    """Whether the word, given in lower case, is in the dictionary, as most names aren't."""
+    return word in _english_words()
+
+
+@cache
+def word_forms() -> str:
+    """LemmInflect's table of word forms. Importing that package would import spaCy, if present."""
+    table = distribution("lemminflect").locate_file("lemminflect/resources/infl_lu.csv.gz")
+    return gzip.decompress(Path(str(table)).read_bytes()).decode()
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    return stop_words("en").union(re.split(r"[,/\n]", word_forms()))

@@ -13,8 +13,11 @@ import Stemmer
 from gistmap.text import japanese
 from gistmap.text.stopwords import stop_words
 
-# Addresses and entities are matched first and not captured, so that their pieces aren't words.
-_NOISE = r"(?i:https?://|www\.)\S+|&#?\w{2,8};|[\w.+-]{1,64}@[\w-]+\.[\w.]+"
+# What masking puts in the place of personal details.
+_MASKED = "email|phone|card|account|token|name|signature"
+PLACEHOLDERS = frozenset(f"[{kind}]" for kind in _MASKED.split("|"))
+# These, addresses and entities are matched first and not captured, so that they give no words.
+_NOISE = rf"(?i:https?://|www\.)\S+|&#?\w{{2,8}};|[\w.+-]{{1,64}}@[\w-]+\.[\w.]+|\[(?:{_MASKED})\]"
 # It keeps the signs of ".NET", "don't", "3.5", "C++" and "C#".
 _WORD = (
     r"(?:\.(?=NET\b))?{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
@@ -22,7 +25,7 @@ _WORD = (
 _ASCII_WORDS = re.compile(rf"{_NOISE}|({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
 # Most text holds no address or entity, and looking for them at every word doubles the time.
 _PLAIN_ASCII_WORDS = re.compile(f"({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
-_MAYBE_NOISE = re.compile(r"@|://|www\.|WWW\.|Www\.|&")
+_MAYBE_NOISE = re.compile(r"@|://|www\.|WWW\.|Www\.|&|\[")
 _ASCII_NOISE = (
     _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
 )
