@@ -1,16 +1,26 @@
-"""Ask a language model, through an OpenAI-compatible address."""
+"""Ask a language model, through an OpenAI-compatible address, for answers in a given shape."""
 
+import hashlib
 import json
 import os
+import re
 import time
 import urllib.request
+from collections.abc import Callable, Mapping, MutableMapping
 from http.client import HTTPException
 from ipaddress import ip_address
+from typing import Any, Self
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from gistmap.errors import InputError
+from gistmap.text.masking import Masker
 
+Schema = Mapping[str, Any]
+
+# A local model may first have to be loaded, and then reads a few words a second on a laptop.
+TIMEOUT = 600.0
+_LONGEST_PAUSE = 60.0
 _LONGEST_REPLY = 1_000_000
 _SHOWN_OF_AN_ERROR = 200
 _TRIES = 3
@@ -21,14 +31,33 @@ class ChatError(Exception):
     """A call failed, or its reply can't be used. The message is the cause."""
 
 
+def object_of(**properties: Schema) -> Schema:
+    """The JSON schema of an object with just these properties, as strict servers want it."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 class Chat:
     """`address` is a base such as http://localhost:11434/v1. The key defaults to GISTMAP_API_KEY.
 
-    Once three calls in a row have failed, no more are made.
+    `mask` is applied to all that is sent. Usable replies are kept in `store`, so that no question
+    is paid for twice, and `calls` counts the questions that did go out. Once three calls in a row
+    have failed, no more are made.
     """
 
     def __init__(
-        self, address: str, model: str, api_key: str | None = None, timeout: float = 30
+        self,
+        address: str,
+        model: str,
+        api_key: str | None = None,
+        timeout: float = TIMEOUT,
+        *,
+        store: MutableMapping[str, str] | None = None,
+        mask: Callable[[str], str] | None = None,
     ) -> None:
         try:
             parts = urlsplit(address)
@@ -41,62 +70,142 @@ class Chat:
             )
         path = parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self.host = parts.hostname
+        self.store = {} if store is None else store
+        self.mask = mask or Masker()
+        self.calls = 0
         self._url, self._model, self._timeout = parts._replace(path=path).geturl(), model, timeout
         self._key = (api_key or os.environ.get("GISTMAP_API_KEY", "")).strip()
+        self._is_azure = "api-version=" in parts.query or ".azure." in self.host
         self._failures = 0
+        self._refused_settings: set[str] = set()
 
     @classmethod
-    def if_asked(cls, address: str | None, model: str | None) -> "Chat | None":
+    def if_asked(cls, address: str | None, model: str | None, **options: Any) -> Self | None:
         if bool(address) != bool(model):
             raise InputError("--llm-url and --llm-model go together. Give both, or neither.")
-        return cls(address, model) if address and model else None
+        return cls(address, model, **options) if address and model else None
 
-    def ask(self, instruction: str, question: str) -> str:
-        """The reply, without the thoughts that a reasoning model puts first."""
+    def ask(self, instruction: str, question: Any, schema: Schema | None = None) -> Any:
+        """The reply, checked against the schema. Any question but a string is sent as JSON."""
+        asked = self._masked(question)
+        # Not every server shows the schema to its model.
+        shape = f"Reply with one JSON object of this schema: {json.dumps(schema)}"
+        messages = [
+            {"role": "system", "content": f"{self.mask(instruction)}\n{shape}"},
+            {
+                "role": "user",
+                "content": asked
+                if isinstance(asked, str)
+                else json.dumps(asked, ensure_ascii=False),
+            },
+        ]
+        key = hashlib.sha256(json.dumps([self._model, messages]).encode()).hexdigest()
+        if (stored := self.store.get(key)) is not None:
+            return json.loads(stored)
         if self._failures >= _FAILURES_IN_A_ROW:
             raise ChatError(f"not asked after {self._failures} failed calls in a row")
-        messages = [
-            {"role": "system", "content": instruction},
-            {"role": "user", "content": question},
-        ]
+        form = {"name": "reply", "strict": True, "schema": schema}
+        settings = {
+            "temperature": 0,
+            "response_format": {"type": "json_schema", "json_schema": form},
+        }
+        self.calls += 1
         try:
-            reply = self._post(json.dumps({"model": self._model, "messages": messages}).encode())
+            reply = self._post({"model": self._model, "messages": messages}, settings)
         except (OSError, HTTPException) as error:
             self._failures += 1
             raise ChatError(str(error)) from None
         self._failures = 0
-        try:
-            content = json.loads(reply)["choices"][0]["message"]["content"] or ""
-            answer: str = content.rpartition("</think>")[2].strip()
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise ChatError("the reply was malformed") from None
-        if not answer:
-            raise ChatError("the reply was empty")
+        answer = _checked(_content(reply), schema) if schema else _content(reply)
+        self.store[key] = json.dumps(answer)
         return answer
 
-    def _post(self, body: bytes, tries: int = _TRIES) -> bytes:
+    def _masked(self, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            return {key: self._masked(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return list(map(self._masked, data))
+        return self.mask(data) if isinstance(data, str) else data
+
+    def _post(self, request: dict[str, Any], settings: dict[str, Any], tries: int = _TRIES) -> Any:
+        settings = {k: value for k, value in settings.items() if k not in self._refused_settings}
+        status, body, retry_after = self._send(json.dumps(request | settings).encode())
+        try:
+            reply = json.loads(body)
+        except (ValueError, RecursionError):
+            reply = None
+        # Gateways pass on a provider's error with status 200.
+        if status < 300 and not (isinstance(reply, dict) and reply.get("error")):
+            return reply
+        said = " ".join(body.split())
+        # Reasoning models take no temperature, and older servers no schema.
+        if status in (400, 422) and (refused := {name for name in settings if name in said}):
+            self._refused_settings |= refused
+            return self._post(request, settings, tries)
+        if tries == 1 or not (status == 429 or status >= 500):
+            said = said.replace(self._key, "(the key)") if self._key else said
+            raise OSError(f"status {status} {said[:_SHOWN_OF_AN_ERROR]}".strip())
+        is_seconds = re.fullmatch(r"\d+(\.\d+)?", retry_after)
+        time.sleep(min(_LONGEST_PAUSE, float(retry_after) if is_seconds else 2 ** (_TRIES - tries)))
+        return self._post(request, settings, tries - 1)
+
+    def _send(self, body: bytes) -> tuple[int, str, str]:
+        """The response's status, body and Retry-After header."""
         if not self._key.isprintable() or not self._key.isascii():
             raise OSError("the API key holds characters that can't be sent")
         # Some servers refuse urllib's own agent.
         headers = {"Content-Type": "application/json", "User-Agent": "gistmap"}
-        headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key:
+            bearer = {"Authorization": f"Bearer {self._key}"}
+            headers |= {"api-key": self._key} if self._is_azure else bearer
         # A proxy would take texts meant for this machine off it.
         proxies = urllib.request.ProxyHandler({} if _is_this_machine(self.host) else None)
         opener = urllib.request.build_opener(_NoRedirects, proxies)
         try:
-            request = urllib.request.Request(self._url, body, headers)
-            with opener.open(request, timeout=self._timeout) as reply:
-                return bytes(reply.read(_LONGEST_REPLY))
+            response = opener.open(
+                urllib.request.Request(self._url, body, headers), timeout=self._timeout
+            )
         except HTTPError as error:
-            with error:
-                said = " ".join(error.read(_LONGEST_REPLY).decode(errors="replace").split())
-            if tries == 1 or not (error.code == 429 or error.code >= 500):
-                said = said.replace(self._key, "(the key)") if self._key else said
-                raise OSError(f"{error} {said[:_SHOWN_OF_AN_ERROR]}".strip()) from None
-            asked = error.headers.get("Retry-After", "")
-            pause = int(asked) if asked.isdecimal() else 2 ** (_TRIES - tries)
-            time.sleep(min(self._timeout, pause))
-            return self._post(body, tries - 1)
+            response = error
+        with response:
+            said = response.read(_LONGEST_REPLY).decode(errors="replace")
+            return response.status, said, response.headers.get("Retry-After", "")
+
+
+def _content(reply: Any) -> str:
+    """What the model said, without the thoughts that a reasoning model puts first."""
+    try:
+        choice = reply["choices"][0]
+        message, ending = choice["message"], choice.get("finish_reason")
+        content = message.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        said: str = content.rpartition("</think>")[2].strip()
+    except (LookupError, TypeError, AttributeError):
+        raise ChatError("the reply was malformed") from None
+    if message.get("refusal") or ending == "content_filter":
+        raise ChatError("the model refused to answer")
+    if ending == "length" or said.startswith("<think>"):
+        raise ChatError("the reply was cut off at the server's limit on its length")
+    if not said:
+        raise ChatError("the reply was empty")
+    return said
+
+
+def _checked(said: str, schema: Schema) -> dict[str, Any]:
+    """The JSON object in a reply. A code fence or a sentence may stand around it."""
+    from jsonschema import ValidationError, validate
+
+    try:
+        answer: dict[str, Any] = json.loads(said[said.index("{") : said.rindex("}") + 1])
+    except (ValueError, RecursionError):
+        raise ChatError("the reply wasn't the JSON object that was asked for") from None
+    try:
+        # A model that isn't held to the schema may add a field, which does no harm.
+        validate(answer, {**schema, "additionalProperties": True})
+    except ValidationError as error:
+        raise ChatError(f"the reply didn't fit the schema at {error.json_path}") from None
+    return answer
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

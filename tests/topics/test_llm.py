@@ -1,7 +1,13 @@
+import json
+
 import pytest
 
 from gistmap import GistmapWarning, InputError, edit, load, name_topics
 from gistmap.topics.fitted import fit_of
+
+
+def named(name, description=""):
+    return json.dumps({"name": name, "description": description})
 
 
 @pytest.fixture(scope="module")
@@ -17,14 +23,14 @@ def ask(two_topics, chat_server):
         chat_server.replies.extend(replies)
         timeout = 0.2 if None in replies else 30
         with pytest.warns(GistmapWarning) as said:
-            named = name_topics(two_topics, chat_server.url, "tiny", api_key="key", timeout=timeout)
-        return named.topics_["name"], [str(each.message) for each in said], chat_server.requests
+            new = name_topics(two_topics, chat_server.url, "tiny", api_key="key", timeout=timeout)
+        return new.topics_["name"], [str(each.message) for each in said], chat_server.requests
 
     return run
 
 
 def test_only_words_and_a_few_examples_are_sent(ask, two_topics, texts):
-    names, notices, [(path, headers, body)] = ask('"Riding gear."')
+    names, notices, [(path, headers, body)] = ask(named("Riding gear."))
     assert names == ["Mine", "Riding gear"]
     assert notices[0].startswith("Sending the words and up to 8 example texts of 1 topic to 127.")
     assert (path, headers["Authorization"], body["model"]) == (
@@ -37,21 +43,13 @@ def test_only_words_and_a_few_examples_are_sent(ask, two_topics, texts):
     assert "Neighbouring topics:\n- Mine (" in sent
 
 
-@pytest.mark.parametrize(
-    ("reply", "name"),
-    [
-        ("**Name:** Questions on C#\n\n**Description:** About it.", "Questions on C#"),
-        ("# .NET", ".NET"),
-        ("Here it is:\n`C++`", "C++"),
-        ("دوچرخه\u200cها", "دوچرخه\u200cها"),
-    ],
-)
-def test_a_name_loses_its_wrapping_and_nothing_else(ask, reply, name):
-    assert ask(reply)[0] == ["Mine", name]
+@pytest.mark.parametrize("name", ["Questions on C#", ".NET", "دوچرخه\u200cها"])
+def test_a_name_keeps_its_signs(ask, name):
+    assert ask(named(name))[0] == ["Mine", name]
 
 
 def test_a_look_alike_is_asked_for_again(ask):
-    names, _, requests = ask("The mines", "Gear")
+    names, _, requests = ask(named("The mines"), named("Gear"))
     assert names == ["Mine", "Gear"]
     assert 'too like "Mine"' in requests[1][2]["messages"][1]["content"]
 
@@ -60,22 +58,20 @@ def test_descriptions_and_themes_are_given_and_saved(model, chat_server, tmp_pat
     def reply(asked):
         assert asked.startswith("The texts answer: What should we improve?")
         number = 100 + len(chat_server.requests)
-        return (
-            f"Theme {number}" if "Topics:" in asked else f"Name: T{number}\nDescription: D{number}"
-        )
+        return named(f"Theme {number}" if "Topics:" in asked else f"T{number}", f"D{number}")
 
     chat_server.replies.append(reply)
     with pytest.warns(GistmapWarning, match="and the question"):
-        named = name_topics(model, chat_server.url, "tiny", question="What should we improve?")
-    named.save(tmp_path / "model")
+        new = name_topics(model, chat_server.url, "tiny", question="What should we improve?")
+    new.save(tmp_path / "model")
     topics = fit_of(load(tmp_path / "model")).state.topics
     assert all(topic.description == topic.name.replace("T", "D") for topic in topics)
     assert all(topic.theme.startswith("Theme ") or topic.theme == topic.name for topic in topics)
-    assert fit_of(edit(named, split=[0])).state.topics[0].description == ""
+    assert fit_of(edit(new, split=[0])).state.topics[0].description == ""
 
 
 def test_a_busy_server_is_asked_again(ask):
-    assert ask((429, ""), "Gear")[0] == ["Mine", "Gear"]
+    assert ask((429, ""), named("Gear"))[0] == ["Mine", "Gear"]
 
 
 @pytest.mark.parametrize(
@@ -87,9 +83,10 @@ def test_a_busy_server_is_asked_again(ask):
         ([""], "empty"),
         ([(200, "<html>")], "malformed"),
         ([(200, '{"choices": []}')], "malformed"),
-        (["word " * 50], "short name"),
-        (["mine"] * 2, "repeats"),
-        (["Gear\u202e"], "short name"),
+        ([named("word " * 50)], "short name"),
+        ([named("mine")] * 2, "repeats"),
+        ([named("Gear\u202e")], "short name"),
+        (["Nombre: Gear"], "JSON"),
     ],
 )
 def test_a_failed_call_keeps_the_built_in_name(ask, two_topics, replies, reason):
