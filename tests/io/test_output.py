@@ -1,8 +1,11 @@
 """Output appears whole or not at all, and never costs anyone a file."""
 
 import errno
+import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -12,11 +15,13 @@ from gistmap import GistmapWarning, InputError
 from gistmap.io import (
     check_output_file,
     check_output_folder,
+    narrowest_mode,
     output_folder,
+    read_table,
     table_writer,
     write_table,
 )
-from gistmap.io.store import Saved, saved_kind, write_saved
+from gistmap.io.store import Saved, read_saved, saved_kind, write_saved
 
 FIRST = {"texts.csv": "1", "topics.csv": "1", "report.html": "1"}
 SECOND = dict.fromkeys(FIRST, "2")
@@ -25,6 +30,7 @@ SECOND = dict.fromkeys(FIRST, "2")
 def run(out, files, model=None, **options):
     with output_folder(out, files, **options) as folder:
         for name, content in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(content)
         if model:
             write_saved(folder / "model", Saved(model, {}, {}))
@@ -191,7 +197,6 @@ def test_the_next_run_undoes_one_that_was_killed_between_renames(out, tmp_path, 
             shutil.copytree(out, killed)
 
     monkeypatch.setattr(Path, "rename", copying)
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
     run(out, SECOND)
     with pytest.warns(GistmapWarning, match="The output before it is back"):
         check_output_folder(killed, FIRST)
@@ -215,3 +220,68 @@ def test_a_disk_that_fills_up(tmp_path, suffix, parts):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert held(tmp_path) == {}
+
+
+KILLED = """
+import os, pathlib, sys
+from gistmap.io import output_folder
+from gistmap.io.store import Saved, write_saved
+
+rename, steps = pathlib.Path.rename, iter(range(99))
+with output_folder(sys.argv[1]) as folder:
+    (folder / "texts.csv").write_text("2")
+    write_saved(folder / "model", Saved("New", {}, {}))
+    pathlib.Path.rename = lambda *paths: os._exit(9) if next(steps) == 5 else rename(*paths)
+"""
+
+
+@pytest.mark.parametrize("reads_the_model", [True, False])
+def test_a_command_that_only_reads_recovers_from_a_kill(out, reads_the_model):
+    run(out, FIRST, model="Old")
+    assert subprocess.run([sys.executable, "-c", KILLED, out]).returncode == 9
+    assert not (out / "model" / "gistmap.json").exists()
+    with pytest.warns(GistmapWarning, match="The output before it is back"):
+        if reads_the_model:
+            with read_saved(out / "model") as saved:
+                assert saved.kind == "Old"
+        else:
+            assert read_table(out / "topics.csv").frame.rows() == [("1",)]
+    assert held(out) == FIRST | {"model": "folder"}
+
+
+def test_a_run_that_is_alive_is_left_alone(out):
+    with output_folder(out) as folder:
+        (folder / "texts.csv").write_text("2")
+        run(out, {"matches.csv": "m"})
+    assert held(out) == {"texts.csv": "2", "matches.csv": "m"}
+
+
+def test_files_in_subfolders_come_and_go_with_their_run(out):
+    run(out, FIRST | {"briefs/1.md": "a", "briefs/2.md": "b"})
+    (out / "briefs" / "2.md").write_text("edited")
+    with pytest.warns(GistmapWarning, match="2.edited.md"):
+        run(out, FIRST)
+    run(out, FIRST | {"briefs/3.md": "c"})
+    assert held(out / "briefs") == {"2.edited.md": "edited", "3.md": "c"}
+
+
+def modes(folder):
+    return {each.stat().st_mode & 0o777 for each in (folder, *folder.rglob("*"))}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits")
+def test_no_result_is_more_readable_than_an_input_or_what_it_replaces(out, save, tmp_path):
+    secret = save("text\nMy card", "in/secret.csv")
+    assert narrowest_mode([secret, None, "-"]) == 0o777
+    secret.chmod(0o600)
+    assert narrowest_mode([secret.parent]) == 0o700
+    run(new := tmp_path / "new", FIRST | {"briefs/1.md": "a"}, model="M", inputs=[secret])
+    write_table(new / "one.csv", pl.DataFrame({"a": [1]}), inputs=[secret])
+    write_saved(new / "index", Saved("M", {}, {}), inputs=[secret])
+    assert modes(new) == {0o600, 0o700}
+    run(new, SECOND, model="M")
+    write_saved(new / "index", Saved("M", {}, {}))
+    assert modes(new) == {0o600, 0o700}
+    (out / "texts.csv").chmod(0o600)
+    run(out, SECOND)
+    assert modes(out / "texts.csv") == {0o600} != modes(out / "topics.csv")

@@ -4,6 +4,7 @@ from gistmap.io.documents.document import Document, DocumentList, Part
 from gistmap.io.documents.html import html_text
 from gistmap.io.documents.markdown import markdown_text
 from gistmap.io.documents.reading import read_documents
+from gistmap.io.output.atomic import narrowest_mode
 from gistmap.io.output.folders import check_output_file, check_output_folder, output_folder
 from gistmap.io.output.writing import (
     FORMATS,
@@ -38,6 +39,7 @@ __all__ = [
     "check_output_folder",
     "html_text",
     "markdown_text",
+    "narrowest_mode",
     "not_found",
     "output_folder",
     "parse_dates",

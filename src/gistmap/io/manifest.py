@@ -7,7 +7,7 @@ from pathlib import Path
 
 MANIFEST = ".gistmap-output.json"
 # A result that someone has edited is kept as part-00000.edited.csv.
-_BACKUP = re.compile(r"\.(edited|input)(-\d+)?(?=\.\w+$)")
+BACKUP = re.compile(r"\.(edited|input)(-\d+)?(?=\.\w+$)")
 
 # What one run wrote: each file's hash, by its relative path.
 FileHashes = dict[str, str | None]
@@ -36,4 +36,4 @@ def results_in(folder: Path) -> Callable[[Path], bool]:
         for manifest in folder.rglob(MANIFEST)
         for name in written_files(manifest.parent)
     }
-    return lambda path: path.with_name(_BACKUP.sub("", path.name)) in results
+    return lambda path: path.with_name(BACKUP.sub("", path.name)) in results

@@ -18,6 +18,8 @@ from typing import IO, Any, Literal, NamedTuple
 
 from gistmap.errors import InputError, listing
 from gistmap.io import limits
+from gistmap.io.manifest import MANIFEST
+from gistmap.io.output.atomic import recover
 
 SourceKind = Literal["workbook", "web", "parquet", "text"]
 
@@ -105,6 +107,8 @@ def check_office_size(name: str, archive: zipfile.ZipFile) -> None:
 def _on_disk(source: str | Path, scratch: Callable[[], Path]) -> Path:
     """The file itself, or a copy of a stream, since a table is read more than once."""
     path = as_path(source)
+    if not path.exists() or (path.parent / MANIFEST).exists():
+        recover(path.parent)
     with ExitStack() as stack:
         if str(source) == "-":
             if sys.stdin is None or sys.stdin.isatty():

@@ -16,7 +16,15 @@ from safetensors import SafetensorError
 from safetensors.numpy import save, save_file
 
 from gistmap.errors import InputError
-from gistmap.io.output.atomic import move_all, recover, scratch_folder, write_errors
+from gistmap.io.output.atomic import (
+    InputPaths,
+    move_all,
+    narrowest_mode,
+    recover,
+    restrict,
+    scratch_folder,
+    write_errors,
+)
 from gistmap.io.source import as_path, not_found
 from gistmap.io.tensors import mapped, tensors_in
 
@@ -41,7 +49,10 @@ class Saved(NamedTuple):
 
 
 def is_saved(path: str | Path) -> bool:
-    return (as_path(path) / _HEADER).is_file()
+    """Whether the folder holds a saved object, once any write that was killed there is undone."""
+    folder = as_path(path)
+    recover(folder.resolve().parent, folder)
+    return (folder / _HEADER).is_file()
 
 
 def is_our_folder(folder: Path) -> bool:
@@ -57,22 +68,23 @@ def saved_kind(path: str | Path) -> str | None:
         return None
 
 
-def write_saved(path: str | Path, saved: Saved) -> None:
+def write_saved(path: str | Path, saved: Saved, *, inputs: InputPaths = ()) -> None:
     """Write the folder whole or not at all. An earlier model is replaced, and other files stay."""
     folder = as_path(path)
     if folder.is_file():
         raise InputError(
             f"{folder} is a file, and a model is saved as a folder. Choose a new name."
         )
-    recover(folder)
+    is_ours = is_our_folder(folder)
     present = [name for name in SAVED_FILES if (folder / name).exists()]
-    if present and not is_our_folder(folder):
+    if present and not is_ours:
         raise InputError(f"gistmap didn't write {folder / present[0]}. Save to another folder.")
     with scratch_folder(folder.resolve()) as scratch:
         new = scratch / "new"
         with write_errors(folder):
             new.mkdir()
             _write(new, saved)
+        restrict(new, folder, narrowest_mode(inputs))
         if not folder.exists():
             move_all([(new, folder.resolve())])
             return

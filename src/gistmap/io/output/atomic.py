@@ -1,43 +1,84 @@
-"""Put files in place whole or not at all."""
+"""Put files in place whole or not at all, and no more readable than what they came from."""
 
 import json
 import os
-import secrets
 import shutil
 import signal
+import sqlite3
+import tempfile
 import threading
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from gistmap.errors import InputError
 from gistmap.feedback import warn
 
+InputPaths = Iterable[str | Path | None]
+
 _PREFIX = ".gistmap-partial-"
 _JOURNAL = "moves.json"
-_ABANDONED_SECONDS = 7 * 24 * 3600
+
+
+def narrowest_mode(inputs: InputPaths) -> int:
+    """The permission bits that a result of these files or folders may have, as a mask.
+
+    It is 0o700 if only the owner can read one of them, and 0o777 if everyone can read all.
+    """
+    mode = 0o777
+    for path in existing(inputs):
+        inside = (it for it in path.rglob("*") if not it.relative_to(path).parts[0].startswith("."))
+        for each in (path, *inside):
+            with suppress(OSError):
+                status = each.stat()
+                if not status.st_mode & 0o004:
+                    # The result belongs to this user's group, which may not be the input's.
+                    is_shared = status.st_mode & 0o040 and status.st_gid == os.getegid()
+                    mode &= 0o770 if is_shared else 0o700
+    return mode
+
+
+def existing(inputs: InputPaths) -> list[Path]:
+    names = (os.path.expanduser(each) for each in inputs if each is not None)  # noqa: PTH111
+    return [Path(name) for name in names if os.path.exists(name)]  # noqa: PTH110
+
+
+def restrict(new: Path, target: Path, mode: int) -> None:
+    """Give `new`, and all that it holds, the permissions of what it replaces, within `mode`."""
+    for each in (new, *new.rglob("*")):
+        old = target / each.relative_to(new)
+        # Some disks, such as memory sticks, keep no permissions.
+        with suppress(OSError):
+            each.chmod((old if old.exists() else each).stat().st_mode & mode)
 
 
 @contextmanager
 def scratch_folder(target: Path) -> Iterator[Path]:
-    """A hidden folder on the disk where `target` is or will be, so that a move is a rename."""
+    """A private, hidden folder on the disk where `target` will be, so that a move is a rename."""
     place = writable_place(target)
     recover(place)
-    for old in place.glob(f"{_PREFIX}*"):
-        # Only a killed process leaves one behind.
-        with suppress(OSError):
-            if time.time() - old.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(old)
-    # Not `tempfile`, whose folders are private: results get the user's usual permissions.
-    folder = place / f"{_PREFIX}{secrets.token_hex(4)}"
+    with write_errors(target):
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=place))
     try:
-        with write_errors(target):
-            folder.mkdir()
-        yield folder
+        with closing(_lock(folder, 0)):
+            (folder / _JOURNAL).touch()
+            yield folder
     finally:
         with _uninterrupted():
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lock(scratch: Path, seconds: float) -> sqlite3.Connection:
+    """A lock that ends with its process. SQLite's works on every system, and among threads."""
+    lock = sqlite3.connect(scratch / "lock", seconds, check_same_thread=False)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        # A disk that has no locks can still be written to.
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            lock.close()
+            raise
+    return lock
 
 
 def writable_place(target: Path) -> Path:
@@ -54,17 +95,16 @@ def writable_place(target: Path) -> Path:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path, inputs: InputPaths = ()) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` if the block ends without an error."""
     check_regular(path)
     target = path.resolve()
     with scratch_folder(target) as scratch:
-        yield scratch / target.name
+        yield (new := scratch / f"new{target.suffix}")
         with write_errors(path):
             target.parent.mkdir(parents=True, exist_ok=True)
-            if target.exists():
-                shutil.copymode(target, scratch / target.name)
-            (scratch / target.name).replace(target)
+            restrict(new, target, narrowest_mode(inputs))
+            new.replace(target)
 
 
 def check_regular(path: Path) -> None:
@@ -88,7 +128,8 @@ def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
     ]
     with _uninterrupted():
         with write_errors(scratch.parent):
-            journal.write_text(json.dumps(names), encoding="utf-8")
+            (scratch / "next").write_text(json.dumps(names), encoding="utf-8")
+            (scratch / "next").replace(journal)
         try:
             for source, target in moves:
                 with write_errors(source if _PREFIX in str(target) else target):
@@ -101,20 +142,23 @@ def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
             journal.write_bytes(b"")
 
 
-def recover(folder: Path) -> None:
-    """Bring back the output that a run was replacing when it was killed."""
-    for journal in folder.glob(f"{_PREFIX}*/{_JOURNAL}"):
-        with suppress(OSError, ValueError, TypeError):
-            # A run that is alive is done with its journal in a moment.
-            time.sleep(min(max(journal.stat().st_mtime + 1 - time.time(), 0), 1))
-            names = json.loads(journal.read_text(encoding="utf-8") or "[]")
-            moves = [(folder / source, folder / target) for source, target in names]
-            paths = (path.parent.resolve() for move in moves for path in move)
-            if all(path.is_relative_to(folder.resolve()) for path in paths):
+def recover(*folders: Path) -> None:
+    """Bring back the output that a run was replacing when it was killed, and clear its scraps."""
+    for journal in (it for folder in folders for it in folder.glob(f"{_PREFIX}*/{_JOURNAL}")):
+        folder = journal.parent.parent
+        with suppress(OSError, ValueError, TypeError, sqlite3.Error):
+            # A run that is alive holds its lock. One that is among its renames is worth the wait.
+            with closing(_lock(journal.parent, 10 if journal.stat().st_size else 0)):
+                names = json.loads(journal.read_text(encoding="utf-8") or "[]")
+                moves = [(folder / source, folder / target) for source, target in names]
+                paths = (path.parent.resolve() for move in moves for path in move)
+                if not all(path.is_relative_to(folder.resolve()) for path in paths):
+                    continue
                 _undo(moves)
-                shutil.rmtree(journal.parent)
-                if moves:
-                    warn(f"A run was killed while it wrote {folder}. The output before it is back.")
+                journal.unlink()
+            shutil.rmtree(journal.parent, ignore_errors=True)
+            if moves:
+                warn(f"A run was killed while it wrote {folder}. The output before it is back.")
 
 
 def _undo(moves: Sequence[tuple[Path, Path]]) -> None:

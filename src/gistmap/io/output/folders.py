@@ -2,21 +2,23 @@
 
 import hashlib
 import json
-import logging
 import os
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from gistmap.errors import InputError, listing
-from gistmap.feedback import inform, log, warn
-from gistmap.io.manifest import MANIFEST, FileHashes, read_runs, written_files
+from gistmap.feedback import inform, warn
+from gistmap.io.manifest import BACKUP, MANIFEST, FileHashes, read_runs, written_files
 from gistmap.io.output.atomic import (
+    InputPaths,
     check_regular,
+    existing,
     move_all,
+    narrowest_mode,
     recover,
+    restrict,
     scratch_folder,
     writable_place,
     write_errors,
@@ -27,8 +29,6 @@ from gistmap.io.store import SAVED_FILES, is_our_folder, saved_kind
 from gistmap.io.tables.formulas import is_our_table
 from gistmap.io.tables.options import ReadRequest
 from gistmap.io.tables.reading import read_parts
-
-InputPaths = Iterable[str | Path | None]
 
 _LABEL_COLUMNS = {"topic", "topic_name", "confidence", "status", "other_topics", "tone"}
 
@@ -56,16 +56,18 @@ def output_folder(
 
     Where they replace an earlier run's tables or model, its other files go too, apart from a saved
     model and the `inputs`. A file that someone has edited since is kept under another name.
-    `names` are the files and folders to come, so that a clash is refused at once.
+    `names` are the files and folders to come, so that a clash is refused at once. No file is
+    more readable than an input.
     """
-    folder = as_path(path)
+    folder, paths = as_path(path), existing(inputs)
     check_output_folder(folder, names)
     with scratch_folder(folder.resolve()) as scratch:
         staging = scratch / "new"
         staging.mkdir()
         yield staging
         check_output_folder(folder, [each.name for each in staging.iterdir()])
-        _publish(staging, folder, scratch / "old", _existing(inputs))
+        restrict(staging, folder, narrowest_mode(paths))
+        _publish(staging, folder, scratch / "old", paths)
 
 
 def check_output_file(
@@ -82,7 +84,7 @@ def check_output_file(
     writable_place(file.resolve())
     if not file.exists():
         return
-    if _is_among(file, _existing(inputs)):
+    if _is_among(file, existing(inputs)):
         raise InputError(f"{file} is this run's input. Choose another --out.")
     if file.stat().st_size and not _holds_results(file, columns):
         raise InputError(
@@ -123,9 +125,13 @@ def _publish(staging: Path, folder: Path, trash: Path, inputs: Collection[Path])
     manifest = json.dumps({"runs": [*filter(None, runs), new]}, indent=1)
     with write_errors(folder):
         (staging / MANIFEST).write_text(manifest, encoding="utf-8")
+    restrict(staging / MANIFEST, folder / MANIFEST, narrowest_mode(inputs))
     if (folder / MANIFEST).exists():
         moves.append((folder / MANIFEST, trash / MANIFEST))
-    moves += [(staging / name, folder / name) for name in [MANIFEST, *new]]
+    # A new subfolder moves as a whole, with its permissions.
+    whole = [it.name for it in staging.iterdir() if it.is_dir() and not (folder / it.name).exists()]
+    single = [name for name in new if name.partition("/")[0] not in whole]
+    moves += [(staging / name, folder / name) for name in [MANIFEST, *whole, *single]]
     move_all(moves if folder.exists() else [(staging, folder.resolve())])
     for notice in notices:
         warn(notice)
@@ -142,7 +148,9 @@ def _may_replace(folder: Path, name: str, ours: Collection[str]) -> bool:
     target = folder / name
     if target.is_dir():
         is_ours = is_our_folder(target) or any(each.startswith(f"{name}/") for each in ours)
-        return is_ours or not (target.suffix or any(target.iterdir()))
+        return is_ours or (
+            not target.suffix and all(BACKUP.search(it.name) for it in target.iterdir())
+        )
     return (
         not os.path.lexists(target) or (target.is_file() and name in ours) or _is_model_file(target)
     )
@@ -173,11 +181,6 @@ def _digest(path: Path) -> str | None:
     return None
 
 
-def _existing(inputs: InputPaths) -> list[Path]:
-    paths = (as_path(each) for each in inputs if each is not None)
-    return [path for path in paths if os.path.exists(path)]  # noqa: PTH110
-
-
 def _is_among(path: Path, others: Iterable[Path]) -> bool:
     # Comparing the files, not their names, sees through links and through case.
     return any(path.samefile(other) for other in others)
@@ -185,19 +188,11 @@ def _is_among(path: Path, others: Iterable[Path]) -> bool:
 
 def _holds_results(file: Path, columns: Sequence[str]) -> bool:
     """Whether the table ends in our columns. One with columns after them has been worked on."""
-
-    def silence(_: logging.LogRecord) -> bool:
-        return False
-
-    log.addFilter(silence)
     try:
-        parts = read_parts(file, ReadRequest(header=1))
-        with warnings.catch_warnings(action="ignore"), closing(parts):
+        with closing(read_parts(file, ReadRequest(header=1))) as parts:
             names = next(parts).frame.columns
     except InputError:
         return False
-    finally:
-        log.removeFilter(silence)
     if not columns:
         return is_our_table(names)
     after = names[names.index(columns[0]) :] if columns[0] in names else []

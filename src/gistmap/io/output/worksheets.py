@@ -75,7 +75,11 @@ def _too_long(column: pl.Series) -> Iterator[tuple[int, int]]:
             yield row, length
 
 
-def write_workbook(path: Path, sheets: Mapping[str, Iterable[pl.DataFrame]]) -> None:
+def write_workbook(
+    path: Path,
+    sheets: Mapping[str, Iterable[pl.DataFrame]],
+    first_sheets: Callable[[Any], object] | None = None,
+) -> None:
     """Write each sheet from its parts, with a frozen header and filters."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -84,6 +88,8 @@ def write_workbook(path: Path, sheets: Mapping[str, Iterable[pl.DataFrame]]) -> 
     book = Workbook(str(path), settings)
     # A fixed date keeps the file the same from run to run.
     book.set_properties({"created": dt.datetime(2000, 1, 1)})
+    if first_sheets:
+        first_sheets(book)
     bold = book.add_format({"bold": True})
     for name, frames in sheets.items():
         sheet, row, width = book.add_worksheet(name), 0, 0
@@ -111,7 +117,7 @@ def _write_header(sheet: Any, frame: pl.DataFrame, style: Any) -> None:
         name = as_written(column.name)
         lengths = as_text(column.head(200)).str.len_chars().drop_nulls()
         sheet.set_column(at, at, min(max(len(name) + 4, *lengths, 8), 60))
-        _write_text(sheet, 0, at, name, style)
+        write_text(sheet, 0, at, name, style)
 
 
 def _cells(sheet: Any, column: pl.Series) -> tuple[Callable[[int, int, Any], object], pl.Series]:
@@ -124,10 +130,10 @@ def _cells(sheet: Any, column: pl.Series) -> tuple[Callable[[int, int, Any], obj
     texts = as_text(column).replace("", None)
     if texts.str.contains(_PLAIN_NUMBER).all():
         return sheet.write_number, texts.cast(pl.Float64)
-    return partial(_write_text, sheet), texts
+    return partial(write_text, sheet), texts
 
 
-def _write_text(sheet: Any, row: int, at: int, text: str, *style: Any) -> None:
+def write_text(sheet: Any, row: int, at: int, text: str, *style: Any) -> None:
     """Write a string as such, so that it is never a formula or a link."""
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup, and write it unescaped.

@@ -3,15 +3,15 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
 from gistmap.errors import InputError, check_choice
-from gistmap.io.output.atomic import atomic_file, write_errors
+from gistmap.io.output.atomic import InputPaths, atomic_file, write_errors
 from gistmap.io.output.worksheets import check_sheet, shortened, write_workbook
 from gistmap.io.source import as_path
 from gistmap.io.tables import formulas
@@ -50,14 +50,24 @@ def check_fits(frame: pl.DataFrame, format: str) -> None:
         check_sheet(frame)
 
 
-def write_table(path: str | Path, frame: pl.DataFrame, format: str | None = None) -> None:
+def write_table(
+    path: str | Path, frame: pl.DataFrame, format: str | None = None, *, inputs: InputPaths = ()
+) -> None:
     """Write one table, whole or not at all."""
-    with table_writer(path, format) as writer:
+    with table_writer(path, format, inputs=inputs) as writer:
         writer.write(frame)
 
 
-def write_tables(folder: str | Path, tables: Mapping[str, pl.DataFrame], format: str) -> None:
-    """Write a file for each table, or for xlsx one workbook with a sheet for each."""
+def write_tables(
+    folder: str | Path,
+    tables: Mapping[str, pl.DataFrame],
+    format: str,
+    first_sheets: Callable[[Any], object] | None = None,
+) -> None:
+    """Write a file for each table, or for xlsx one workbook with a sheet for each.
+
+    `first_sheets` gets XlsxWriter's workbook before the tables, and must write row by row.
+    """
     check_choice("--format", format, FORMATS)
     if format != "xlsx":
         for name, frame in zip(table_names(tables, format), tables.values(), strict=True):
@@ -67,15 +77,17 @@ def write_tables(folder: str | Path, tables: Mapping[str, pl.DataFrame], format:
     for frame in tables.values():
         check_sheet(frame)
     with atomic_file(Path(folder) / _WORKBOOK) as file, write_errors(Path(folder)):
-        write_workbook(file, {name: [frame] for name, frame in tables.items()})
+        write_workbook(file, {name: [frame] for name, frame in tables.items()}, first_sheets)
 
 
 @contextmanager
-def table_writer(path: str | Path, format: str | None = None) -> Iterator["TableWriter"]:
+def table_writer(
+    path: str | Path, format: str | None = None, *, inputs: InputPaths = ()
+) -> Iterator["TableWriter"]:
     """Write a table in parts. The file appears when the block ends without an error."""
     target = as_path(path)
     format = table_format(target, format)
-    with atomic_file(target) as file:
+    with atomic_file(target, inputs) as file:
         writer = TableWriter(target, file, format)
         yield writer
         writer.finish()
