@@ -1,6 +1,5 @@
 """Let a language model stand in for a person who reads texts, once it has shown that it can."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -43,9 +42,7 @@ def read_with_model(
     """
 
     def ask(task: Task[Any]) -> Any:
-        # As JSON, no text can pass for the end of the data.
-        question = json.dumps(task.data, ensure_ascii=False, indent=1)
-        return task.parse(chat.ask(f"{instruction}\n{_DATA_ONLY}", question, schema))
+        return task.parse(chat.ask(f"{instruction}\n{_DATA_ONLY}", task.data, schema))
 
     warn(f"Sending up to {count_of(budget, noun)} to {chat.host}, to be read.")
     passed, failures = 0, list[str]()
