@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,13 +24,25 @@ _ROUNDS = 4
 _CLAIM = 0.73
 _PRESENT = 0.4
 _SHARPNESS = 30
+# The columns of a codebook, by the names that people give them.
+_COLUMNS = {
+    "name": ("name", "label"),
+    "description": ("description",),
+    "examples": ("examples",),
+    "theme": ("theme", "net"),
+    "number": ("number", "code number", "code", "id"),
+}
 _LISTED = re.compile(r"[,&/]| (?:and|or) ")
 
 
 class Entry(NamedTuple):
+    """`theme` is the code's net, and `number` what coders write for it."""
+
     name: str
     description: str
     examples: list[str]
+    theme: str = ""
+    number: str = ""
 
 
 def read_codebook(codebook: Any) -> list[Entry]:
@@ -53,29 +66,35 @@ def read_codebook(codebook: Any) -> list[Entry]:
     for number, entry in enumerate(entries, 1):
         if not entry.name.strip():
             raise InputError(f"Topic {number} of the codebook has no `name`. Give each one a name.")
-    counts = Counter(entry.name.strip().casefold() for entry in entries)
-    if repeated := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"The codebook repeats {listing(repeated)}. Give each topic one row.")
+    names = Counter(entry.name.strip().casefold() for entry in entries)
+    for counts in (names, Counter(entry.number for entry in entries if entry.number)):
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise InputError(f"The codebook repeats {listing(repeated)}. Give each topic one row.")
     if not entries:
         raise InputError("The codebook is empty. List your topics' names, or leave it out.")
     return entries
 
 
 def _file_rows(path: str | Path) -> list[dict[str, str]]:
-    table = read_table(path, columns=Entry._fields)
-    names = list(filter(table.has, Entry._fields))
-    if "name" not in names:
+    known = list(chain(*_COLUMNS.values()))
+    table = read_table(path, columns=known)
+    names = list(filter(table.has, known))
+    if not any(map(table.has, _COLUMNS["name"])):
         raise InputError(f"The codebook {table.name} needs a column called `name`.")
     rows = zip(*map(table.column, names), strict=True)
     return [dict(zip(names, row, strict=True)) for row in rows if any(row)]
 
 
 def _entry(row: Mapping[str, Any]) -> Entry:
-    name, description = as_texts([row.get("name"), row.get("description")])
-    examples = row.get("examples")
+    name, description, examples, theme, number = (
+        next((row[key] for key in keys if key in row), None) for keys in _COLUMNS.values()
+    )
+    name, description, theme, number = as_texts([name, description, theme, number])
     if isinstance(examples, str) or not isinstance(examples, Iterable):
         examples = re.split(r"[;|\n]", as_texts([examples])[0])
-    return Entry(name, description, [each.strip() for each in as_texts(examples) if each.strip()])
+    examples = [each.strip() for each in as_texts(examples) if each.strip()]
+    # A data frame holds whole numbers as floats once one is missing.
+    return Entry(name, description, examples, theme.strip(), number.strip().removesuffix(".0"))
 
 
 def group_by_codebook(
