@@ -5,7 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from gistmap.numerics import Floats
-from gistmap.survey.shares import holm
+from gistmap.survey.estimates import holm
 
 _FEWEST_RATINGS = 5
 

@@ -1,0 +1,292 @@
+"""What topics are compared by: dates or waves, groups, a rating and weights."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Self, TypedDict
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from gistmap.errors import InputError, check_choice, listing
+from gistmap.feedback import inform
+from gistmap.io import parse_dates
+from gistmap.numerics import Floats, Ints
+from gistmap.survey.ratings import in_words, read_numbers, read_ratings, read_scale
+from gistmap.text.inputs import as_texts
+
+if TYPE_CHECKING:
+    from gistmap.pipeline.rows import Rows
+
+# The name of a file's column, or a value for each text.
+Column = str | Iterable[object]
+MOST_GROUPS = 200
+_MOST_PERIODS = 30
+_PERIODS = {
+    "hour": ("1h", "%Y-%m-%d %H:00"),
+    "day": ("1d", "%Y-%m-%d"),
+    "week": ("1w", "%G-W%V"),
+    "month": ("1mo", "%Y-%m"),
+    "quarter": ("1q", "%Y-Q%q"),
+    "year": ("1y", "%Y"),
+}
+_LISTS = list, tuple, set, np.ndarray
+_STAGES = (
+    "pre before baseline first spring second summer third autumn fall winter post after follow"
+)
+
+
+class Comparing(TypedDict):
+    """The keyword arguments that ask for comparisons. `find_topics` describes them."""
+
+    time: NotRequired[Column | None]
+    by: NotRequired[Column | Mapping[str, Column] | None]
+    period: NotRequired[str]
+    date_order: NotRequired[str]
+    score: NotRequired[Column | None]
+    scale: NotRequired[str | None]
+    nps: NotRequired[bool]
+    weight: NotRequired[Column | None]
+
+
+class Split(NamedTuple):
+    """The rows of each period or group.
+
+    members: labels × rows. A row with several tags is in several groups, and a blank one in none.
+    kinds: a number for each row, the same for rows with the same labels. Periods' are in order.
+    """
+
+    name: str
+    labels: list[str]
+    members: sparse.csr_array
+    kinds: Ints
+
+    @classmethod
+    def of(cls, name: str, labels: list[str], held: Sequence[Sequence[int]], kinds: Ints) -> Self:
+        """`held` has the positions in `labels` of each kind of row."""
+        cells = [(label, kind) for kind, each in enumerate(held) for label in each]
+        shape = len(labels), len(held)
+        matrix = sparse.csc_array((np.ones(len(cells)), np.reshape(cells, (-1, 2)).T), shape)
+        return cls(name, labels, matrix[:, kinds].tocsr(), kinds)
+
+
+class Times(NamedTuple):
+    """`period` is a key of _PERIODS, or "wave". `moments` put the rows in order, or are NaN."""
+
+    split: Split
+    period: str
+    moments: Floats
+    dates: Any = None
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Read and checked before the long work starts. `options` would ask a command for the same.
+
+    `high_is_good` is None unless the scale says so.
+    """
+
+    times: Times | None = None
+    groups: Sequence[Split] = ()
+    ratings: Floats | None = None
+    rating_name: str | None = None
+    high_is_good: bool | None = None
+    nps: bool = False
+    weights: Floats | None = None
+    weight_name: str | None = None
+    options: Sequence[str] = ()
+
+    @classmethod
+    def read(
+        cls,
+        rows: "Rows",
+        *,
+        time: Column | None = None,
+        by: Column | Mapping[str, Column] | None = None,
+        period: str = "auto",
+        date_order: str = "auto",
+        score: Column | None = None,
+        scale: str | None = None,
+        nps: bool = False,
+        weight: Column | None = None,
+    ) -> Self:
+        timing = {"--period": period, "--date-order": date_order}
+        timing = {flag: value for flag, value in timing.items() if value != "auto"}
+        if timing and time is None:
+            raise InputError(f"{next(iter(timing))} needs --time. Leave it out.")
+        if (scale or nps) and score is None:
+            flag = "--scale" if scale else "--nps"
+            raise InputError(f"{flag} needs --score, to name the column of ratings.")
+        found: dict[str, Any] = {"nps": bool(nps)}
+        if time is not None:
+            cells = rows.column(time, "time")
+            found["times"] = read_times(cells, _name_of(time, "time"), period, date_order)
+        by = _by_name(rows, by)
+        groups = [read_groups(_tags(rows, column), name) for name, column in by.items()]
+        if score is not None:
+            found["rating_name"] = name = _name_of(score, "score")
+            ends = read_scale(scale, nps)
+            found["ratings"] = read_ratings(rows.column(score, "score"), name, ends)
+            found["high_is_good"] = ends and ends[0] < ends[1]
+        if weight is not None:
+            found["weight_name"] = _name_of(weight, "weight")
+            found["weights"] = _read_weights(rows, rows.column(weight, "weight"))
+        named = [("--time", time), *(("--by", each) for each in by.values()), ("--score", score)]
+        named += [*timing.items()] * isinstance(time, str) + [("--weight", weight)]
+        options = [word for pair in named if isinstance(pair[1], str) for word in pair]
+        if isinstance(score, str):
+            options += [f"--scale={scale}"] * bool(scale) + ["--nps"] * bool(nps)
+        return cls(groups=groups, options=list(map(str, options)), **found)
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.times.split, *self.groups] if self.times else list(self.groups)
+
+
+def read_times(cells: Sequence[str], name: str, period: str, order: str) -> Times:
+    check_choice("--period", period, ("auto", *_PERIODS))
+    distinct = {cell.strip() for cell in cells} - {""}
+    try:
+        dates = parse_dates(cells, order)
+    except InputError:
+        if period != "auto" or not (waves := _waves(cells, name)):
+            raise
+        return waves
+    dated = ~np.isnat(dates)
+    moments = pl.Series(dates[dated].astype("datetime64[ms]"))
+    if period == "auto":
+        period = _fitting_period(moments, distinct)
+    step, style = _PERIODS[period]
+    starts, kinds = np.unique(moments.dt.truncate(step).to_numpy(), return_inverse=True)
+    of_row = np.full(len(dates), len(starts))
+    of_row[dated] = kinds
+    labels = pl.Series(starts).dt.strftime(style).to_list()
+    split = Split.of(name, labels, [*zip(range(len(labels))), ()], of_row)
+    return Times(split, period, np.where(dated, dates.astype(float), np.nan), dates)
+
+
+def _fitting_period(moments: pl.Series, cells: set[str]) -> str:
+    """The shortest period that gives few, and that is no shorter than the dates are exact."""
+    exact = [moments.dt.truncate(step).equals(moments) for step, _ in _PERIODS.values()]
+    # January's first stands for a year or a quarter only if it is written as one.
+    exact[4] &= all("q" in cell.lower() for cell in cells)
+    exact[5] &= all(re.fullmatch(r"\d{4}(\.0)?", cell) for cell in cells)
+    shortest = max(at for at, is_exact in enumerate([True, *exact[1:]]) if is_exact)
+    # One stray date shouldn't decide.
+    bulk = moments.sort()[len(moments) // 100 : len(moments) - len(moments) // 100]
+    for name, (step, _) in list(_PERIODS.items())[shortest:-1] if len(bulk) else ():
+        if len(pl.datetime_range(bulk[0], bulk[-1], step, eager=True)) <= _MOST_PERIODS:
+            return name
+    return "year"
+
+
+def _waves(cells: Sequence[str], name: str) -> Times | None:
+    """Waves in order, if their names give one: "Wave 10" after "Wave 9", or "Spring 2025"."""
+
+    def place(label: str) -> tuple[int, ...]:
+        numbers = sorted(map(int, re.findall(r"\d{1,9}", label)), key=lambda each: each < 1900)
+        words = re.findall(r"[a-z]+", label.lower())
+        return *numbers, *(at for at, word in enumerate(_STAGES.split()) if word in words)
+
+    spelling = _spellings(cells)
+    labels = sorted(set(spelling.values()) - {""}, key=place)
+    places = set(map(place, labels))
+    if not len(places) == len(labels) <= MOST_GROUPS or any(len(it) not in (1, 2) for it in places):
+        return None
+    inform(f"Reading {name!r} as waves, in the order {listing(labels)}.")
+    numbers = {label: at for at, label in enumerate([*labels, ""])}
+    kinds = np.array([numbers[spelling[cell]] for cell in cells])
+    split = Split.of(name, labels, [*zip(range(len(labels))), ()], kinds)
+    return Times(split, "wave", np.where(kinds < len(labels), kinds, np.nan))
+
+
+def read_groups(cells: Sequence[tuple[str, ...]], name: str) -> Split:
+    """Each row has a tuple of its groups, which mostly holds one."""
+    numbers: dict[tuple[str, ...], int] = {}
+    kinds = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], int)
+    spelling = _spellings(chain.from_iterable(cells))
+    tags = [{spelling[tag] for tag in cell} - {""} for cell in numbers]
+    labels = sorted(set().union(*tags), key=_natural)
+    if len(labels) > MOST_GROUPS:
+        raise InputError(
+            f"{name!r} has {len(labels):,} different groups, and at most {MOST_GROUPS} can be "
+            "compared. Choose a column with few values, such as a plan or a region."
+        )
+    if any(len(each) > 1 for each in tags):
+        inform(f"{name!r} holds lists, so a row counts in the group of each of its tags.")
+    places = in_words(labels)
+    if 2 * len(places) > len(labels):
+        labels.sort(key=lambda label: places.get(label, np.inf))
+    return Split.of(name, labels, [list(map(labels.index, each)) for each in tags], kinds)
+
+
+def as_tags(values: Iterable[object], argument: str) -> list[tuple[str, ...]]:
+    """A caller's groups: a value or a list of them for each row."""
+    if isinstance(values, Iterable) and getattr(values, "ndim", 1) == 1:
+        cells = values.to_list() if isinstance(values, pl.Series) else list(values)
+        if any(isinstance(cell, _LISTS) for cell in cells):
+            lists = (list(cell) if isinstance(cell, _LISTS) else [cell] for cell in cells)
+            return [tuple(as_texts(each, argument)) for each in lists]
+        values = cells if isinstance(values, Iterator) else values
+    return list(zip(as_texts(values, argument)))
+
+
+def _tags(rows: "Rows", column: Column) -> list[tuple[str, ...]]:
+    if not isinstance(column, str):
+        tags = as_tags(column, "by")
+        # This refuses the wrong number of values.
+        rows.column([""] * len(tags), "by")
+        return tags
+    return (
+        list(map(tuple, rows.file.lists(column)))
+        if rows.file
+        else [*zip(rows.column(column, "by"))]
+    )
+
+
+def _spellings(cells: Iterable[str]) -> dict[str, str]:
+    """The commonest spelling of each value, whatever its case and spacing."""
+    first: dict[str, str] = {}
+    spaced = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
+    return {cell: first.setdefault(each.casefold(), each) for cell, each in spaced.items()}
+
+
+def _natural(label: str) -> list[tuple[int, str]]:
+    """A key that puts "5-9" before "10-14"."""
+    return [
+        (int(digits or 10**9), text.casefold())
+        for digits, text in re.findall(r"(\d{1,9})|(\D+)", label)
+    ]
+
+
+def _read_weights(rows: "Rows", cells: list[str]) -> Floats:
+    weights = read_numbers(cells)
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1].tolist():
+        where = rows.file.where(row) if rows.file else f"Row {row + 1:,}"
+        found = f"the weight {cells[row][:40]!r}" if cells[row].strip() else "no weight"
+        raise InputError(
+            f"{where} has {found}. --weight needs a number of 0 or more in every row. To leave a "
+            "row out of the figures, give it 0."
+        )
+    if not weights.any():
+        raise InputError("Every weight is 0. Give --weight another column, or leave it out.")
+    # Only their ratios matter, and sums of weights near 1 are safe to round.
+    return weights / weights.mean()
+
+
+def _by_name(rows: "Rows", by: Column | Mapping[str, Column] | None) -> dict[str, Column]:
+    if by is None or isinstance(by, Mapping):
+        return dict(by or {})
+    # A list holds columns' names, or else one value a row.
+    if isinstance(by, list | tuple) and rows.file and all(isinstance(each, str) for each in by):
+        are_names = len(by) != len(rows.texts) or all(map(rows.file.has, by))
+        return {name: name for name in by} if are_names else {"group": by}
+    return {_name_of(by, "group"): by} if not isinstance(by, list | tuple) or by else {}
+
+
+def _name_of(column: Column, default: str) -> str:
+    name = column if isinstance(column, str) else getattr(column, "name", None)
+    return name if name and isinstance(name, str) else default
