@@ -69,7 +69,6 @@ def small_gaps(**changes):
                 "examples": [texts[12:15], texts[21:22]],
             }
         ),
-        documents_source="help centre",
         vectors=lambda rows: vectors[list(rows)],
         documents=pl.DataFrame(
             {
@@ -165,7 +164,6 @@ def survey(findings):
         score_name="stars",
         scores=np.array([2.0] * 12 + [5.0] * 8 + [np.nan] * 4),
         high_is_good=True,
-        options=["--score", "stars", "--tone"],
     )
 
 
@@ -177,7 +175,7 @@ def written(tmp_path):
         path = tmp_path / "report.html"
         Report(findings).save(path)
         [data] = re.findall(r'id="data">(.*?)</script>', path.read_text("utf-8"))
-        return path, json.loads(data)
+        return path, json.loads(data)[0]
 
     return write
 
@@ -233,7 +231,5 @@ def visit(window, written):
 
     yield open_page
     for page in pages:
-        if page.context is window:
-            page.evaluate("localStorage.clear()")
         page.close()
     assert faults == []

@@ -5,6 +5,7 @@ import pytest
 from pypdfium2 import PdfDocument
 
 from gistmap.cli import main
+from gistmap.report import Report
 from gistmap.survey.shares import shares_over_time
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>{{ 7 * 7 }}&lt;"
@@ -41,6 +42,7 @@ def test_a_topic_leads_to_its_words_texts_and_documents_and_back(visit, findings
     page.locator("#sheet .tally a").last.click()
     assert page.texts("#sheet .words") == ["🚲 The café lock jams", "A lock that won't open"]
     page.get_by_role("button", name="Back").click()
+    page.locator("#sheet h2", has_text="locks").get_by_text("locks", exact=True).wait_for()
     assert page.texts("#sheet h2") == ["locks"]
     page.mouse.click(5, 5)
     assert not page.locator("#sheet").is_visible()
@@ -55,10 +57,15 @@ def test_the_sections_show_their_numbers(visit, findings):
     assert page.texts("#documents li") == ["Refunds12", "Locks2", "Document 7"]
     assert page.texts("#themes summary") == ["gear11", "On their own12"]
     assert page.texts("#themes li") == ["helmets8", "locks3", "refunds12"]
-    assert page.texts("#sheet .by-group > div") == ["card▼ 0%", "cash▲ 100%"]
-    assert page.texts("#sheet .reading") == ["All periods: 35%, 8 of 23 texts"]
+    assert page.texts("#sheet .by-group > div") == ["card▼ 0%*", "cash▲ 100%*"]
+    assert page.texts(".bases > span")[1:] == [
+        "card 15*",
+        "cash 8*",
+        "* A low base: read with care",
+    ]
+    assert page.texts("#sheet .reading") == ["All periods: 35% of 23 texts"]
     page.locator("#sheet .plot").press("ArrowLeft")
-    assert page.texts("#sheet .reading") == ["Mar 2026: 89%, 8 of 9 texts"]
+    assert page.texts("#sheet .reading") == ["Mar 2026: 89% of 9 texts, a low base"]
 
 
 def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_month(visit, findings):
@@ -72,7 +79,7 @@ def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_mont
     assert "no texts: between Jan 2026 and Apr 2026. 12 texts with no date are left out" in caveats
     chart = page.locator(".trend").first
     assert chart.locator("rect").count() == chart.locator("polygon").count() == 2
-    assert page.texts(".reading")[0] == "Apr 2026: 60%, 24 of 40 texts"
+    assert page.texts(".reading")[0] == "Apr 2026: 60% of 40 texts"
     chart.locator(".plot").press("ArrowLeft")
     assert page.texts(".reading")[0] == "No texts between Jan 2026 and Apr 2026"
 
@@ -85,7 +92,7 @@ def test_each_column_of_groups_has_its_section(visit, findings):
     assert page.texts("#groups h2, #groups-1 h2") == ["By paid by", "By city"]
     assert page.texts("#groups-1 .name")[:2] == ["in card", "in cash"]
     assert page.texts("#trends h3")[0] == "helmets Rising only overall"
-    assert "only texts of the same city" in page.texts("#trends .note")[0]
+    assert "Only texts of the same city" in page.texts("#trends .note")[0]
 
 
 def test_many_topics_lead_with_themes_that_open_into_them(visit, findings):
@@ -103,7 +110,7 @@ def test_many_topics_lead_with_themes_that_open_into_them(visit, findings):
     page = visit(findings("topics", labels=labels, topics=topics, trends=None, groups=None))
     assert page.texts("h1") == ["24 texts fall into 3 themes and 24 topics"]
     assert page.texts("#ranking .name") == ["money", "rides", "gear"]
-    assert page.texts("#ranking .value") == ["1250%", "833%", "417%"]
+    assert page.texts("#ranking .value") == ["50%12", "33%8", "17%4"]
     page.locator("#ranking a").last.click()
     assert page.texts("#sheet .name") == [f"topic {number}" for number in range(4)]
     assert page.texts("#sheet .count") == ["4 texts"]
@@ -146,6 +153,65 @@ def test_search_finds_phrases_word_forms_and_ids(visit, findings):
     assert page.texts("#texts .id") == ["T-1001", "T-61001"]
     page.get_by_role("searchbox").fill("battery")
     assert page.texts("#texts mark") == ["Batteries", "battery"]
+
+
+def test_search_goes_by_stems_and_takes_quoted_words_whole(visit, findings):
+    texts = [
+        "I was charged twice",
+        "Two invoices",
+        "My helmet broke",
+        "Any helmets?",
+        "A car hit me",
+    ]
+    texts += [
+        "My card and scarf",
+        "It stops",
+        "A long ride",
+        "Uncharged",
+        *findings().texts[:3] * 5,
+    ]
+    page = visit(findings("topics", texts=texts))
+    for typed, found in {
+        "charging": [0],
+        "invoicing": [1],
+        "helmet?": [2, 3],
+        '"car"': [4],
+        '"helmet"': [2],
+        "cars": [4],
+        "stopped": [6],
+        "riding": [7],
+        "inv": [1],
+        "carpet": [],
+    }.items():
+        page.get_by_role("searchbox").fill(typed)
+        assert page.texts("#texts .words") == [texts[row] for row in found], typed
+
+
+def test_back_from_an_article_returns_to_the_same_place_in_the_list(visit, findings):
+    page = visit(findings(), "#topic-0", viewport={"width": 900, "height": 400})
+    page.locator("#sheet").get_by_role("searchbox").fill("payment")
+    page.locator("#sheet .text-row > summary").nth(11).click()
+    link = page.locator("#sheet .match h3 a")
+    link.scroll_into_view_if_needed()
+    place = link.bounding_box()
+    link.click()
+    assert page.url.endswith("#document-refunds.md")
+    page.go_back()
+    assert link.bounding_box() == place
+    assert page.locator("#sheet").get_by_role("searchbox").input_value() == "payment"
+    assert focus_of(page) == "Refunds"
+
+
+def test_a_notebooks_frame_opens_sheets_and_leaves_the_address_alone(visit, findings, tmp_path):
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f"<meta charset=utf-8>{Report(findings())._repr_html_()}", "utf-8")
+    page = visit(notebook)
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("link", name="All topics").click()
+    frame.get_by_role("searchbox").fill("stuck")
+    frame.locator(".where a").first.click()
+    assert frame.locator("#sheet h2").text_content() == "locks"
+    assert page.url == notebook.as_uri()
 
 
 def test_a_list_keeps_a_texts_lines_but_not_its_blank_ones(visit, findings):
@@ -242,7 +308,12 @@ def test_the_map_zooms_recolours_and_opens_what_is_clicked(visit, findings):
 
 def test_a_pinch_that_starts_on_a_name_zooms_the_map(visit, findings):
     page = visit(findings("topics"), viewport={"width": 390, "height": 1400}, has_touch=True)
-    name = page.locator(".map-labels").get_by_text("helmets").bounding_box()
+    label = page.locator(".map-labels").get_by_text("helmets")
+    # The tap comes first, since the browser spends one that follows a swipe on stopping it.
+    label.tap()
+    page.locator("#sheet h2", has_text="helmets").wait_for()
+    page.get_by_role("button", name="Close").tap()
+    name = label.bounding_box()
     x, y = name["x"] + name["width"] / 2, name["y"] + name["height"] / 2
     touch = page.context.new_cdp_session(page)
     for kind, apart in (("touchStart", 25), ("touchMove", 50), ("touchMove", 70)):
@@ -251,9 +322,6 @@ def test_a_pinch_that_starts_on_a_name_zooms_the_map(visit, findings):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     page.locator(".map-view.zoomed").wait_for()
     assert not page.locator("#sheet").is_visible()
-    page.get_by_role("button", name="Show the whole map").click()
-    page.locator(".map-labels").get_by_text("helmets").tap()
-    assert page.texts("#sheet h2") == ["helmets"]
 
 
 def with_everywhere(findings, words):
@@ -302,7 +370,6 @@ def test_nothing_overflows_a_phone(visit, findings, words):
     names = page.locator(".name, .name > *, .multiples a, .title, .map-labels a, .tags > *")
     assert not any(names.evaluate_all(f"nodes => nodes.map({is_cut})"))
     page.locator("#ranking a").first.click()
-    page.locator(".edit summary").click()
     page.locator("#sheet .text-row > summary").first.click()
     page.locator(".match").wait_for()
     assert page.locator("#sheet").evaluate("sheet => sheet.scrollWidth <= sheet.clientWidth")
@@ -330,10 +397,10 @@ def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findin
     gaps = findings().gaps[[0] * 15].with_columns(gap=pl.int_range(1, 16))
     gaps = gaps.with_columns(passage=pl.format("Passage {}.", "gap"))
     page = visit(findings(gaps=gaps))
-    page.get_by_role("searchbox").fill("e")
+    page.get_by_role("searchbox").fill("r")
     page.locator("#documents").get_by_text("Locks").click()
     paper = printed(page)
-    for words in ("Passage 15.", "Answers 2 texts", "22 of 24 texts: e", "rent helmets 7"):
+    for words in ("Passage 15.", "Answers 2 texts", "20 of 24 texts: r", "rent helmets 7"):
         assert words in paper
     assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 1)
 
@@ -348,7 +415,7 @@ def test_print_has_every_load(visit, findings):
 
 def test_a_preview_without_scripts_still_gives_the_finding(visit, findings):
     page = visit(findings(), java_script_enabled=False)
-    assert page.texts("noscript td")[:3] == ["helmet hire", "8", "likely"]
+    assert page.texts("noscript td")[:3] == ["helmet hire", "8", "candidate"]
     assert not page.locator("#ranking").is_visible()
 
 

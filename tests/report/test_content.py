@@ -1,12 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
 
-from gistmap.report import content, islands, sample
+from gistmap.report import islands, page
 from gistmap.report.columns import LONGEST_TEXT
-from gistmap.report.evidence import Evidence
 from gistmap.survey.shares import shares_over_time
 
 
@@ -53,8 +50,8 @@ def test_an_untitled_number_is_called_a_document(findings, written):
 
 
 def test_a_sample_claims_no_row_numbers_and_no_counts_of_strong_matches(findings, written):
-    path, data = written(findings("match", total=5000))
-    assert "a sample of 24 of the 5,000 texts" in path.read_text("utf-8")
+    _, data = written(findings("match", total=5000))
+    assert (len(data["texts"]["text"]), data["total"]) == (24, 5000)
     assert "row" not in data["texts"]
     assert "strong" not in data["documents"][0]
     assert written(findings("match"))[1]["documents"][0]["strong"] == 9
@@ -64,7 +61,7 @@ def test_a_sample_claims_no_row_numbers_and_no_counts_of_strong_matches(findings
 def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
     findings, written, monkeypatch, filler
 ):
-    monkeypatch.setattr(content, "MOST_BYTES", 1_100_000)
+    monkeypatch.setattr(page, "MOST_BYTES", 1_100_000)
     small = findings("topics")
     rows = [*range(20)] * 150 + [20]
     texts = [f"{row} {filler * 300}" for row in range(len(rows))]
@@ -77,7 +74,7 @@ def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
     path, data = written(large)
     held = data["texts"]
     assert 900_000 < path.stat().st_size < 1_250_000
-    assert f"a sample of {len(held['text']):,} of the 3,001 texts" in path.read_text("utf-8")
+    assert len(held["text"]) < data["total"] == 3001
     assert held["text"] == [texts[row - 1] for row in held["row"]]
     assert set(held["topic"]) == {0, 1, 5}
 
@@ -88,9 +85,9 @@ def test_a_long_text_is_cut_visibly(findings, written):
 
 
 def test_the_map_says_when_it_is_a_sample(findings, written, monkeypatch):
-    assert "a sample" not in written(findings())[0].read_text("utf-8").split("<script")[0]
+    assert not written(findings())[1]["map"]["isSample"]
     monkeypatch.setattr(islands, "MOST_POINTS", 15)
-    assert "The map shows a sample of 15 of the 24" in written(findings())[0].read_text("utf-8")
+    assert written(findings())[1]["map"]["isSample"]
 
 
 def test_the_smallest_islands_share_one(findings, written, monkeypatch):
@@ -106,32 +103,11 @@ def test_without_vectors_the_map_goes_by_words(findings, written, texts):
     assert [island["key"] for island in drawn["islands"]] == ["refunds.md", None, "locks.md"]
 
 
-@pytest.mark.parametrize(
-    ("language", "label", "text", "marked"),
-    [
-        ("en", "unlock → scanning", "🚲 Unlocked by a scan, the lock", ["Unlocked", "scan"]),
-        ("de", "Fahrräder", "Mein Fahrrad ist weg", ["Fahrrad"]),
-        ("zh", "密码", "我忘记密码了", ["密码"]),
-    ],
-)
-def test_evidence_is_found_in_any_of_its_forms(language, label, text, marked):
-    marks = Evidence([label], language).marks(text)
-    assert [text[start:end] for start, end in zip(marks[::3], marks[1::3], strict=True)] == marked
-
-
 def test_examples_that_are_left_out_are_made_up_for(findings, written):
     examples = [["An old secret", "my payment 3"], None, None]
     topics = findings().topics.with_columns(examples=pl.Series(examples))
     shown = written(findings("topics", topics=topics))[1]["topics"][0]["examples"]
     assert len(set(shown)) == len(shown) == 5
-
-
-def test_a_row_to_review_is_in_any_sample_and_whole(survey, written, monkeypatch):
-    monkeypatch.setattr(sample, "MOST_TEXTS", 3)
-    texts = [text + " and so on" * 300 for text in survey.texts]
-    data = written(replace(survey, texts=texts))[1]
-    assert [data["texts"]["text"][row["text"]] for row in data["review"]] == [texts[13], texts[5]]
-    assert len(data["texts"]["cut"]) == 1
 
 
 def test_an_answered_text_has_the_passage_of_the_tables(findings, written):

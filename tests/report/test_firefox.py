@@ -2,7 +2,6 @@
 
 import shutil
 
-import polars as pl
 import pytest
 
 
@@ -13,12 +12,8 @@ def firefox(need, tmp_path):
     need("Firefox", program is not None)
     from marionette_driver.marionette import Marionette
 
-    prefs = {
-        "browser.download.folderList": 2,
-        "browser.download.dir": str(tmp_path),
-        # Firefox would otherwise look for its updates.
-        "network.dns.disabled": True,
-    }
+    # Firefox would otherwise look for its updates.
+    prefs = {"network.dns.disabled": True}
     log = str(tmp_path / "firefox.log")
     browser = Marionette(bin=program, headless=True, port=0, prefs=prefs, gecko_log=log)
     browser.start_session()
@@ -28,9 +23,8 @@ def firefox(need, tmp_path):
     browser.cleanup()
 
 
-def test_open_search_edit_reload_and_download(firefox, findings, written, tmp_path):
+def test_open_search_and_go_back(firefox, findings, written):
     from marionette_driver import Wait
-    from marionette_driver.keys import Keys
 
     def find(selector):
         return firefox.find_element("css selector", selector)
@@ -45,15 +39,6 @@ def test_open_search_edit_reload_and_download(firefox, findings, written, tmp_pa
     assert find("#texts .count").text == "1 of 24 texts"
 
     find(".where a").click()
-    find(".edit summary").click()
-    find(".edit input").clear()
-    find(".edit input").send_keys("bolts", Keys.ENTER)
+    assert find("#sheet h2").text == "locks"
     firefox.go_back()
     until(lambda: not find("#sheet").is_displayed())
-    firefox.refresh()
-    assert find("#themes [href='#topic-5']").text == "bolts"
-
-    find("#edits .primary").click()
-    file = tmp_path / "edits.csv"
-    until(lambda: file.exists() and file.stat().st_size)
-    assert pl.read_csv(file)["topic", "name"].rows() == [(5, "bolts")]

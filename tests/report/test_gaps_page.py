@@ -6,8 +6,8 @@ import polars as pl
 def test_a_gap_says_what_to_write_how_sure_that_is_and_what_is_lacking(visit, findings):
     page = visit(findings())
     assert page.texts(".gap-row > summary") == [
-        "1helmet hireWrite a new articleVery likely8 texts",
-        "2stuck locksExtend an articleUncertain1 text",
+        "1helmet hireWrite a new articleCandidate8 people",
+        "2stuck locksExtend an articleCandidate1 person",
     ]
     assert page.texts(".gap-row .quotes li")[2:] == ["Do you rent helmets 2", "My lock is stuck"]
     assert page.texts(".gap-row .nearest") == ["Refunds", "Locks"]
@@ -49,32 +49,32 @@ def test_changes_and_a_language_models_words_are_marked(visit, findings):
         )
     )
     page = visit(findings(gaps=gaps))
-    assert page.texts(".judged .badge") == ["Still open, was 5", "New", "Dismissed"]
+    assert page.texts(".judged .badge") == ["Candidate", "New", "Dismissed"]
     assert page.texts(".part:has(.outline)") == [
         "Outline, drafted by a language modelWhere to get one"
     ]
     assert page.texts(".part:has(.earlier) :is(h3, li)") == [
-        "Closed since the earlier run",
-        "stuck locks had 7 texts. Now see Locks",
-        "Still open, but too little asked now to be listed",
-        "helmet hire had 3 texts.",
+        "Closed",
+        "stuck locks Now see Locks",
     ]
 
 
 def test_a_text_has_one_verdict_and_an_answered_one_its_passage(visit, findings):
-    page = visit(findings(), "#text-0")
+    page = visit(findings(), "#text-1")
     assert page.texts("#sheet .verdict, #sheet .badge") == [
-        "Probably answered. The chance that the documents answer it is about 90%. "
+        "Probably answered. Nobody has checked it. gistmap puts the chance of an answer at "
+        "about 90%. "
         "This passage seems to:"
     ]
     assert page.texts("#sheet .sides p")[1] == "We refund in a week."
-    assert visit(findings(), "#text-12").texts("#sheet .verdict, #sheet .badge") == [
-        "Probably unanswered. The chance that the documents answer it is about 10%. "
+    assert visit(findings(), "#text-13").texts("#sheet .verdict, #sheet .badge") == [
+        "Probably unanswered. Nobody has checked it. gistmap puts the chance of an answer at "
+        "about 10%. "
         "It is in the gap helmet hire. This passage comes nearest:"
     ]
-    assert visit(findings(), "#text-23").texts("#sheet .verdict, #sheet .match") == []
+    assert visit(findings(), "#text-24").texts("#sheet .verdict, #sheet .match") == []
 
 
 def test_without_gaps_the_page_opens_on_the_topics(visit, findings):
     page = visit(findings(gaps=findings().gaps.clear()))
-    assert page.texts("main h2")[0] == "Topics by unanswered texts"
+    assert page.texts("main h2")[0] == "Topics by texts that seem unanswered"

@@ -22,7 +22,7 @@ def test_gaps_name_the_gap_the_trends_and_the_group(findings):
         "Where paid by is cash, 100% of texts are about helmets, against 0% elsewhere.",
         ["39% of 23 texts seem unanswered", "1 of 3 documents unused"],
     )
-    assert Link("helmet hire", "#gap-1") in summarise(findings()).sentences[0]
+    assert Link("helmet hire", "gap", 1) in summarise(findings()).sentences[0]
 
 
 @pytest.mark.parametrize(

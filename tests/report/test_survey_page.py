@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-import polars as pl
 import pytest
 
 
 def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
     page = visit(survey)
     assert page.texts("#ranking .name") == ["helmets", "refundsRepeated text"]
-    assert page.texts("#ranking .value") == ["1470%", "1260%"]
+    assert page.texts("#ranking .value") == ["70%", "60%"]
     assert page.texts("#ranking .example")[1] == "6 of these are the same text: “Refund my payment”"
     assert page.texts("#themes li, #themes summary") == ["helmets14", "refunds12", "locksExcluded3"]
     page.locator("#ranking a").first.click()
@@ -22,7 +21,7 @@ def test_the_ranking_counts_every_code_and_no_excluded_one(visit, survey):
 def test_only_a_clear_effect_on_the_rating_has_a_colour(visit, survey, high_is_good, tone):
     page = visit(replace(survey, high_is_good=high_is_good), "#topic-1")
     assert page.texts("#rating li") == ["refunds−1.2mean 2.00", "helmets+0.3mean 4.00"]
-    assert "stars is 3.20, over 20 rated rows" in " ".join(page.texts("#rating .note")[0].split())
+    assert "stars is 3.20." in " ".join(page.texts("#rating .note")[0].split())
     bars = page.locator(".impact > :first-child")
     assert bars.evaluate_all("bars => bars.map(bar => bar.className)") == [tone, "level"]
     assert "by +0.3 (−0.1 to +0.7), which could be chance" in page.texts("#sheet")[0]
@@ -45,26 +44,3 @@ def test_each_code_is_judged_in_words_if_it_has_enough_rows(visit, survey):
         "locks3––Too few to judge",
     ]
     assert "picked for being hard" in page.texts("#agreement .note")[0]
-
-
-def test_only_the_rows_that_were_checked_are_downloaded(visit, survey):
-    texts = [*survey.texts[:5], '-5 stars, "slow"\n' + "x" * 3000, *survey.texts[6:]]
-    page = visit(replace(survey, texts=texts), viewport={"width": 340, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
-    second = page.locator("#review .codes").last
-    second.get_by_label("Remove refunds").click()
-    second.get_by_label("Add a code").fill("LOCKS; speed")
-    page.keyboard.press("Enter")
-    page.locator("#texts .text-row > summary").first.click()
-    page.locator("#texts").get_by_text("Confirm or correct").click()
-    page.locator("#texts").get_by_role("button", name="Confirm").click()
-    page.reload()
-    assert page.texts("#edits code") == [
-        "gistmap teach model review.csv --out taught --texts tickets.csv --score stars --tone"
-    ]
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download review.csv").click()
-    assert pl.read_csv(download.value.path()).rows() == [
-        (1, texts[0], "refunds|helmets"),
-        (6, "'" + texts[5], "helmets|locks|speed"),
-    ]

@@ -4,18 +4,19 @@ Only the columns named here reach the page, whatever else the tables hold.
 """
 
 import json
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from gistmap.report.columns import LONGEST_QUOTE, LONGEST_TEXT, location, records, short, short_list
-from gistmap.report.evidence import Evidence, describe_matches
 from gistmap.report.findings import Findings
-from gistmap.report.forms import word_forms
 from gistmap.report.islands import describe_map
 from gistmap.report.sample import PageSample, draw_sample
 from gistmap.report.shares import describe_groups, describe_trends
+from gistmap.report.stems import stem_lines
+from gistmap.report.summary import summarise
 
 MOST_BYTES = 13_000_000
 MOST_DOCUMENTS = 1_000
@@ -27,46 +28,63 @@ _EXAMPLES = 5
 _ANSWERS_LISTED = 5
 
 
-def page_data(findings: Findings) -> dict[str, Any]:
+def page_data(questions: Sequence[Findings], place: int, room: int = MOST_BYTES) -> dict[str, Any]:
+    """The data for one of the questions, in about `room` bytes."""
+    findings = questions[place]
     totals = {
         "kind": findings.kind,
         "source": findings.source,
-        "documents_source": findings.documents_source,
-        "options": list(findings.options),
+        "language": findings.language,
+        "questions": [getattr(each, "wording", "") for each in questions],
+        "place": place,
+        "summary": summarise(findings)._asdict(),
         "total": findings.text_count,
         "counted": None if findings.labels is None else findings.counted_texts,
         "counts_mentions": findings.counts_mentions,
         "unit": findings.unit,
         "score_name": findings.score_name,
+        "mean_score": None if findings.scores is None else findings.ratings.mean(),
+        "nps": None,
         "high_is_good": findings.high_is_good,
         "statuses": STATUSES,
         "topics": _topics(findings),
-        "themes": records(findings.leading_themes, short("name"), "topic", "count", "unanswered"),
+        "themes": records(
+            findings.leading_themes,
+            *("name", "topic", "count", "unanswered"),
+            (pl.col("count") / (findings.labels is None or findings.counted_texts)).alias("share"),
+        ),
         "gaps": _gaps(findings),
+        "fixes": [],
+        "kinds": [],
+        "columns": [],
         "trends": describe_trends(findings),
         "groups": describe_groups(findings),
         "changes": records(findings.changes, "topic", "before", "after", "change"),
         "agreement": records(findings.agreement, *_AGREEMENT)[1:],
+        "agreement_errs_low": findings.agreement_errs_low,
+        "all_documents": 0 if findings.documents is None else findings.documents.height,
     }
     # The totals are never thinned, so the texts get the room that they leave.
-    room = max(MOST_BYTES - len(packed(totals).encode()), _LEAST_BYTES_OF_TEXTS)
-    sample = draw_sample(findings, room)
+    sample = draw_sample(findings, max(room - len(packed(totals).encode()), _LEAST_BYTES_OF_TEXTS))
     documents = _documents(findings, sample)
     # Ids may be long paths, so everything else names a document by its position.
     places = {document["doc_id"]: index for index, document in enumerate(documents)}
+    matches = _matches(sample, places)
+    quoted = [each["text"] for each in matches["passages"]] + matches["evidence"]
+    quoted += [f"{gap['name']} {gap['passage']}" for gap in totals["gaps"]]
+    words = pl.concat([sample.texts["text"], pl.Series(quoted, dtype=pl.String)])
     return {
         **totals,
-        **describe_matches(sample, places, findings.language),
+        **matches,
         "documents": documents,
         "answers": _answers(findings, places),
         "texts": _texts(findings, sample),
-        "review": _review(findings, sample),
-        "forms": word_forms(sample.texts["text"], findings.language),
+        "stems": stem_lines(words, findings.language),
         "map": describe_map(findings, sample),
     }
 
 
-def packed(data: dict[str, Any]) -> str:
+def packed(data: object) -> str:
     """JSON for a script element. With no "<" left, no text can close the element."""
     text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return text.replace("<", "\\u003c")
@@ -76,9 +94,10 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
     if findings.topics is None:
         return []
     return records(
-        findings.ranked_topics.with_columns(_own_examples(findings)),
-        # The files that the page writes name the topics, so a name stays whole.
-        *("topic", "name", "size", "count", "mentions", "excluded", "copies"),
+        findings.ranked_topics.with_columns(
+            _own_examples(findings), share=pl.col("count") / findings.counted_texts
+        ),
+        *("topic", "name", "size", "count", "share", "mentions", "excluded", "copies"),
         *("coverage", "verdict", "unanswered", "negative", "positive"),
         *("mean_score", "mean_low", "mean_high", "impact", "impact_low", "impact_high", "effect"),
         short("theme"),
@@ -91,9 +110,12 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
 def _gaps(findings: Findings) -> list[dict[str, Any]]:
     if findings.gaps is None:
         return []
-    gaps = records(
-        findings.judged_gaps,
-        *("gap", "texts", "certainty", "standing", "action", "doc_id"),
+    standing = pl.col("standing").replace(["likely", "uncertain", "unlisted"], "candidate")
+    return records(
+        findings.judged_gaps.with_columns(
+            standing, id=pl.int_range(1, pl.len() + 1), people="texts"
+        ),
+        *("id", "gap", "texts", "people", "standing", "action", "doc_id"),
         *("change", "texts_before", "check"),
         short("title").alias("name"),
         short("passage", LONGEST_TEXT),
@@ -101,9 +123,30 @@ def _gaps(findings: Findings) -> list[dict[str, Any]]:
         short_list("missing"),
         *(short_list(column, LONGEST_QUOTE) for column in ("examples", "outline")),
     )
-    for gap in gaps:
-        gap["marks"] = Evidence([gap["name"]], findings.language).marks(gap["passage"] or "")
-    return gaps
+
+
+def _matches(sample: PageSample, places: dict[str, int]) -> dict[str, Any]:
+    """The matches by column. Each passage and each entry of evidence is stored once."""
+    texts, matches = sample
+    quoted = matches["evidence"].to_list()
+    labels = dict.fromkeys(label for cell in quoted for label in cell or ())
+    number = {label: index for index, label in enumerate(labels)}
+    key = ["passage", "location"]
+    passages = matches.select(key).drop_nulls("passage").unique(maintain_order=True)
+    numbered = passages.with_row_index("quote")
+    rows = matches.join(numbered, on=key, how="left", nulls_equal=True, maintain_order="left")
+    return {
+        "matches": {
+            "text": texts["position"].search_sorted(rows["position"]).to_list(),
+            "document": [places[doc_id] for doc_id in rows["doc_id"]],
+            "score": rows["score"].round(3).to_list(),
+            "verdict": rows["verdict"].to_list(),
+            "passage": rows["quote"].to_list(),
+            "evidence": [[number[label] for label in cell or ()] for cell in quoted],
+        },
+        "passages": passages.rename({"passage": "text"}).to_dicts(),
+        "evidence": list(labels),
+    }
 
 
 def _own_examples(findings: Findings) -> pl.Series:
@@ -180,10 +223,10 @@ def _answers(findings: Findings, places: dict[str, int]) -> list[dict[str, Any]]
 
 
 def _texts(findings: Findings, sample: PageSample) -> dict[str, Any]:
-    """By column, since 100,000 objects would repeat their keys. `cut` lists the shortened texts."""
+    """By column, since 100,000 objects would repeat their keys."""
     positions = sample.texts["position"]
     texts = sample.texts.select("text")
-    sparse: dict[str, Any] = {"cut": sample.texts["is_cut"].arg_true().to_list()}
+    sparse: dict[str, Any] = {}
     if findings.ids is not None:
         texts = texts.with_columns(sample.texts["id"])
     elif not findings.is_sample:
@@ -215,12 +258,3 @@ def _labels(findings: Findings) -> pl.DataFrame:
     if findings.scores is not None:
         columns.append(findings.ratings.round(5))
     return findings.labels.select(columns)
-
-
-def _review(findings: Findings, sample: PageSample) -> list[dict[str, Any]] | None:
-    """Each row's place among the page's texts, and its topics. None if there is no teaching."""
-    if findings.review is None:
-        return None
-    places = sample.texts.select("position").with_row_index("text")
-    review = findings.review.cast({"position": pl.Int64})
-    return records(review.join(places, on="position", maintain_order="left"), "text", "topics")

@@ -144,7 +144,7 @@ def _widest_difference(findings: Findings) -> Sentence:
     elsewhere = percent(row["other_texts"], row["other_total"])
     return [
         f"Where {row['by']} is ",
-        Link(row["group"], f"#groups-{row['section']}" if row["section"] else "#groups"),
+        Link(row["group"], f"groups-{row['section']}" if row["section"] else "groups"),
         f", {own} of texts are about ",
         topic,
         f", against {elsewhere} elsewhere.",

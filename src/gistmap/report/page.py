@@ -2,96 +2,88 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from string import Template
+from typing import Any
 
-from gistmap.report.columns import LONGEST_TEXT
-from gistmap.report.content import packed, page_data
+from gistmap.report.content import MOST_BYTES, packed, page_data
 from gistmap.report.findings import Findings
-from gistmap.report.summary import summarise
 
 # The scripts share one scope, and each may use those before it.
-_SCRIPTS = (
-    "elements",
-    "data",
-    "charts",
-    "shares",
-    "survey",
-    "gaps",
-    "draft",
-    "edits",
-    "review",
-    "downloads",
-    "texts",
-    "query",
-    "search",
-    "sheet",
-    "navigation",
-    "map-view",
-    "map-labels",
-    "map",
-    "map-controls",
-    "print",
-    "sections",
-)
-_STYLES = ("page", "parts", "charts", "gaps", "survey", "map", "texts", "sheet", "print")
+_SCRIPTS = """elements place data query charts shares survey gaps texts search sheet navigation
+map-view map-labels map map-controls print lists frame"""
+_STYLES = "page parts charts gaps survey map texts sheet print"
+_PREVIEWED_ROWS = 50
 
 
-@dataclass(frozen=True, repr=False)
 class Report:
-    """The page for some findings. The same findings give the same bytes."""
+    """The page for some findings, one for each question. The same findings give the same bytes."""
 
-    findings: Findings
+    def __init__(self, findings: Findings | Sequence[Findings]) -> None:
+        self.findings = [findings] if isinstance(findings, Findings) else list(findings)
 
     def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(_render(self.findings).encode("utf-8", "replace"))
+        Path(path).write_bytes(self._render().encode("utf-8", "replace"))
 
     def _repr_html_(self) -> str:
         return (
-            "<iframe title='Report' "
-            "sandbox='allow-scripts allow-downloads allow-forms allow-modals' "
-            f"style='width:100%;height:80vh;border:0' srcdoc=\"{escape(_render(self.findings))}\">"
-            "</iframe>"
+            "<iframe title='Report' sandbox='allow-scripts allow-modals allow-popups' "
+            f"style='width:100%;height:80vh;border:0' srcdoc=\"{escape(self._render())}\"></iframe>"
+        )
+
+    def _render(self) -> str:
+        count = len(self.findings)
+        data = [page_data(self.findings, place, MOST_BYTES // count) for place in range(count)]
+        return page(
+            script=assets("report", "scripts/{}.js", "file"),
+            title=f"{data[0]['source']}: {data[0]['summary']['headline']}",
+            data=packed(data),
+            preview="".join(map(_preview, data)),
         )
 
 
-def _render(findings: Findings) -> str:
-    import jinja2
-
-    data = page_data(findings)
-    json = packed(data)
-    script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
-    style = "\n".join(_asset(f"styles/{name}.css") for name in _STYLES)
-    template = jinja2.Template(
-        _asset("page.html"),
-        autoescape=True,
-        # It is rendered once, so optimising it costs more than it saves.
-        optimized=False,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def page(
+    *,
+    script: str,
+    title: str,
+    style: str = "",
+    data: str = "",
+    preview: str = "",
+    is_served: bool = False,
+) -> str:
+    """The page, with a further script and style. Only a served one may talk to its server."""
+    script = assets("report", "scripts/{}.js", _SCRIPTS) + script
+    style = assets("report", "styles/{}.css", _STYLES) + style
+    policy = (
+        f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    ) + "; connect-src 'self'" * is_served
+    return Template(assets("report", "{}.html", "page")).substitute(
+        policy=policy, title=escape(title), style=style, script=script, data=data, preview=preview
     )
-    page: str = template.render(
-        findings=findings,
-        summary=summarise(findings),
-        data=data,
-        longest_text=LONGEST_TEXT,
-        packed=json,
-        fingerprint=_digest(json),
-        script=script,
-        style=style,
-        policy=(
-            f"default-src 'none'; script-src '{_digest(script)}'; "
-            f"style-src '{_digest(style)}'; img-src data:; base-uri 'none'; form-action 'none'"
-        ),
+
+
+def assets(package: str, pattern: str, names: str) -> str:
+    folder = files(f"gistmap.{package}") / "assets"
+    return "".join((folder / pattern.format(name)).read_text("utf-8") for name in names.split())
+
+
+def _preview(data: dict[str, Any]) -> str:
+    """The finding and its main table, for a mail program or a drive that runs no scripts."""
+    items = data["gaps"] or [each for each in data["topics"] if not each["excluded"]]
+    rows = "".join(
+        f"<tr><td dir=auto>{escape(item['name'])}<td>{item.get('count', item.get('texts')) or 0:,}"
+        f"<td>{item.get('standing', '')}"
+        for item in (items or data["documents"])[:_PREVIEWED_ROWS]
     )
-    return page
-
-
-def _asset(name: str) -> str:
-    return (files("gistmap.report") / "assets" / name).read_text(encoding="utf-8")
+    return (
+        f"<h1>{escape(data['summary']['headline'])}</h1><p class=note>This preview runs no "
+        "scripts. Open the file in a browser for the charts, the map and the search.</p>"
+        f"<table><tr><th>Name<th>Texts<th>{rows}</table>"
+    )
 
 
 def _digest(source: str) -> str:

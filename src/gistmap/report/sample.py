@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gistmap.report.columns import LONGEST_TEXT, clipped, location
+from gistmap.report.columns import clipped, location
 from gistmap.report.findings import Findings
 
 MOST_TEXTS = 100_000
@@ -33,8 +33,7 @@ _NO_MATCHES = pl.Schema(
 
 class PageSample(NamedTuple):
     texts: pl.DataFrame
-    """position, island, id, text, is_cut and draw, in input order. The lowest draws are a sample
-    too."""
+    """position, island, id, text and draw, in input order. The lowest draws are a sample too."""
     matches: pl.DataFrame
     """The texts' matches, by text and rank."""
 
@@ -42,7 +41,7 @@ class PageSample(NamedTuple):
 def draw_sample(findings: Findings, room: int) -> PageSample:
     """All the texts if they fit in `room` bytes.
 
-    Otherwise the rows to review, then a few of each island and of each gap, and then any.
+    Otherwise a few of each island and of each gap, and then any.
     """
     order = np.random.default_rng(findings.seed).permutation(len(findings.texts))
     matches = _listed_matches(findings)
@@ -52,25 +51,17 @@ def draw_sample(findings: Findings, room: int) -> PageSample:
         strata = strata.with_columns(findings.labels["gap"].gather(order))
     stratum = strata.columns[1:]
     kept = min(_KEPT_OF_EACH, _MOST_KEPT // max(strata.n_unique(stratum), 1))
-    reviewed = [] if findings.review is None else findings.review["position"].to_list()
-    is_other = ~pl.col("position").is_in(reviewed)
     texts = (
-        strata.sort(is_other, pl.int_range(pl.len()).over(stratum) >= kept, maintain_order=True)
+        strata.sort(pl.int_range(pl.len()).over(stratum) >= kept, maintain_order=True)
         .head(MOST_TEXTS)
         .with_row_index("draw")
     )
     positions = texts["position"].to_list()
     ids = None if findings.ids is None else pl.Series([findings.ids[at] for at in positions])
-    # `teach` learns from a reviewed text, so it must be whole.
-    is_cut = is_other & (pl.col("text").str.len_chars() > LONGEST_TEXT)
     texts = texts.with_columns(
         text=pl.Series([findings.texts[at] for at in positions], dtype=pl.String),
         id=pl.lit(ids, pl.String),
-    ).with_columns(
-        clipped(pl.col("id")),
-        text=pl.when(is_cut).then(clipped(pl.col("text"))).otherwise("text"),
-        is_cut=is_cut,
-    )
+    ).with_columns(clipped(pl.col("id", "text")))
     matches = matches.join(texts.select("position", "draw"), on="position").sort("draw", "rank")
     fits = pl.col("draw") < _how_many_fit(texts, matches, room)
     return PageSample(
@@ -109,14 +100,12 @@ def _how_many_fit(texts: pl.DataFrame, matches: pl.DataFrame, room: int) -> int:
     new_document = pl.col("doc_id").is_first_distinct()
     match_bytes = matches.select(
         _MATCH_BYTES
-        + new_passage * (2 * _bytes("passage") + _bytes("location"))
+        + new_passage * (_bytes("passage") + _bytes("location"))
         + new_document * (_bytes("doc_id") + 200)
     ).to_series()
     draws, count = matches["draw"].to_numpy(), texts.height
     text_bytes = texts.select(_bytes("text")).to_series().to_numpy()
-    # A matched text also carries the offsets of its evidence.
-    costs = _TEXT_BYTES + text_bytes * (1.7 if matches.height else 1)
-    costs = costs + texts.select(_bytes("id")).to_series().to_numpy()
+    costs = _TEXT_BYTES + text_bytes + texts.select(_bytes("id")).to_series().to_numpy()
     costs = costs + np.bincount(draws, match_bytes.to_numpy(), count)
     pairs = np.bincount(draws, minlength=count)
     return max(1, int(((costs.cumsum() <= room) & (pairs.cumsum() <= MOST_MATCHES)).sum()))

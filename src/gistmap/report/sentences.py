@@ -13,8 +13,11 @@ LONGEST_LINK = 80
 
 
 class Link(NamedTuple):
+    """To the sheet of a theme, topic, gap or document. With no id, `kind` names a section."""
+
     name: str
-    address: str
+    kind: str
+    id: int | str | None = None
 
 
 Sentence = list[str | Link]
@@ -32,10 +35,12 @@ class Figure(NamedTuple):
     label: str
 
 
-def links(table: pl.DataFrame, kind: str, name: str = "name") -> list[Link]:
-    """To the sheets of themes, topics, gaps or documents, whose numbers are in column `kind`."""
-    rows = table.select(short(name, LONGEST_LINK), kind).rows()
-    return [Link(words, f"#{kind}-{number}") for words, number in rows]
+def links(table: pl.DataFrame, kind: str) -> list[Link]:
+    """To the sheets of the table's themes, topics, gaps or documents."""
+    name = "title" if kind == "gap" else "name"
+    key = {"theme": "name", "topic": "topic", "gap": "gap", "document": "doc_id"}[kind]
+    rows = table.select(short(name, LONGEST_LINK), id=key).rows()
+    return [Link(words, kind, id) for words, id in rows]
 
 
 def listed(items: Sequence[Link], asides: Sequence[str] = (), most: int = MOST_NAMED) -> Sentence:

@@ -26,7 +26,8 @@ def describe_trends(findings: Findings) -> dict[str, Any] | None:
         overall=_direction(overall).first(),
     )
     numbers = map(_period_number, shares["labels"])
-    return shares | {"empty": [0, *(later - earlier - 1 for earlier, later in pairwise(numbers))]}
+    empty = [0, *(later - earlier - 1 for earlier, later in pairwise(numbers))]
+    return shares | {"empty": empty, "within": " and ".join(findings.trends_within)}
 
 
 def describe_groups(findings: Findings) -> list[dict[str, Any]]:
@@ -46,11 +47,12 @@ def _shares(
     """A list of cells for each topic, since a row for each cell can outweigh all the texts."""
     first = table.filter(pl.col("topic") == pl.col("topic").first())
     cells = table.group_by("topic", maintain_order=True).agg(
-        "texts", (pl.col("low", "high") * 10_000).round().cast(pl.Int64), **verdicts
+        (pl.col("share", "low", "high") * 10_000).round().cast(pl.Int64), **verdicts
     )
     return {
         "labels": first.select(short(label)).to_series().to_list(),
         "totals": first["total"].to_list(),
+        "low_bases": (first["total"] < 30).to_list(),
         "left_out": findings.counted_texts - int(first["total"].sum()),
         "topics": cells.to_dicts(),
     }

@@ -136,7 +136,7 @@ def _gaps(findings: Findings) -> Summary:
         headline = "No gap found in the documents"
 
     def named(table: pl.DataFrame) -> Sentence:
-        return listed(links(table, "gap", "title"), text_counts(table["texts"]))
+        return listed(links(table, "gap"), text_counts(table["texts"]))
 
     sentences = [
         sentence("Write new articles on ", named(likely.filter(action="write"))),
@@ -173,7 +173,7 @@ def _since(gaps: pl.DataFrame) -> Sentence:
 
 def _match(findings: Findings) -> Summary:
     total = findings.text_count
-    busiest = findings.ranked_documents.with_row_index("document").filter(pl.col("texts") > 0)
+    busiest = findings.ranked_documents.filter(pl.col("texts") > 0)
     found = int(busiest["texts"].sum())
     leading = busiest.head(MOST_NAMED).filter(pl.col("texts") > 1)
     strong = percent(findings.counted_matches.filter(verdict="strong").height, len(findings.texts))

@@ -20,6 +20,7 @@ function barRow(item, { mark, bar, value, aside, example }) {
   };
   return html(
     "li",
+    { "data-key": item.address },
     html(
       "a.bar-row",
       { href: item.address, ...hover },
@@ -36,24 +37,30 @@ const repeatInWords = ({ copies, repeated_text: text }) =>
 
 const topicsInWords = (theme) =>
   theme.topics.length > 1 && [
-    `${theme.topics.length} topics: `,
+    `${theme.topics.length} ${data.unit}s: `,
     theme.topics.map((topic, at) => [at > 0 && " · ", named("span", topic)]),
   ];
+
+const intervalInWords = ({ low, high }) =>
+  low != null && `${percent(low).replace("%", "")}–${percent(high)}`;
+
+/** A share on a scale of `top`. A code's has its interval as a line. */
+function shareBar({ share, low, high }, top) {
+  const line = { style: { left: along(low / top), width: along((high - low) / top) } };
+  const bar = track([["main", share]], top);
+  if (data.counts_mentions && low != null) bar.append(html("i.interval", line));
+  return bar;
+}
 
 /** Of themes or of topics. */
 function sizeChart(items, first) {
   const longest = greatest(items.map((item) => item.count));
   const newIds = data.changes.filter((row) => row.change === "new").map((row) => row.topic);
-  const plain = ({ count, size = count }) => ({
-    bar: track(
-      [
-        ["main", size],
-        ["faint", count - size],
-      ],
-      longest,
-    ),
-    value: number(count),
-    aside: percent(count / data.counted),
+  const widest = greatest(items.map((item) => item.high ?? item.share));
+  const plain = (item) => ({
+    bar: shareBar(item, widest),
+    value: percent(item.share),
+    aside: data.counts_mentions ? intervalInWords(item) : number(item.count),
   });
   const split = ({ count, size = count, unanswered }) => ({
     bar: track(

@@ -1,46 +1,77 @@
 // The page's data, and ways to look things up. A text or a match is an index into its columns.
 
-const data = JSON.parse(find("#data").textContent);
-const { texts, matches } = data;
-const isGaps = data.kind === "gaps";
-const hasTopics = data.topics.length > 0;
+/** One question's findings. The app loads new ones after each decision. */
+let data, texts, matches, isGaps, hasTopics, allTexts, listedGaps, countedTopics;
+let itemByAddress, topicById, documentById, gapByRank, matchesOfText, matchesOfDocument;
+/** Ends the listeners of the page as it was last drawn. */
+let drawing = new AbortController();
 
-// An item is a theme, topic, gap or document. It knows its place in the charts, and the address
-// that opens its sheet.
-function giveAddresses(items, kind) {
-  items.forEach((item, rank) => {
-    const id = { topic: item.topic, gap: item.gap }[kind] ?? rank;
-    Object.assign(item, { rank, kind, address: `#${kind}-${id}` });
-  });
-  return items;
+/** What the app adds to the page. The report file has none of it. */
+const controls = {};
+
+/** An address lasts from run to run, since it holds an id or a name, and never a rank. */
+const addressOf = (kind, id) =>
+  `#${data.place ? `${data.place + 1}/` : ""}${kind}-${encodeURIComponent(id)}`;
+
+/** An item is a theme, topic, gap or document. It knows its place in the charts, and its address. */
+function asItems(items, kind, idField) {
+  return items.map((item, rank) =>
+    Object.assign(item, { rank, kind, address: addressOf(kind, item[idField]) }),
+  );
 }
 
-const listedGaps = data.gaps.filter((gap) => gap.gap !== null);
-const itemByAddress = new Map(
-  [
-    ...giveAddresses(data.themes, "theme"),
-    ...giveAddresses(data.topics, "topic"),
-    ...giveAddresses(listedGaps, "gap"),
-    ...giveAddresses(data.documents, "document"),
-  ].map((item) => [item.address, item]),
-);
+const indexed = (items, field) => new Map(items.map((item) => [item[field], item]));
 
-const allTexts = [...texts.text.keys()];
-const topicById = new Map(data.topics.map((topic) => [topic.topic, topic]));
-const documentById = new Map(data.documents.map((doc) => [doc.doc_id, doc]));
-const matchesOfText = grouped(matches.text.keys(), (match) => matches.text[match]);
+function load(next) {
+  drawing.abort();
+  drawing = new AbortController();
+  data = next;
+  ({ texts, matches } = data);
+  theirWords.lang = data.language;
+  isGaps = data.kind === "gaps";
+  hasTopics = data.topics.length > 0;
+  allTexts = [...texts.text.keys()];
+  listedGaps = data.gaps.filter((gap) => gap.gap !== null);
+  countedTopics = data.topics.filter((topic) => topic.count > 0 && !topic.excluded);
+  const items = [
+    asItems(data.themes, "theme", "name"),
+    asItems(data.topics, "topic", "topic"),
+    asItems(data.gaps, "gap", "id"),
+    asItems(data.documents, "document", "doc_id"),
+  ];
+  itemByAddress = indexed(items.flat(), "address");
+  topicById = indexed(data.topics, "topic");
+  documentById = indexed(data.documents, "doc_id");
+  gapByRank = indexed(listedGaps, "gap");
+  for (const theme of data.themes) theme.topics = theme.topic.map((id) => topicById.get(id));
+  for (const shares of present([data.trends, data.groups])) {
+    shares.rowOf = new Map(shares.topics.map((row) => [topicById.get(row.topic), row]));
+  }
+  matchesOfText = grouped(matches.text.keys(), (match) => matches.text[match]);
+  // Each document's counted matches, best first.
+  matchesOfDocument = grouped(
+    allTexts.flatMap(countedMatchesOf).sort((a, b) => matches.score[b] - matches.score[a]),
+    documentOf,
+  );
+}
 
-const countedTopics = data.topics.filter((topic) => topic.count > 0 && !topic.excluded);
-for (const theme of data.themes) theme.topics = theme.topic.map((id) => topicById.get(id));
+/** A value that is worked out when first needed, and again for new data. */
+function derived(make) {
+  const made = new WeakMap();
+  return () => made.get(data) ?? made.set(data, make()).get(data);
+}
 
-const gapOf = (text) => itemByAddress.get(`#gap-${texts.gap?.[text]}`);
+const gapOf = (text) => gapByRank.get(texts.gap?.[text]);
+const gapWithId = (id) => itemByAddress.get(addressOf("gap", id));
 const idOf = (text) => texts.id?.[text] ?? texts.row?.[text];
+const addressOfText = (text) => addressOf("text", idOf(text) ?? text);
 const topicOf = (text) => topicById.get(texts.topic?.[text]);
 const otherTopicsOf = (text) =>
   (texts.other_topics?.[text] ?? []).map((id) => topicById.get(id)).filter(Boolean);
 const statusOf = (text) => data.statuses[texts.status?.[text]];
 const matchesOf = (text) => matchesOfText.get(text) ?? [];
 const documentOf = (match) => data.documents[matches.document[match]];
+const textsOf = (doc) => (matchesOfDocument.get(doc) ?? []).map((match) => matches.text[match]);
 
 /** The matches that count towards their documents' totals. */
 function countedMatchesOf(text) {
@@ -58,19 +89,10 @@ function verdictsOf(text, doc) {
     .map((match) => matches.verdict[match]);
 }
 
-/** Each document's counted matches, best first. */
-const matchesOfDocument = grouped(
-  allTexts.flatMap(countedMatchesOf).sort((a, b) => matches.score[b] - matches.score[a]),
-  documentOf,
-);
-const textsOf = (doc) => (matchesOfDocument.get(doc) ?? []).map((match) => matches.text[match]);
-
 /** Parts of the page talk through these events, so that none needs to know the others. */
 const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
-const listen = (name, react) => document.addEventListener(name, (event) => react(event.detail));
+const listen = (name, react) =>
+  document.addEventListener(name, (event) => react(event.detail), { signal: drawing.signal });
 
-/** An item's name. It follows the reader's edits, wherever it stands. */
-const nameOf = (item) => item.editedName ?? item.name;
-const named = (selector, item, options) =>
-  html(selector, { ...theirWords, "data-name": item.address, ...options }, nameOf(item));
+const named = (selector, item, options) => html(selector, { ...theirWords, ...options }, item.name);
 const linkTo = (item) => named("a", item, { href: item.address });

@@ -11,7 +11,7 @@ function withContent(node, selector, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     // The content policy forbids the style attribute, but not the style object.
     else if (name === "style") Object.assign(node.style, value);
-    else if (value !== false) node.setAttribute(name, value);
+    else if (value !== false && value != null) node.setAttribute(name, value);
   }
   node.append(...present(children));
   return node;
@@ -33,7 +33,7 @@ function fill(node, ...children) {
 }
 
 /** A user's words. They may run right to left, and their language picks the font and the voice. */
-const theirWords = { dir: "auto", lang: document.body.dataset.language };
+const theirWords = { dir: "auto" };
 const written = (selector, ...children) => html(selector, theirWords, ...children);
 
 const number = (value) => value.toLocaleString("en");
@@ -63,34 +63,28 @@ function grouped(items, keyOf) {
 
 /** Draw the first items into `list`, and return it with a button that draws more. */
 function paged(list, items, first, draw, step = 200) {
-  let shown = 0;
-  let onScreen;
   const more = html("button.more", {
     onclick() {
-      const next = list.children.length;
-      show(shown + step);
-      list.children[next].querySelector("a, summary")?.focus({ preventScroll: true });
+      const next = list.shown;
+      list.show(next + step);
+      list.children[next].querySelector("a, summary, button")?.focus({ preventScroll: true });
     },
-    onunfold({ detail: count }) {
-      onScreen = shown;
-      show(Math.max(shown, count));
-    },
-    onfold: () => show(onScreen),
   });
-  function show(count) {
+  list.classList.add("paged");
+  list.show = (count) => {
     while (list.children.length > count) list.lastChild.remove();
-    list.append(...items.slice(shown, count).map((item) => draw(item)));
-    shown = count;
-    const left = items.length - shown;
+    list.append(...items.slice(list.children.length, count).map((item) => draw(item)));
+    list.shown = list.children.length;
+    const left = items.length - list.shown;
     more.hidden = left <= 0;
     fill(more, html("span.hint", "Show ", left > step && `${step} of `), `${number(left)} more`);
-  }
+  };
   // A button that hides two rows takes as much room as they do.
-  show(items.length <= first + 2 ? items.length : first);
+  list.show(items.length <= first + 2 ? items.length : first);
   return [list, more];
 }
 
-/** Storage and history throw where the page is sandboxed, and it works without them. */
+/** The history throws where the page is sandboxed, and the page works without it. */
 function ifAllowed(action) {
   try {
     return action();
@@ -100,7 +94,9 @@ function ifAllowed(action) {
 }
 
 const BADGES = {
-  uncertain: "Uncertain",
+  candidate: "Candidate",
+  confirmed: "Confirmed",
+  closed: "Closed",
   dismissed: "Dismissed",
   unanswered: "Unanswered",
   answered: "Answered",
@@ -120,6 +116,11 @@ const BADGES = {
 };
 
 const badge = (word) => word in BADGES && html(`span.badge.${word}`, BADGES[word]);
+const facts = (...items) =>
+  html(
+    "p.facts",
+    present(items).map((item) => (typeof item === "string" ? html("span", item) : item)),
+  );
 const chips = (words) =>
   html(
     "ul.chips",

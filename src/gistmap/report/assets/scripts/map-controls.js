@@ -1,4 +1,4 @@
-// Moving the map by mouse, touch and keyboard.
+// The map's section, and moving the map by mouse, touch and keyboard.
 
 function placeIn(map, event) {
   const box = map.canvas.getBoundingClientRect();
@@ -54,7 +54,7 @@ function followPointers(map) {
     if (travelled >= 5) return event.preventDefault();
     if (event.target !== canvas) return;
     const { island, text } = map.at(...placeIn(map, event));
-    openSheet(text === undefined ? island?.item?.address : `#text-${text}`);
+    openSheet(text === undefined ? island?.item?.address : addressOfText(text));
   });
 }
 
@@ -112,6 +112,64 @@ function showLegend({ mode, found }) {
   );
 }
 
+function mapSection() {
+  const colours = [
+    isGaps && ["coverage", "Answers"],
+    ["island", capital(data.unit)],
+    isThemed() && ["theme", "Theme"],
+  ].filter(Boolean);
+  const zooms = [
+    ["in", "Zoom in", "+"],
+    ["out", "Zoom out", "−"],
+    ["reset", "Show the whole map", "↺"],
+  ];
+  const buttons = (label, each) => html("div.switch", { role: "group", "aria-label": label }, each);
+  const bar = html(
+    "div.map-bar",
+    html("div.legend", { id: "map-legend" }),
+    colours.length > 1 &&
+      buttons(
+        "Colour the map by",
+        colours.map(([mode, label]) => html("button", { "data-colour": mode }, label)),
+      ),
+    buttons(
+      "Zoom",
+      zooms.map(([zoom, title, sign]) =>
+        html("button", { "data-zoom": zoom, "aria-label": title, title }, sign),
+      ),
+    ),
+  );
+  const view = html(
+    "div.map-view",
+    html("canvas", {
+      tabindex: 0,
+      role: "img",
+      "aria-label":
+        "Map of the texts. Arrow keys move it, plus and minus zoom, and 0 resets it. " +
+        "The chart lists the same results.",
+    }),
+    html("div.map-labels", { "aria-hidden": true }),
+    html("div.tooltip", { hidden: "" }),
+  );
+  return section(
+    "map",
+    "Map of the texts",
+    false,
+    [
+      `A dot is a text, and an island ${hasTopics ? `a ${data.unit}` : "its best document"}.`,
+      "Similar islands tend to lie close.",
+      data.map.isSample &&
+        bold(
+          `The map shows a sample of ${number(data.map.x.length)} of the ${number(data.total)} texts.`,
+        ),
+    ],
+    html("div.map-frame", bar, view),
+  );
+}
+
+/** The map as it was last drawn, whose zoom and colours a redraw keeps. */
+let lastMap;
+
 function startMap() {
   const map = new TextMap(find(".map-view"));
   followPointers(map);
@@ -134,7 +192,11 @@ function startMap() {
     (data.themes.length > 0 ||
       (data.topics.length > 40 &&
         themes.every((topics) => topics.length < data.topics.length / 3)));
-  change({ mode: isGaps ? "coverage" : byTheme ? "theme" : "island" });
+  const chosen = lastMap && find(`[data-colour=${lastMap.mode}]`) && lastMap.mode;
+  change({ mode: chosen || (isGaps ? "coverage" : byTheme ? "theme" : "island") });
+  const { zoom = 1, x, y } = lastMap?.view ?? {};
+  if (zoom > 1) Object.assign(map.view, { zoom, x, y });
+  lastMap = map;
   map.resize();
-  matchMedia("print").addEventListener("change", () => map.resize());
+  matchMedia("print").addEventListener("change", () => map.resize(), { signal: drawing.signal });
 }

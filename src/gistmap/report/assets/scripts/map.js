@@ -29,8 +29,9 @@ class TextMap {
     }));
     this.view = new View(this.islands);
     this.labels = new MapLabels(frame.querySelector(".map-labels"), this.islands);
-    new ResizeObserver(() => frame.clientWidth === this.view.width || this.resize()).observe(frame);
-    listen("edited", () => this.resize());
+    const sizes = new ResizeObserver(() => frame.clientWidth === this.view.width || this.resize());
+    sizes.observe(frame);
+    drawing.signal.addEventListener("abort", () => sizes.disconnect());
     listen("point", (item) => this.update({ pointed: this.islandsOf(item) }));
   }
 
@@ -73,6 +74,7 @@ class TextMap {
 
   draw() {
     cancelAnimationFrame(this.nextFrame);
+    if (!this.frame.clientWidth) return;
     const { view, pointed, found, dotRadius } = this;
     const pen = this.canvas.getContext("2d");
     const disc = (x, y, radius, colour, opacity) => {

@@ -1,19 +1,21 @@
 // Paper has no buttons, so it gets what they would unfold, and the open sheet.
 
 const PRINTED_ROWS = [
-  ["#gaps, #ranking, #rating, #agreement, #changes, #documents, #themes", Infinity],
+  ["#gaps, #fixes, #ranking, #nets, #rating, #agreement, #changes, #documents, #themes", Infinity],
   ["#texts .narrowed, #sheet[open]", 200],
 ];
 /** How to put the page back as it was, while it is being printed. */
 let afterPrinting = [];
 
 function unfoldForPrint() {
+  if (!find("#printed-sheet")) return;
   foldAfterPrint();
   afterPrinting = [() => fill(find("#printed-sheet"))];
   for (const [places, count] of PRINTED_ROWS) {
-    for (const more of findAll(`:is(${places}) .more`)) {
-      more.dispatchEvent(new CustomEvent("unfold", { detail: count }));
-      afterPrinting.push(() => more.dispatchEvent(new Event("fold")));
+    for (const list of findAll(`:is(${places}) .paged`)) {
+      const { shown } = list;
+      list.show(Math.max(shown, count));
+      afterPrinting.push(() => list.show(shown));
     }
   }
   for (const details of findAll(":is(#gaps, #themes) details:not([open])")) {

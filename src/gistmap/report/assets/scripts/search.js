@@ -43,8 +43,11 @@ function whereFound(found) {
   );
 }
 
-/** A search box over some texts, with the list of those found. They may be a document's. */
-function textBrowser(among, doc) {
+/**
+ * A search box over some texts, with the list of those found. They may be a document's. `list` draws
+ * them in another way, given the texts and the function for their rows.
+ */
+function textBrowser(among, doc, list) {
   const isWhole = among === allTexts;
   const filters = textFilters(among, doc);
   const box = html("input", {
@@ -56,7 +59,7 @@ function textBrowser(among, doc) {
   });
   const choice = html(
     "select",
-    { "aria-label": "Show only", onchange: update },
+    { "aria-label": "Show only", oninput: update },
     filters.map(([label]) => html("option", label)),
   );
   const count = html("span.count", { role: "status" });
@@ -72,7 +75,8 @@ function textBrowser(among, doc) {
     const [label, keeps] = filters[choice.selectedIndex];
     const found = query.find(among.filter(keeps));
     const isNarrowed = !query.isBlank || choice.selectedIndex > 0;
-    const row = (text) => textRow(text, query.spansIn(text), isWhole ? placesOf(text) : [], doc);
+    const row = (text) =>
+      textRow(text, spansOf(query.patterns, texts.text[text]), isWhole ? placesOf(text) : [], doc);
     const asked = [box.value.trim(), choice.selectedIndex > 0 && label].filter(Boolean).join(", ");
     browser.classList.toggle("narrowed", isNarrowed);
     count.dataset.asked = asked;
@@ -80,12 +84,14 @@ function textBrowser(among, doc) {
       count,
       isNarrowed && `${number(found.length)} of `,
       countOf(among.length, "text"),
-      allTexts.length < data.total && " in the sample",
+      isSample() && " in the sample",
     );
     fill(
       results,
-      isWhole && isNarrowed && whereFound(found),
-      paged(html("ul.text-list"), found, 10, row, 50),
+      list?.(found, row) ?? [
+        isWhole && isNarrowed && whereFound(found),
+        paged(html("ul.text-list"), found, 10, row, 50),
+      ],
     );
     if (isWhole) announce("found", isNarrowed ? found : null);
   }
@@ -100,13 +106,14 @@ function textBrowser(among, doc) {
 }
 
 function goToSearch(event) {
+  const boxes = (find("#sheet[open]") ?? document).querySelectorAll("[type=search]");
+  const box = [...boxes].find((each) => each.offsetParent);
+  if (!box) return;
   event.preventDefault();
-  const sheet = find("#sheet[open]");
-  if (!sheet) find("#texts").scrollIntoView();
-  (sheet ?? find("#texts")).querySelector("[type=search]")?.focus();
+  box.closest("#texts")?.scrollIntoView();
+  box.focus();
 }
 
-find(".to-search").addEventListener("click", goToSearch);
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input, select")) goToSearch(event);
 });

@@ -1,39 +1,37 @@
 // Topics' shares over time and by group, with their intervals.
 
-// A share of fewer texts than this says little, so no caption quotes it and no scale follows it.
-const ENOUGH_TEXTS = 30;
-
-for (const shares of present([data.trends, data.groups])) {
-  shares.rowOf = new Map(shares.topics.map((row) => [topicById.get(row.topic), row]));
-}
-const trendOf = data.trends?.rowOf ?? new Map();
+const trendOf = (topic) => data.trends?.rowOf.get(topic);
 const trendWord = (direction) => ["falling", "steady", "rising"][direction + 1];
 
 function trendBadge(topic) {
-  const { direction, overall } = trendOf.get(topic) ?? {};
+  const { direction, overall } = trendOf(topic) ?? {};
   if (direction || !overall) return badge(trendWord(direction));
   return html("span.badge", `${overall > 0 ? "Rising" : "Falling"} only overall`);
 }
 
 /** One topic's cells, which the page stores by column and in hundredths of a percent. */
-function cellsOf({ labels, totals }, row) {
+function cellsOf({ labels, totals, low_bases: lowBases }, row) {
   return labels.map((label, at) => ({
     label,
-    texts: row.texts[at],
     total: totals[at],
-    share: row.texts[at] / totals[at],
+    // Such a share says little, so no caption quotes it and no scale follows it.
+    isLowBase: lowBases[at],
+    share: row.share[at] / 10000,
     low: row.low[at] / 10000,
     high: row.high[at] / 10000,
     direction: row.directions?.[at],
   }));
 }
 
+const baseInWords = (cell) =>
+  `of ${countOf(cell.total, "text")}${cell.isLowBase ? ", a low base" : ""}`;
 const shareInWords = (cell) =>
-  `${percent(cell.share)} (${percent(cell.low)} to ${percent(cell.high)}), ` +
-  `${number(cell.texts)} of ${countOf(cell.total, "text")}`;
+  `${percent(cell.share)} (${intervalInWords(cell)}) ${baseInWords(cell)}`;
 
-/** A round top for an axis. The wide interval of a tiny period or group may run off it. */
-function ceiling(cells) {
+/** A round top for the axes of some charts. The wide interval of a low base may run off it. */
+function ceiling(shares, rows) {
+  const all = rows.flatMap((row) => cellsOf(shares, row));
+  const cells = all.some(isFull) ? all.filter(isFull) : all;
   const top = greatest(cells.map((cell) => Math.min(cell.high, 2 * cell.share))) || 0.01;
   const unit = 10 ** Math.floor(Math.log10(top));
   return Math.min(1, unit * [1, 1.5, 2, 3, 4, 5, 6, 8, 10].find((step) => step * unit >= top));
@@ -61,7 +59,7 @@ function withEmptyPeriods(cells) {
   ]);
 }
 
-const isFull = (slot) => slot.total >= ENOUGH_TEXTS;
+const isFull = (slot) => slot.total > 0 && !slot.isLowBase;
 
 /** The band, the line and the shading of a trend, in the unit square. */
 function trendShapes(slots, x, y) {
@@ -92,16 +90,14 @@ function trendShapes(slots, x, y) {
 }
 
 /** A line in its band. The pointer or the arrow keys choose the period whose figures show. */
-function trendChart(topic) {
-  const cells = cellsOf(data.trends, trendOf.get(topic));
+function trendChart(topic, top = ceiling(data.trends, [trendOf(topic)])) {
+  const cells = cellsOf(data.trends, trendOf(topic));
   const slots = withEmptyPeriods(cells);
   const last = slots.length - 1;
   const quoted = slots.findLastIndex(isFull);
-  const top = ceiling(quoted < 0 ? cells : cells.filter(isFull));
   const x = (at) => (last ? at / last : 0.5 + at);
   const y = (share) => 1 - share / top;
-  const [count, total] = ["texts", "total"].map((field) => sum(cells.map((cell) => cell[field])));
-  const whole = { label: "All periods", texts: count, total, share: count / total };
+  const whole = { label: "All periods", total: topic.base ?? data.counted, share: topic.share };
   const dot = html("i.dot");
   const reading = html("small.reading", { "aria-live": "polite" });
   let chosen;
@@ -117,7 +113,7 @@ function trendChart(topic) {
       reading,
       `${periodInWords(cell.label)}: `,
       html("b", percent(cell.share)),
-      `, ${number(cell.texts)} of ${countOf(cell.total, "text")}`,
+      ` ${baseInWords(cell)}`,
     );
   }
   const plot = html(
@@ -142,20 +138,19 @@ function trendChart(topic) {
   );
   choose(quoted);
   const ends = [...new Set([0, last])].map((at) => html("small", periodInWords(slots[at].label)));
-  const word = trendWord(trendOf.get(topic).direction);
+  const word = trendWord(trendOf(topic).direction);
   return html(`div.trend.${word}`, reading, plot, html("div.axis", ends));
 }
 
 const hasLongLabels = ({ labels }) => labels.some((label) => label.length > 24);
 
 /** The `most` groups that matter: those that differ, and then the largest. */
-function groupChart(shares, topic, most) {
+function groupChart(shares, topic, most, top = ceiling(shares, [shares.rowOf.get(topic)])) {
   const all = cellsOf(shares, shares.rowOf.get(topic));
   const byWeight = [...all].sort(
     (a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total,
   );
   const cells = byWeight.slice(0, most).sort((a, b) => inNaturalOrder(a.label, b.label));
-  const top = ceiling(cells);
   const at = (share) => Math.min(share / top, 1);
   function draw(cell) {
     const [tone, arrow] = [
@@ -164,7 +159,7 @@ function groupChart(shares, topic, most) {
       ["higher", "▲ "],
     ][cell.direction + 1];
     return html(
-      `div.${tone}`,
+      `div.${tone}${cell.isLowBase ? ".low-base" : ""}`,
       { title: `${cell.label}: ${shareInWords(cell)}` },
       written("span.name", cell.label),
       html(
@@ -174,7 +169,7 @@ function groupChart(shares, topic, most) {
         }),
         html("i.dot", { style: { left: along(at(cell.share)) } }),
       ),
-      html("span.value", arrow + percent(cell.share)),
+      html("span.value", arrow + percent(cell.share), cell.isLowBase && "*"),
     );
   }
   return html(
@@ -184,13 +179,21 @@ function groupChart(shares, topic, most) {
   );
 }
 
-/** A small chart for each topic. Those that stand out come first, in full rows of four. */
-function smallCharts({ rowOf }, standing, most, draw) {
+/** A small chart for each topic, all on one scale. Those that stand out come first, in full rows of four. */
+function smallCharts(shares, standing, most, draw) {
+  const { rowOf } = shares;
+  const top = ceiling(shares, shares.topics);
   const topics = data.topics.filter((topic) => rowOf.has(topic));
   const weight = (topic) => standing(rowOf.get(topic));
   const first = clamp(4 * Math.ceil(topics.filter(weight).length / 4), 4, most);
   topics.sort((a, b) => weight(b) - weight(a));
-  return paged(html("ul.multiples"), topics, first, draw, 48);
+  return paged(
+    html("ul.multiples"),
+    topics,
+    first,
+    (topic) => html("li", { "data-key": topic.address }, draw(topic, top)),
+    48,
+  );
 }
 
 const caveats = (...sentences) =>
@@ -200,16 +203,14 @@ const leftOut = ({ left_out: count }, lacking) =>
   count > 0 && `${countOf(count, "text")} with no ${lacking} ${count > 1 ? "are" : "is"} left out.`;
 
 function trendCharts() {
-  const { topics: rows, empty, totals } = data.trends;
+  const { topics: rows, empty, low_bases: lowBases } = data.trends;
   const stretches = [...empty.keys()].filter((at) => empty[at] > 0).map(emptyStretch);
   return [
     caveats(
       !rows.some((row) => row.direction) && `No ${data.unit} clearly rises or falls.`,
       rows.some((row) => row.overall && !row.direction) &&
         "Where one moves only overall, it may be just the mix of groups that changed.",
-      totals.some((total) => total < ENOUGH_TEXTS) &&
-        greatest(totals) >= ENOUGH_TEXTS &&
-        `Dotted periods have under ${ENOUGH_TEXTS} texts.`,
+      lowBases.includes(true) && lowBases.includes(false) && "Dotted periods have a low base.",
       stretches.length > 0 &&
         `Grey periods have no texts${stretches.length > 2 ? "" : `: ${stretches.join(", and ")}`}.`,
       leftOut(data.trends, "date"),
@@ -218,20 +219,32 @@ function trendCharts() {
       data.trends,
       (row) => 2 * Math.abs(row.direction) || Math.abs(row.overall),
       rows.some((row) => row.direction) ? 8 : 4,
-      (topic) => html("li", html("h3", linkTo(topic), " ", trendBadge(topic)), trendChart(topic)),
+      (topic, top) => [html("h3", linkTo(topic), " ", trendBadge(topic)), trendChart(topic, top)],
     ),
   ];
 }
 
 function groupCharts(shares) {
   const differs = (row) => row.directions.some(Boolean);
+  const bases = cellsOf(shares, shares.topics[0]).sort((a, b) => inNaturalOrder(a.label, b.label));
   return [
     caveats(
       !shares.topics.some(differs) && "No group clearly differs from the others.",
       leftOut(shares, shares.by),
     ),
-    smallCharts(shares, differs, hasLongLabels(shares) ? 4 : 8, (topic) =>
-      html("li", html("h3", linkTo(topic)), groupChart(shares, topic, 8)),
+    html(
+      "p.facts.bases",
+      html("span", "Bases"),
+      bases
+        .slice(0, 30)
+        .map(({ label, total, isLowBase }) =>
+          html("span", html("bdi", label), " ", html("b", number(total)), isLowBase && "*"),
+        ),
+      shares.low_bases.includes(true) && html("span", "* A low base: read with care"),
     ),
+    smallCharts(shares, differs, hasLongLabels(shares) ? 4 : 8, (topic, top) => [
+      html("h3", linkTo(topic)),
+      groupChart(shares, topic, 8, top),
+    ]),
   ];
 }

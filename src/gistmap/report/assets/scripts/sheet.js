@@ -9,12 +9,6 @@ const tally = (rows) =>
       .map(([item, count]) => html("li", linkTo(item), html("small", countOf(count, "text")))),
   );
 
-const facts = (...items) =>
-  html(
-    "p.facts",
-    present(items).map((item) => (typeof item === "string" ? html("span", item) : item)),
-  );
-
 function textsPart(own) {
   const [title, order] = isGaps
     ? ["Texts, least answered first", (a, b) => texts.coverage[a] - texts.coverage[b]]
@@ -23,31 +17,37 @@ function textsPart(own) {
 }
 
 const sizeInWords = (item) => [
-  countOf(item.count, "text") + (item.excluded ? "" : ` (${percent(item.count / data.counted)})`),
-  isGaps && `${number(item.unanswered)} unanswered`,
+  countOf(item.count, "text"),
+  !item.excluded &&
+    `${percent(item.share)}${item.low == null ? "" : ` (${intervalInWords(item)})`}`,
+  isGaps && `${number(item.unanswered)} seem unanswered`,
 ];
 
+/** The texts that count for any of some topics. */
+const textsWith = (topics) =>
+  allTexts.filter(
+    (text) =>
+      topics.includes(topicOf(text)) ||
+      (data.counts_mentions && otherTopicsOf(text).some((topic) => topics.includes(topic))),
+  );
+
 const themeSheet = (theme) => ({
-  kicker: "Theme",
+  kicker: data.counts_mentions ? "Net" : "Theme",
   body: [
     facts(sizeInWords(theme)),
-    part("Topics", sizeChart(theme.topics, 30)),
-    textsPart(allTexts.filter((text) => theme.topics.includes(topicOf(text)))),
+    part(`${data.unit}s`, sizeChart(theme.topics, 30)),
+    textsPart(textsWith(theme.topics)),
   ],
 });
 
 function topicSheet(topic) {
-  const isMain = (text) => topicOf(text) === topic;
-  const own = allTexts.filter(
-    (text) =>
-      isMain(text) || (data.counts_mentions && texts.other_topics[text]?.includes(topic.topic)),
-  );
+  const own = textsWith([topic]);
   const answers = data.answers.filter((row) => row.topic === topic.topic);
   const gaps = [...grouped(own.filter(gapOf), gapOf)].sort(([, a], [, b]) => b.length - a.length);
   const further = topic.mentions - topic.size;
   return {
     kicker: [
-      `Topic ${topic.topic}`,
+      `${capital(data.unit)} ${topic.topic}`,
       topic.theme && topic.theme !== topic.name && [" · ", html("bdi", topic.theme)],
     ],
     body: [
@@ -61,22 +61,20 @@ function topicSheet(topic) {
             ? `The main code of ${number(topic.size)}`
             : `Also mentioned in ${number(further)} more`),
       ),
-      topic.copies > 0 && html("p.caveats", repeatInWords(topic), " ", excludeButton(topic)),
-      editForm(topic),
+      topic.copies > 0 && html("p.caveats", repeatInWords(topic)),
+      controls.topic?.(topic),
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),
       surveyParts(topic),
       part(
-        allTexts.length < data.total
-          ? "Gaps among its texts in the sample"
-          : "Gaps among its texts",
+        isSample() ? "Gaps among its texts in the sample" : "Gaps among its texts",
         tally(gaps.map(([gap, members]) => [gap, members.length])),
       ),
       part(
         "Documents that answer it most",
         tally(answers.map((row) => [data.documents[row.document], row.texts])),
       ),
-      part("Over time", trendOf.has(topic) && trendChart(topic)),
+      part("Over time", trendOf(topic) && trendChart(topic)),
       data.groups.map((shares) =>
         part(`By ${shares.by}`, shares.rowOf.has(topic) && groupChart(shares, topic, 30)),
       ),
@@ -86,13 +84,21 @@ function topicSheet(topic) {
 }
 
 const gapSheet = (gap) => ({
-  kicker: `Gap ${gap.gap}`,
+  kicker: gap.gap ? `Gap ${gap.gap} of ${listedGaps.length}` : "Gap",
   body: [
-    facts(gapBadges(gap), countOf(gap.texts, "text")),
+    facts(badge(gap.standing), badge(gap.trend), gap.gap && gapFacts(gap)),
+    controls.gap?.(gap),
     gapDetails(gap),
     textsPart(allTexts.filter((text) => gapOf(text) === gap)),
   ],
 });
+
+/** Only an address on the web becomes a link, since any other kind could run a script. */
+const articleLink = ({ url }) =>
+  /^https?:\/\//i.test(url ?? "") &&
+  html("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open the article ↗");
+
+const articleText = (text) => html("div.article", { ...theirWords, tabindex: 0 }, text);
 
 function documentSheet(doc) {
   const own = textsOf(doc);
@@ -105,7 +111,9 @@ function documentSheet(doc) {
       facts(
         `${verb} ${countOf(doc.texts, "text")}`,
         doc.strong > 0 && `${number(doc.strong)} strong`,
+        articleLink(doc),
       ),
+      part("The article", controls.article?.(doc) ?? (doc.text && articleText(doc.text))),
       gaps.map((gap) =>
         part("Nearest to a gap", [
           html("p", linkTo(gap), " ", html("small", countOf(gap.texts, "text"))),
@@ -121,26 +129,25 @@ function documentSheet(doc) {
   };
 }
 
-const SHEETS = {
-  theme: [themeSheet, data.themes],
-  topic: [topicSheet, data.topics],
-  gap: [gapSheet, listedGaps],
-  document: [documentSheet, data.documents],
-};
+const SHEETS = { theme: themeSheet, topic: topicSheet, gap: gapSheet, document: documentSheet };
 
-/** What the sheet shows for an address such as "#topic-3", or undefined if that names nothing. */
+/** What the sheet shows for an address such as "#topic-3". */
 function sheetAt(address) {
   const item = itemByAddress.get(address);
   if (item) {
-    const [build, items] = SHEETS[item.kind];
+    const items = data[`${item.kind}s`];
     const neighbours = [items[item.rank - 1], items[item.rank + 1]];
-    return { heading: named("span", item), neighbours, ...build(item) };
+    return { heading: item.name, neighbours, ...SHEETS[item.kind](item) };
   }
-  const text = Number(/^#text-(\d+)$/.exec(address)?.[1]);
-  if (text < allTexts.length) {
+  const text = allTexts.find((each) => addressOfText(each) === address);
+  if (text !== undefined) {
     return {
       heading: "Text",
       body: [written("p.whole-text", texts.text[text]), textDetails(text)],
     };
   }
+  return {
+    heading: "Not on this page",
+    body: html("p", "What this address names has been merged or dropped, or is in other data."),
+  };
 }

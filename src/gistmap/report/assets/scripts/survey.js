@@ -4,18 +4,20 @@ const TONES = { "-1": "Complaint", 0: "Neutral", 1: "Praise" };
 
 const hasImpact = (topic) => topic.impact != null;
 const isDriver = (topic) => ["raises", "lowers"].includes(topic.effect);
-const impacts = countedTopics
-  .filter(hasImpact)
-  .flatMap((topic) => [topic.impact_low, topic.impact, topic.impact_high]);
-const [mostDown, mostUp] = [greatest(impacts.map((impact) => -impact)), greatest(impacts)];
-// Enough decimals for two digits of the widest impact, whatever the scale.
-const impactDecimals = clamp(2 - Math.ceil(Math.log10(Math.max(mostDown, mostUp))), 1, 4);
-const signed = (value) =>
+/** How far the bars reach down and up. */
+const reach = derived(() => {
+  const impacts = countedTopics
+    .filter(hasImpact)
+    .flatMap((topic) => [topic.impact_low, topic.impact, topic.impact_high]);
+  return [greatest(impacts.map((impact) => -impact)), greatest(impacts)];
+});
+/** By default with enough decimals for two digits of the widest impact, whatever the scale. */
+const signed = (value, decimals = clamp(2 - Math.ceil(Math.log10(greatest(reach()))), 1, 4)) =>
   value
     .toLocaleString("en", {
       signDisplay: "exceptZero",
-      minimumFractionDigits: impactDecimals,
-      maximumFractionDigits: impactDecimals,
+      minimumFractionDigits: decimals,
+      maximumFractionDigits: decimals,
     })
     .replace("-", "−");
 
@@ -26,7 +28,11 @@ function impactTone(topic) {
   return (topic.effect === "raises") === data.high_is_good ? "main" : "lacking";
 }
 
+const ratingOf = (value) => (data.nps === null ? value.toFixed(2) : signed(value, 0));
+const ratingName = () => (data.nps === null ? "mean" : "NPS");
+
 function impactRow(topic) {
+  const [mostDown, mostUp] = reach();
   const at = (value) => (mostDown + value) / (mostDown + mostUp || 1);
   const span = (from, to) => ({
     style: { left: along(at(Math.min(from, to))), width: along(Math.abs(at(to) - at(from))) },
@@ -39,7 +45,7 @@ function impactRow(topic) {
       topic.impact_low != null && html("i.interval", span(topic.impact_low, topic.impact_high)),
     ),
     value: signed(topic.impact),
-    aside: `mean ${topic.mean_score.toFixed(2)}`,
+    aside: `${ratingName()} ${ratingOf(topic.mean_score)}`,
   });
 }
 
@@ -141,14 +147,13 @@ function agreementTable() {
 
 function ratingInWords(topic) {
   const range = (low, high, format) => (low == null ? "" : ` (${format(low)} to ${format(high)})`);
-  const mean = (value) => value.toFixed(2);
   return html(
     "p",
-    "The texts that mention it have a mean of ",
-    html("b", mean(topic.mean_score)),
-    `${range(topic.mean_low, topic.mean_high, mean)}. `,
+    `The ${ratingName()} of the texts that mention it is `,
+    html("b", ratingOf(topic.mean_score)),
+    `${range(topic.mean_low, topic.mean_high, ratingOf)}. `,
     hasImpact(topic) && [
-      `It moves the overall mean by ${signed(topic.impact)}`,
+      `It moves the overall ${ratingName()} by ${signed(topic.impact)}`,
       range(topic.impact_low, topic.impact_high, signed),
       isDriver(topic) ? "." : ", which could be chance.",
     ],
@@ -160,7 +165,7 @@ function surveyParts(topic) {
   const row = data.agreement.find((row) => row.name === topic.name);
   const isJudged = row && canJudge(row) && row.precision !== null;
   return [
-    part(data.score_name ?? "Rating", topic.mean_score != null && ratingInWords(topic)),
+    part(data.score_name, topic.mean_score != null && ratingInWords(topic)),
     part(
       "Tone",
       topic.negative != null && [toneInWords(topic), toneTrack(topic), toneQuotes(topic, 3)],

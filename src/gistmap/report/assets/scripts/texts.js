@@ -19,15 +19,6 @@ function highlighted(text, spans) {
 /** For a piece of a highlighted text. Blank lines would use up the few that a list shows. */
 const withoutBlankLines = (piece) => piece.replace?.(/\n\s+/g, "\n") ?? piece;
 
-/** The spans of all the marks, or only of those for some `terms`. */
-function evidenceSpans(marks, terms) {
-  const spans = [];
-  for (let at = 0; at < marks.length; at += 3) {
-    if (!terms || terms.has(marks[at + 2])) spans.push([marks[at], marks[at + 1]]);
-  }
-  return spans;
-}
-
 /** A location, unless it only names its document again. */
 const placeInDocument = (location, doc) =>
   location && ![doc?.doc_id, doc?.name].includes(location) && html("bdi", location);
@@ -35,10 +26,9 @@ const placeInDocument = (location, doc) =>
 function matchCard(match) {
   const text = matches.text[match];
   const evidence = matches.evidence[match].map((entry) => data.evidence[entry]);
-  const terms = new Set(evidence.flatMap((entry) => entry.terms));
   const passage = data.passages[matches.passage[match]];
   const place = placeInDocument(passage?.location, documentOf(match));
-  const marked = (words, marks) => written("p", highlighted(words, evidenceSpans(marks, terms)));
+  const marked = (words) => written("p", highlighted(words, evidenceSpans(evidence, words)));
   return html(
     "article.match",
     html("h3", linkTo(documentOf(match)), !isGaps && badge(matches.verdict[match])),
@@ -48,14 +38,10 @@ function matchCard(match) {
         html(
           "div",
           html("small", "Text"),
-          marked(texts.text[text], data.marks[text] ?? []),
-          evidence.length > 0 && chips(evidence.map((entry) => entry.label)),
+          marked(texts.text[text]),
+          evidence.length > 0 && chips(evidence),
         ),
-        html(
-          "div",
-          html("small", "Passage", place && [" · ", place]),
-          marked(passage.text, passage.marks),
-        ),
+        html("div", html("small", "Passage", place && [" · ", place]), marked(passage.text)),
       ),
   );
 }
@@ -68,29 +54,42 @@ function textFacts(text) {
     ? "from a person"
     : `${Math.min(texts.confidence?.[text], 99)}% sure`;
   const rating = texts.rating?.[text];
-  const facts = [
+  const said = [
     idInWords(text),
+    ...data.columns.map(
+      ({ name, values, of }) =>
+        values[of[text]] && [html("bdi", name), ": ", html("bdi", values[of[text]])],
+    ),
     topic && [data.counts_mentions ? "Code: " : "Topic: ", linkTo(topic), ` (${sure})`],
     ...otherTopicsOf(text).map((other) => ["Also: ", linkTo(other)]),
-    rating != null && [html("bdi", data.score_name ?? "Rating"), `: ${rating}`],
+    rating != null && [html("bdi", data.score_name), `: ${rating}`],
     TONES[texts.tone?.[text]],
+    KINDS[texts.kind?.[text]],
   ];
   return html(
     "p.facts",
-    facts.filter(Boolean).map((fact) => html("span", fact)),
+    said.filter(Boolean).map((fact) => html("span", fact)),
   );
 }
 
-/** For gaps, the one verdict on a text. The chance is that of `coverage`. */
+const READERS = { person: "A person", agent: "An agent", model: "A language model" };
+const ANSWERS = { yes: "Answered", partly: "Partly answered", no: "Unanswered" };
+
+/** For gaps, the one verdict on a text: a reader's, or else the chance in `coverage`. */
 function answerInWords(text) {
   const [verdict] = verdictsOf(text);
   if (!verdict) return false;
   const chance = `about ${clamp(texts.coverage[text], 1, 99)}%`;
   const gap = gapOf(text);
+  const said = ANSWERS[texts.said?.[text]];
   return html(
     "p.verdict",
-    html("b", `Probably ${verdict}.`),
-    ` The chance that the documents answer it is ${chance}. `,
+    said
+      ? [html("b", `${said}.`), ` ${READERS[texts.checked[text]]} read it. `]
+      : [
+          html("b", `Probably ${verdict}.`),
+          ` Nobody has checked it. gistmap puts the chance of an answer at ${chance}. `,
+        ],
     gap && ["It is in the gap ", linkTo(gap), ". "],
     verdict === "answered" ? "This passage seems to:" : "This passage comes nearest:",
   );
@@ -113,8 +112,7 @@ function textDetails(text, doc) {
         html("summary", `Next best: ${countOf(others.length, "document")}`),
         others.map(matchCard),
       ),
-    canTeach(text) &&
-      html("details.aside.hint", html("summary", "Confirm or correct"), codeEditor(text)),
+    controls.text?.(text),
   ];
 }
 
@@ -132,9 +130,13 @@ function textRow(text, spans, places, doc) {
   const isByDocument = data.kind === "assign" && !doc;
   return html(
     "li",
+    { "data-key": `text ${texts.key?.[text] ?? text}` },
     html(
       "details.text-row",
-      { ontoggle: () => body.firstChild || fill(body, textDetails(text, doc)) },
+      {
+        ontoggle: ({ target }) =>
+          target.open && !body.firstChild && fill(body, textDetails(text, doc)),
+      },
       html(
         "summary",
         written(

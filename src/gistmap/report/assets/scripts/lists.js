@@ -1,4 +1,4 @@
-// Fill each section that the page has.
+// The lists of all documents and all topics.
 
 function documentLists() {
   const unused = data.documents.filter((doc) => doc.texts === 0);
@@ -32,7 +32,7 @@ function themeTree() {
   const branch = ([name, topics]) =>
     html(
       "details",
-      { open: "" },
+      { open: "", "data-key": `theme ${name}` },
       // A text may have several of a theme's codes, so their counts don't add up.
       html(
         "summary",
@@ -47,39 +47,3 @@ function themeTree() {
     alone.length > 0 && branch(["On their own", alone]),
   );
 }
-
-function ranking() {
-  if (!hasTopics) return documentChart(10);
-  return data.themes.length ? sizeChart(data.themes, 12) : sizeChart(countedTopics, 11);
-}
-
-const SECTIONS = {
-  gaps: gapList,
-  ranking,
-  rating: ratingChart,
-  tone: toneChart,
-  agreement: agreementTable,
-  changes: changeChart,
-  trends: trendCharts,
-  documents: documentLists,
-  themes: themeTree,
-  review: reviewList,
-  texts: () => textBrowser(allTexts),
-};
-data.groups.forEach((shares, at) => {
-  SECTIONS[at ? `groups-${at}` : "groups"] = () => groupCharts(shares);
-});
-
-document.body.classList.add("ready");
-for (const [id, build] of Object.entries(SECTIONS)) {
-  const content = find(`#${id} > .content`);
-  if (content) fill(content, build());
-}
-if (data.map) startMap();
-// Where matches are the finding, one with evidence is open from the start.
-if (!hasTopics) {
-  const first = allTexts.findIndex((text) => verdictsOf(text)[0] !== "none");
-  findAll("#texts .text-row")[first]?.setAttribute("open", "");
-}
-if (hasEdits()) announce("edited");
-openAddressOnLoad();
