@@ -22,7 +22,6 @@ from benchmarks.help_sets import NAMES, Case, HelpSet, read_help
 from benchmarks.matching import bm25
 from benchmarks.matching_sets import MatchSet
 from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
-from gistmap.retrieval.base import fitted_index
 from gistmap.retrieval.calibration import ANSWERED, WEIGHTS
 
 LISTED = ("samsung-tv", "vira")
@@ -90,7 +89,7 @@ def hybrid_first(data: Path, name: str) -> float:
     """The peer: BM25 with titles and MiniLM's best passage, each standardised, and added."""
     each = read_help(data, name)
     titled = [f"{one.title}\n{one.text}" for one in each.corpus]
-    index = fitted_index(gistmap.Matcher().fit(each.corpus))
+    index = gistmap.Matcher().fit(each.corpus).index_
     cosines = index.encoder.encode(each.questions) @ index.dense.vectors.T
     scores = (
         bm25(MatchSet(name, each.questions, titled, None)),

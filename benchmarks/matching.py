@@ -7,7 +7,6 @@ import numpy as np
 from benchmarks.common import Cells, parser, print_table
 from benchmarks.matching_sets import NAMES, MatchSet, five_set_mean, headline, read_set
 from gistmap import Matcher
-from gistmap.retrieval.base import fitted_index
 
 
 def bm25(corpus: MatchSet) -> np.ndarray:
@@ -31,7 +30,7 @@ def tf_idf(corpus: MatchSet) -> np.ndarray:
 
 def minilm(corpus: MatchSet) -> np.ndarray:
     """The mean of each document's three best cosines, on gistmap's passages and vectors."""
-    index = fitted_index(Matcher().fit(corpus.documents))
+    index = Matcher().fit(corpus.documents).index_
     cosines = index.encoder.encode(corpus.queries) @ index.dense.vectors.T
     by_document = np.split(cosines, index.corpus.firsts[1:-1], axis=1)
     return np.column_stack([np.sort(each)[:, -3:].mean(axis=1) for each in by_document])

@@ -27,7 +27,6 @@ from benchmarks.common import (
 from benchmarks.matching_sets import read_set
 from gistmap import Matcher
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.retrieval.base import fitted_index
 
 PASSAGES = 1000
 
@@ -99,7 +98,7 @@ def _print_stages(run):
 
 def encoding(options, folder):
     papers = read_set(options.data, "scisumm2018").documents[:60]
-    shelf = fitted_index(Matcher(encoder="none").fit(papers)).corpus
+    shelf = Matcher(encoder="none").fit(papers).index_.corpus
     inputs = {
         "banking77's questions": read_columns(options.data, "banking77")["text"],
         "Passages of papers": list(shelf.passages)[:PASSAGES],

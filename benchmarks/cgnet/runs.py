@@ -15,7 +15,6 @@ from benchmarks.matching_sets import MatchSet, read_set
 from gistmap import CGNet, GistmapWarning, InputError
 from gistmap.numerics import serial_blas
 from gistmap.papers.cgnet.space import earnings
-from gistmap.retrieval.base import fitted_index
 
 VECTORS = {
     "Lone words": {},
@@ -144,7 +143,7 @@ def _fit(corpus: MatchSet, settings: dict, seed: int) -> dict:
 
 def _similarities(model: CGNet, corpus: MatchSet) -> list[float]:
     """`model.similarity` of the judged pairs, with each text read only once."""
-    space = fitted_index(model).bags.space
+    space = model.index_.bags.space
     read = cache(space.read)
     pairs = [(read(corpus.queries[a]), read(corpus.documents[b])) for a, b in judged_pairs(corpus)]
     with serial_blas():

@@ -21,7 +21,6 @@ from gistmap.papers.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_con
 from gistmap.papers.cgnet.phrases import PhraseFinder
 from gistmap.papers.cgnet.transport import best_flow
 from gistmap.papers.cgnet.vocabulary import PAPER_MIN_COUNT, phrase_sequences, within_limits
-from gistmap.retrieval.base import fitted_index
 
 _PAIRS = 200
 _STEPS = 120
@@ -73,7 +72,7 @@ def _times(corpus: MatchSet) -> dict[str, float]:
     fit = _seconds(model.fit, corpus.documents, texts=corpus.queries)
     pairs = np.random.default_rng(0).permutation(judged_pairs(corpus))[:_PAIRS]
     pairs = [(corpus.queries[query], corpus.documents[document]) for query, document in pairs]
-    space = fitted_index(model).bags.space
+    space = model.index_.bags.space
     bags = [map(space.read, pair) for pair in pairs]
     problems = [(space.cosines(a, b), a.capacities, b.capacities) for a, b in bags]
     with serial_blas():

@@ -14,7 +14,7 @@ _HOMES = {
     "Gaps": "pipeline.gaps",
     "GistmapWarning": "feedback",
     "InputError": "errors",
-    "Matcher": "retrieval.matcher",
+    "Matcher": "matcher",
     "Matches": "pipeline.matches",
     "TSCTM": "papers.tsctm",
     "Table": "results",
@@ -74,6 +74,7 @@ if TYPE_CHECKING:
     from gistmap.feedback import GistmapWarning
     from gistmap.io import Document, read_documents, read_texts
     from gistmap.loading import load
+    from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
     from gistmap.papers.tsctm import TSCTM
     from gistmap.pipeline.assignments import Assignments, find_assignments
@@ -82,7 +83,6 @@ if TYPE_CHECKING:
     from gistmap.pipeline.topics import Topics, find_topics
     from gistmap.results import Table
     from gistmap.retrieval.explanation import Explanation
-    from gistmap.retrieval.matcher import Matcher
     from gistmap.survey.shares import shares_by_group, shares_over_time
     from gistmap.topics.coding.teaching import teach
     from gistmap.topics.estimator import TopicModel

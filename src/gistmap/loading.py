@@ -28,10 +28,9 @@ def load(
     `encoder` is needed only if the model was fitted with your own, or if its encoder's folder has
     moved. The other settings are those of the estimators.
     """
+    from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
     from gistmap.papers.cgnet.state import ConceptIndex
-    from gistmap.retrieval.base import set_index
-    from gistmap.retrieval.matcher import Matcher
     from gistmap.topics.fitted import Fit
 
     settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
@@ -42,7 +41,7 @@ def load(
     if isinstance(found, ConceptIndex):
         fitted = found.saved.data["settings"]
         matcher = CGNet(**fitted | {"ngram_range": tuple(fitted["ngram_range"])})
-    set_index(matcher, found)
+    matcher.index_ = found
     return matcher.set_params(encoder=encoder, **settings.resources._asdict())
 
 

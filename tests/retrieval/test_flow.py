@@ -4,7 +4,6 @@ from scipy import sparse
 
 from gistmap import Matcher
 from gistmap.papers.cgnet.simplex import exact_flow
-from gistmap.retrieval.base import fitted_index
 from gistmap.retrieval.flow import as_edges, greedy_flow
 from gistmap.retrieval.lexical import IndexedCorpus
 from gistmap.retrieval.postings import Postings
@@ -35,9 +34,7 @@ def test_on_real_texts_the_kernel_is_within_a_hundredth_of_the_optimum(
 ):
     # So small a corpus relates few terms, and only related terms compete for a capacity.
     monkeypatch.setattr("gistmap.retrieval.lsa._LEAST_COSINE", 0.3)
-    index = fitted_index(
-        Matcher(encoder="none").fit([*(each.text for each in articles), *texts])
-    ).lexical
+    index = Matcher(encoder="none").fit([*(each.text for each in articles), *texts]).index_.lexical
     edges = prepare(
         [" ".join(texts[at : at + 15]) for at in range(0, 450, 15)],
         IndexedCorpus(None, index, analyzer("en"), {}),

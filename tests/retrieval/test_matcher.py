@@ -6,7 +6,6 @@ import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError, Matcher
-from gistmap.retrieval.base import fitted_index
 from gistmap.retrieval.probes import PROBES
 
 OFF_TOPIC = ["Glaciers retreat as the climate warms", "qwzx vvkj", "", None]
@@ -150,7 +149,7 @@ def test_a_title_counts(encoder):
     body = "Open the settings, choose the second tab, and follow the steps there."
     shelf = [gistmap.Document(title, body, title) for title in ("Invoices", "Passwords", "Exports")]
     if encoder == "own":
-        encoder = fitted_index(Matcher().fit(shelf)).encoder.encode
+        encoder = Matcher().fit(shelf).index_.encoder.encode
     assert Matcher(encoder=encoder).fit(shelf).predict("my password").tolist() == ["Passwords"]
 
 

@@ -3,6 +3,7 @@
 import re
 
 from gistmap.io.store import Saved
+from gistmap.io.strings import pack_strings
 from gistmap.settings import Settings
 
 _RENAMED = {
@@ -16,7 +17,9 @@ _RENAMED = {
 
 
 def migrated(saved: Saved, settings: Settings) -> Saved:
-    return saved._replace(arrays={_renamed(name): each for name, each in saved.arrays.items()})
+    arrays = {_renamed(name): each for name, each in saved.arrays.items()}
+    urls = pack_strings("corpus.urls", [""] * (len(arrays["corpus.firsts"]) - 1))
+    return saved._replace(arrays=arrays | urls)
 
 
 def _renamed(name: str) -> str:

@@ -33,8 +33,8 @@ from gistmap.settings import Settings, SettingsArguments
 from gistmap.text.inputs import Texts
 
 if TYPE_CHECKING:
+    from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
-    from gistmap.retrieval.matcher import Matcher
 
     Shelved = Documents | Index | Matcher | CGNet
 
@@ -151,10 +151,9 @@ def index_of(
     if method == "default":
         return build_index(given, texts, settings)
     from gistmap.papers.cgnet import CGNet
-    from gistmap.retrieval.base import fitted_index
 
     shared = {name: vars(settings)[name] for name in SettingsArguments.__annotations__}
-    return fitted_index(CGNet(**shared).fit(given, texts=texts))
+    return CGNet(**shared).fit(given, texts=texts).index_
 
 
 def index_or_documents(documents: "Shelved") -> Index | list[Document]:
@@ -162,10 +161,10 @@ def index_or_documents(documents: "Shelved") -> Index | list[Document]:
         return documents
     # Readers give lists, so the commands are spared importing scikit-learn.
     if not isinstance(documents, list):
-        from gistmap.retrieval.base import BaseMatcher, fitted_index
+        from gistmap.retrieval.base import BaseMatcher
 
         if isinstance(documents, BaseMatcher):
-            return fitted_index(documents)
+            return documents.index_
     return as_documents(documents)
 
 
@@ -174,7 +173,9 @@ def _evidence_format(index: Index, concepts: bool) -> EvidenceFormat:
         return plain_evidence
     if not isinstance(index, DefaultIndex):
         raise InputError("--concepts is for the default method. Leave it out.")
-    return index.concept_evidence
+    from gistmap.papers.cgnet.evidence import concept_evidence
+
+    return concept_evidence(index)
 
 
 def _match_chunks(

@@ -31,34 +31,39 @@ SomeIndex = TypeVar("SomeIndex", bound=Index)
 
 
 class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeIndex]):
-    """A subclass gives `fit`, which sets `_index`."""
+    """A subclass gives `fit`, which sets `index_`."""
 
     _index: SomeIndex | None = None
 
     @property
-    def _learned(self) -> SomeIndex:
+    def index_(self) -> SomeIndex:
+        """All that the matcher has learned. The jobs work on this, without an estimator."""
         if self._index is None:
             name = type(self).__name__
             raise NotFittedError(f"This {name} isn't fitted. Call fit(documents) first.")
         return self._index
 
+    @index_.setter
+    def index_(self, index: SomeIndex) -> None:
+        self._index = index
+
     @property
     def language_(self) -> str:
-        return self._learned.language
+        return self.index_.language
 
     @property
     def doc_ids_(self) -> list[str]:
         """The documents' ids, in the order of `score`'s columns."""
-        return self._learned.corpus.ids
+        return self.index_.corpus.ids
 
     @property
     def titles_(self) -> list[str | None]:
-        return [title or None for title in self._learned.corpus.titles]
+        return [title or None for title in self.index_.corpus.titles]
 
     @property
     def documents_(self) -> Sequence[str]:
         """The documents' texts, each read from the index when it is asked for."""
-        return self._learned.corpus
+        return self.index_.corpus
 
     def match(
         self, texts: Texts, top: int | Literal["all"] = 5, ids: Iterable[Any] | None = None
@@ -72,7 +77,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
 
     def score(self, texts: Texts, y: object = None) -> Floats:
         """A texts × documents array of scores, which compare across texts. None is below 0."""
-        return score_rows(self._learned, self._learned.read(as_texts(texts)))
+        return score_rows(self.index_, self.index_.read(as_texts(texts)))
 
     def transform(self, texts: Texts) -> Floats:
         """The same as `score`."""
@@ -80,8 +85,8 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
 
     def predict(self, texts: Texts) -> NDArray[np.object_]:
         """The id of each text's best document."""
-        batch = self._learned.read(as_texts(texts))
-        best = self._learned.each(batch, lambda _, compared: compared.best(1)[:, 0])
+        batch = self.index_.read(as_texts(texts))
+        best = self.index_.each(batch, lambda _, compared: compared.best(1)[:, 0])
         ids = [self.doc_ids_[each] for block in best for each in block]
         return np.array(ids, dtype=object)[batch.of_row]
 
@@ -90,14 +95,14 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         given = as_texts(text)
         if len(given) != 1:
             raise InputError(f"explain takes one text, not {len(given):,}.")
-        return explain_match(self._learned, given[0], doc_id)
+        return explain_match(self.index_, given[0], doc_id)
 
     def save(self, path: str | Path) -> None:
         """Write a folder that `gistmap.load` opens. It holds the documents' whole text."""
-        write_saved(path, self._learned.pack())
+        write_saved(path, self.index_.pack())
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        return np.array(self._learned.corpus.ids, dtype=object)
+        return np.array(self.index_.corpus.ids, dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,7 +118,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         columns = {
             "doc_id": self.doc_ids_,
             "title": pl.Series(self.titles_, dtype=pl.String),
-            "passages": np.diff(self._learned.corpus.firsts),
+            "passages": np.diff(self.index_.corpus.firsts),
         }
         return Table(columns, chart="passages")
 
@@ -122,13 +127,5 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
     ) -> Table:
         rows = as_texts(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(rows), "text")
-        matches = best_matches(self._learned, self._learned.read(rows), top, evidence)
+        matches = best_matches(self.index_, self.index_.read(rows), top, evidence)
         return Table(match_table(matches, names, rows), chart="score")
-
-
-def fitted_index(matcher: BaseMatcher[SomeIndex]) -> SomeIndex:
-    return matcher._learned  # noqa: SLF001
-
-
-def set_index(matcher: BaseMatcher[SomeIndex], index: SomeIndex) -> None:
-    matcher._index = index  # noqa: SLF001

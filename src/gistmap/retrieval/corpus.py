@@ -70,12 +70,16 @@ def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:
 
 
 class Corpus(Sequence[str]):
-    """Document `d` is the passages `firsts[d]` to `firsts[d + 1]` − 1, and has at least one."""
+    """Document `d` is the passages `firsts[d]` to `firsts[d + 1]` − 1, and has at least one.
+
+    A title or URL that a document lacks is "".
+    """
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = {name: array for name, array in arrays.items() if name.startswith("corpus.")}
         self.ids = list(PackedStrings("corpus.ids", arrays))
         self.titles = PackedStrings("corpus.titles", arrays)
+        self.urls = PackedStrings("corpus.urls", arrays)
         self.passages = PackedStrings("corpus.passages", arrays)
         self.firsts = arrays["corpus.firsts"]
         self._offsets = arrays["corpus.offsets"]
@@ -101,6 +105,7 @@ class Corpus(Sequence[str]):
             {
                 **pack_strings("corpus.ids", (each.id for each in documents)),
                 **pack_strings("corpus.titles", (each.title or "" for each in documents)),
+                **pack_strings("corpus.urls", (each.url or "" for each in documents)),
                 **pack_strings("corpus.passages", texts),
                 **pack_strings("corpus.places", places),
                 "corpus.firsts": np.array(firsts, np.int64),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,7 +17,6 @@ from gistmap.retrieval.dense import DenseIndex, EncodedTexts
 from gistmap.retrieval.index import Batch, Index, R, saved_cleaner
 from gistmap.retrieval.lexical import IndexedCorpus, LexicalIndex
 from gistmap.retrieval.query import learn_damping, prepare
-from gistmap.retrieval.ranking import EvidenceFormat
 from gistmap.retrieval.reranker import Reranker
 from gistmap.retrieval.scoring import DefaultComparison
 from gistmap.settings import Settings
@@ -43,13 +41,6 @@ class DefaultIndex(Index):
     def kind(self) -> str:
         """What the encoder offers, which chooses the calibration's weights."""
         return "words" if not self.encoder else "tokens" if self.encoder.has_tokens else "vectors"
-
-    @cached_property
-    def concept_evidence(self) -> EvidenceFormat:
-        # This brings in CGNet, which most runs never need.
-        from gistmap.retrieval.concept_evidence import ConceptEvidence
-
-        return ConceptEvidence(self._indexed, self.encoder, self.seed)
 
     def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
         damping = learn_damping(texts, analyzer(self.language))
@@ -106,7 +97,7 @@ class DefaultIndex(Index):
         )
 
     @property
-    def _indexed(self) -> IndexedCorpus:
+    def indexed(self) -> IndexedCorpus:
         return IndexedCorpus(self.corpus, self.lexical, analyzer(self.language), self.damping)
 
     def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
@@ -119,7 +110,7 @@ class DefaultIndex(Index):
         return encoded
 
     def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
-        indexed, texts, encoded = self._indexed, batch.texts[chunk], self._encoded(batch, chunk)
+        indexed, texts, encoded = self.indexed, batch.texts[chunk], self._encoded(batch, chunk)
 
         def compare(part: slice) -> R:
             reranker = None

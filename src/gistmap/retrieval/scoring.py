@@ -136,7 +136,7 @@ class DefaultComparison(Comparison):
         return np.maximum(likely, relevance.by_containment(held, lengths))
 
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
-        passages = self._best_passages(texts, documents)
+        passages = self.best_passages(texts, documents)
         words: list[list[WordMatch]] = [[] for _ in texts]
         if self._reranker is not None:
             words = self._reranker.word_matches(texts, np.maximum(passages, 0))
@@ -183,7 +183,7 @@ class DefaultComparison(Comparison):
         )
         return term_contributions(self._indexed, self._queries, matches)
 
-    def _best_passages(self, texts: Ints, documents: Ints) -> Ints:
+    def best_passages(self, texts: Ints, documents: Ints) -> Ints:
         """The passage that does best by the score's own measures, or −1 if none has any merit."""
         corpus, index, reranker = self._indexed.corpus, self._indexed.index, self._reranker
         begins, ends = corpus.firsts[documents], corpus.firsts[documents + 1]

@@ -197,7 +197,7 @@ class CGNet(BaseMatcher[ConceptIndex]):
         }
         data["cleaner"] = cleaner.pack()
         arrays |= {**pack_bags(bags), **Corpus.build(given).arrays}
-        self._index = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
+        self.index_ = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self
 
     def similarity(self, a: str, b: str) -> float:
@@ -205,22 +205,22 @@ class CGNet(BaseMatcher[ConceptIndex]):
         texts = as_texts(a, "a") + as_texts(b, "b")
         if len(texts) != 2:
             raise InputError("similarity takes two texts. For many, use score.")
-        space = self._learned.bags.space
+        space = self.index_.bags.space
         ours, theirs = map(space.read, texts)
         with serial_blas():
             return float(earnings(space.cosines(ours, theirs), ours, theirs).sum())
 
     @property
     def phrases_(self) -> list[str]:
-        return self._learned.bags.space.phrases
+        return self.index_.bags.space.phrases
 
     @property
     def loss_curve_(self) -> Floats:
-        return self._learned.saved.arrays["losses"]
+        return self.index_.saved.arrays["losses"]
 
     @property
     def concepts_(self) -> Table:
-        space = self._learned.bags.space
+        space = self.index_.bags.space
         sizes = space.members.sum(axis=0)
         held = largest(sizes, int(np.count_nonzero(sizes)))
         phrases = [space.phrases_of(concept)[:_LISTED_PHRASES] for concept in held]

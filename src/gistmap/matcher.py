@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
+from gistmap.papers.cgnet.evidence import concept_evidence
 from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
 from gistmap.retrieval.corpus import Documents, as_documents
@@ -63,7 +64,7 @@ class Matcher(BaseMatcher[DefaultIndex]):
         """
         rows = None if texts is None else as_texts(texts)
         index = build_index(as_documents(documents, ids), rows, Settings.of(self))
-        self._index = index if rows is None else index.fit_texts(rows)[0]
+        self.index_ = index if rows is None else index.fit_texts(rows)[0]
         return self
 
     def match(
@@ -80,5 +81,5 @@ class Matcher(BaseMatcher[DefaultIndex]):
         ranks get evidence. `ids` names the texts: by default a Series' index, or 1, 2, 3…
         `concepts` groups the evidence by concept, and changes nothing else.
         """
-        evidence = self._learned.concept_evidence if concepts else plain_evidence
+        evidence = concept_evidence(self.index_) if concepts else plain_evidence
         return self._ranked(texts, top, ids, evidence)

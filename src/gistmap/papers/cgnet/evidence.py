@@ -1,6 +1,7 @@
 """Group the words of a match's evidence by the concepts that CGNet's learner finds."""
 
 from collections import defaultdict
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -9,14 +10,23 @@ from gistmap.encoders import Encoder
 from gistmap.numerics import Ints, group_members, largest, serial_blas, unit_rows
 from gistmap.papers.cgnet.concepts import Training, learn_concepts, prepared
 from gistmap.retrieval.comparison import Pair
+from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.lexical import IndexedCorpus
-from gistmap.retrieval.ranking import plain_evidence
+from gistmap.retrieval.ranking import EvidenceFormat, plain_evidence
 
 _MOST_TERMS = 2500
 _MOST_CONCEPTS = 200
 _TERMS_A_CONCEPT = 10
 _STEPS = 120
 _WORDS_A_NAME = 3
+# A job asks again for each chunk of its texts.
+_LEARNED = WeakKeyDictionary[DefaultIndex, EvidenceFormat]()
+
+
+def concept_evidence(index: DefaultIndex) -> EvidenceFormat:
+    if index not in _LEARNED:
+        _LEARNED[index] = ConceptEvidence(index.indexed, index.encoder, index.seed)
+    return _LEARNED[index]
 
 
 class ConceptEvidence:
