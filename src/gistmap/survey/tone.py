@@ -1,9 +1,13 @@
-"""Tell praise from complaint, from model-written examples and the survey's own ratings."""
+"""Tell praise from complaint, from model-written examples, the question and the ratings."""
 
-from collections.abc import Callable, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from gistmap.encoders import SENTIMENT, choose_encoder, is_none
 from gistmap.errors import InputError
@@ -15,114 +19,157 @@ from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, fit_ridge
 from gistmap.topics.fitted import Fit
 from gistmap.topics.scorer import NetworkScorer
 
-NEUTRAL_WITHIN = 0.1
-_SENTIMENT_SHARE = 0.5
 _SAMPLE = 2000
 _SURE = 3.0
 _FEWEST_RATED = 10
+_ROWS_A_STRAY_RATING = 200
+_MOST_VECTORS_HELD = 20_000
+_DISLIKES = (
+    r"(?:like|enjoy|love|value)\w* (?:\w+ ){0,6}(?:least|less)|(?<!at )least \w+|dislike\w*|worst"
+    r"|(?:not|\w+n['’]t)(?: you)? (?:\w+ )?(?:liked?|enjoy|well|good|happy|satisfied)|bad|hate"
+    r"|wrong|problems?|complaints?|frustrat\w+|annoy\w+|difficult\w*|challeng\w+|disappoint\w+"
+    r"|dissatisf\w+|unhappy|weakness\w*|pain points?|cons|negatives?"
+)
+_WISHES = r"improve\w*|better|change|differently|missing|suggestions?"
+_LIKES = (
+    r"(?<!would )(?<!you would )(?<!would you )(?<!['’]d )(?<!was it )like[ds]?|love|enjoy\w*"
+    r"|best(?! describe)|good|(?<!how )well|favou?rite|value most|strengths?|pros|positives?"
+)
+# "Was the food good?" and "How did you like it?" take either answer.
+_EITHER_WAY = re.compile(
+    r"\b(?:(?:^|(?<=[.:] ))(?:was|were|is|are|did|do|does|have)|how (?:much|did|do|was|good|bad))"
+    r"\b(?!.*\b(?:any|what))"
+)
+# How far each kind of question shifts a tone. People often answer a call for wishes with praise.
+_LEANINGS = {_DISLIKES: -0.45, _WISHES: -0.1, _LIKES: 0.45}
+_EMOJI = regex.compile(r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f")
+
+Encode = Callable[[Sequence[str]], Floats]
 
 
-class Tone(NamedTuple):
-    """Each row's tone from -1 to 1, NaN if it is set aside; and which way the ratings run."""
+class ToneModel:
+    """Kernel ridge regression on the examples, over the encoders' vectors side by side.
 
-    strengths: Floats
+    A strength runs from -1, a complaint, to 1. No text is judged twice, so a model that is kept
+    between decisions is quick.
+    """
+
+    def __init__(self, encoders: Sequence[Encode], leaning: float = 0) -> None:
+        self._encoders, self._leaning = encoders, leaning
+        self._judged: dict[str, float] = {}
+        self._held: dict[str, Floats] = {}
+        side = float(np.sign(leaning))
+        tones = {
+            text: tone
+            for lines, tone in (
+                (tone_examples.PRAISE, 1.0),
+                (tone_examples.COMPLAINTS, -1.0),
+                (tone_examples.NEUTRAL, 0.0),
+                (tone_examples.SUBJECTS, side),
+                (tone_examples.NOTHING, -side),
+            )
+            for text in lines.strip().replace("\n", "|").split("|")
+        }
+        self._centres = [encode(list(tones)).mean(axis=0) for encode in encoders]
+        self._ridge, _ = self.learn(tones)
+
+    def judge(self, texts: Sequence[str]) -> Floats:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._judged]:
+            with stage("Judging tone"):
+                found = self.predict(self._ridge, new) + self._leaning
+            self._judged.update(zip(new, found.tolist(), strict=True))
+        return np.array([self._judged[text] for text in texts], np.float32)
+
+    def learn(self, examples: Mapping[str, float]) -> tuple[KernelRidge, Floats]:
+        """A regression on these texts, and what it gives each of them from the others."""
+        texts, rows = list(examples), np.arange(len(examples))
+        targets = np.array(list(examples.values()), np.float32)[:, None]
+        with serial_blas():
+            ridge, held_out = fit_ridge(texts, self._vectors(texts), targets, rows, rows)
+        return ridge, held_out[:, 0]
+
+    def predict(self, ridge: KernelRidge, texts: Sequence[str]) -> Floats:
+        with serial_blas():
+            return by_blocks(
+                lambda part: ridge.predict(texts[part], self._vectors(texts[part])), len(texts)
+            )[:, 0]
+
+    def _vectors(self, texts: Sequence[str]) -> Floats:
+        found = {}
+        if new := [text for text in texts if text not in self._held]:
+            pairs = zip(self._encoders, self._centres, strict=True)
+            parts = [unit_rows(encode(new) - centre) for encode, centre in pairs]
+            joined = unit_rows(np.hstack([np.zeros((len(new), 1), np.float32), *parts]))
+            found = dict(zip(new, joined, strict=True))
+            self._held.update(islice(found.items(), _MOST_VECTORS_HELD - len(self._held)))
+        return np.array([found[text] if text in found else self._held[text] for text in texts])
+
+
+class Tones(NamedTuple):
+    """What is known of the labelled texts' tones before anyone corrects one.
+
+    of_ratings: for each text, what the ratings of the other texts add to its strength.
+    """
+
+    model: ToneModel
+    of_ratings: Mapping[str, float]
     high_is_good: bool | None
 
 
-class _Source(NamedTuple):
-    """An encoder's vectors of the examples and of some of the labelled texts, and their weight."""
-
-    examples: Floats
-    of_texts: Callable[[Ints], Floats]
-    share: float
-
-
-def find_tone(fit: Fit, ratings: Floats | None, settings: Settings) -> Tone:
-    """A rated row's tone comes from its text and the other rows, never from its own rating."""
+def learn_tones(fit: Fit, settings: Settings, question: str, ratings: Floats | None) -> Tones:
+    """Decisions don't change the result, so it is worth keeping while a person reviews."""
     assert fit.labelled is not None
-    texts, of_row = fit.labelled.clean
-    model = _ToneModel(fit, [*_topic_source(fit), *_sentiment_source(fit, settings)])
-    strengths, high_is_good = np.zeros(len(texts), np.float32), None
-    with serial_blas(), stage("Judging tone"):
-        rated, means = _mean_ratings(of_row, ratings, settings.seed, MOST_SUPPORT)
-        correction, rest = None, np.arange(len(texts))
-        if len(rated):
-            vectors, chosen = model.vectors(rated), [texts[each] for each in rated]
-            prior = model.ridge.predict(chosen, vectors)
-            high_is_good = _direction(prior[:, 0], means)
-        if high_is_good is not None:
-            targets = (means if high_is_good else -means)[:, None] - prior
-            rows = np.arange(len(rated))
-            correction, held_out = fit_ridge(chosen, vectors, targets, rows, rows)
-            strengths[rated], rest = (prior + held_out)[:, 0], np.setdiff1d(rest, rated)
-        elif ratings is not None:
-            warn("Tone isn't learned from --score: the texts don't show which end of it is good.")
-        if len(rest):
-            strengths[rest] = by_blocks(lambda part: model(rest[part], correction), len(rest))
-    return Tone(np.append(strengths.clip(-1, 1), np.nan)[np.maximum(of_row, -1)], high_is_good)
+    texts, leaning = fit.labelled.clean.texts, question_leaning(question)
+    if leaning:
+        side = "praise" if leaning > 0 else "a complaint"
+        inform(f"Under {question!r:.80}, an answer that only names a subject counts as {side}.")
+    model = ToneModel([*_topic_encoder(fit), *_sentiment_encoder(fit, settings)], leaning)
+    # Someone who gives 10 out of 10 still complains when asked what they like least.
+    if ratings is None or leaning in (_LEANINGS[_LIKES], _LEANINGS[_DISLIKES]):
+        return Tones(model, {}, None)
+    rated, means = _mean_ratings(fit.labelled.clean.of_row, ratings, settings.seed, MOST_SUPPORT)
+    chosen = [texts[each] for each in rated]
+    prior = model.judge(chosen)
+    if (high_is_good := _direction(prior, means)) is None:
+        warn("Tone isn't learned from --score: the texts don't show which end of it is good.")
+        return Tones(model, {}, None)
+    residuals = (means if high_is_good else -means) - prior
+    ridge, held_out = model.learn(dict(zip(chosen, residuals.tolist(), strict=True)))
+    added = dict(zip(chosen, held_out.tolist(), strict=True))
+    if rest := [text for text in texts if text not in added]:
+        added.update(zip(rest, model.predict(ridge, rest).tolist(), strict=True))
+    return Tones(model, added, high_is_good)
+
+
+def question_leaning(question: str) -> float:
+    """Above 0 if the wording asks for praise, below for complaints, and 0 for both or neither."""
+    wording, found = re.sub(r"[\s_]+", " ", question.lower()), []
+    if _EITHER_WAY.search(wording):
+        return 0.0
+    for pattern, leaning in _LEANINGS.items():
+        wording, count = re.subn(rf"\b(?:{pattern})\b", "", wording)
+        found += [leaning] * count
+    return found[0] if len(set(np.sign(found))) == 1 else 0.0
 
 
 def rating_direction(fit: Fit, ratings: Floats, seed: int) -> bool | None:
     """Whether a high rating is a good one. That needs no sentiment model, nor all the texts."""
     assert fit.labelled is not None
-    rated, means = _mean_ratings(fit.labelled.clean.of_row, ratings, seed, _SAMPLE)
-    if not len(rated):
-        return None
-    model = _ToneModel(fit, _topic_source(fit))
-    with serial_blas():
-        return _direction(model(rated, None), means)
+    texts, of_row = fit.labelled.clean
+    rated, means = _mean_ratings(of_row, ratings, seed, _SAMPLE)
+    return _direction(ToneModel(_topic_encoder(fit)).judge([texts[at] for at in rated]), means)
 
 
-class _ToneModel:
-    """Kernel ridge regression on the examples, over the sources' vectors side by side."""
-
-    def __init__(self, fit: Fit, sources: list[_Source]) -> None:
-        assert fit.labelled is not None
-        self._texts, self._sources = fit.labelled.clean.texts, sources
-        texts, tones = _examples()
-        vectors = self._joined([each.examples for each in sources], len(texts))
-        rows = np.arange(len(texts))
-        with serial_blas():
-            self.ridge, _ = fit_ridge(texts, vectors, tones[:, None], rows[:0], rows)
-
-    def __call__(self, positions: Ints, correction: KernelRidge | None) -> Floats:
-        texts, vectors = [self._texts[each] for each in positions], self.vectors(positions)
-        found = self.ridge.predict(texts, vectors)
-        return (found + correction.predict(texts, vectors) if correction else found)[:, 0]
-
-    def vectors(self, positions: Ints) -> Floats:
-        return self._joined([each.of_texts(positions) for each in self._sources], len(positions))
-
-    def _joined(self, parts: Sequence[Floats], count: int) -> Floats:
-        centred = [
-            source.share**0.5 * unit_rows(part - source.examples.mean(axis=0))
-            for part, source in zip(parts, self._sources, strict=True)
-        ]
-        return unit_rows(np.hstack([np.zeros((count, 1), np.float32), *centred]))
+def _topic_encoder(fit: Fit) -> list[Encode]:
+    scorer = fit.state.scorer
+    if isinstance(scorer, NetworkScorer) and scorer.space.reads_any_text:
+        return [scorer.space.source.encode]
+    return []
 
 
-def _examples() -> tuple[list[str], Floats]:
-    sides = {1: tone_examples.PRAISE, -1: tone_examples.COMPLAINTS, 0: tone_examples.NEUTRAL}
-    tones = {
-        text: tone
-        for tone, lines in sides.items()
-        for text in lines.strip().replace("\n", "|").split("|")
-    }
-    return list(tones), np.array(list(tones.values()), np.float32)
-
-
-def _topic_source(fit: Fit) -> list[_Source]:
-    scorer, vectors = fit.state.scorer, fit.vectors
-    if not (isinstance(scorer, NetworkScorer) and scorer.space.reads_any_text and vectors):
-        return []
-    examples = scorer.space.source.encode(_examples()[0])
-    return [_Source(examples, vectors.__getitem__, 1 - _SENTIMENT_SHARE)]
-
-
-def _sentiment_source(fit: Fit, settings: Settings) -> list[_Source]:
+def _sentiment_encoder(fit: Fit, settings: Settings) -> list[Encode]:
     """A sentence encoder files "excellent service" with "worst service". This model doesn't."""
-    assert fit.labelled is not None
-    texts, rougher = fit.labelled.clean.texts, "so tone is rougher. Ratings (--score) help."
+    rougher = "so tone is rougher. Ratings (--score) help."
     if is_none(settings.encoder):
         warn(f"With --encoder none no sentiment model is used, {rougher}")
         return []
@@ -136,21 +183,24 @@ def _sentiment_source(fit: Fit, settings: Settings) -> list[_Source]:
         return []
     assert encoder is not None
     inform(f"Judging tone with {SENTIMENT}.")
-
-    def of_texts(positions: Ints) -> Floats:
-        return encoder.encode([texts[each] for each in positions], "tone")
-
-    return [_Source(encoder.encode(_examples()[0], "tone"), of_texts, _SENTIMENT_SHARE)]
+    return [lambda texts: encoder.encode(list(map(_emoji_as_words, texts)), "tone")]
 
 
-def _mean_ratings(
-    of_row: Ints, ratings: Floats | None, seed: int, most: int
-) -> tuple[Ints, Floats]:
+def _emoji_as_words(text: str) -> str:
+    """To an encoder, every emoji is the same unknown word."""
+    return _EMOJI.sub(lambda found: f" {unicodedata.name(found[0][0], '').lower()} ", text)
+
+
+def _mean_ratings(of_row: Ints, ratings: Floats, seed: int, most: int) -> tuple[Ints, Floats]:
     """Some of the rated texts, each with its mean rating on a scale from -1 to 1."""
-    rows = np.flatnonzero((of_row >= 0) & ~np.isnan(ratings)) if ratings is not None else of_row[:0]
-    if ratings is None or not len(rows) or not np.ptp(ratings[rows]):
+    rows = np.flatnonzero((of_row >= 0) & ~np.isnan(ratings))
+    # The scale's ends are where more than a stray cell or two lie.
+    strays = 1 + len(rows) // _ROWS_A_STRAY_RATING
+    usual = np.sort(ratings[rows])[strays:-strays]
+    if not len(usual) or usual[0] == usual[-1]:
         return rows[:0], np.zeros(0, np.float32)
-    low, high = ratings[rows].min(), ratings[rows].max()
+    low, high = usual[0], usual[-1]
+    rows = rows[(ratings[rows] >= low) & (ratings[rows] <= high)]
     # Four stars of five is praise as much as five is.
     scaled = np.clip(4 * (ratings[rows] - low) / (high - low) - 2, -1, 1)
     texts, of_text = np.unique(of_row[rows], return_inverse=True)
@@ -167,3 +217,16 @@ def _direction(tones: Floats, ratings: Floats) -> bool | None:
     return (
         bool(correlation > 0) if abs(correlation) > max(0.15, _SURE / len(tones) ** 0.5) else None
     )
+
+
+# Until pipeline/topics.py calls `find_mentions`.
+class Tone(NamedTuple):
+    strengths: Floats
+    high_is_good: bool | None
+
+
+def find_tone(fit: Fit, ratings: Floats | None, settings: Settings) -> Tone:
+    assert fit.labelled is not None
+    (texts, of_row), tones = fit.labelled.clean, learn_tones(fit, settings, "", ratings)
+    found = tones.model.judge(texts) + np.array([tones.of_ratings.get(text, 0) for text in texts])
+    return Tone(np.append(found.clip(-1, 1), np.nan)[np.maximum(of_row, -1)], tones.high_is_good)

@@ -36,6 +36,7 @@ Flexible hours|My manager supports me|Good pay and benefits|Great colleagues|I e
 It has made a real difference to me|I feel much more confident now|It saves me hours every week
 I would recommend it to anyone|I will definitely come back|Best I have ever tried|I was impressed
 I liked the variety|I enjoyed the group sessions|Being able to do it from home|Convenient times
+👍|👏|👌|🙏|💯|🎉|❤️|😀|😊|🙂|😍|🥰
 Regular updates|The same person every time|They did what they said they would|Thorough and careful
 """
 COMPLAINTS = """
@@ -73,6 +74,9 @@ It would be nice to have more options|It would help to get a reminder|I wish it 
 I would like to see more examples|I would have preferred to speak to someone in person
 You should follow up afterwards|They need to talk to each other|It needs updating
 Maybe send a text beforehand|Perhaps a bit more variety|Could have been quicker|Please sort it out
+She snapped at me and walked off|They put the phone down on me|The driver shouted at my son
+He rolled his eyes and talked over me|The assistant was short with us and ignored my question
+👎|😡|😠|🤬|😤|😞|😢|🙁|😒|🙄|🤮|💩
 It could do with a clean|A map would be useful|By getting here sooner|Why does it take so long?
 """
 NEUTRAL = """
@@ -81,4 +85,22 @@ Hard to say|Too early to tell|I haven't used it yet|This was my first time|I don
 I am filling this in for my mother|I came on Tuesday|I ordered the blue one|I use it for work
 I was sent here by someone else|We spoke by phone|It was a routine visit|I live nearby
 How do I change my address?|What time do you open?|Do you have it in other sizes?
+"""
+# These two lists have no tone but that of the question. A subject takes it, and "nothing" turns it.
+SUBJECTS = """
+Speed|Performance|Price|The cost|Quality|Design|The layout|The interface|Support|Customer service
+Documentation|The manuals|Updates|Installation|Compatibility with other tools|Security|Storage
+The learning curve|Flexibility|Consistency|Ease of use|Reliability|Availability|Accessibility
+The number of options|So many ways to do the same thing|The range of products|Variety|The size
+Delivery|Packaging|The website|The app|Notifications|The search function|Reports and charts
+Staff|Management|Communication|The hours|Pay|Training|The culture|Workload|Team meetings
+Food|Breakfast|The location|Parking|The rooms|The pool|The music|The seating|The temperature
+The lectures|Group work|Homework|The pace|The exams|Appointments|The community|The terminology
+Working with large files|Sharing my work with others|Getting started|Setting up a new account
+The way it handles dates|How it looks on a phone|Having to plan ahead|That it is all online
+It is different from what I used before|It takes time to learn|It changes all the time
+"""
+NOTHING = """
+Nothing|Nothing really|None|Nothing at all|Nothing comes to mind|Not much|I can't think of anything
+Nothing so far|There isn't anything|Nothing in particular
 """

@@ -11,7 +11,7 @@ from gistmap.numerics import Floats, Ints, softmax
 from gistmap.topics.coding.coder import Coder, chosen
 from gistmap.topics.network import Network
 from gistmap.topics.scorer import NetworkScorer
-from gistmap.topics.space import Space
+from gistmap.topics.space import Space, WordStatistics
 from gistmap.topics.state import Scores, best_of_groups
 
 _SHARPNESS = 8
@@ -68,3 +68,8 @@ def found_scores(base: Scores, codes: Ints) -> Floats:
     """What the network says for each code, on the coder's scale."""
     shares = softmax(best_of_groups(base.logits, codes) / 1.5)
     return (_FOUND * shares * (0.25 + 0.75 * base.fit[:, None])).astype(np.float32)
+
+
+def reads_parts(space: Space) -> bool:
+    """Whether a clause can be encoded. A caller's own encoder may know only whole texts."""
+    return space.reads_any_text or isinstance(space.source, WordStatistics)
