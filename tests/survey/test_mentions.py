@@ -15,7 +15,7 @@ CODED = {
     "👍": "General praise",
     "The fares": "Price",
     "Takes me back to my student days": "General praise",
-    "It takes me back to student days": "General praise",
+    "It takes me back to my student days": "General praise",
 }
 
 
