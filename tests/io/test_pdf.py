@@ -5,7 +5,7 @@ import io
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from gistmap import GistmapWarning, InputError
+from gistmap import InputError
 from gistmap.io import read_documents
 
 LEFT = [
@@ -173,6 +173,7 @@ def test_a_hyphen_at_a_lines_end(read, start, end, word):
         ([*"Velo", *" םע םולש"], "שלום עם Velo"),
         ("\ufee1\ufefc\ufeb3", "سلام"),
         (["م", "لا", "س"], "سلام"),
+        (["ם", "ו", "של"], "שלום"),
     ],
 )
 def test_right_to_left_text(read, glyphs, text):
@@ -189,11 +190,6 @@ def test_right_to_left_text(read, glyphs, text):
 )
 def test_ligatures_that_ghostscript_garbled(read, glyphs, text):
     assert read(as_seen(glyphs)).text == text
-
-
-def test_a_ligature_whose_order_is_unknown_is_named(read):
-    with pytest.warns(GistmapWarning, match=r"x\.pdf: .* right-to-left ligatures"):
-        read(as_seen(["ם", "של", "א"]))
 
 
 def test_a_font_with_no_unicode_map_is_skipped_like_a_scan(read):

@@ -13,7 +13,7 @@ from gistmap.io.documents import folder
 from gistmap.io.documents.builder import Unreadable, check_length
 from gistmap.io.documents.document import Document, DocumentList
 from gistmap.io.documents.markdown import read_markdown
-from gistmap.io.documents.pdf.reading import read_pdf
+from gistmap.io.documents.pdf import read_pdf
 from gistmap.io.documents.plain import read_plain
 from gistmap.io.documents.rows import read_records, read_rows
 from gistmap.io.documents.rst import is_rst, read_rst

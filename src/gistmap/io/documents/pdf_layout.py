@@ -1,19 +1,48 @@
-"""Put a page's lines in reading order, without the running heads and feet."""
+"""A PDF's lines as paragraphs: in reading order, with whole words, without running heads."""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import groupby, pairwise
 from statistics import median
+from typing import NamedTuple
 
-from gistmap.io.documents.pdf.lines import Line, is_right_to_left
 from gistmap.io.documents.plain import breaks_off
 
+# Stands for a hyphen at a line's end.
+HYPHEN = "\x02"
+_PAGE_END = "\f"
+_BROKEN = re.compile(rf"(?<![\w-])([\w-]++)(?<!-)[{HYPHEN}\xad]\s*?(\f?)\s*+(\w[\w-]*+)(\S*+) ?")
+# English words that nearly always take a hyphen at the start or the end of a longer one.
+_FIRST_WORDS = """all built cross double e eight first five four full half high ill long low nine
+    non one open part real second self seven short single six third three two well"""
+_LAST_WORDS = """aware based compliant defined driven free friendly in level like off on only
+    oriented party related scale sensitive specific term to up wide"""
+_FIRST, _LAST = set(_FIRST_WORDS.split()), set(_LAST_WORDS.split())
+_ENDINGS = re.compile(r"(able|age|ally|ance|e[dnr]|ers|est|ful|ing|ings|ity|less|ly|ment|ness)")
 _MARGIN_ROWS = 3
 _ROMAN = re.compile(r"[ivxl]{1,7}")
 
 
-def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+class Line(NamedTuple):
+    """Text on one baseline with no wide gap: a line of a column, or of a table's cell."""
+
+    text: str
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+
+def page_texts(pages: list[list[Line]]) -> list[str]:
+    return _rejoined([_laid_out(_in_columns(lines)) for lines in _without_running_heads(pages)])
+
+
+def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     """Drop the rows that stand apart at a page's top or foot, and recur there on other pages.
 
     A row recurs if its text does, or if it counts the pages. A book's heads change with the
@@ -45,16 +74,14 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     return bodies if any(bodies) else pages
 
 
-def in_columns(lines: list[Line]) -> list[Line]:
+def _in_columns(lines: list[Line]) -> list[Line]:
     """Reorder columns of running text that were drawn row by row.
 
     Otherwise the order of drawing stays: it is nearly always the author's, and suits tables.
     """
     # A column's lines start at one edge, and the gutter lies just before it.
     edges = Counter(
-        round(min(one.right, other.right)) + 2
-        if is_right_to_left(other.text)
-        else round(max(one.left, other.left)) - 2
+        round(max(one.left, other.left)) - 2
         for one, other in pairwise(lines)
         if max(one.left, other.left) > min(one.right, other.right)
         and abs(one.top - other.top) < 2 * one.height
@@ -67,7 +94,7 @@ def in_columns(lines: list[Line]) -> list[Line]:
     return lines
 
 
-def laid_out(lines: list[Line]) -> str:
+def _laid_out(lines: list[Line]) -> str:
     """The text with a line end after each row, and a blank line where the page leaves room."""
     steps = [one.bottom - other.bottom for one, other in pairwise(lines)]
     usual = median([step for step in steps if step > 1] or [0])
@@ -77,7 +104,7 @@ def laid_out(lines: list[Line]) -> str:
         is_apart = (
             ends_table_row
             or step > max(1.4 * usual, 1.4 * one.height)
-            or not _same_size(one, other)
+            or abs(one.height - other.height) > 0.2 * one.height
         )
         if abs(step) < one.height / 2:
             pieces.append(" ")
@@ -134,7 +161,8 @@ def _untangled(lines: list[Line], gutter: float) -> list[Line]:
     is_tangled = crossings >= max(3, min(len(left), len(right)))
     if not (is_tangled and _is_running_text(left) and _is_running_text(right)):
         return lines
-    return right + left if is_right_to_left(right[0].text) else left + right
+    is_right_to_left = re.search("[\u0590-\u08ff]{3}", right[0].text)
+    return right + left if is_right_to_left else left + right
 
 
 def _is_running_text(lines: list[Line]) -> bool:
@@ -143,5 +171,30 @@ def _is_running_text(lines: list[Line]) -> bool:
     return median(len(line.text) for line in lines) >= 18 and sum(goes_on) >= 0.4 * len(goes_on)
 
 
-def _same_size(one: Line, other: Line) -> bool:
-    return abs(one.height - other.height) < 0.2 * one.height
+def _rejoined(pages: list[str]) -> list[str]:
+    """The pages' texts with whole words. A word that a page's end breaks goes to the first."""
+    # PDFium marks such hyphens only between letters on one page.
+    text = re.sub(r"(?<=\w)-(?=\n\w|\f\w)", HYPHEN, _PAGE_END.join(pages))
+    words = set(re.findall(r"[\w-]+", _BROKEN.sub(" ", text).lower()))
+
+    def joined(found: re.Match[str]) -> str:
+        first, page_end, last, signs = found.groups()
+        is_soft = found[0][len(first)] == "\xad"
+        hyphen = "-" * (not is_soft and _is_compound(first, last, words))
+        return first + hyphen + last + signs + (page_end or " " * found[0].endswith(" "))
+
+    return _BROKEN.sub(joined, text).replace(HYPHEN, "-").replace("\xad", "").split(_PAGE_END)
+
+
+def _is_compound(first: str, last: str, words: set[str]) -> bool:
+    """How the document spells the word elsewhere decides. Failing that, its halves do."""
+    whole = (first + last).lower()
+    if (f"{first}-{last}".lower() in words) != (whole in words):
+        return whole not in words
+    if first[-1].isdigit() or last[0].isdigit() or first[-1].isupper() != last[0].isupper():
+        return True
+    first, last = first.lower().rpartition("-")[2], last.lower().partition("-")[0]
+    if _ENDINGS.fullmatch(last):
+        return False
+    both_are_words = {first, last} <= words and min(len(first), len(last)) > 3
+    return first in _FIRST or last in _LAST or both_are_words

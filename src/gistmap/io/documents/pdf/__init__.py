@@ -1,1 +1,0 @@
-"""Read a PDF: glyphs become lines, and lines become paragraphs in reading order."""
