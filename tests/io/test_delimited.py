@@ -324,8 +324,8 @@ def test_the_encoding_and_separator_options(save):
     path = save("text~n\nЖук~1\n", encoding="koi8_r")
     assert read_texts(path, encoding="koi8_r", separator="~").texts == ["Жук"]
     assert read_texts(save("a,b\nc,d\n"), separator="none").texts == ["a,b", "c,d"]
-    with pytest.raises(InputError, match="isn't utf-8 text"):
-        read_texts(save(b"text\n\xe9t\xe9"), encoding="utf-8")
+    with pytest.warns(GistmapWarning, match="no text and became �"):
+        assert read_texts(save(b"text\n\xe9t\xe9"), encoding="utf-8").texts == ["�t�"]
     for option in ("encoding", "separator"):
         with pytest.raises(InputError, match=f"--{option}"):
             read_texts(path, **{option: "klingon"})

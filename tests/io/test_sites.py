@@ -322,3 +322,81 @@ def test_pieces_of_markup_as_text():
     assert markdown_text("### Steps\n- [x] **Scan** the [code](a.b)") == "Steps\nScan the code"
     assert html_text("<div>" * 5000 + "deep" + "</div>" * 5000 + "<p>end") == "deep\nend"
     assert markdown_text(deep := ">" * 500 + " deep") == deep
+
+
+@pytest.mark.parametrize(
+    ("name", "matter"),
+    [
+        ("b.md", "+++\ntitle = 'B'\ndraft = true\n+++\n"),
+        ("b.mdx", "---\ndraft: True # for now\n---\n"),
+        ("b.md", "---\npublished: false\n---\n"),
+        ("b.md", "---\nstatus: 'draft'\n---\n"),
+        ("_drafts/b.md", ""),
+    ],
+)
+def test_unpublished_pages_are_left_out_and_named(read_folder, name, matter):
+    live = "---\ndraft: false\nmenu:\n  hidden: true\n---\nRide."
+    documents, said = read_folder({"a.md": live, name: matter + "Soon."})
+    assert list(documents) == ["a.md"]
+    assert f"'{name.partition('/')[0]}' (a draft" in said
+    assert list(read_folder({}, include=name)[0]) == [name]
+
+
+def test_unpublished_rows_are_left_out_and_named(save):
+    rows = [{"id": at, "body": "Pull the lock hard.", "draft": at == 2} for at in (1, 2)]
+    with pytest.warns(GistmapWarning, match="1 unpublished row .*'2'"):
+        assert [it.id for it in read_documents(save(json.dumps(rows), "a.json"))] == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "kept"),
+    [
+        (["0.9", "0.10", "0.4"], ["0.10"]),
+        (["docs/v1", "docs/v2", "docs/next"], ["docs/v2"]),
+        (["en/2.x", "en/stable"], ["en/stable"]),
+        (["2023", "2024"], ["2023", "2024"]),
+        (["releases/1.0", "releases/1.1"], ["releases/1.0", "releases/1.1"]),
+    ],
+)
+def test_of_versions_side_by_side_the_newest_counts(read_folder, folders, kept):
+    documents, said = read_folder({f"{it}/{page}.md": "Ride." for it in folders for page in "ab"})
+    assert sorted({name.rpartition("/")[0] for name in documents}) == kept
+    assert all(f"'{it}/'" in said for it in folders if it not in kept)
+    assert len(read_folder({}, include=folders[0])[0]) == 2
+
+
+def test_the_texts_own_file_is_no_document(read_folder, tmp_path):
+    files = {"a.md": "Ride.", "tickets.txt": "How?", "mail/1.txt": "Why?"}
+    documents, said = read_folder(
+        files, without=[tmp_path / "tickets.txt", tmp_path / "mail", None]
+    )
+    assert list(documents) == ["a.md"]
+    assert "'tickets.txt', 'mail' (the texts themselves)" in said
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("---\ndescription: >\n  Two\n  lines\n---\n# Fees\nPay.", "Fees\nTwo lines\nPay."),
+        ('<Tip><Tab title="Why?">So.</Tab></Tip>', "Why? So."),
+        ("| a |\n|---|\n| <Tab label={`Why?`}>So.</Tab> |", "a\nWhy? So."),
+        ('<ParamField query="limit" type="int">\n  How many.\n</ParamField>', "limit\nHow many."),
+        (
+            "Write {{ customer.name }} to {{ site.title }}greet.",
+            "Write {{ customer.name }} to greet.",
+        ),
+        ("Pay.[^1]\n\n[^1]: Cash\n[^2]: Or card", "Pay.\nCash\nOr card"),
+        ("A.\n\n{% comment %}\nAsk\n\nsales\n{% endcomment %}\n\nB.", "A.\nB."),
+        ("A {%- comment -%} no {%- endcomment -%} b.", "A b."),
+        ("% Ask sales\n\nOnly 5\n% pay.", "Only 5 % pay."),
+    ],
+)
+def test_markdown_gives_what_the_pages_reader_sees(save, source, text):
+    assert read_documents(save(source, "x.mdx"))[0].text == text
+
+
+@pytest.mark.parametrize("piece", ["*a ", "`a ", "|a ", ":a:", "**a\n", "[1", ".. a::\n "])
+def test_restructured_text_that_never_closes_its_markup(save, piece):
+    """At this size, a reader whose time grows with the square of it would never finish."""
+    [document] = read_documents(save(piece * 200_000 + "\n\nThe end.", "x.rst"))
+    assert document.text.endswith("The end.")

@@ -58,7 +58,11 @@ class Decoder:
             warn(f"Some bytes of {self.name} are no text and became �. Try another --encoding.")
 
     def _detected(self, sample: bytes) -> str:
-        if not sample:
+        # Other encodings hardly ever spell a character of UTF-8 by chance, so as many sound ones
+        # as broken ones mean UTF-8.
+        text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+        sound, broken = len(re.findall("[^\0-\x7f\ufffd]", text)), text.count("\ufffd")
+        if not sample or (sound and sound >= broken and b"\0" not in sample):
             return "utf-8"
         import chardet
 
@@ -75,7 +79,7 @@ class Decoder:
 
     def _recoded(self, pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
         # Half of a surrogate pair marks each bad byte, since no sound text decodes to one.
-        texts = codecs.iterdecode(pieces, encoding, "strict" if self._given else "surrogateescape")
+        texts = codecs.iterdecode(pieces, encoding, "surrogateescape")
         try:
             for number, text in enumerate(texts):
                 yield self._encoded(text if number else text.removeprefix("\ufeff"))

@@ -21,7 +21,7 @@ from gistmap.io import limits
 from gistmap.io.manifest import MANIFEST
 from gistmap.io.output.atomic import recover
 
-SourceKind = Literal["workbook", "web", "parquet", "text"]
+SourceKind = Literal["workbook", "web", "parquet", "spss", "mail", "text"]
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -32,8 +32,27 @@ _PACKERS: dict[bytes, Callable[..., Any]] = {
     rb"\xfd7zXZ\x00": lzma.open,
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *_WORKBOOK_SUFFIXES}
+_TABLE_KINDS = "csv tsv json jsonl ndjson parquet xlsx xlsm xlsb xls ods sav zsav mbox eml"
+TABLE_SUFFIXES = {f".{kind}" for kind in _TABLE_KINDS.split()}
+# How a file starts that would otherwise pass for lines of text, or get a vaguer message.
+_UNREADABLE = {
+    rb"%PDF-": "a PDF",
+    rb"\{\\rtf": "an RTF document",
+    rb"SQLite format 3\0": "an SQLite database",
+    rb"!BDN": "an Outlook archive, which a mail program can export as mbox",
+    rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive to unpack",
+    rb"<stata_dta>|RD[AX]\d\n|X\n\0\0\0|ARROW1\0|\x80[\2-\5]": "a data file of Stata, R or Python",
+    rb"version https://git-lfs": "a pointer to a file that Git LFS hasn't fetched",
+    rb"BEGIN:V(CARD|CALENDAR)": "a list of contacts or a calendar",
+    rb"WEBVTT|1\r?\n\d\d:\d\d:\d\d,\d+ -->": "a file of subtitles",
+    rb"(--\s+)+(MySQL|MariaDB|PostgreSQL) .*dump|(PRAGMA \w+=|BEGIN TRANSACTION;)": "an SQL dump",
+    rb"\{\s*\"cells\": \[": "a Jupyter notebook",
+}
+# A mailbox's first line, or a block of headers with one that only mail has.
+_MAIL = (
+    rb"From \S+ .*\d\d:\d\d.*\n[\w-]+:"
+    rb"|(?=[\w-]+: )(?:[^\r\n].*\n)*?(?i:message-id|mime-version|received):"
+)
 _MOST_WRAPPERS = 3
 
 
@@ -94,6 +113,12 @@ def not_found(path: Path) -> InputError:
 def first_bytes(path: Path, count: int = 16) -> bytes:
     with path.open("rb") as file:
         return file.read(count)
+
+
+def unreadable_kind(start: bytes) -> str | None:
+    """What a file that starts so is, if it is neither text nor a table."""
+    start = start.removeprefix(b"\xef\xbb\xbf")
+    return next((what for magic, what in _UNREADABLE.items() if re.match(magic, start)), None)
 
 
 def check_office_size(name: str, archive: zipfile.ZipFile) -> None:
@@ -168,15 +193,18 @@ def _copy(name: str, stream: IO[bytes], target: Path, packed: int) -> Path:
 
 
 def _only_table(name: str, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    if "word/document.xml" in archive.namelist():
-        raise _not_a_table(name, "a Word document")
+    for part, what in (("word/document", "a Word document"), ("ppt/presentation", "a slide deck")):
+        if f"{part}.xml" in archive.namelist():
+            raise _not_a_table(name, what)
     files = [
         member
         for member in archive.infolist()
         if not member.is_dir() and not re.search(r"(^|/)(\.[^/]|__MACOSX/)", member.filename)
     ]
     tables = [it for it in files if PurePosixPath(it.filename.lower()).suffix in TABLE_SUFFIXES]
-    if len(found := tables or files) != 1:
+    # WhatsApp packs a chat's text with its pictures.
+    texts = [it for it in files if it.filename.lower().endswith(".txt")]
+    if len(found := tables or texts or files) != 1:
         held = listing(member.filename for member in found) or "no file"
         raise InputError(f"{name} holds {held}. Unpack it, and name the one table or the folder.")
     return found[0]
@@ -188,8 +216,12 @@ def _kind(name: str, path: Path, suffix: str) -> SourceKind:
         return "workbook"
     if re.match(rb"PAR1(?![ -~])", start):
         return "parquet"
-    if start.startswith(b"%PDF-"):
-        raise _not_a_table(name, "a PDF")
+    if re.match(rb"\$FL[23]@", start):
+        return "spss"
+    if suffix == ".eml" or re.match(_MAIL, start):
+        return "mail"
+    if what := unreadable_kind(start):
+        raise _not_a_table(name, what)
     # In other files, a first text may well start with a tag.
     opening = rb"[!?\w]" if suffix in (".xls", ".html", ".htm") else rb"!doctype html|html|\?xml"
     if re.match(rb"(?i)[\xef\xbb\xbf\xff\xfe\s]*<(?:%s)" % opening, start.replace(b"\0", b"")):

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from gistmap.io.documents.directives import role_text
+from gistmap.io.documents.rst import OPTION, role_text
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,42 +18,52 @@ if TYPE_CHECKING:
 
 def _braces(depth: int) -> str:
     inner = f"|{_braces(depth - 1)}" if depth else ""
-    return rf"\{{(?:[^{{}}]++{inner})*+\}}"
+    return rf"\{{(?>(?:[^{{}}]++{inner})*)\}}"
 
 
 # An HTML or JSX tag, which may run over several lines.
 _VALUE = rf"""(?:"[^"]*+"|'[^']*+'|{_braces(4)}|[^\s"'<>{{}}]++)"""
-_TAG = rf"</?(?P<name>[A-Za-z][\w.-]*+)(?:\s++(?:[\w:@.-]++(?:={_VALUE})?|{_braces(1)}))*+\s*+/?>"
+_TAG = (
+    rf"</?(?P<name>[A-Za-z][\w.-]*+)(?>(?:\s++(?:[\w:@.-]++(?:={_VALUE})?|{_braces(1)}))*)\s*+/?>"
+)
 _TEMPLATE_TAG = r"\{\{[<%][^{}]*+\}\}|\{%(?:[^{}]|\{\{[^{}]*+\}\})*?%\}"
-_COMMENT = r"\{/\*(?:(?!\{/\*).)*?\*/\}|\{\#\s[^{}]*?\#\}"
+_COMMENT = (
+    r"\{\{?/\*(?:(?!\{/\*).)*?\*/\}\}? | \{\#\s[^{}]*?\#\}"
+    r"| \{%-?\s*comment\s*-?%\} (?:(?!\{%-?\s*comment).)*? \{%-?\s*endcomment\s*-?%\}"
+)
 
 _BOX = re.compile(
     rf"""(?: (?:!!!|\?\?\?\+?|===[+!]?) (?:[ ]+[\w-]+)* [ ]+ "(?P<quoted>[^\n]*)"
       | (?:!!!|\?\?\?\+?) [ ]* [\w-]+ (?:[ ]inline(?:[ ]end)?)? (?P<bare>[^\n]*)
       | :::++ [ ]* (?: \{{[^{{}}\n]*\}} | [\w.-]+ )? (?P<fenced>[^\n]*)
       | ///++ (?: [ ]* [\w-]+ (?: [ ]*\| (?P<piped>[^\n]*) )? )?
+      | \[\^[\w-]+\]: (?P<note>[^\n]*)
       | {_TEMPLATE_TAG} | {_TAG} | </?>
     ) [ \t]* $""",
     re.VERBOSE | re.MULTILINE,
 )
-_TITLE_ATTRIBUTE = re.compile(r"""\b(?:title|label|summary|question)=(["'])(.+?)\1""")
+# The attributes of a component that its reader sees. A parameter's name stands under its place.
+_SHOWN = re.compile(
+    r"""(?<![\w-])(?:title|label|summary|question|caption|description|tip|query|body|header"""
+    r"""|(?<=Field )(?:name|path))=\{?(["'`])([^\n]{1,500}?)\1"""
+)
 _RAW_TAGS = {"pre", "script", "style", "textarea"}
-_OPTION = re.compile(r":[\w-]+:(\s|$)")
 _STATEMENT = re.compile(
     rf"""(?: import [ ] (?: (?:[\w*, ]|{_braces(0)})+? [ ]from[ ] )? ["'][^\n"']+["'] ;?
       | export [ ] (?: (?:const|let|var) [ ]\w+[ ]= | default[ ][A-Zf(] | function[ ]\w+\( )
-        (?: [^\n{{}}]++ | {_braces(6)} | \n(?!\n) )*+
-      | {_COMMENT}
+        (?>(?: [^\n{{}}]++ | {_braces(6)} | \n(?!\n) )*)
+      | {_COMMENT} | %[ ][^\n]*
       | -+8<-+ [^\n]* | \{{!.[^\n]*!\}}                     # another file's content
       | \([\w:.-]+\)= | \[\[?_?(?:TOC|toc)_?\]\]? | \*\[[^\]\n]+\]:[^\n]*
     ) [ \t]* $""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _MARK = re.compile(
-    rf"""{_COMMENT} | {_TEMPLATE_TAG} | \{{\{{[ ][^{{}}]*+\}}\}} | \{{["'][ ]["']\}}
+    rf"""{_COMMENT} | {_TEMPLATE_TAG} | \{{["'][ ]["']\}}
+    | \{{\{{[ ]?(?:site|page|)\.[^{{}}]*+\}}\}}              # a value that the builder fills in
     | \{{ (?: :?[ ]?[#.][A-Za-z] | :[ ]?\w+= | (?<=[)\]`]\{{)[ ]?[\w-]+= ) [^{{}}\n]*+ \}}
     | \{{[\w:-]++\}} `(?P<role>[^`]++)`
-    | \[ (?: \^[\w-]++\]:? | ![A-Za-z]++\] ) | ^\[[ xX]\](?=[ ])
+    | \[ (?: \^[\w-]++\] | ![A-Za-z]++\] ) | ^\[[ xX]\](?=[ ])
     | :(?:material|octicons|fontawesome|simple)-[\w-]++:
     | (?={_TAG}) (?P<tag>)""",
     re.VERBOSE | re.DOTALL,
@@ -90,7 +100,7 @@ def _box(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
         title.content, title.children = _box_title(found), []
         state.push("paragraph_close", "p", -1)
     body = min(line + found[0].count("\n") + 1, end)
-    while body < end and (state.isEmpty(body) or _OPTION.match(_line_text(state, body))):
+    while body < end and (state.isEmpty(body) or OPTION.match(_line_text(state, body))):
         body += 1
     state.line = body
     if body < end and state.sCount[body] > state.sCount[line]:
@@ -112,10 +122,12 @@ def _is_left_to_markdown(state: "StateBlock", found: re.Match[str], interrupts: 
 
 
 def _box_title(found: re.Match[str]) -> str:
-    if written := found["quoted"] or found["bare"] or found["fenced"] or found["piped"]:
-        return written.strip().removeprefix("[").removesuffix("]")
-    attribute = _TITLE_ATTRIBUTE.search(found[0])
-    return attribute[2] if attribute else ""
+    written = found["quoted"] or found["bare"] or found["fenced"] or found["piped"] or found["note"]
+    return written.strip().removeprefix("[").removesuffix("]") if written else _shown(found[0])
+
+
+def _shown(tag: str) -> str:
+    return " ".join(words for _, words in _SHOWN.findall(tag))
 
 
 def _mark(state: "StateInline", silent: bool) -> bool:
@@ -130,7 +142,8 @@ def _mark(state: "StateInline", silent: bool) -> bool:
         if not is_jsx or _is_placeholder(state.src, found):
             return False
     if not silent:
-        state.pending += text
+        is_tag = found[0].startswith(("<", "{{<", "{%")) and "comment" not in found[0][:12]
+        state.pending += f" {words} " if is_tag and (words := _shown(found[0])) else text
     state.pos = found.end()
     return True
 

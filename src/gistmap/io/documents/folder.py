@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from gistmap.errors import listing
 from gistmap.feedback import count_of, warn
+from gistmap.io.documents.document import DRAFT
 from gistmap.io.manifest import written_files
 from gistmap.io.source import printable
 
@@ -20,7 +21,18 @@ KINDS = ".txt, .md, .mdx, .rst, .html, .docx, .pdf or .jsonl"
 BUILD_FILE = "part of the build"
 
 _OTHER_KIND = f"not {KINDS}"
-_NEVER_DOCUMENTS = {"hidden", "a lock file", "gistmap's output", "a site's template", BUILD_FILE}
+_OLDER = "an older version"
+_TEXTS = "the texts themselves"
+_NEVER_DOCUMENTS = {
+    DRAFT,
+    _OLDER,
+    _TEXTS,
+    "hidden",
+    "a lock file",
+    "gistmap's output",
+    "a site's template",
+    BUILD_FILE,
+}
 # Files that nobody expects to be read as documents.
 _ASSET_SUFFIXES = """bat c cfg cjs cpp css eot gif go h ico in ini java jpeg jpg js json jsx lock
     map mjs mo mp4 otf png po py pyc pyi rb rs scss sh sql svg toml ts tsx ttf typed webm webp woff
@@ -36,6 +48,11 @@ _SITE_SETTINGS = ("conf.py", "source/conf.py", "mkdocs.y*ml", "docusaurus.config
 _BUILD_FILES = {"CMakeLists.txt", "llms.txt", "llms-full.txt", "package.json", "tsconfig.json"}
 _BUILD_TEXT = re.compile(
     r"(?i)(.*/)?(([^/]*(requirements|constraints|wordlist)[^/]*|requirements/[^/]+)|robots)\.txt"
+)
+# Bare numbers are years or chapters. Release notes have a folder a version too, and all count.
+_VERSION = re.compile(
+    r"(?i)(?!.*(?:release|change|news|blog))((?:.*?/)??)"
+    r"((?:v|version-?)\d+(?:\.\w+)*|\d+(?:\.(?:\d+|x))+|stable|latest|current|next|dev)/(.+)"
 )
 
 
@@ -54,7 +71,7 @@ class Skipped:
         # A site's thousands of images needn't all be named. A document always is.
         lines = []
         for reason, names in self._names.items():
-            is_bulk = reason == _OTHER_KIND or reason in _NEVER_DOCUMENTS
+            is_bulk = reason == _OTHER_KIND or reason in _NEVER_DOCUMENTS - {DRAFT}
             names = sorted(names, key=lambda name: _suffix(name) in _ASSETS)
             lines.append(f"{listing(names, 10 if is_bulk else len(names))} ({reason})")
         return lines
@@ -78,7 +95,11 @@ class Skipped:
 
 
 def find_files(
-    folder: Path, include: Sequence[str], exclude: Sequence[str], skipped: Skipped
+    folder: Path,
+    include: Sequence[str],
+    exclude: Sequence[str],
+    without: Sequence[Path],
+    skipped: Skipped,
 ) -> list[tuple[str, Path]]:
     """The documents under a folder with their ids, in the same order on every system."""
     used: set[str] = set()
@@ -99,11 +120,12 @@ def find_files(
             if entry.name.startswith(".gistmap-") or matches(name, exclude):
                 continue
             is_wanted = not include or matches(name, include)
-            is_named = any(entry.name in _glob_parts(glob) for glob in include)
             try:
-                reason = None if is_named else _not_content(entry, name)
+                reason = None if is_named(entry.name, include) else _not_content(entry, name)
                 reason = "gistmap's output" if entry.name in ours else reason
                 reason = reason or _not_readable(entry, above)
+                if not reason and any(map(entry.samefile, without)):
+                    reason = _TEXTS
             except OSError as error:
                 skipped.add(name, error)
                 continue
@@ -119,6 +141,32 @@ def find_files(
         if idle := [glob for glob in globs if glob not in used]:
             warn(f"{flag} {listing(idle)} matches nothing in {printable(str(folder))}.")
     return _without_settings(files, include, skipped)
+
+
+def is_named(name: str, include: Sequence[str]) -> bool:
+    """Whether a glob spells out this name, which brings in what would be left out."""
+    return any(name in _glob_parts(glob) for glob in include)
+
+
+def newest_only(files: list[tuple[str, Path]], skipped: Skipped) -> list[tuple[str, Path]]:
+    """Of folders such as 0.4/ and 0.5/ that mostly hold the same pages, keep the newest."""
+
+    def age(version: str) -> tuple[bool, list[int]]:
+        is_current = version.lower() in ("stable", "latest", "current")
+        return is_current, [int(number) for number in re.findall(r"\d+", version)]
+
+    pages: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for found in filter(None, (_VERSION.match(name) for name, _ in files)):
+        pages[found[1]][found[2]].add(found[3])
+    older = []
+    for parent, versions in pages.items():
+        newest = versions.pop(max(versions, key=age))
+        older += [
+            f"{parent}{it}/" for it, own in versions.items() if 2 * len(own & newest) >= len(own)
+        ]
+    for name in older:
+        skipped.add(name, _OLDER)
+    return [(name, path) for name, path in files if not name.startswith(tuple(older))]
 
 
 def file_id(name: str) -> str:
@@ -144,6 +192,8 @@ def _not_content(entry: Path, name: str) -> str | None:
         return "a lock file"
     if entry.name.startswith(".") or entry.name == "__MACOSX":
         return "hidden"
+    if entry.name == "_drafts":
+        return DRAFT
     if entry.is_dir():
         is_output = entry.name in _OUTPUT_FOLDERS and _is_built_site(entry)
         is_build = _BUILD_FOLDER.fullmatch(entry.name) or (entry / "pyvenv.cfg").exists()

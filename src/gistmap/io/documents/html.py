@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
-from gistmap.io.documents.builder import Block
+from gistmap.io.documents.document import Block
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode

@@ -8,21 +8,30 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from gistmap.io import limits
-from gistmap.io.documents.builder import Block, Unreadable, document_of, too_deep
 from gistmap.io.documents.dialects import add_dialects
-from gistmap.io.documents.directives import CODE, UNSEEN, shown_argument, without_options
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import (
+    DRAFT,
+    Block,
+    Document,
+    Unreadable,
+    document_of,
+    is_unpublished,
+    too_deep,
+)
 from gistmap.io.documents.html import VOID, html_blocks, html_text
-from gistmap.io.documents.rst import rst_blocks
+from gistmap.io.documents.rst import CODE, UNSEEN, WITH_SETTING, rst_blocks, without_options
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(
-    r"(---|\+\+\+)[ \t]*\n((?:#.*\n|[ \t]*\n)*+[ \t]*[\w-]+ ?[:=](?s:.*?))\n(?:\1|\.\.\.)[ \t]*$",
+    r"(---|\+\+\+)[ \t]*\n((?>(?:#.*\n|[ \t]*\n)*)[ \t]*[\w-]+ ?[:=](?s:.*?))"
+    r"\n(?:\1|\.\.\.)[ \t]*$",
     re.MULTILINE,
 )
+# A key of YAML or TOML with its value, which may go on in indented lines.
+_FIELD = re.compile(r"(?m)^([\w-]+) ?[:=](?: *[>|][-+]?$)?(.*(?:\n[ \t].*)*)")
 _DIRECTIVE = re.compile(r"\{([\w:-]+)\}(.*)|(mdx-code-block)")
 _HEADING_ID = re.compile(r"\{(?::|/\*)? ?#([\w:.-]+)[^{}]*\}$")
 
@@ -35,17 +44,25 @@ def markdown_text(markdown: str) -> str:
         return markdown
 
 
-def read_markdown(name: str, text: str) -> Document:
-    title, url, text = None, None, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
+def read_markdown(name: str, text: str, with_drafts: bool) -> Document:
+    fields, text = {}, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
     if matter := _FRONT_MATTER.match(text):
         # Its lines stay as blank ones, so that the others keep their numbers.
         text = "\n" * matter[0].count("\n") + text[matter.end() :]
-        if line := re.search(r"(?mi)^title ?[:=](?: *[>|]-?\n)?(.+)", matter[2]):
-            title = line[1].strip(" \"'")
-        if line := re.search(r"(?mi)^(?:url|permalink|canonical_url|slug) ?[:=](.+)", matter[2]):
-            url = line[1].strip(" \"'")
-    blocks = html_blocks(_as_html(text, is_mdx=name.lower().endswith(".mdx")))
-    return replace(document_of(name, _with_anchors(blocks), title), url=url)
+        for key, value in reversed(_FIELD.findall(matter[2])):
+            fields[key.lower()] = " ".join(value.split()).strip("\"'")
+    if not with_drafts and any(is_unpublished(*field) for field in fields.items()):
+        raise Unreadable(DRAFT)
+    blocks = _with_anchors(html_blocks(_as_html(text, is_mdx=name.lower().endswith(".mdx"))))
+    # Sites show the description under the title.
+    if (
+        blocks
+        and (summary := fields.get("description"))
+        and all(it.text != summary for it in blocks)
+    ):
+        blocks.insert(blocks[0].level == 1, Block(summary))
+    url = next(filter(None, map(fields.get, ("canonical_url", "url", "permalink", "slug"))), None)
+    return replace(document_of(name, blocks, fields.get("title") or None), url=url)
 
 
 def _as_html(text: str, is_mdx: bool, first_line: int = 1, depth: int = 0) -> str:
@@ -64,11 +81,12 @@ def _as_html(text: str, is_mdx: bool, first_line: int = 1, depth: int = 0) -> st
             name, argument, body = directive[1] or directive[3], directive[2] or "", token.content
             if name == "eval-rst":
                 html = "".join(f"<p>{escape(block.text)}</p>" for block in rst_blocks(body))
-            elif name in CODE:
+            elif CODE.fullmatch(name):
                 html = f"<pre>{escape(without_options(body))}</pre>"
             else:
-                body = f"{shown_argument(name, argument)}\n\n{without_options(body)}"
-                html = "" if name in UNSEEN else _as_html(body, is_mdx, line - 1, depth + 1)
+                argument = "" if WITH_SETTING.fullmatch(name) else argument.strip()
+                body = f"{argument}\n\n{without_options(body)}"
+                html = "" if UNSEEN.fullmatch(name) else _as_html(body, is_mdx, line - 1, depth + 1)
             token.type, token.content = "html_block", html
         _keep_bare_tags(token.children or [])
     return parser.renderer.render(tokens, parser.options, {})

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from itertools import groupby
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from gistmap.errors import listing
 from gistmap.feedback import warn
 from gistmap.io import limits
-from gistmap.io.documents.builder import Block, DocumentBuilder, Unreadable
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import Block, Document, DocumentBuilder, Unreadable
 from gistmap.io.documents.pdf_layout import HYPHEN, Line, page_texts
 from gistmap.io.documents.plain import breaks_off, unwrapped
 
@@ -109,15 +109,15 @@ def _page_text(page: Any) -> PageText:
     }
     if _reads_as_words("".join(unmapped.values())):
         unmapped = {}
-    lines: list[Line] = []
+    lines: list[list[Line]] = []
     for word in words:
         letters = _plain_letters("".join(mended[slice(*word.span())])).strip()
         if letters and word.start() not in unmapped:
-            new = _spanning(letters, place(word.start()), place(word.end() - 1))
-            if lines and _goes_on(lines[-1], new):
-                new = _spanning(f"{lines[-1].text} {letters}", lines.pop(), new)
-            lines.append(new)
-    return PageText(lines, sum(map(len, unmapped.values())))
+            new = _joined([place(word.start()), place(word.end() - 1)])._replace(text=letters)
+            if not (lines and _goes_on(lines[-1][-1], new)):
+                lines.append([])
+            lines[-1].append(new)
+    return PageText(list(map(_joined, lines)), sum(map(len, unmapped.values())))
 
 
 def _mended(text: str, place: Callable[[int], Line]) -> list[str]:
@@ -142,16 +142,17 @@ def _mended(text: str, place: Callable[[int], Line]) -> list[str]:
     return letters
 
 
-def _spanning(text: str, one: Line, other: Line) -> Line:
-    """The text across two places. The longer gives its height, which a note's mark leaves alone."""
-    _, _, bottom, _, top = max(one, other, key=lambda it: len(it.text))
-    return Line(text, min(one.left, other.left), bottom, max(one.right, other.right), top)
+def _joined(words: list[Line]) -> Line:
+    texts, lefts, bottoms, rights, tops = zip(*words, strict=True)
+    return Line(" ".join(texts), min(lefts), median(bottoms), max(rights), median(tops))
 
 
 def _goes_on(line: Line, word: Line) -> bool:
     shared = min(line.top, word.top) - max(line.bottom, word.bottom)
     gap = max(word.left - line.right, line.left - word.right)
-    return gap <= _GUTTER * line.height and shared >= 0.5 * min(line.height, word.height)
+    return gap <= _GUTTER * max(line.height, word.height) and shared >= 0.5 * min(
+        line.height, word.height
+    )
 
 
 def _reads_as_words(codes: str) -> bool:

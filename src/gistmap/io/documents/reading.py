@@ -10,18 +10,24 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import inform, stage, warn
 from gistmap.io.charsets import Decoder, display_name
 from gistmap.io.documents import folder
-from gistmap.io.documents.builder import Unreadable, check_length
-from gistmap.io.documents.document import Document, DocumentList
+from gistmap.io.documents.document import (
+    Document,
+    DocumentList,
+    Unreadable,
+    check_length,
+    document_of,
+)
 from gistmap.io.documents.markdown import read_markdown
 from gistmap.io.documents.pdf import read_pdf
 from gistmap.io.documents.plain import read_plain
 from gistmap.io.documents.rows import read_records, read_rows
-from gistmap.io.documents.rst import is_rst, read_rst
+from gistmap.io.documents.rst import is_rst, rst_blocks
 from gistmap.io.documents.webpages import WebPage, article, read_page, site_template
 from gistmap.io.documents.word import read_word
-from gistmap.io.source import as_path, not_found, printable
-from gistmap.io.tables.frames import DataFrame
+from gistmap.io.output.atomic import InputPaths, existing
+from gistmap.io.source import as_path, first_bytes, not_found, printable, unreadable_kind
 from gistmap.io.tables.options import HeaderOption, TableOptions, as_flags, as_list
+from gistmap.io.tables.table import DataFrame
 
 
 def read_documents(
@@ -36,13 +42,15 @@ def read_documents(
     header: HeaderOption = "auto",
     include: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
+    without: InputPaths = (),
 ) -> list[Document]:
     """Read a folder of .txt, .md, .mdx, .rst, .html, .docx and .pdf files, one file, or a table.
 
     A file's id is its path in the folder. With `by_folder`, each subfolder is one document.
-    `include` and `exclude` choose among the files by globs, as in .gitignore. Files that can't be
-    read are named in a warning. A table, or a pandas or Polars data frame, has one document a row,
-    and takes the other options as `read_texts` does.
+    `include` and `exclude` choose among the files by globs, as in .gitignore, and `without` names
+    the texts' own files, should they lie in the folder. Drafts, older versions and files that can't
+    be read are left out, and named in a warning. A table, or a pandas or Polars data frame, has one
+    document a row, and takes the other options as `read_texts` does.
     """
     path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
     if path and not path.exists():
@@ -51,7 +59,10 @@ def read_documents(
     flags += as_flags({"--include": include, "--exclude": exclude})
     skipped = folder.Skipped()
     if path and path.is_dir():
-        files = folder.find_files(path, as_list(include), as_list(exclude), skipped)
+        files = folder.find_files(
+            path, as_list(include), as_list(exclude), existing(without), skipped
+        )
+        files = files if by_folder else folder.newest_only(files, skipped)
     else:
         name = path or "a table"
         if by_folder:
@@ -62,13 +73,13 @@ def read_documents(
             options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding)
             options |= TableOptions(separator=separator, header=header)
             return DocumentList(read_rows(source, options), path, flags)
-        files = [(folder.file_id(path.name), path)]
+        files, include = [(folder.file_id(path.name), path)], path.name
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:
         inform(f"Each file of records is one document: {listing(records, 3)}.")
     if id or (column and not records):
         warn(f"{source} isn't a table, so --doc-column and --doc-id have no effect.")
-    documents = _FileReader(as_list(column), encoding, skipped).documents(files)
+    documents = _FileReader(as_list(column), as_list(include), encoding, skipped).documents(files)
     if not documents:
         lines = skipped.lines()
         found = f"Skipped {'; '.join(lines)}." if lines else f"Put {folder.KINDS} files in it."
@@ -80,9 +91,12 @@ def read_documents(
 
 
 class _FileReader:
-    def __init__(self, column: list[str], encoding: str | None, skipped: folder.Skipped) -> None:
+    def __init__(
+        self, column: list[str], include: list[str], encoding: str | None, skipped: folder.Skipped
+    ) -> None:
         Decoder("", encoding)  # An unknown encoding is the caller's error, not each file's.
         self._column, self._encoding, self._skipped = column, encoding, skipped
+        self._include = include
         self._guessed: dict[str, list[str]] = defaultdict(list)
 
     def documents(self, files: list[tuple[str, Path]]) -> list[Document]:
@@ -122,16 +136,20 @@ class _FileReader:
         elif suffix in folder.RECORDS:
             document = read_records(name, path, self._column, self._encoding)
         elif suffix in folder.MARKDOWN:
-            document = read_markdown(name, self._decoded(name, path))
+            is_named = folder.is_named(folder.file_id(path.name), self._include)
+            document = read_markdown(name, self._decoded(name, path), with_drafts=is_named)
         else:
             text = self._decoded(name, path)
-            document = (read_rst if suffix == ".rst" or is_rst(text) else read_plain)(name, text)
+            is_marked = suffix == ".rst" or is_rst(text)
+            document = document_of(name, rst_blocks(text)) if is_marked else read_plain(name, text)
         if not document.text.strip():
             raise Unreadable("empty")
         return document
 
     def _decoded(self, name: str, path: Path) -> str:
         check_length(path.stat().st_size // 4)
+        if what := unreadable_kind(first_bytes(path, 1024)):
+            raise Unreadable(what)
         decoder = Decoder(name, self._encoding)
         try:
             text = decoder.text(io.BytesIO(path.read_bytes()))

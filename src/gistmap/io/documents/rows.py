@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
-from gistmap.io.documents.builder import Block, Unreadable, document_of
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import Block, Document, Unreadable, document_of, is_unpublished
 from gistmap.io.documents.html import html_blocks
 from gistmap.io.tables.cells import share
 from gistmap.io.tables.columns import free_text_columns, title_column
-from gistmap.io.tables.frames import DataFrame
 from gistmap.io.tables.options import ReadRequest, TableOptions
 from gistmap.io.tables.reading import read_whole
+from gistmap.io.tables.table import DataFrame
 from gistmap.io.tables.texts import text_files
 
 _TAG = re.compile(r"</(p|div|li|h[1-6]|table|ac:[\w-]+)>|<br ?/?>")
@@ -41,12 +42,22 @@ def read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Doc
         documents = [
             _from_html(it) if html else it for it, html in zip(documents, marked, strict=True)
         ]
-    empty = [document.id for document in documents if not document.text.strip()]
+    states = table.frame.select(pl.selectors.matches("(?i)draft|publish|hidden|archived|stat"))
+    drafts = {
+        doc_id
+        for name in states.columns
+        for doc_id, value in zip(table.ids, table.joined([name]), strict=True)
+        if is_unpublished(name.lower(), value)
+    }
+    empty = {document.id for document in documents if not document.text.strip()}
     if len(empty) == len(documents):
         raise InputError(f"Every document in {table.name} is empty. Check --doc-column.")
-    if empty:
-        warn(f"Skipped {count_of(len(empty), 'empty row')} of {table.name}: {listing(empty, 50)}.")
-    return [document for document in documents if document.text.strip()]
+    # Where none is published yet, the drafts are what is meant.
+    drafts = drafts - empty if len(drafts | empty) < len(documents) else set()
+    for ids, what in ((empty, "empty row"), (drafts, "unpublished row")):
+        if ids:
+            warn(f"Skipped {count_of(len(ids), what)} of {table.name}: {listing(sorted(ids), 50)}.")
+    return [it for it in documents if it.id not in empty and it.id not in drafts]
 
 
 def read_records(name: str, path: Path, column: Sequence[str], encoding: str | None) -> Document:

@@ -1,140 +1,117 @@
-"""The paragraphs and headings of reStructuredText.
+"""The paragraphs and headings of reStructuredText, and what Sphinx's directives and roles show.
 
-Docutils knows none of Sphinx's directives and roles. It hands back their source as errors, and
-that is read here, so no extension has to be installed or run.
+It is read line by line. Docutils knows none of Sphinx's markup, and its time grows with the square
+of a paragraph's length.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
 from textwrap import dedent
-from typing import Any
 
-from gistmap.io import limits
-from gistmap.io.documents.builder import Block, Unreadable, document_of, too_deep
-from gistmap.io.documents.directives import (
-    CODE,
-    UNSEEN,
-    role_text,
-    shown_argument,
-    without_options,
-)
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import Block
 from gistmap.io.documents.html import html_blocks
 
-Substitutions = dict[str, Any]
+# Kinds of directive: those that hold code, show nothing, or have a setting for an argument.
+CODE = re.compile(r"code(-block|-cell)?|doctest|math|sourcecode|testcode|testoutput")
+UNSEEN = re.compile(
+    r"autosummary|contents|(current)?module|default-\w+|graphviz|highlight|(literal)?include|index"
+    r"|mermaid|meta|\w+author|raw|role|tabularcolumns|testcleanup|testsetup|toctree|todo"
+)
+WITH_SETTING = re.compile(r"container|figure|grid|ifconfig|image|only|rst-class")
+OPTION = re.compile(r"[ \t]*:[\w-]+:(\s|$)")
 
-_DIRECTIVE = re.compile(r"\.\. +(\|.+?\| +)?([\w:.+-]+?) ?::(?!\S)(.*)\n?")
-_ROLE = re.compile(r":[\w:.+-]+:`(.+)`", re.DOTALL)
-_SIGNS_OF_RST = re.compile(r"(?m)^\.\. (?:[\w:-]+::|_[^:\n]+:)|(?<!\w):(?:ref|doc):`")
-_UNDERLINE = re.compile(r"(?m)^\W{3,}$")
-_UNSEEN_NODES = {"comment", "footnote_reference", "label", "pending", "substitution_definition"}
-_LONGEST_LINE = 100_000
+_DIRECTIVE = re.compile(r" *\.\. +(?:\w+:)?([\w.+-]+) ?::(?!\S)(.*)")
+_COMMENT = re.compile(r" *(\.\.(?! +\[[#*\w]+\])( |$)|__ )")
+_RULE = re.compile(r" *([^\w\s])\1{2,}")
+_BORDER = re.compile(r" *[=+][-=+ ]{3,}")
+_ITEM = re.compile(r" *(?:[-*+•|]|(?:\d+|#)[.)]|\.\. +\[[#*\w]+\]|:([^:`]+):)(?: +|$)")
+_INLINE = re.compile(
+    r"""``(?P<literal>[^`]+)``
+    | (?<![\w:.+-]) (?::[\w.+-]+){1,3}: `(?P<role>[^`]+)` | `(?P<link>[^`]+)`_{0,2}
+    | (?<![\w*]) \*\*?(?P<stressed>[^*\s][^*]*)(?<!\s)\*\*?
+    | \|(?P<name>[^|\s][^|]*)\|_{0,2} | [ ]?\[[#*\d][\w-]*\]_ | \\(?P<escaped>.)
+    | (?<=[^\W_])_(?![\w*])""",
+    re.VERBOSE,
+)
 
 
 def is_rst(text: str) -> bool:
     """Some Sphinx projects name their sources .txt."""
-    return _SIGNS_OF_RST.search(text) is not None
+    return bool(re.search(r"(?m)^\.\. (?:[\w:-]+::|_[^:\n]+:)|(?<!\w):(?:ref|doc):`", text))
 
 
-def read_rst(name: str, text: str) -> Document:
-    return document_of(name, rst_blocks(text))
+def role_text(content: str) -> str:
+    """A cross-reference's words: the title of "title <target>", and the last name of "~a.b.c"."""
+    title, _, target = content.rpartition("<")
+    if title.strip() and target.endswith(">"):
+        return title.strip()
+    return content.rpartition(".")[2].lstrip("~") if content[:1] == "~" else content.lstrip("!.")
 
 
-def rst_blocks(text: str, depth: int = 0, names: Substitutions | None = None) -> list[Block]:
-    from docutils.parsers.rst import Parser
-    from docutils.utils import new_document
+def without_options(body: str) -> str:
+    """A directive's body, with blank lines in place of the options at its top."""
+    lines = body.split("\n")
+    count = next((at for at, line in enumerate(lines) if not OPTION.match(line)), len(lines))
+    return "\n" * count + "\n".join(lines[count:])
 
-    if depth > limits.NESTING:
-        raise too_deep()
-    if max(map(len, text.splitlines()), default=0) > _LONGEST_LINE:
-        raise Unreadable(f"past the limit of {_LONGEST_LINE:,} characters in a line")
-    tree = new_document("", _settings().copy())
-    try:
-        # The parser's time grows with the square of a word's length, so absurd ones get a space.
-        Parser().parse(re.sub(r"(?<!\S)\S{2000,}+", _in_pieces, text), tree)
-    except RecursionError:
-        raise too_deep() from None
+
+def rst_blocks(text: str) -> Iterator[Block]:
+    names = dict(re.findall(r"(?m)^ *\.\. \|([^|\n]+)\| +replace:: +(.*)", text))
+    lines = [*(line.rstrip() for line in text.expandtabs().splitlines()), ""]
+    paragraph: list[str] = []
     # Fields at the very top, such as :orphan:, are settings.
-    if not depth and tree.children and tree[0].tagname == "field_list":
-        del tree[0]
-    names = {**(names or {}), **tree.substitution_defs}
-    return [block for block in _blocks(tree, names, depth) if block.text.strip()]
+    at = next(at for at, line in enumerate(lines) if not OPTION.match(line))
+    while at < len(lines):
+        line, at = lines[at], at + 1
+        item, is_markup = _ITEM.match(line), _COMMENT.match(line)
+        if line and not (item or is_markup or _RULE.fullmatch(line) or _BORDER.fullmatch(line)):
+            paragraph.append(line)
+            continue
+        words = " ".join(_plain(" ".join(paragraph), names).split())
+        if len(paragraph) == 1 and _RULE.fullmatch(line):
+            yield Block(words, 2, "-".join(re.findall(r"\w+", words.lower())), at - 1)
+        elif words.endswith("::"):
+            yield Block(re.sub(r"(^| )::$|:$", "", words))
+            if not line:
+                body, at = _indented(lines, at, paragraph[-1])
+                yield Block(body)
+        else:
+            yield Block(words)
+        paragraph = (
+            [f"{item[1] or ''} {line[item.end() :]}".replace(" | ", " ").rstrip("|")]
+            if item
+            else []
+        )
+        directive = _DIRECTIVE.match(line)
+        name, argument = directive.groups() if directive else ("", "")
+        if name and not CODE.fullmatch(name) and not UNSEEN.fullmatch(name):
+            # The body is more of the same, and is read as it comes.
+            paragraph = [] if WITH_SETTING.fullmatch(name) else [argument]
+            while OPTION.match(lines[at]):
+                at += 1
+        elif is_markup:
+            body, at = _indented(lines, at, line)
+            if CODE.fullmatch(name):
+                yield Block(dedent(without_options(body)))
+            elif name == "raw" and "html" in argument:
+                yield from html_blocks(without_options(body))
 
 
-def _in_pieces(word: re.Match[str]) -> str:
-    return " ".join(word[0][at : at + 1000] for at in range(0, len(word[0]), 1000))
+def _indented(lines: list[str], start: int, above: str) -> tuple[str, int]:
+    """The lines from `start` that are indented more than `above`, and the number of the next."""
+    margin, end = " " * (len(above) - len(above.lstrip()) + 1), start
+    while end < len(lines) - 1 and (not lines[end] or lines[end].startswith(margin)):
+        end += 1
+    return dedent("\n".join(lines[start:end])), end
 
 
-@cache
-def _settings() -> Any:
-    from docutils.frontend import get_default_settings
-    from docutils.parsers.rst import Parser
+def _plain(text: str, names: dict[str, str]) -> str:
+    def shown(found: re.Match[str]) -> str:
+        if name := found["name"]:
+            return _plain(names[name], {}) if name in names else name
+        reference = found["role"] or found["link"]
+        return (
+            role_text(reference) if reference else found[found.lastgroup] if found.lastgroup else ""
+        )
 
-    settings = get_default_settings(Parser)
-    settings.report_level = settings.halt_level = 5
-    # A document may name other files and addresses, and none of them is opened.
-    settings.file_insertion_enabled = False
-    settings.syntax_highlight = "none"
-    settings.line_length_limit = 8 * _LONGEST_LINE
-    return settings
-
-
-def _blocks(node: Any, names: Substitutions, depth: int) -> Iterator[Block]:
-    from docutils.nodes import TextElement
-
-    kind = node.tagname
-    if kind in _UNSEEN_NODES or "contents" in node["classes"]:
-        return
-    if kind == "system_message":
-        yield from _rejected(node, names, depth)
-    elif kind == "raw":
-        yield from html_blocks(node.astext()) if "html" in node["format"] else ()
-    elif kind in ("literal_block", "doctest_block"):
-        yield Block(node.astext())
-    elif kind == "title" and node.parent.tagname == "section":
-        # A title's line is that of its underline.
-        yield Block(_text(node, names), 2, node.parent["ids"][0], node.line and node.line - 1)
-    elif isinstance(node, TextElement):
-        yield Block(_text(node, names))
-    elif kind in ("row", "field"):
-        cells = (block.text for child in node for block in _blocks(child, names, depth))
-        yield Block(" ".join(cells))
-    else:
-        for child in node.children:
-            yield from _blocks(child, names, depth)
-
-
-def _text(node: Any, names: Substitutions) -> str:
-    return " ".join("".join(_inline(node, names)).split())
-
-
-def _inline(node: Any, names: Substitutions) -> Iterator[str]:
-    if node.tagname == "#text":
-        yield node.astext()
-    elif node.tagname == "problematic":
-        role = _ROLE.fullmatch(node.astext())
-        yield role_text(role[1]) if role else node.astext()
-    elif node.tagname == "substitution_reference" and node["refname"] in names:
-        for child in names[node["refname"]].children:
-            yield from _inline(child, {})
-    elif node.tagname not in {*_UNSEEN_NODES, "raw", "system_message"}:
-        for child in node.children:
-            yield from _inline(child, names)
-
-
-def _rejected(message: Any, names: Substitutions, depth: int) -> list[Block]:
-    """The text in what the parser left out: an unknown directive, or a malformed table or title."""
-    source = next((it.astext() for it in message.children if it.tagname == "literal_block"), "")
-    if not (directive := _DIRECTIVE.match(source)):
-        # A mere warning quotes source that was read all the same.
-        return [Block(_UNDERLINE.sub("", source).strip())] if message["level"] > 2 else []
-    name, body = directive[2].rpartition(":")[2], source[directive.end() :]
-    body = dedent(without_options(body))
-    if name in UNSEEN or directive[1]:
-        return []
-    if name in CODE:
-        return [Block(body.strip())]
-    blocks = rst_blocks(f"{shown_argument(name, directive[3])}\n{body}", depth + 1, names)
-    return [replace(block, line=None) for block in blocks]
+    return _INLINE.sub(shown, text)

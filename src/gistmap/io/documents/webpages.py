@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from gistmap.io.documents.builder import Block, Unreadable, document_of
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import Block, Document, Unreadable, document_of
 from gistmap.io.documents.html import blocks_of, parse_html
 
 if TYPE_CHECKING:

@@ -17,8 +17,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.io import limits
 from gistmap.io.charsets import Decoder
-from gistmap.io.documents.builder import Block, DocumentBuilder, Unreadable, too_deep
-from gistmap.io.documents.document import Document
+from gistmap.io.documents.document import Block, Document, DocumentBuilder, Unreadable, too_deep
 from gistmap.io.documents.html import html_blocks
 from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, check_office_size, first_bytes
 

@@ -71,6 +71,9 @@ def choose_text_columns(table: TableFile, id_column: str | None, of_documents: b
             grades.pop(title or "", None)
         best = max([2, *grades.values()])
         found = [name for name, grade in grades.items() if grade == best]
+        # Columns that hold the same texts leave nothing to choose.
+        if all(sample[groups[name][0]].equals(sample[groups[found[0]][0]]) for name in found):
+            del found[1:]
     if len(found) != 1:
         shown = [_with_wording(table, name) for name in found or groups]
         problem = "has several columns of text" if found else "has no column of free text among"

@@ -2,7 +2,10 @@
 
 import datetime as dt
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +13,6 @@ from numpy.typing import NDArray
 
 from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import count_of, inform, warn
-from gistmap.io.tables.date_words import is_date_word, month_named, unaccented, words_in
 
 DateOrder = Literal["auto", "dmy", "mdy"]
 
@@ -30,6 +32,11 @@ _TOLERATED_SHARE = 0.1
 _LONGEST = 150
 _DOTTED_CLOCK = re.compile(r"(\d{4}\D* |\d )(\d\d?(?:\.\d\d){1,2})(?= \D|$)")
 _WORDED_CLOCK = re.compile(r"(\d\d?)[時时시] ?(\d\d?)[分분](?: ?(\d\d?)[秒초])?")
+# The words of spelt-out dates come from ICU.
+_LANGUAGES = """en de fr es it pt nl ar bg ca cs da el et fi he hi hu id ja ko lt lv nb pl ro ru sk
+    sl sv tr uk vi zh"""
+_MONTH_FORMS = "{day,date,MMMM} {day,date,LLLL}"
+_FULL_FORMS = "{day,date,full} {day,date,::yMMMMEEEEdjmm} {day,date,::yMMMEdjmm}"
 
 
 class _Candidates(NamedTuple):
@@ -85,10 +92,10 @@ def is_spelt_out_date(text: str) -> bool:
     """Whether the text is a date in words, and not a sentence that holds one."""
     if len(text) > _LONGEST or not re.search(r"(?<!\d)(19|20)\d\d(?!\d)", text):
         return False
-    day, *zone = re.split(r"\d:\d\d", _with_colons(unaccented(text)), maxsplit=1)
-    is_zone = all(len(words_in(each)) <= 8 and not each.endswith(("!", "?")) for each in zone)
-    words = words_in(day)
-    return bool(words) and is_zone and all(map(is_date_word, words)) and any(_candidates(text))
+    day, *zone = re.split(r"\d:\d\d", _with_colons(_unaccented(text)), maxsplit=1)
+    is_zone = all(len(_words_in(each)) <= 8 and not each.endswith(("!", "?")) for each in zone)
+    words = _words_in(day)
+    return bool(words) and is_zone and all(map(_is_date_word, words)) and any(_candidates(text))
 
 
 def _settled_order(candidates: dict[str, _Candidates]) -> str:
@@ -118,7 +125,7 @@ def _candidates(text: str) -> _Candidates:
         return _Candidates(None, None)
     if not re.fullmatch(r"[\d.,]+", text) and (moment := _from_iso(text)):
         return _Candidates(moment, moment)
-    text = unaccented(text)
+    text = _unaccented(text)
     if re.fullmatch(r"\d{4,}([.,]\d+)?", text) and not re.fullmatch(r"\d{4}\.\d\d?", text):
         moment = _from_number(float(text.replace(",", ".")))
         return _Candidates(moment, moment)
@@ -162,14 +169,14 @@ def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
 def _day_candidates(text: str) -> _Candidates:
     digits = re.findall(r"\d+", text)
     numbers = [int(each) for each in digits]
-    words = words_in(text)
+    words = _words_in(text)
     year_first = bool(digits) and len(digits[0]) == 4
     # The last name counts, since a weekday comes before it and may look like one (mardi).
-    months = list(filter(None, map(month_named, words)))
+    months = list(filter(None, map(_months().get, words)))
     day = None
     # Databases write the year 0001 for no date, and it isn't short for 2001.
     is_placeholder = any(len(each) == 4 and each.startswith("00") for each in digits)
-    if is_placeholder or (len(words) > 4 and not all(map(is_date_word, words))):
+    if is_placeholder or (len(words) > 4 and not all(map(_is_date_word, words))):
         pass
     elif months and len(numbers) == 2:
         day = _day(numbers[not year_first], months[-1], numbers[year_first])
@@ -207,3 +214,43 @@ def _from_number(number: float) -> dt.datetime | None:
         if 1e8 <= number / per_second < 5e9:
             return _UNIX_ZERO + dt.timedelta(seconds=number // per_second)
     return None
+
+
+def _unaccented(text: str) -> str:
+    text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_](?:[^\W\d_]|[\u0900-\u0963])*", text)
+
+
+def _is_date_word(word: str) -> bool:
+    """Whether it names a month or a weekday, or joins the parts of a date, as "at" and "de" do."""
+    return word in _months() or word in _other_words()
+
+
+@cache
+def _months() -> dict[str, int]:
+    months: dict[str, dict[int, None]] = defaultdict(dict)
+    for language in _LANGUAGES.split():
+        for month in range(1, 13):
+            for word in _words(_MONTH_FORMS, language, dt.datetime(2023, month, 15, 12)):
+                for length in range(3, len(word) + 1):
+                    months[word[:length]][month] = None
+    # "jui" starts two months. "mar" starts March and Finnish November, and means the first.
+    found = {word: next(iter(it)) for word, it in months.items() if len(it) == 1}
+    return found | {"mar": 3, "mrz": 3, "mrt": 3}
+
+
+@cache
+def _other_words() -> set[str]:
+    days = [dt.datetime(2023, 3, day, hour) for day in range(13, 20) for hour in (9, 15)]
+    found = (_words(_FULL_FORMS, language, day) for language in _LANGUAGES.split() for day in days)
+    return {"st", "nd", "rd", "th", "er", "of", "a", "las", "uhr"}.union(*found)
+
+
+def _words(pattern: str, language: str, day: dt.datetime) -> list[str]:
+    from icu4py.messageformat import MessageFormat
+
+    return _words_in(_unaccented(MessageFormat(pattern, language).format({"day": day})))

@@ -77,12 +77,12 @@ def _cell_pattern(dialect: Dialect, whole: bool) -> re.Pattern[str]:
     """A cell, in the first of the ways to write one that fits, and the separator or line end."""
     separator = re.escape(dialect.separator or "")
     quoted = [
-        r'\ufeff?"(?P<doubled>(?:[^"]++|"")*+)" *',
-        r'"(?P<slashed>(?:[^"\\]++|\\.)*+)"',
-        r'"(?P<nested>(?:[^"\r\n]++(?<= )"[^"\r\n]++")++[^"\r\n]*+)"',
+        r'\ufeff?"(?P<doubled>(?>(?:[^"]++|"")*))" *',
+        r'"(?P<slashed>(?>(?:[^"\\]++|\\.)*))"',
+        r'"(?P<nested>(?>(?:[^"\r\n]++(?<= )"[^"\r\n]++")+)[^"\r\n]*+)"',
     ]
     if not whole:
-        quoted.append(r'(?P<open>"(?:[^"]++|"")*+\Z)')
+        quoted.append(r'(?P<open>"(?>(?:[^"]++|"")*)\Z)')
     cells = "|".join([*(quoted if dialect.quoted else []), rf"(?P<bare>[^{separator}\r\n]*+)"])
     padding = " *+" if dialect.padded else ""
     more = f"(?P<more>{separator})|" if separator else ""

@@ -1,5 +1,6 @@
 """Read a folder of tables as one, such as a chat's export with a file for each day."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import filterfalse
@@ -11,18 +12,21 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.io.manifest import results_in
 from gistmap.io.source import TABLE_SUFFIXES, printable
+from gistmap.io.tables.messages import read_mail
 from gistmap.io.tables.names import folded, free_name
 from gistmap.io.tables.table import TableFile, as_text
+
+# Hidden files, locks, and the bookkeeping of Spark and Dask. A Slack channel may start with "_".
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX|_(SUCCESS|(common_)?metadata|temporary|delta_log)$")
 
 
 def table_files(folder: Path) -> list[Path]:
     """The tables in a folder and its subfolders, by path."""
     name = printable(folder.resolve().name)
-    # Spark and Dask keep their bookkeeping in names such as _SUCCESS and .part-0.crc.
     files = [
         path
         for path in sorted(folder.rglob("*"))
-        if not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+        if not any(map(_HIDDEN.match, path.relative_to(folder).parts))
         if path.is_file()
     ]
     # An earlier run's --out may lie among the tables. A folder of nothing else is meant as such.
@@ -43,7 +47,10 @@ def table_files(folder: Path) -> list[Path]:
 def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
     """The files' rows in order of path, with a last column that names each row's file."""
     name = printable(folder.resolve().name)
-    tables = {_inner_name(path, folder): read(path) for path in table_files(folder)}
+    paths = table_files(folder)
+    if all(path.suffix.lower() in (".eml", ".mbox") for path in paths):
+        return read_mail(name, paths)
+    tables = {_inner_name(path, folder): read(path) for path in paths}
     frames = {file: it.frame for file, it in tables.items() if it.frame.height}
     frames = _alike(name, _with_common_names(frames))
     if not frames:
@@ -52,8 +59,7 @@ def read_folder(folder: Path, read: Callable[[Path], TableFile]) -> TableFile:
     frame = pl.concat(_with_common_types(list(frames.values())), how="diagonal")
     files = [file for file, each in frames.items() for _ in range(each.height)]
     frame = frame.hstack([pl.Series(free_name("file", frame.columns), files)])
-    rows = pl.int_range(1, frame.height + 1, eager=True)
-    return TableFile(name, frame, rows, "row", tables[files[0]].aliases)
+    return TableFile(name, frame, unit="row", aliases=tables[files[0]].aliases)
 
 
 def _is_table(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
@@ -23,6 +23,7 @@ from gistmap.io.tables.delimited import BodyReader, Dialect, rejoined, split_rec
 from gistmap.io.tables.folder import read_folder
 from gistmap.io.tables.grids import check_cells, choose_header, tables
 from gistmap.io.tables.headers import HEAD_ROWS, Header
+from gistmap.io.tables.messages import is_chat, read_chat, read_mail
 from gistmap.io.tables.options import HeaderOption, ReadRequest
 from gistmap.io.tables.records import json_layout, read_json, read_json_lines
 from gistmap.io.tables.separators import (
@@ -34,7 +35,7 @@ from gistmap.io.tables.separators import (
 )
 from gistmap.io.tables.table import TableFile, stacked
 from gistmap.io.tables.webtables import read_web_table
-from gistmap.io.tables.workbooks import read_workbook
+from gistmap.io.tables.workbooks import read_spss, read_workbook
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ def read_table(
     header: HeaderOption = "auto",
     columns: Sequence[str] = (),
 ) -> TableFile:
-    """Read delimited text, a workbook, Parquet, JSON, JSON Lines or plain lines, packed or not.
+    """Read delimited text, a workbook, Parquet, SPSS, JSON, mail, a chat or plain lines.
 
     Parameters
     ----------
@@ -83,15 +84,16 @@ def read_parts(source: str | Path, options: ReadRequest) -> Generator[TableFile,
     with open_source(source) as opened:
         if options.sheet is not None and opened.kind != "workbook":
             warn(f"{opened.name} isn't a workbook, so --sheet has no effect on it.")
-        read = {
+        read: dict[str, Callable[[TableSource, ReadRequest], Iterable[TableFile]]] = {
             "workbook": read_workbook,
             "web": read_web_table,
             "parquet": _read_parquet,
+            "spss": read_spss,
+            "mail": lambda source, _: [read_mail(source.name, [source.path])],
             "text": _read_text,
         }
         parts = map(check_cells, read[opened.kind](opened, options))
-        nothing = pl.DataFrame(schema={"text": pl.String})
-        yield next(parts, TableFile(opened.name, nothing, pl.Series(dtype=pl.Int64)))
+        yield next(parts, TableFile(opened.name, pl.DataFrame(schema={"text": pl.String})))
         yield from parts
 
 
@@ -138,6 +140,8 @@ def _read_text(source: TableSource, options: ReadRequest) -> Iterator[TableFile]
         yield from read_json_lines(source.name, blocks)
     elif layout == "whole":
         yield from read_json(source.name, b"".join([first, *rest]).decode(), options)
+    elif not options.separator and is_chat(_start(first, _HEAD_BYTES)):
+        yield read_chat(source.name, b"".join([first, *rest]).decode())
     else:
         yield from _read_delimited(source, options, first, rest)
     decoder.warn_of_loss()

@@ -26,7 +26,7 @@ NumberedRecords = Iterable[tuple[int, dict[str, Any]]]
 
 _BATCH = 20_000
 _TYPES: dict[type, Any] = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64}
-_SPACE = re.compile(r"(?:\s|//[^\n]*)*+")
+_SPACE = re.compile(r"(?>(?:\s|//[^\n]*)*)")
 
 
 def _number(written: str) -> float | str:
@@ -163,7 +163,8 @@ def flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict[
     if depth > limits.NESTING:
         raise limits.too_deep(name)
     flat: dict[str, Any] = {}
-    for key, value in record.items():
+    for key, nested in record.items():
+        value = _as_shown(key, nested) if isinstance(nested, list | dict) else nested
         # {"a.b": 1} and {"a": {"b": 2}} ask for the same column.
         if isinstance(value, dict) and value:
             for path, each in flattened(value, name, f"{prefix}{key}.", depth + 1).items():
@@ -174,6 +175,20 @@ def flattened(record: Any, name: str, prefix: str = "", depth: int = 1) -> dict[
         path = prefix + key
         flat[free_name(path, flat) if path in flat else path] = value
     return flat
+
+
+def _as_shown(key: str, value: list[Any] | dict[str, Any]) -> Any:
+    """One value for ServiceNow's pair of them, and one text for Telegram's styled pieces."""
+    if isinstance(value, dict):
+        if "display_value" in value and value.keys() <= {"display_value", "value", "link"}:
+            # A date is shown in the user's own order of day and month.
+            is_date = re.match(r"\d{4}-\d\d-\d\d", str(value.get("value")))
+            return value["value" if is_date else "display_value"]
+    elif key in ("text", "content") and dict in map(type, value):
+        pieces = [it.get("text") if isinstance(it, dict) and "type" in it else it for it in value]
+        if all(isinstance(piece, str) for piece in pieces):
+            return "".join(map(str, pieces))
+    return value
 
 
 def _check_depth(value: Any, name: str, depth: int) -> None:

@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -50,6 +51,9 @@ def _pieces(node: Any) -> Iterator[str]:
     kind, children, attributes = str(node.get("type")), node.get("content"), node.get("attrs")
     edge = "\n" if isinstance(children, list) or kind in ("hardBreak", "hard_break") else ""
     yield edge + str(node.get("text") or "")
+    for mark in node["marks"] if isinstance(node.get("marks"), list) else ():
+        with suppress(TypeError, KeyError):
+            yield f" ({mark['attrs']['href']})"
     if kind in _ATTRIBUTES and isinstance(attributes, dict):
         yield str(attributes.get(_ATTRIBUTES[kind]) or "")
     for child in children if isinstance(children, list) else ():

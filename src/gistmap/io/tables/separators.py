@@ -19,7 +19,7 @@ from gistmap.io.tables.delimited import Dialect, rejoined, split_records
 from gistmap.io.tables.names import name_key
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
-_QUOTED = re.compile(r'\ufeff?"(?:[^"]++|"")*+"')
+_QUOTED = re.compile(r'\ufeff?"(?>(?:[^"]++|"")*)"')
 _ROWS = 200
 _TITLE_ROWS = 30
 

@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import polars as pl
 
 from gistmap.errors import InputError, listing
-from gistmap.io.tables.names import as_written, folded, matching, without_mark
+from gistmap.io.tables.names import as_written, folded, matching, unique_names, without_mark
 from gistmap.io.tables.rich_text import literal, plain_cells
 
 LIST_SEPARATOR = "; "
@@ -30,6 +30,10 @@ class TableFile:
     lines: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Int64), repr=False)
     unit: str = "line"
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if len(self.lines) != self.frame.height:
+            object.__setattr__(self, "lines", pl.int_range(1, self.frame.height + 1, eager=True))
 
     def has(self, name: str) -> bool:
         return bool(matching(name, self.frame.columns, self.aliases))
@@ -72,7 +76,7 @@ class TableFile:
 
     def where(self, row: int) -> str:
         """Where the frame's row stands in the file, for a message: "teams.csv, line 7"."""
-        return f"{self.name}, {self.unit} {self.lines[row] if len(self.lines) else row + 1:,}"
+        return f"{self.name}, {self.unit} {self.lines[row]:,}"
 
     def rows(self, start: int, stop: int | None = None) -> Self:
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
@@ -143,3 +147,34 @@ def value_text(value: Any) -> str | None:
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=value_text)
     return str(value)
+
+
+class DataFrame(Protocol):
+    """A frame of either library, named without importing pandas."""
+
+    @property
+    def columns(self) -> Iterable[Any]: ...
+
+
+def frame_table(frame: Any) -> TableFile:
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif not isinstance(frame, pl.DataFrame):
+        if not hasattr(frame, "columns"):
+            raise InputError(f"Give a path or a data frame, not a {type(frame).__name__}.")
+        frame = _from_pandas(frame)
+    return TableFile("the data frame", frame, unit="row")
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Every cell as text, since Polars' own conversion needs PyArrow. A named index is a column."""
+    if any(frame.index.names) and not frame.columns.isin(frame.index.names).any():
+        frame = frame.reset_index()
+    names = unique_names(map(str, frame.columns))
+    columns = (column.astype(object).where(column.notna(), None) for _, column in frame.items())
+    return pl.DataFrame(
+        [
+            pl.Series(name, list(map(value_text, column)), pl.String)
+            for name, column in zip(names, columns, strict=True)
+        ]
+    )

@@ -20,7 +20,6 @@ from gistmap.io.tables.columns import (
     choose_text_columns,
     free_text_columns,
 )
-from gistmap.io.tables.frames import DataFrame, frame_table
 from gistmap.io.tables.names import as_written, folded, free_name, name_key, without_mark
 from gistmap.io.tables.options import (
     HeaderOption,
@@ -31,7 +30,7 @@ from gistmap.io.tables.options import (
     as_list,
 )
 from gistmap.io.tables.reading import read_parts
-from gistmap.io.tables.table import TableFile, as_text, stacked, value_text
+from gistmap.io.tables.table import DataFrame, TableFile, as_text, frame_table, stacked, value_text
 from gistmap.io.tables.threads import (
     nested_column,
     subject_column,

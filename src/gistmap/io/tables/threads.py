@@ -92,8 +92,8 @@ def with_thread_ids(table: TableFile, thread: str, id_column: str | None) -> Tab
         ids = ids.forward_fill()
     elif ids.has_nulls():
         # In a chat, a message that starts a thread names none, and the replies name its id.
-        own = table.frame[id_column] if id_column else None
-        ids = ids.fill_null(as_text(own)) if own is not None else ids
+        if own := id_column or _named(table.frame.columns, ["ts"]):
+            ids = ids.fill_null(as_text(table.frame[own]))
         ids = ids.fill_null(f"{table.unit} " + table.lines.cast(pl.String))
     frame = table.frame.with_columns(ids.alias(thread))
     is_first = ids.is_first_distinct()

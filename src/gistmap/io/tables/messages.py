@@ -1,0 +1,114 @@
+"""Read mail and WhatsApp's exports as a table with one row a message."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from gistmap.feedback import count_of, inform
+from gistmap.io.charsets import encodable
+from gistmap.io.documents.html import html_text
+from gistmap.io.source import first_bytes
+from gistmap.io.tables.table import TableFile
+
+# "03/03/2025, 09:00 - " on Android, and "[03.03.25, 09:00:12] " on an iPhone.
+_STAMP = re.compile(
+    r"(?m)^\u200e?\[?(\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\.?,? "
+    r"[^\]\n\d]{0,6}\d\d?[:.]\d\d[^\]\n-]{0,10}?)(?:\]| -) "
+)
+# What stands for a picture or a deleted message. An iPhone starts each with an invisible mark.
+_PLACEHOLDER = re.compile(
+    r"(?m)\u200e.*|<[^<>\n]+>$|^\S+\.\w+ \([\w ]+\)$|^null$"
+    r"|^(This message was deleted|You deleted this message|Missed \w+ call)\.?$"
+)
+
+
+def read_mail(name: str, paths: Iterable[Path]) -> TableFile:
+    """The messages of mailboxes and .eml files. A thread's id is that of its first message."""
+    mails = [_mail(content) for path in paths for content in _contents(path)]
+    rows = {mail["id"]: mail for mail in mails}
+    for row in rows.values():
+        # A reply may name only the message before it.
+        passed = {row["id"]}
+        while row["thread"] in rows and row["thread"] not in passed:
+            passed.add(row["thread"])
+            row["thread"] = rows[row["thread"]]["thread"]
+    copies = f", without {len(mails) - len(rows):,} that repeat" * (len(rows) < len(mails))
+    inform(f"{name}: reading {count_of(len(rows), 'mail')}{copies}.")
+    return _table(name, list(rows.values()))
+
+
+def is_chat(start: str) -> bool:
+    return bool(_STAMP.match(start) and re.search(_STAMP.pattern + "[^:\n]{1,80}: ", start))
+
+
+def read_chat(name: str, text: str) -> TableFile:
+    _, *pieces = _STAMP.split(text.replace("\r\n", "\n"))
+    rows = []
+    for date, rest in zip(pieces[::2], pieces[1::2], strict=True):
+        # A notice such as "Ana left" has no author.
+        if said := re.fullmatch(r"([^:\n]{1,80}): ((?s:.*))", rest):
+            rows.append({"date": date, "author": said[1], "text": _PLACEHOLDER.sub("", said[2])})
+    rows = [row | {"text": row["text"].strip()} for row in rows if row["text"].strip()]
+    inform(
+        f"{name}: reading a chat of {count_of(len(rows), 'message')}, without "
+        f"{len(pieces) // 2 - len(rows):,} notices, pictures and deleted messages."
+    )
+    return _table(name, rows)
+
+
+def _contents(path: Path) -> Iterator[bytes]:
+    import mailbox
+
+    if first_bytes(path).startswith(b"From "):
+        with closing(mailbox.mbox(path, create=False)) as box:
+            yield from (
+                re.sub(rb"(?m)^>(>*From )", rb"\1", box.get_bytes(it)) for it in box.iterkeys()
+            )
+    else:
+        yield path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+
+
+def _mail(content: bytes) -> dict[str, str]:
+    from email import message_from_bytes, policy, utils
+
+    mail = message_from_bytes(content, policy=policy.default)
+    raw = {name.lower(): str(value) for name, value in mail.raw_items()}
+    own, *earlier = (
+        re.findall(r"<[^<>]+>", raw.get(name, ""))[:1]
+        for name in ("message-id", "references", "in-reply-to")
+    )
+    row = {"id": _short("".join(own) or repr(content)), "thread": "", "date": raw.get("date", "")}
+    row["thread"] = next((_short(each[0]) for each in earlier if each), row["id"])
+    with suppress(ValueError, OverflowError):
+        row["date"] = utils.parsedate_to_datetime(row["date"]).isoformat(" ")
+    for column, name in (("author", "from"), ("subject", "subject")):
+        # As plain text, since the parser of addresses fails on many that spam holds.
+        row[column] = str(
+            policy.default.header_factory("subject", "".join(raw.get(name, "").splitlines()))
+        )
+    row["text"] = _body(mail.get_body(("plain",))) or html_text(_body(mail.get_body(("html",))))
+    return {column: encodable(value) for column, value in row.items()}
+
+
+def _body(part: Any) -> str:
+    content = part.get_payload(decode=True) if part else b""
+    try:
+        text = content.decode((part and part.get_content_charset()) or "utf-8", "replace")
+    except (LookupError, ValueError):
+        text = content.decode(errors="replace")
+    return text.replace("\r\n", "\n").strip()
+
+
+def _short(message_id: str) -> str:
+    """A message's own id looks like an address, and often holds one."""
+    return hashlib.sha256(ascii(message_id).encode()).hexdigest()[:12]
+
+
+def _table(name: str, rows: list[dict[str, str]]) -> TableFile:
+    frame = pl.DataFrame(rows or {"text": pl.Series(dtype=pl.String)})
+    return TableFile(name, frame.select(pl.all().replace("", None)), unit="message")
