@@ -14,6 +14,7 @@ import polars as pl
 
 from gistmap.errors import InputError, NoRows, check_count, listing
 from gistmap.feedback import count_of, inform, warn
+from gistmap.io.source import as_path
 from gistmap.io.tables.columns import (
     SAMPLE_ROWS,
     choose_id_column,
@@ -72,6 +73,7 @@ class TextFile(TableFile):
     id_column: str | None = None
     author_column: str | None = None
     later: pl.Series | None = field(default=None, repr=False)
+    path: Path | None = field(default=None, repr=False)
     start: int = 0
     flags: Sequence[str] = field(default=(), repr=False)
     _id_option: str = field(default="--id", repr=False)
@@ -193,6 +195,9 @@ def text_files(
         table.frame,
         text_columns=columns,
         id_column=id_column,
+        path=as_path(source).absolute()
+        if isinstance(source, str | Path) and source != "-"
+        else None,
         flags=_column_flags(columns, id_column, id) + request.flags,
         _id_option="--doc-id" if of_documents else "--id",
         _seen=_SeenIds() if rows else None,
