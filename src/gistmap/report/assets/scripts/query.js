@@ -19,7 +19,8 @@ const foldedIds = derived(() => texts.id?.map((id) => folded(id ?? "")) ?? []);
  * endings the stemmer takes off.
  */
 const stems = derived(() => {
-  const [ofWord, ofRoot, endings] = [new Map(), new Map(), new Set([""])];
+  const [ofWord, ofRoot] = [new Map(), new Map()];
+  const endings = new Set(data.language === "en" ? ["", "s", "es", "ed", "ing"] : [""]);
   for (const line of data.stems) {
     const [stem, ...forms] = folded(line).split(" ");
     // A stemmer may respell the end: "battery" has the stem "batteri".
@@ -38,8 +39,9 @@ function formsByEnding(word) {
   const { ofRoot, endings } = stems();
   for (let cut = word.length; cut > 2; cut--) {
     const [root, ending] = [word.slice(0, cut), word.slice(cut)];
-    // A few texts show few endings, so after a long root any short one will do.
-    const isEnding = endings.has(ending) || (cut > 3 && ending.length < 4);
+    // A few texts show few endings, so beyond English any short one after a long root will do.
+    const isEnding =
+      endings.has(ending) || (data.language !== "en" && cut > 3 && ending.length < 4);
     // "riding" drops the last letter of "ride", and "stopped" doubles that of "stop".
     const undoubled = root.at(-1) === root.at(-2) ? root.slice(0, -1) : root;
     const forms = ofRoot.get(root) ?? ofRoot.get(undoubled) ?? (ending && ofRoot.get(`${root}e`));
