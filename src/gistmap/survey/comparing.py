@@ -14,7 +14,7 @@ from scipy import sparse
 from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import inform
 from gistmap.io import parse_dates
-from gistmap.numerics import Floats, Ints
+from gistmap.numerics import Bools, Floats, Ints
 from gistmap.survey.ratings import in_words, read_numbers, read_ratings, read_scale
 from gistmap.text.inputs import as_texts
 
@@ -71,6 +71,10 @@ class Split(NamedTuple):
         shape = len(labels), len(held)
         matrix = sparse.csc_array((np.ones(len(cells)), np.reshape(cells, (-1, 2)).T), shape)
         return cls(name, labels, matrix[:, kinds].tocsr(), kinds)
+
+    def with_any_of(self, rows: Bools) -> "Split":
+        kept = np.flatnonzero(self.members @ rows)
+        return self._replace(labels=[self.labels[at] for at in kept], members=self.members[kept])
 
 
 class Times(NamedTuple):

@@ -16,6 +16,7 @@ from scipy.special import ndtr, stdtr, stdtrit, xlogy
 from gistmap.numerics import Bools, Floats
 
 Z = 1.959964
+LOW_BASE = 30
 _LEVEL = 0.05
 _FEWEST_MENTIONS = 5
 # A group's own coded rows outweigh those of the whole survey once there are this many of them.
@@ -60,6 +61,10 @@ class Shares(NamedTuple):
     coding: Floats
     effective_base: Floats
     corrected: Bools
+
+    @property
+    def is_low(self) -> Bools:
+        return self.effective_base.round(1) < LOW_BASE
 
     def interval(self) -> tuple[Floats, Floats]:
         """Wilson's 95% interval, widened by the coding's error (Zou and Donner 2008)."""
@@ -118,6 +123,7 @@ class Estimator:
     expansion: how many unknown rows each random row stands for, and 0 for any other row.
     errors: the random rows × topics: people's marks less the model's probabilities.
     scope: the rows to describe. Their figures still lean on the random rows outside it.
+    nets: topics × nets, if the last columns are nets of the first.
     """
 
     values: sparse.csr_array
@@ -127,6 +133,7 @@ class Estimator:
     expansion: Floats
     errors: Floats
     scope: Bools
+    nets: Bools | None = None
 
     @classmethod
     def plain(cls, values: Any, weights: Floats) -> "Estimator":
@@ -164,6 +171,10 @@ class Estimator:
             share += np.nan_to_num(part / base * (np.clip(guess + error, 0, 1) - guess))
             variance += spread * total(guessed**2) / part**2
             coding = np.nan_to_num((part / base) ** 2 * variance)
+        for net, codes in enumerate(() if self.nets is None else self.nets.T):
+            # Corrected apart, a net could come out below one of its codes, or above their sum.
+            at, own = len(codes) + net, share[:, np.flatnonzero(codes)]
+            share[:, at] = np.clip(share[:, at], own.max(axis=1), own.sum(axis=1))
         share = np.clip(share, 0, 1)
         # The linearised variance, as a size. One imagined row of the usual weight on each side
         # keeps a few light rows from making a rare topic's share look sure.
@@ -193,6 +204,12 @@ class Estimator:
         scale = trust / (count + _PRIOR_ROWS) + (1 - trust) ** 2 * (1 - part) / _PRIOR_ROWS
         scale += (1 - trust**2) * (weights**2).sum() / weights.sum() ** 2
         return trust * own + (1 - trust) * (weights @ errors) / weights.sum(), spread * scale
+
+    @np.errstate(invalid="ignore")
+    def averages(self, numbers: Floats, members: sparse.csr_array) -> Floats:
+        """The mean in each cell of a number that may be NaN."""
+        weights = self.weights * (self.scope & ~np.isnan(numbers))
+        return members @ (weights * np.nan_to_num(numbers)) / (members @ weights)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def means(self, numbers: Floats) -> Means:

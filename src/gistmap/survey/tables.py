@@ -11,29 +11,38 @@ from scipy import sparse
 
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, warn
-from gistmap.numerics import Bools, Floats, Ints, renumbered
+from gistmap.numerics import Bools, Floats, renumbered
 from gistmap.survey.comparing import Comparisons, Split
 from gistmap.survey.estimates import Coded, Estimator, Shares, chance_of, holm
 from gistmap.survey.sampling import FEWEST_RANDOM, estimators, with_nets
 
-LOW_BASE = 30
 _MORE_ROWS = 100
+_LINES = pl.DataFrame(
+    schema={"topic": int, "name": str, "theme": str, "number": str, "excluded": bool}
+)
+# The names of each measure's columns: the start of its interval's, its impact and its effect.
+_MEASURES = {"mean_score": ("mean", "impact", "effect"), "nps": ("nps", "nps_impact", "nps_effect")}
 
 
 def tabulate(comparisons: Comparisons, coded: Coded, topics: pl.DataFrame) -> "Figures":
-    """`topics` has a row for each column of the marks: topic, name, and any theme and excluded."""
-    is_kept = ~topics.get_column("excluded", default=pl.Series([False] * len(topics)))
-    themes = topics.get_column("theme", default=pl.Series([""] * len(topics))).cast(pl.String)
-    themes = themes.replace("", None).set(~is_kept, None)
-    lines = topics.select("topic", "name", theme=themes)
+    """`topics` has a row for each column of the marks, with the fields of _LINES that it has."""
+    lines = pl.concat(
+        [_LINES, topics.select(pl.selectors.by_name(*_LINES.columns, require_all=False))],
+        how="diagonal_relaxed",
+    )
+    lines = lines.with_columns(
+        pl.col("theme", "number").replace("", None), pl.col("excluded").fill_null(False)
+    )
+    themes = lines["theme"].set(lines["excluded"], None)
     names = themes.drop_nulls().unique(maintain_order=True)
-    lines = pl.concat([lines, pl.DataFrame({"name": names, "theme": names})], how="diagonal")
     nets = themes.fill_null("").to_numpy()[:, None] == names.to_numpy()
-    coded = with_nets(coded, is_kept.to_numpy(), nets)
+    coded = with_nets(coded, ~lines["excluded"].to_numpy(), nets)
+    of_nets = pl.DataFrame({"name": names, "theme": names, "excluded": names.is_null()})
+    lines = pl.concat([lines, of_nets], how="diagonal")
     weights = np.ones(len(coded.counted)) if comparisons.weights is None else comparisons.weights
     coded = coded._replace(counted=coded.counted & (weights > 0))
     best, cautious = estimators(coded, weights, [each.kinds for each in comparisons.splits])
-    figures = Figures(comparisons, coded, topics, lines, best, cautious)
+    figures = Figures(comparisons, coded, topics, lines, replace(best, nets=nets), cautious)
     for split in comparisons.splits:
         lacking = int((coded.counted & (split.members.sum(axis=0) == 0)).sum())
         what = split.name if split.name in ("date", "group") else f"value in {split.name!r}"
@@ -70,8 +79,8 @@ class Figures:
         """The figures of the whole base, with a row for each of `lines`."""
         columns = {"texts": (self.coded.counted @ self.coded.marks).astype(np.int64)}
         columns |= _share_columns(self.best.whole, "base", np.array([self.base]))
-        for (mean, prefix, impact, effect), numbers in self._measures():
-            means = self.best.means(numbers)
+        for mean, numbers in self.measures.items():
+            (prefix, impact, effect), means = _MEASURES[mean], self.best.means(numbers)
             low, high = np.nanmin(numbers), np.nanmax(numbers)
             columns |= {
                 mean: np.clip(means.mean, low, high),
@@ -80,26 +89,28 @@ class Figures:
                 impact: means.impact,
                 f"{impact}_low": means.impact - means.impact_margin,
                 f"{impact}_high": means.impact + means.impact_margin,
-                effect: np.array(["lowers", "none", "raises"])[self._direction(numbers) + 1],
+                effect: self._verdicts(numbers, "lowers", "none", "raises"),
             }
         return self.lines.hstack(_frame(columns))
 
     @cached_property
     def topics(self) -> pl.DataFrame:
-        own = self.totals.head(len(self.given)).drop("topic", "name", "theme", "texts")
+        own = self.totals.head(len(self.given)).drop(*_LINES.columns, "texts")
         return self.given.with_columns(*own)
 
     @cached_property
     def nets(self) -> pl.DataFrame | None:
         codes = self.lines.drop_nulls("topic").group_by("theme").agg(codes="name")
-        nets = self.totals.filter(pl.col("topic").is_null()).drop("topic", "name")
+        nets = self.totals.filter(pl.col("topic").is_null()).drop(
+            "topic", "name", "number", "excluded"
+        )
         nets = nets.join(codes, on="theme", maintain_order="left")
         return nets.select("theme", "codes", pl.exclude("theme", "codes")) if len(nets) else None
 
     @cached_property
     def overall(self) -> dict[str, float]:
         """The base's mean_score and nps, where they were asked for."""
-        return {names[0]: self.best.means(each).overall for names, each in self._measures()}
+        return {name: self.best.means(each).overall for name, each in self.measures.items()}
 
     @property
     def period(self) -> str | None:
@@ -113,7 +124,6 @@ class Figures:
         """
         if not (times := self.comparisons.times):
             return None
-        split = self.filled(times.split)
         strata = {"trend": np.zeros(len(times.moments), int)}
         for groups in self.comparisons.groups:
             strata.setdefault("overall_trend", strata["trend"])
@@ -125,21 +135,20 @@ class Figures:
         for name, of_row in strata.items():
             rows = pl.DataFrame({"moment": moments, "of": of_row, "weight": self.best.weights})
             ranks = rows.select((rank - (rank * weight).sum() / weight.sum()).over("of"))
-            words = np.array(["falling", "steady", "rising"])
-            verdicts[name] = words[self._direction(ranks.to_series().to_numpy()) + 1]
-        return self._cells(split, "period", verdicts)
+            verdicts[name] = self._verdicts(ranks[:, 0].to_numpy(), "falling", "steady", "rising")
+        return self._cells(self.splits[0], "period", verdicts)
 
     @cached_property
     def groups(self) -> pl.DataFrame | None:
         tables = []
-        for split in map(self.filled, self.comparisons.groups):
+        for split in self.splits[bool(self.period) :]:
             # The rest are the rows in any other group.
             placed = split.members.sum(axis=0) > 0
             inside, outside = (
                 [each.among(placed).shares(split.members, side) for each in self._both]
                 for side in (False, True)
             )
-            z = np.where(self._is_used, z_scores(inside, outside), np.nan)
+            z = np.where(self._is_used, _z_scores(inside, outside), np.nan)
             # With two groups, the second's tests mirror the first's, and aren't further chances.
             is_pair = len(split.labels) == 2 and split.members.nnz == placed.sum()
             signs = np.sign(np.nan_to_num(z)) * holm(chance_of(z[:1] if is_pair else z))
@@ -148,16 +157,16 @@ class Figures:
             tables.append(table.with_columns(by=pl.lit(split.name)))
         return pl.concat(tables) if tables else None
 
-    def filled(self, split: Split) -> Split:
-        """The split, without the labels that no row of the base has."""
-        kept = np.flatnonzero(split.members @ self.coded.counted)
-        return split._replace(labels=[split.labels[at] for at in kept], members=split.members[kept])
+    @cached_property
+    def splits(self) -> list[Split]:
+        """The periods and each kind of group, without the labels that no row of the base has."""
+        return [each.with_any_of(self.coded.counted) for each in self.comparisons.splits]
 
     def exceeds(self, split: Split) -> Bools:
         """Labels × labels × lines: whether the first has the higher share, beyond chance."""
         both = [each.shares(split.members) for each in self._both]
         count = len(split.labels)
-        z = np.array([z_scores([each.cell(at) for each in both], both) for at in range(count)])
+        z = np.array([_z_scores([each.cell(at) for each in both], both) for at in range(count)])
         is_tested = np.tri(count, k=-1, dtype=bool)[:, :, None] & self._is_used
         called = holm(chance_of(np.where(is_tested, z, np.nan)))
         return (called | called.transpose(1, 0, 2)) & (z > 0)
@@ -183,20 +192,29 @@ class Figures:
 
     @cached_property
     def basis(self) -> str:
-        """What the figures rest on, in sentences for their reader."""
-        whole, said = self.best.whole, f"Base: {count_of(self.base, 'answer')}"
-        if name := self.comparisons.weight_name:
-            said += f", weighted by {name!r} (effective base {whole.effective_base.item():,.0f})"
-        return f"{said}. {self.standing} {self._advice}".strip()
+        """What the figures rest on, and how to better it, in sentences for their reader."""
+        if not self.best.whole.corrected.all():
+            return f"{self.footing} To correct them, code {FEWEST_RANDOM} or more random rows."
+        if self.narrower is None:
+            return self.footing
+        gain = f"{_MORE_ROWS} more would make the intervals {self.narrower:.0%} narrower."
+        return f"{self.footing} {gain}"
 
     @cached_property
-    def standing(self) -> str:
-        """Whether the figures allow for wrong codes."""
+    def footing(self) -> str:
+        """The same without advice, for a client."""
+        whole, said = self.best.whole, f"Base: {count_of(self.base, 'answer')}"
+        if self.comparisons.weight_name:
+            said += f", weighted (effective base {whole.effective_base.item():,.0f})"
+        return f"{said}. {self._standing()}"
+
+    def _standing(self) -> str:
         random = f"{count_of(self.random_rows, 'answer')} that people coded at random"
         if not (self.coded.counted & ~self.best.known).any():
             return "People coded them all."
         if self.best.whole.corrected.all():
-            return f"Figures allow for wrong codes, by {random}." if self.random_rows else ""
+            by = f"Figures are corrected for wrong codes, from {random}."
+            return by if self.random_rows else "People coded nearly all."
         if not self.random_rows:
             return "Figures are uncorrected: they allow for chance, but not for wrong codes."
         left = int((self.coded.counted & ~self.best.known & ~self.best.covered).sum())
@@ -206,14 +224,6 @@ class Figures:
         )
 
     @property
-    def _advice(self) -> str:
-        if not self.best.whole.corrected.all():
-            return f"To correct them, code {FEWEST_RANDOM} or more of the review's random rows."
-        if self.narrower is None:
-            return ""
-        return f"{_MORE_ROWS} more would make the intervals about {self.narrower:.0%} narrower."
-
-    @property
     def _both(self) -> tuple[Estimator, Estimator]:
         return self.best, self.cautious
 
@@ -221,35 +231,31 @@ class Figures:
     def _is_used(self) -> Bools:
         return self.coded.counted @ self.coded.marks > 0
 
-    def _measures(self) -> list[tuple[tuple[str, str, str, str], Floats]]:
-        """The names of each measure's columns, and its number for each row."""
+    @cached_property
+    def measures(self) -> dict[str, Floats]:
+        """Each row's number for mean_score and nps. A promoter's is 100, a detractor's -100."""
         if (ratings := self.comparisons.ratings) is None:
-            return []
-        measures = [(("mean_score", "mean", "impact", "effect"), ratings)]
-        if self.comparisons.nps:
-            measures.append((("nps", "nps", "nps_impact", "nps_effect"), promoter_points(ratings)))
-        return measures
+            return {}
+        points = np.select([ratings >= 9, ratings >= 7, ratings < 7], [100, 0, -100], np.nan)
+        return {"mean_score": ratings} | ({"nps": points} if self.comparisons.nps else {})
 
-    def _direction(self, numbers: Floats) -> Ints:
-        """1, -1 or 0 for each line: whether its rows have higher or lower numbers than the rest."""
+    def _verdicts(self, numbers: Floats, *words: str) -> Any:
+        """A word for each line, as its rows' numbers are below the rest's, level or above."""
         means = self.best.means(numbers)
         chances = means.chance
         if not self.best.whole.corrected.all():
             check = self.cautious.means(numbers)
             is_same = (check.impact * means.impact > 0) & ~np.isnan(check.chance)
             chances = np.maximum(chances, np.where(is_same, check.chance, 1))
-        return np.where(
-            holm(np.where(self._is_used, chances, np.nan)), np.sign(means.impact), 0
-        ).astype(int)
+        is_called = holm(np.where(self._is_used, chances, np.nan))
+        return np.array(words)[np.where(is_called, 2 * (means.impact > 0), 1)]
 
     def _cells(self, split: Split, label: str, verdicts: dict[str, Any]) -> pl.DataFrame:
         """A row for each topic and label. `verdicts` has one for each line, or labels × lines."""
-        shares, members = (
-            self.best.shares(split.members),
-            split.members.multiply(self.coded.counted),
-        )
+        shares = self.best.shares(split.members)
+        members = split.members.multiply(self.coded.counted)
         columns = {
-            label: np.array(split.labels, object)[:, None],
+            label: np.array(split.labels, str)[:, None],
             "texts": (members @ self.coded.marks).toarray().astype(np.int64),
             **_share_columns(shares, "total", members.sum(axis=1)),
             **verdicts,
@@ -259,23 +265,16 @@ class Figures:
             name: np.broadcast_to(each, shares.share.shape)[:, kept].T
             for name, each in columns.items()
         }
-        table = self.lines[np.repeat(kept, len(split.labels)), ["topic", "name"]].hstack(
-            _frame(cells)
-        )
+        names = self.lines[np.repeat(kept, len(split.labels)), ["topic", "name"]]
         first = ["topic", "name", label, "texts", "total", "share", "low", "high", *verdicts]
-        return table.select(*first, pl.exclude(first))
+        return names.hstack(_frame(cells)).select(*first, pl.exclude(first))
 
 
-def z_scores(first: Sequence[Shares], second: Sequence[Shares]) -> Floats:
+def _z_scores(first: Sequence[Shares], second: Sequence[Shares]) -> Floats:
     """Each side has the best estimate and the cautious one, which must agree unless corrected."""
     z, check = (one.against(other) for one, other in zip(first, second, strict=True))
     lesser = np.sign(z) * np.minimum(abs(z), abs(check)) * (z * check > 0)
     return np.where(first[0].corrected & second[0].corrected, z, lesser)
-
-
-def promoter_points(ratings: Floats) -> Floats:
-    """100 for a promoter, -100 for a detractor and else 0, so that NPS is their mean."""
-    return np.select([ratings >= 9, ratings >= 7, ratings < 7], [100, 0, -100], np.nan)
 
 
 def code_table(text_ids: Sequence[str], names: Sequence[str], coded: Coded) -> pl.DataFrame:
@@ -295,20 +294,12 @@ def _share_columns(shares: Shares, base_name: str, bases: Any) -> dict[str, Any]
         "high": high,
         base_name: bases.astype(np.int64)[:, None],
         "effective_base": shares.effective_base.round(1),
-        "low_base": shares.effective_base.round(1) < LOW_BASE,
+        "low_base": shares.is_low,
         "corrected": shares.corrected,
     }
     return {name: np.broadcast_to(each, low.shape) for name, each in columns.items()}
 
 
 def _frame(columns: dict[str, Any]) -> pl.DataFrame:
-    def series(name: str, cells: Any) -> pl.Series:
-        if cells.dtype.kind == "f":
-            return pl.Series(name, cells.round(6) + 0, nan_to_null=True)
-        return (
-            pl.Series(name, cells.tolist(), pl.String)
-            if cells.dtype.kind in "OU"
-            else pl.Series(name, cells)
-        )
-
-    return pl.DataFrame([series(name, each.ravel()) for name, each in columns.items()])
+    frame = pl.DataFrame({name: each.ravel() for name, each in columns.items()}, nan_to_null=True)
+    return frame.with_columns(pl.col(pl.Float64).round(6).replace(0, 0))
