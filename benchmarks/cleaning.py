@@ -12,7 +12,7 @@ from gistmap import read_texts
 from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import Cleaner
 from gistmap.text.template import Template
-from gistmap.text.words import analyzer, tokens
+from gistmap.text.words import analyzer, tokens, words
 
 LENGTHS = [10_000, 100_000, 1_000_000]
 # What opens the text, and what is then repeated.
@@ -81,15 +81,15 @@ def shares(data):
 
 
 def changes(data):
-    """The rows of real sets that lose words to markup or a template."""
+    """The rows of real sets that lose words to cleaning and masking."""
     for path in sorted([*data.glob("help/*/queries.jsonl"), *data.glob("*/*.csv")]):
         with path.open(encoding="utf-8", newline="") as file:
             records = csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file)
-            rows = [record["text"] for record in records]
+            rows = [record.get("text") or "" for record in records]
         cleaner, clean = Cleaner(True).fit(rows)
-        new, old = clean.with_blank(), Cleaner(True, None).clean(rows).with_blank()
-        pairs = zip(new.of_row, old.of_row, strict=True)
-        changed = sum(new.texts[a].split() != old.texts[b].split() for a, b in pairs)
+        new = clean.with_blank()
+        pairs = zip(new.of_row, rows, strict=True)
+        changed = sum(words(new.texts[at]) != words(row) for at, row in pairs)
         learned = ", ".join(sorted(cleaner.template.fixed))
         yield [path.relative_to(data), f"{len(rows):,}", f"{changed:,}", learned]
 

@@ -5,14 +5,17 @@ import csv
 import pytest
 
 from gistmap import InputError
-from gistmap.text.boilerplate import without_boilerplate
 from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import NON_ANSWER, Cleaner
-from gistmap.text.languages import choose_language
+from gistmap.text.languages import choose_language, foreign_stop_words
 from gistmap.text.nonanswers import is_non_answer
 from gistmap.text.words import analyzer
 
 REQUEST = "My card was declined at the dock."
+
+
+def without_boilerplate(text):
+    return Cleaner(masker=None).clean([text]).texts[0]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +47,11 @@ def test_the_request_is_found_under_boilerplate(message):
     [
         "Hi my card broke, help",
         "Thanks!",
+        "The nurses were kind to us. Thank you!",
+        "LOVELY HELPLINE. THANKS. WIFI DANGEROUS",
+        "The helpline was lovely.\nThank you.\nBrakes were broken\nFar too expensive",
+        "The helpline was lovely. Thanks. Expensive",
+        "A very good visit. Best GP",
         "It broke.\nThanks!\nBut where do I get a new one?",
         "Hi card was declined,\nplease help me out",
         "I hope you fix the brakes as well. They squeak all day",
@@ -83,8 +91,8 @@ def test_a_long_run_of_blank_lines_is_passed_quickly():
 
 def test_non_answers():
     assert all(map(is_non_answer, ["N/A", "no comment.", "Don’t know", "-", "keine Ahnung"]))
-    assert all(map(is_non_answer, ["don´t know", "Ｎ／Ａ", "-" * 70]))
-    assert not any(map(is_non_answer, ["no signal", "I don't know my PIN", "42", "👍"]))
+    assert all(map(is_non_answer, ["-99", "-9.0", "don´t know", "Ｎ／Ａ", "-" * 70]))
+    assert not any(map(is_non_answer, ["no signal", "I don't know my PIN", "42", "99", "-5", "👍"]))
 
 
 def test_clauses():
@@ -106,6 +114,32 @@ def test_an_unknown_language_is_refused():
         choose_language("klingonese", [])
 
 
-def test_a_chats_own_notices_are_set_aside():
-    rows = ["<@U01AB> has joined the channel", "Nobody has joined the channel that I made"]
-    assert Cleaner().clean(rows).of_row.tolist() == [NON_ANSWER, 0]
+@pytest.mark.parametrize("who", ["<@U01AB>", "Ada Quill", "ada.quill", "Émile De Wit"])
+def test_a_chats_own_notices_are_set_aside(who):
+    rows = [f"{who} has joined the channel", "Nobody has joined the channel", "I left the group"]
+    assert Cleaner().clean(rows).of_row.tolist() == [NON_ANSWER, 1, 0]
+
+
+def test_what_follows_a_signature_stays():
+    text = f"{REQUEST}\nRegards\nBill Smith\nSales\nPS: it is blue"
+    assert without_boilerplate(text) == f"{REQUEST}\nPS: it is blue"
+
+
+def test_a_mention_goes_with_its_surname_and_no_other_word():
+    rows = ["@Ada Quill sync is stuck", "Ask @Ada Quill, please", "@Delta Flight was late"]
+    cleaner, clean = Cleaner().fit([*rows, "@Delta Please help", "@Delta Please call"])
+    assert [clean.texts[at] for at in clean.of_row[:3]] == ["sync is stuck", "Ask please", rows[2]]
+    assert "quill" not in str(cleaner.pack()).lower()
+    assert Cleaner.unpack(cleaner.pack()) == cleaner
+
+
+def test_a_stop_word_is_one_in_its_texts_own_language():
+    texts = [
+        "Der Export war leider kaputt, und die Tabelle ist weg",
+        "La tabla de los clientes no aparece en el teléfono",
+        "The battery will die before the end of the day",
+        "My phones always die when it is cold",
+    ]
+    found = foreign_stop_words(texts, "en")
+    assert {"der", "war", "los", "la"} <= found
+    assert not {"die", "export", "tabla"} & found

@@ -139,9 +139,13 @@ def test_a_saved_cleaner_treats_each_text_alone_whatever_the_order(requests):
     assert [loaded.clean([row]).texts[0] for row in rows] == [clean.texts[n] for n in clean.of_row]
 
 
-def test_a_cleaner_of_format_1_cleans_as_it_did():
-    footer = "Submitted through the contact form."
-    cleaner = Cleaner.unpack({"keep_non_answers": False, "stock": [footer]})
-    row = f"<p>My **card** failed. Why? :pray:</p>{footer}"
-    for each in (cleaner, Cleaner.unpack(cleaner.pack())):
-        assert each.clean([row]).texts == ["My **card** failed.\nWhy?\n:pray:"]
+@pytest.mark.parametrize("gap", [" ", "\n"])
+@pytest.mark.parametrize("every", [2, 12])
+def test_a_verdict_that_ends_each_text_stays(requests, gap, every):
+    forms = [f"{{text}}{gap}Would {'' if at else 'not '}recommend." for at in range(every)]
+    assert all(text.endswith("recommend.") for text in cleaned(filled(forms, requests)))
+
+
+def test_a_popular_sentence_that_is_never_said_alone_stays(requests):
+    rows = [f"The car park was completely full. {text}" for text in requests[:40]] + requests[40:]
+    assert all(text.startswith("The car park") for text in cleaned(rows)[:40])

@@ -1,7 +1,115 @@
-"""How an earlier release cleaned and encoded texts."""
+"""How an earlier release cleaned and encoded texts.
+
+A model knows the texts that people moved or coded by their clean form, and the moved ones by its
+hash alone. So those texts are still cleaned as they were then, and all others as they are today.
+"""
+
+import re
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
 
 from gistmap.io.store import Saved
+from gistmap.io.strings import PackedStrings
+from gistmap.text import boilerplate
+from gistmap.text.boilerplate import COURTESY, FAREWELL, POSTSCRIPT, is_prose, or_whole
+from gistmap.text.markup import without_markup
+from gistmap.text.masking import Masker
+from gistmap.text.nonanswers import FILLERS
+from gistmap.text.sentences import sentences
+from gistmap.text.template import Template, key_of
+from gistmap.topics.state import text_hash
+
+_MARKUP = re.compile(r"</\w|<(?:br|p)\b|<\w+ [\w-]+=", re.IGNORECASE)
+_TAG = re.compile(
+    r"<style\b[^<]*</style>|<!(?:--|doctype)[^<>]*>"
+    r"|</?(?:(p|br|hr|div|li|tr|td|th|h\d|pre|blockquote|title)|a|b|i|u|em|strong|span|font|code"
+    r"|ul|ol|table|thead|tbody|img|html|head|meta|body|o:p)(?:\s[^<>]{0,500})?/?>",
+    re.IGNORECASE,
+)
+_SIGN_OFF = re.compile(
+    rf"[\n.!?](?:(?<=\n)| ) *(?i:(?:{FAREWELL}){COURTESY})"
+    r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
+)
+_LONGEST_SIGNATURE = 2000
 
 
 def migrated(saved: Saved) -> Saved:
-    return saved
+    data, place = dict(saved.data), "reading" if "reading" in saved.data else "cleaner"
+    # An index of format 1 learned nothing about texts.
+    cleaner = data.get(place, {"keep_non_answers": True, "stock": []})
+    if "stock" in cleaner:
+        cleaner = _cleaner(cleaner, saved)
+        data |= _masked_examples(data) if place == "reading" else {}
+    data[place] = cleaner | {"known": cleaner["known"] and KnownTexts(**cleaner["known"])}
+    return saved._replace(data=data)
+
+
+def _cleaner(old: dict[str, Any], saved: Saved) -> dict[str, Any]:
+    coded = PackedStrings("lessons.texts", saved.arrays) if "lessons.rows" in saved.arrays else []
+    hashes = sorted({*saved.data.get("moves", ()), *map(text_hash, coded)})
+    template, stock = old.get("template"), old["stock"]
+    return {
+        **{name: value for name, value in old.items() if name != "stock"},
+        "template": template or {"fixed": sorted(set(map(key_of, stock)))},
+        "mentions": [],
+        # Format 1 took fillers for texts.
+        "answers": old.get("answers", sorted(FILLERS)),
+        "mask": True,
+        "known": {"hashes": hashes, "template": template, "stock": stock} if hashes else None,
+    }
+
+
+def _masked_examples(data: dict[str, Any]) -> dict[str, Any]:
+    mask = Masker()
+    return {
+        "examples": [list(map(mask, each)) for each in data["examples"]],
+        "topics": [t | {"examples": list(map(mask, t["examples"]))} for t in data["topics"]],
+    }
+
+
+@dataclass(frozen=True)
+class KnownTexts:
+    """Format 1 has no `template` and read no rich text. It left out the `stock` sentences."""
+
+    hashes: list[str]
+    template: dict[str, list[str]] | None
+    stock: list[str]
+
+    def find(self, row: str) -> str | None:
+        text = without_markup(row) if self.template else row
+        if _MARKUP.search(text):
+            text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
+        text = _body(boilerplate.plain_text(text))
+        if self.stock:
+            found = (text[start:end] for start, end in sentences(text))
+            text = or_whole("\n".join(each for each in found if each not in self.stock), text)
+        if (written := self._template.strip(text)) != text:
+            text = _body(written)
+        return text if text_hash(text) in self._hashes else None
+
+    def pack(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @cached_property
+    def _hashes(self) -> set[str]:
+        return set(self.hashes)
+
+    @cached_property
+    def _template(self) -> Template:
+        return Template.unpack(self.template or {})
+
+
+def _body(text: str) -> str:
+    return boilerplate.message_body(text, _without_sign_off)
+
+
+def _without_sign_off(text: str) -> str:
+    """Any short lines after a farewell were taken for a signature."""
+    for found in _SIGN_OFF.finditer(text):
+        if len(text) - found.end() < _LONGEST_SIGNATURE:
+            after = "\n" + text[found.end() :]
+            if not any(map(is_prose, POSTSCRIPT.sub("", after).splitlines())):
+                kept = text[: found.start() + 1].rstrip() + "".join(POSTSCRIPT.findall(after))
+                return or_whole(kept, text)
+    return text

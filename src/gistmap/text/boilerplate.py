@@ -2,20 +2,12 @@
 
 import html
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
-from gistmap.text.sentences import Span, sentences
 from gistmap.text.stopwords import is_english_word
 
-# A bare opening tag may be what the text is about, as in "the <table> tag is ignored".
-_MARKUP = re.compile(r"</\w|<(?:br|p)\b|<\w+ [\w-]+=", re.IGNORECASE)
-_TAG = re.compile(
-    r"<style\b[^<]*</style>|<!(?:--|doctype)[^<>]*>"
-    r"|</?(?:(p|br|hr|div|li|tr|td|th|h\d|pre|blockquote|title)|a|b|i|u|em|strong|span|font|code"
-    r"|ul|ol|table|thead|tbody|img|html|head|meta|body|o:p)(?:\s[^<>]{0,500})?/?>",
-    re.IGNORECASE,
-)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _NAME = r"(?:[^\W\d_][\w.'-]{0,30} ?){0,4}"
@@ -39,7 +31,7 @@ _PLEASANTRY = re.compile(
     r"\s*(?:i )?(?:hope|trust) (?:you|this|all)[^.!\n]{0,40}(?:(?<!as )well|good day)[.!,]",
     re.IGNORECASE,
 )
-_FAREWELL = (
+FAREWELL = (
     r"(?:(?:with )?(?:best|kind|kindest|warm|warmest|many) )?(?:regards|wishes|thanks)"
     r"|thank you|thanks (?:and|&) regards|cheers|best"
     r"|sincerely|yours (?:sincerely|faithfully|truly)"
@@ -47,18 +39,16 @@ _FAREWELL = (
     r"|mfg|(?:bien )?cordialement|merci|saludos(?: cordiales)?|un saludo|atentamente|gracias"
     r"|cordiali saluti|atenciosamente|met vriendelijke groet(?:en)?"
 )
-_COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
+COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
 # These two start at the line break or the stop before, so that the search can skip to one.
-_SIGN_OFF = re.compile(
-    rf"[\n.!?](?:(?<=\n)| ) *(?i:(?:{_FAREWELL}){_COURTESY})"
-    r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
-)
 _SIGNED = re.compile(
-    rf"[\n.!?](?:(?<=\n)| ) {{0,8}}(?:(?i:(?:{_FAREWELL}){_COURTESY})|(?<=\n)--(?= ?\r?\n))"
-    r"(?P<gap>[,.!]{0,3}\s{1,8})(?!(?:in|for|to) )"
+    rf"[\n.!?](?:(?<=\n)| )[ >]{{0,8}}(?:(?i:(?:{FAREWELL}){COURTESY})|(?<=\n)--(?= ?\r?\n))"
+    r"(?!(?<=[Bb]est) )(?P<gap>[,.!]{0,3}\s[\s>]{0,8})(?![a-z]\S* [A-Z])"
     r"(?P<name>[^\W\d_][\w.'’-]{0,30}(?: (?:[^\Wa-z][\w.'’-]{0,30}|v[ao]n|de[lr]?)){0,3})"
     r"(?= ?(?:[\r\n|]|(?:, [^\Wa-z]|\()[^\n.!?]{0,60}(?:\n|$)|$))"
 )
+# Thanks may be what the writer has to say, so they stay.
+_UNSIGNED = re.compile(rf"\n *(?!.{{0,9}}thank)(?:{FAREWELL})[,.!]?$", re.IGNORECASE)
 _TAIL = re.compile(
     r"[\n.!?](?:(?<=\n) *(?:-- +\n|-{2,} ?(?:original message|ursprüngliche nachricht)"
     r"|(?:on|am|le|el) (?=[^\n]{0,40}\d)[^\n]{5,200}\s"
@@ -85,78 +75,77 @@ _QUOTATION = re.compile(
     re.MULTILINE,
 )
 _ATTRIBUTION = re.compile(r"\b20\d\d\b.{1,9}\d:\d\d|@|\b(?:wrote|writes|schrieb|écrit|escribió)\b")
-_POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
+POSTSCRIPT = re.compile(r"\n *p\.? ?s\b[^\n]+", re.IGNORECASE)
 _FEWEST_CHARACTERS = 12
 _SIGNATURE_LINE_WORDS = 12
-_LONGEST_SIGNATURE = 2000
+_LONGEST_SIGNATURE = 1000
 
 
-def without_boilerplate(text: str) -> str:
-    """The part of a text worth analysing. A cut that would leave almost nothing isn't made."""
-    if "<" in text and _MARKUP.search(text):
-        text = _TAG.sub(lambda tag: "\n" if tag[1] else "", text)
+class Signature(NamedTuple):
+    """Offsets in a text: of the farewell, of the name after it, and of the last line's end."""
+
+    farewell: int
+    start: int
+    end: int
+
+
+def signatures(text: str) -> Iterator[Signature]:
+    """Each name that follows a farewell, with the lines under it.
+
+    "Thanks." may be followed by more of the message instead. When in doubt, it is no signature.
+    """
+    end = 0
+    for found in _SIGNED.finditer(text):
+        name, gap, start = found["name"], found["gap"], found.start("name")
+        if start < end or _STATEMENT.search(name):
+            continue
+        is_new_sentence = gap[0] in ".!" and not ("\n" in gap and " " in name)
+        is_worded = all(map(is_english_word, re.findall(r"[^\W\d_]+", name.lower())))
+        if (name.istitle() and not is_new_sentence) or not (is_worded or name.isupper()):
+            first, *later = text[start : start + _LONGEST_SIGNATURE].split("\n")
+            lines = takewhile(lambda s: not (is_prose(s) or POSTSCRIPT.match(f"\n{s}")), later)
+            end = start + len("\n".join([first, *lines]).rstrip())
+            yield Signature(found.start() + 1, start, end)
+
+
+def without_signatures(text: str) -> str:
+    kept, done = [], 0
+    for farewell, _, end in signatures(text):
+        kept.append(text[done:farewell].rstrip())
+        done = end
+    return or_whole(_UNSIGNED.sub("", "".join([*kept, text[done:]])), text)
+
+
+def plain_text(text: str) -> str:
+    """The text without entities and a terminal's colours, and with one kind of line break."""
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    return message_body(text.strip())
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
 
 
-def message_body(text: str) -> str:
-    """What stands between a plain text's greeting and its ending."""
-    if (found := _GREETING.match(text)) and not _STATEMENT.search(found[0]):
-        text = _or_whole(text[found.end() :], text)
-    if found := _PLEASANTRY.match(text):
-        text = _or_whole(text[found.end() :], text)
-    if "\n" in text or ". " in text or "? " in text or "! " in text:
-        text = _without_ending(text)
-    return text
+def message_body(text: str, unsigned: Callable[[str], str] = without_signatures) -> str:
+    """What stands between a plain text's greeting and its ending.
 
-
-def signature(text: str) -> Span | None:
-    """The name, and any lines under it, that follow a message's farewell.
-
-    "Thanks." may be followed by more of the message instead. When in doubt, there is none.
+    A cut that would leave almost nothing isn't made.
     """
-    for found in _SIGNED.finditer(text, max(0, len(text) - _LONGEST_SIGNATURE)):
-        name, start = found["name"], found.start("name")
-        is_formal = found["gap"].startswith(",") and "\n" in found["gap"] and name.istitle()
-        is_worded = all(map(is_english_word, re.findall(r"[^\W\d_]+", name.lower())))
-        if not _STATEMENT.search(name) and (is_formal or not is_worded):
-            first, *later = text[start:].split("\n")
-            lines = [first, *takewhile(lambda line: not _is_prose(line), later)]
-            return start, start + len("\n".join(lines).rstrip())
-    return None
-
-
-def without_sentences(text: str, unwanted: Collection[str]) -> str:
-    """How a model of format 1 leaves out what its collection repeated."""
-    found = (text[start:end] for start, end in sentences(text))
-    return _or_whole("\n".join(each for each in found if each not in unwanted), text)
-
-
-def _without_ending(text: str) -> str:
+    if (found := _GREETING.match(text)) and not _STATEMENT.search(found[0]):
+        text = or_whole(text[found.end() :], text)
+    if found := _PLEASANTRY.match(text):
+        text = or_whole(text[found.end() :], text)
+    if not ("\n" in text or ". " in text or "? " in text or "! " in text):
+        return text
     if "\n" in text and (">" in text or "forwarded message" in text.lower()):
         # A forwarded message is the request, and an answer may stand under what it quotes.
-        text = _or_whole(_QUOTATION.sub(_unquoted, _FORWARDING.sub("", text)), text)
+        text = or_whole(_QUOTATION.sub(_unquoted, _FORWARDING.sub("", text)), text)
     if tail := _TAIL.search(text):
-        text = _or_whole(text[: tail.start() + 1], text)
+        text = or_whole(text[: tail.start() + 1], text)
     for rule in _RULE.finditer(text):
-        if not _is_prose(rule[1] or ""):
-            text = _or_whole(text[: rule.start()], text)
+        if not is_prose(rule[1] or ""):
+            text = or_whole(text[: rule.start()], text)
             break
-    for sign_off in _SIGN_OFF.finditer(text):
-        if len(text) - sign_off.end() >= _LONGEST_SIGNATURE:
-            continue
-        after = text[sign_off.end() :]
-        # "Thanks!" can be followed by more of the message, whose lines are longer than a
-        # signature's, or ask something.
-        lines = _POSTSCRIPT.sub("", "\n" + after).splitlines()
-        if not any(map(_is_prose, lines)):
-            postscripts = "".join(_POSTSCRIPT.findall("\n" + after))
-            return _or_whole(text[: sign_off.start() + 1].rstrip() + postscripts, text)
-    return text
+    return unsigned(text)
 
 
 def _unquoted(quotation: re.Match[str]) -> str:
@@ -167,12 +156,12 @@ def _unquoted(quotation: re.Match[str]) -> str:
     return "" if _ATTRIBUTION.search(lead) and not _STATEMENT.search(lead) else quotation[0]
 
 
-def _is_prose(line: str) -> bool:
+def is_prose(line: str) -> bool:
     words = line.split()
     lower = sum(word.isalpha() and word.islower() for word in words)
     return line.endswith(("?", "？", "。")) or len(words) > _SIGNATURE_LINE_WORDS or lower >= 4
 
 
-def _or_whole(part: str, whole: str) -> str:
+def or_whole(part: str, whole: str) -> str:
     part = part.strip()
     return part if len(part) >= _FEWEST_CHARACTERS else whole

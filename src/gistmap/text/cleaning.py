@@ -1,25 +1,29 @@
 """From the rows of an input to the distinct, clean texts that every job works on."""
 
+import re
+import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from gistmap.errors import InputError
 from gistmap.feedback import stage
 from gistmap.numerics import Ints
-from gistmap.text.boilerplate import message_body, without_boilerplate, without_sentences
+from gistmap.text.boilerplate import message_body, plain_text
 from gistmap.text.markup import without_markup
 from gistmap.text.masking import Masker
-from gistmap.text.nonanswers import FILLERS, is_non_answer
+from gistmap.text.nonanswers import is_non_answer
+from gistmap.text.stopwords import stop_words
 from gistmap.text.template import Template
 from gistmap.text.template_learning import learn_template
 
 EMPTY = -1
 NON_ANSWER = -2
+_FULL_MENTION = re.compile(r"(?<!\S)(@[^\Wa-z\d]\w+) ([^\Wa-z\d][\w'’-]+)[,:]? ?")
 
 
 class CleanTexts(NamedTuple):
@@ -57,78 +61,107 @@ class CleanTexts(NamedTuple):
         return self
 
 
+class KnownTexts(Protocol):
+    """The texts that people moved or coded while rows were cleaned by other rules."""
+
+    def find(self, row: str) -> str | None:
+        """The clean text by which a model knows this row, if it does."""
+
+    def pack(self) -> dict[str, Any]: ...
+
+
 @dataclass(frozen=True)
 class Cleaner:
-    """`template` is what a form or a mail system adds to a collection's texts.
+    """Reads rich text, finds each message's body, strips the template, and masks what is left.
 
-    A cleaner of format 1 has None, and reads no rich text: its model knows moved texts by what it
-    made of them. `repeated` holds the sentences that it leaves out.
-
-    `answers` holds the plain forms of non-answers that count as texts, since a person coded them.
-
-    `masker` hides personal details, so that nothing made from clean texts holds them. The names
-    that it knows aren't saved.
+    template: what a form or a mail system adds to the collection's texts.
+    mentions: checksums of mentions such as "@Ada Quill", whose surname would pass for a word.
+    answers: the plain forms of non-answers that count as texts, since a person coded them.
+    masker: hides personal details, so that nothing made from clean texts holds them. The names
+        that it knows aren't saved.
     """
 
     keep_non_answers: bool = False
-    template: Template | None = field(default_factory=Template)
-    repeated: frozenset[str] = frozenset()
+    template: Template = field(default_factory=Template)
+    mentions: frozenset[int] = frozenset()
     answers: frozenset[str] = frozenset()
     masker: Masker | None = field(default_factory=Masker, compare=False)
+    known: KnownTexts | None = None
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
-            bodies = self._bodies(rows)
-            return self._collect(bodies, sorted(set(bodies)))
+            return self._collect(rows, self._bodies(rows))
 
     def fit(self, rows: Sequence[str]) -> tuple[Self, CleanTexts]:
         """Learn what the collection repeats, and clean its rows."""
         with stage("Cleaning texts"):
-            bodies = self._bodies(rows)
-            copies = Counter(bodies)
-            distinct = sorted(copies)
-            fitted = replace(self, template=learn_template(distinct, copies))
-            return fitted, fitted._collect(bodies, distinct)  # noqa: SLF001
+            fitted = replace(self, mentions=_full_mentions(rows))
+            bodies = fitted._bodies(rows)  # noqa: SLF001
+            fitted = replace(fitted, template=learn_template(sorted(set(bodies.values()))))
+            return fitted, fitted._collect(rows, bodies)  # noqa: SLF001
 
     def pack(self) -> dict[str, Any]:
         return {
             "keep_non_answers": self.keep_non_answers,
-            "mask": self.masker is not None,
-            "stock": sorted(self.repeated),
+            "template": self.template.pack(),
+            "mentions": sorted(self.mentions),
             "answers": sorted(self.answers),
-            "template": None if self.template is None else self.template.pack(),
+            "mask": self.masker is not None,
+            "known": self.known and self.known.pack(),
         }
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
-        template = Template.unpack(data["template"]) if data.get("template") else None
-        # Format 1 took fillers for texts.
-        answers = frozenset(data.get("answers", FILLERS))
-        masker = Masker() if data.get("mask") else None
-        return cls(data["keep_non_answers"], template, frozenset(data["stock"]), answers, masker)
+        """Where there are known texts, migration has made the object from what it packed."""
+        return cls(
+            data["keep_non_answers"],
+            Template.unpack(data["template"]),
+            frozenset(data["mentions"]),
+            frozenset(data["answers"]),
+            Masker() if data["mask"] else None,
+            data["known"],
+        )
 
-    def _bodies(self, rows: Sequence[str]) -> list[str]:
-        plain = str if self.template is None else without_markup
-        bodies = {row: without_boilerplate(plain(row)) for row in dict.fromkeys(rows)}
-        return list(map(bodies.__getitem__, rows))
+    def _bodies(self, rows: Sequence[str]) -> dict[str, str]:
+        return {row: self._body(row) for row in dict.fromkeys(rows)}
 
-    def _collect(self, bodies: Sequence[str], distinct: Sequence[str]) -> CleanTexts:
-        """`distinct` is sorted. Few of its texts change, so the second sort is quick."""
-        found = list(map(self._text_or_reason, distinct))
-        texts = sorted(each for each in dict.fromkeys(found) if isinstance(each, str))
+    def _body(self, row: str) -> str:
+        text = plain_text(without_markup(row))
+        if self.mentions and "@" in text:
+            text = _FULL_MENTION.sub(lambda m: "" if _checksum(m) in self.mentions else m[0], text)
+        return message_body(text.strip())
+
+    def _collect(self, rows: Sequence[str], bodies: Mapping[str, str]) -> CleanTexts:
+        found = {row: self._text_or_reason(row, body) for row, body in bodies.items()}
+        texts = sorted({each for each in found.values() if isinstance(each, str)})
         numbers: dict[str | int, int] = dict(zip(texts, count(), strict=False))
         numbers |= {EMPTY: EMPTY, NON_ANSWER: NON_ANSWER}
-        of_body = dict(zip(distinct, map(numbers.__getitem__, found), strict=True))
-        return CleanTexts(texts, np.fromiter(map(of_body.__getitem__, bodies), np.int64))
+        return CleanTexts(texts, np.array([numbers[found[row]] for row in rows], np.int64))
 
-    def _text_or_reason(self, text: str) -> str | int:
-        if self.repeated:
-            text = without_sentences(text, self.repeated)
-        if self.template is not None and (written := self.template.strip(text)) != text:
+    def _text_or_reason(self, row: str, text: str) -> str | int:
+        if self.known and (known := self.known.find(row)):
+            return known
+        if (written := self.template.strip(text)) != text:
             # A form's field may hold a whole letter.
             text = message_body(written)
         if not text:
             return EMPTY
-        if self.keep_non_answers or not is_non_answer(text, self.answers):
-            return self.masker(text) if self.masker else text
-        return NON_ANSWER
+        if not self.keep_non_answers and is_non_answer(text, self.answers):
+            return NON_ANSWER
+        return self.masker(text) if self.masker else text
+
+
+def _full_mentions(rows: Sequence[str]) -> frozenset[int]:
+    """A surname recurs after its first name. The "Flight" of "@Delta Flight was late" doesn't."""
+    found = [m for row in set(rows) if "@" in row for m in _FULL_MENTION.finditer(row)]
+    firsts, wholes = Counter(each[1] for each in found), Counter(map(_checksum, found))
+    return frozenset(
+        _checksum(each)
+        for each in found
+        if wholes[_checksum(each)] > max(1, firsts[each[1]] / 4)
+        and each[2].lower() not in stop_words("en")
+    )
+
+
+def _checksum(mention: re.Match[str]) -> int:
+    return zlib.crc32(f"{mention[1]} {mention[2]}".encode())

@@ -9,6 +9,8 @@ import regex
 
 from gistmap.errors import InputError
 from gistmap.feedback import inform
+from gistmap.text.stopwords import stop_words
+from gistmap.text.words import analyzer, words
 
 _SAMPLE = 500
 _CHARACTERS = 1000
@@ -55,10 +57,7 @@ def choose_language(setting: str, texts: Sequence[str], what: str = "texts") -> 
 
 def detect_language(texts: Sequence[str]) -> Language:
     """Let an evenly spread sample of the texts vote. Texts too short to tell abstain."""
-    sample = [
-        _NOT_WORDS.sub(" ", text[:_CHARACTERS]).lower()
-        for text in texts[:: 1 + len(texts) // _SAMPLE]
-    ]
+    sample = _sample(texts)
     found = [_language_of(text) for text in sample]
     # Texts of a word or two say little alone, but much together.
     undecided = [text for text, code in zip(sample, found, strict=True) if not code]
@@ -71,6 +70,22 @@ def detect_language(texts: Sequence[str]) -> Language:
     return Language(code, foreign > 0 and foreign >= _FAIR_SHARE * votes.total())
 
 
+def foreign_stop_words(texts: Sequence[str], language: str) -> set[str]:
+    """The terms that mostly stand for a stop word of their text's own language, as "der" does."""
+    rules, balance = analyzer(language), Counter[str]()
+    for text in _sample(texts):
+        if own := _language_of(text, _ODDS_TOGETHER):
+            stops = stop_words(own)
+            for word in words(text):
+                balance[rules.term(word)] += 1 if word in stops else -1
+    return {term for term, lead in balance.items() if term and lead > 0}
+
+
+def language_of(text: str) -> str | None:
+    """One text's ISO 639 code, or None if it is too short to tell."""
+    return _language_of(_sample([text])[0])
+
+
 def language_name(code: str) -> str:
     """The name in English, or the code itself if ISO 639 doesn't have it."""
     from iso639 import Lang, is_language
@@ -78,6 +93,11 @@ def language_name(code: str) -> str:
     if not is_language(code, ("pt1", "pt3")):
         return code
     return str(Lang(code).name).partition(" (")[0].removeprefix("Modern ")
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    spread = texts[:: 1 + len(texts) // _SAMPLE]
+    return [_NOT_WORDS.sub(" ", text[:_CHARACTERS]).lower() for text in spread]
 
 
 def _current(code: str) -> str:

@@ -28,7 +28,7 @@ _HTML = re.compile(r"</\w[\w:]*+>|<(?:br|p|hr) ?/?>|<[\w:]++\s++[\w:-]++=", re.I
 _OPENING_TAG = re.compile(r"\s*+<(?:!doctype|\?xml|[a-z][\w:]*+[\s/>])", re.IGNORECASE)
 _LINE_ELEMENT = re.compile(r"<(?:p|div|br|tr|li|body)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_CODE = re.compile(r"```(?:[^`]++|`(?!``))*+```|`[^`\n]++`")
+_CODE = re.compile(r"```(?>(?:[^`]++|`(?!``))*)```|`[^`\n]++`")
 _BARE_TAG = re.compile(r"<(\w++)>")
 _ADDRESS = re.compile(r"<(?=[\w.+-]++@|https?://)")
 _UNSAID = "at, [class*=signature i], [id*=signature i], [class~=mention], [itemtype$=Mention]"
@@ -42,7 +42,7 @@ _SIGNS = re.compile(
         (?:\|[^<>\n]*+)?>
     | <(?:\#\w++|(?:https?|mailto|tel):[^<>|\s]++|!date[^<>|\n]++)\|([^<>\n]*+)> | <\#[A-Z\d]++>
     | (?<!\S)@(?:here|channel|everyone)\b | \[[~^][^\[\]\n]++\]
-    | (?<![\w:/])(?:{_EMOJI_CODE})++(?!\w)
+    | (?<![\w:/])(?>(?:{_EMOJI_CODE})+)(?!\w)
     | \{{(?:code|noformat|quote|color|panel|info|note|tip|warning|expand)(?::[^{{}}\n]*+)?\}}
     | \{{[*_+-]\}} | \{{\{{([^{{}}\n]++)\}}\}}
     | (?<!\w)![^\s!|][^!|\n]{{0,200}}\.(?i:png|jpe?g|gif)(?:\|[^!\n]{{0,200}})?!
@@ -94,7 +94,7 @@ def _without_signs(text: str) -> str:
 
 
 def _html_text(text: str) -> str:
-    """A paragraph a line. It stays escaped, or `without_boilerplate` would find tags in it."""
+    """A paragraph a line. It stays escaped, or `plain_text` would unescape it twice."""
     text = _CODE.sub(lambda code: code[0].replace("<", "&lt;"), text)
     if not _HTML.search(text):
         return text

@@ -11,14 +11,15 @@ from functools import lru_cache, partial
 from importlib import import_module
 from itertools import pairwise
 
-from gistmap.text.boilerplate import signature
+from gistmap.text.boilerplate import signatures
 from gistmap.text.stopwords import is_english_word
 from gistmap.text.words import PLACEHOLDERS
 
 # Most texts hold none of these, and are spared the other searches.
-_MAY_HOLD_NUMBER = re.compile(r"\d(?:\D{0,3}\d){5}|[A-Z]{2}\d\d ?[A-Z]{4}")
+_MAY_HOLD_EMAIL = re.compile(r"@[^\s.]{1,63}\.|%40|\[at|\(at")
+_MAY_HOLD_NUMBER = re.compile(r"\d(?:\D{0,3}\d){5}")
 _KEY_CHARACTERS = bytes(chr(at).isalnum() or chr(at) in "_+-" for at in range(128)) + bytes(128)
-_SECRET_WORDS = "pass", "pwd", "pin", "cv", "secret", "token", "contraseña", "key", "bearer"
+_MAY_HOLD_SECRET = re.compile(r"pass|pwd|pin\b|cv[vc]|secret|token|contraseña|key\b|bearer")
 
 _EMAIL = re.compile(
     r"(?<![a-z\d.+%_-])[a-z\dÀ-ɏ][a-z\dÀ-ɏ.+%_'-]{0,63}(?:@|%40| ?[\[(]at[\])] ?)"
@@ -124,15 +125,15 @@ class Masker:
         }
 
     def __call__(self, text: str) -> str:
-        if span := signature(text):
-            text = f"{text[: span[0]]}[signature]{text[span[1] :]}"
+        for _, start, end in [*signatures(text)][::-1]:
+            text = f"{text[:start]}[signature]{text[end:]}"
         if "://" in text:
             text = _URL_PASSWORD.sub("[token]", text)
-        if "@" in text or "%40" in text or "at]" in text or "at)" in text:
+        if _MAY_HOLD_EMAIL.search(text):
             text = _EMAIL.sub("[email]", text)
         if has_number := _MAY_HOLD_NUMBER.search(text):
             text = _IBAN.sub(_iban, text)
-        if any(map(text.lower().__contains__, _SECRET_WORDS)):
+        if _MAY_HOLD_SECRET.search(text.lower()):
             text = _LABELLED_SECRET.sub(_secret, _PRIVATE_KEY.sub("[token]", text))
         if b"\1" * 20 in text.encode(errors="replace").translate(_KEY_CHARACTERS):
             text = _LONG_RUN.sub(lambda run: "[token]" if _is_key(run[0]) else run[0], text)
@@ -192,11 +193,13 @@ def _is_key(run: str) -> bool:
     if _KEY_PREFIX.match(run) or (_HEX_KEY.search(run) and len(set(run)) > 8):
         return True
     longest = max(re.split(r"[-_]", run), key=len)
+    if len(longest) < 16 or longest.isalpha():
+        return False
     kinds = [(each.isdigit(), each.isupper()) for each in longest]
     switches = sum(before != after for before, after in pairwise(kinds))
     # A name from a program, such as getElementsByTagNameNS2, is mostly words.
     in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}", longest)))
-    return len(longest) >= 16 and 3 * switches > len(longest) > 2 * in_words
+    return 3 * switches > len(longest) > 2 * in_words
 
 
 def _without_numbers(text: str) -> str:

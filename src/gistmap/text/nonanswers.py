@@ -33,8 +33,7 @@ missing data, no data, no text, no value, undefined, skipped, question skipped, 
 respondent skipped this question, seen but unanswered, declined to answer, decline to answer,
 refused to answer, no positive, no negative, type your answer here, enter your answer,
 your answer, click to write, open ended response, click or tap here to enter text,
-click here to enter text, has joined the channel, has left the channel, has joined the group,
-has left the group,
+click here to enter text,
 nicht beantwortet, keine antwort, sin respuesta, no contesta, no responde, sans réponse,
 pas de réponse, non renseigné, nessuna risposta, sem resposta, não respondeu, geen antwoord,
 niet ingevuld, нет ответа, 未回答, 未填写, 空, 跳过, 無回答, 무응답
@@ -45,6 +44,12 @@ _FIRST_WORDS = frozenset(phrase.partition(" ")[0] for phrase in _NON_ANSWERS)
 _AFTERTHOUGHT = regex.compile(r" (?:at this time|at the moment|for now|right now|sorry|thanks)$")
 _MARKS = regex.compile(r"[\p{P}\p{Sm}\p{Sk}\p{Z}\p{Cc}\p{Cf}]+")
 _APOSTROPHES = regex.compile("['’‘`´]")
+# A survey tool's code for a missing value, and a chat's notice of who came or went.
+_NOTICE = regex.compile(
+    r"-(?:[789]|66|77|88|9\d|99\d\d?)(?:\.0+)?"
+    r"|(?:(?!(?:I|We|Nobody|Everyone) )\S+ (?:\p{Lu}\S* ){0,3})?(?:has )?(?:joined|left) the "
+    r"(?:channel|group)\.?"
+)
 _LONGEST = 60
 
 
@@ -53,6 +58,8 @@ def is_non_answer(text: str, answers: Collection[str] = ()) -> bool:
 
     `answers` holds the plain forms of phrases that count as texts all the same.
     """
+    if (text[:1] == "-" or " the " in text[-13:]) and _NOTICE.fullmatch(text):
+        return plain_form(text) not in answers
     # The first word settles most texts, in a tenth of the time.
     first = text.partition(" ")[0]
     if first.isascii() and first.isalpha() and first.lower() not in _FIRST_WORDS:

@@ -12,16 +12,16 @@ from gistmap.text.sentences import sentence_ends, trimmed
 
 _APART = re.compile(
     r"""(?P<tag> (?<!\w)(?<!\w[ ])\[[^\[\]]{1,80}+\]:? | (?<=\s)\[[^\[\]]{1,80}+\]$
-        | 【[^【】]{1,80}+】 | ^\([^()]{1,80}+\) | \([^()]{1,80}+\)$ | ^(?:@[\w.-]++[ ,:]*+)++ )
+        | 【[^【】]{1,80}+】 | ^\([^()]{1,80}+\) | \([^()]{1,80}+\)$ | ^(?:@[\w.-]++[ ,:]*+)+ )
     | (?P<label> ^\w[^:：=.!?,，。|\[\]]{0,40}+ (?::(?![\d/\\:])|：)
-        | (?:(?<=\s)[A-Z]|(?<=[,;|][ ])[a-z])[\w-]{0,20}+ (?:[ ][a-z][\w-]{0,20}+){0,3}+ :(?!\S)
+        | (?:(?<=\s)[A-Z]|(?<=[,;|][ ])[a-z])[\w-]{0,20}+ (?:[ ][a-z][\w-]{0,20}+){0,3} :(?!\S)
         | (?<!\S)[a-z_]{2,20}+= )
     | (?<=\s) (?:[-–—|•·~]{1,3}+|//|\#{2,4}+) (?=\s) | \t | ;(?=[ ][A-Z])""",
     re.VERBOSE,
 )
 _VARIABLE = re.compile(r"\d|@\w|://")
 _UNSPACED_NUMBER = re.compile(r"(?<![!-~])[!-~]*+")
-_MASKS = re.compile(r"\*(?: \*)++")
+_MASKS = re.compile(r"\*(?: \*)+")
 _EDGES = "_=~.,;:!?()[]【】\"'“”。！？：-–—"
 _LONGEST_KEY = 600
 _MOST_JOINED_WORDS = 25
@@ -60,8 +60,8 @@ class Template:
         """What the writer put in. A form left blank gives "", but a lone sentence stays."""
         if not self.fixed:
             return text
-        lower = text.lower()
-        if not any(cue in lower for cue in self._cues):
+        lower = f"\n{text.lower()}"
+        if not any(map(lower.__contains__, self._cues)):
             return text
         found = [part for each in segments(text) for part in self.separated(each)]
         written = [each for each in found if each.key not in self.fixed]
@@ -120,7 +120,7 @@ class Template:
     @cached_property
     def _cues(self) -> set[str]:
         """Something that each fixed segment holds. Most texts without one are spared the rest."""
-        cues = set(map(_longest_word, self.fixed))
+        cues = {"\n@" if key == "@" else _longest_word(key) for key in self.fixed}
         return cues - {""} | ({*"[(【:：="} if "" in cues else set())
 
     @cached_property
