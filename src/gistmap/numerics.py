@@ -5,7 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import pairwise
@@ -25,6 +25,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ROWS_A_BLOCK = 1024
+_CGROUP = Path("/sys/fs/cgroup")
 # A new thread starts from the default, so work that is already spread isn't spread again.
 _THREADS = ContextVar("threads", default=1)
 
@@ -50,10 +51,20 @@ def kernel(function: T) -> T:
 def thread_count(n_jobs: int | None) -> int:
     """Resolve `n_jobs`: None and -1 mean every core that this process may use."""
     if n_jobs is None or n_jobs == -1:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        affinity = getattr(os, "sched_getaffinity", None)
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return min(cores, _cpu_quota() or cores)
     return check_count("n_jobs", n_jobs)
+
+
+def _cpu_quota() -> int | None:
+    """A container's share in cores, by either version of cgroups. joblib is slow to import."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        # No limit is written as "max" or as -1.
+        with suppress(OSError, ValueError):
+            quota, period = map(int, " ".join((_CGROUP / f).read_text() for f in files).split())
+            return -(-quota // period) if quota > 0 else None
+    return None
 
 
 class _BlasLimit:
