@@ -106,7 +106,12 @@ class VectorCache:
         return blake2b(f"{kind}\0{text}".encode(), digest_size=16, key=self._salt).digest()
 
     def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        # Words can be guessed back from what is cached, so only its owner may read it.
+        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if not os.environ.get("GISTMAP_CACHE"):
+            self._path.parent.chmod(0o700)
+        if not self._path.exists():
+            self._path.touch(0o600)
         database = sqlite3.connect(self._path, timeout=60)
         try:
             # A file that is in WAL mode can leave it only while no other run has it open.

@@ -7,7 +7,7 @@ from gistmap.encoders.builtin import ENGLISH, LARGER, MULTILINGUAL, PINS, SENTIM
 from gistmap.encoders.cache import VectorCache
 from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity
 from gistmap.encoders.runtimes import check_gpu
-from gistmap.encoders.settings import format_1_token_limit, read_prompts, read_token_limit
+from gistmap.encoders.settings import read_prompts, read_token_limit, read_width
 from gistmap.encoders.sources import ModelFiles, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.errors import InputError, check_choice
@@ -120,14 +120,14 @@ def _precisions(resources: Resources) -> list[str]:
 def _pretrained(
     files: ModelFiles, resources: Resources, saved: EncoderIdentity | None = None
 ) -> Encoder:
-    """A saved model keeps its prompts and its length, whatever the files say by now."""
+    """A saved model keeps its prompts, length and width, whatever the files say by now."""
+    limit, width = read_token_limit(files.folder), read_width(files.folder)
     if saved is None:
-        prompts, limit = read_prompts(files.name, files.folder), read_token_limit(files.folder)
+        prompts = read_prompts(files.name, files.folder)
     else:
-        prompts = saved.query_prompt, saved.passage_prompt
-        limit = saved.max_tokens or format_1_token_limit(files.folder)
-        files = files._replace(as_format_1=saved.pooling is None and saved != OWN_ENCODER)
-    pooling = None if files.as_format_1 else files.pooling.describe()
+        prompts, limit = (saved.query_prompt, saved.passage_prompt), saved.max_tokens or limit
+        width = width if saved == OWN_ENCODER or "cut to" in (saved.pooling or "") else None
+    pooling = files.pooling.description + (f", cut to {width}" if width else "")
     identity = EncoderIdentity(
         files.name, files.revision, files.precision, *prompts, limit, pooling
     )
@@ -135,7 +135,7 @@ def _pretrained(
     vocabulary = files.settings("config.json").get("vocab_size", 0)
     return Encoder(
         identity,
-        Transformer(files, resources.device, thread_count(resources.n_jobs), limit),
+        Transformer(files, resources.device, thread_count(resources.n_jobs), limit, width),
         multilingual=vocabulary >= _MULTILINGUAL_VOCABULARY,
         cache=VectorCache(key) if resources.cache else None,
     )

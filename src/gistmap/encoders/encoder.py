@@ -31,7 +31,6 @@ class EncoderIdentity(NamedTuple):
     name: str
     revision: str
     precision: str
-    # Format 1 has none of these. It had no prompts, and its length and pooling aren't known.
     query_prompt: str = ""
     passage_prompt: str = ""
     max_tokens: int | None = None
@@ -49,16 +48,9 @@ class EncoderIdentity(NamedTuple):
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
-        prompts = data.get("prompts", {"query": "", "passage": ""})
-        return cls(
-            data["name"],
-            data["revision"],
-            data["precision"],
-            prompts["query"],
-            prompts["passage"],
-            data.get("max_tokens"),
-            data.get("pooling"),
-        )
+        prompts = data["prompts"]["query"], data["prompts"]["passage"]
+        weights = data["name"], data["revision"], data["precision"]
+        return cls(*weights, *prompts, data["max_tokens"], data["pooling"])
 
 
 OWN_ENCODER = EncoderIdentity("own", "", "")

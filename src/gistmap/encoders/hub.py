@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gistmap.encoders.tokeniser import TOKENISER_FILES, tokeniser_file
+from gistmap.encoders.settings import TOKENISER_FILES, tokeniser_file
 from gistmap.errors import InputError
 
 

@@ -64,11 +64,11 @@ class _Bert:
     def __init__(self, files: ModelFiles, weights: Any) -> None:
         from gistmap.encoders.bert.network import Bert
 
-        self._network, self._pool = Bert(weights), files.pooling.load()
+        self._network, self._pool = Bert(weights), files.pooling
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         states = self._network(ids)
-        return self._pool(states, prompt_length), states
+        return self._pool(states), states
 
 
 class _Onnx:
@@ -105,12 +105,10 @@ class _Onnx:
             )
         states = [name for name in outputs if name in ("last_hidden_state", "token_embeddings")]
         self._outputs = states[:1] or outputs[:1]
-        if files.as_format_1:
-            self._outputs = outputs[:1]
-        elif "sentence_embedding" in outputs and not (pooling.is_declared and states):
+        if "sentence_embedding" in outputs and not (pooling.is_declared and states):
             # An export may pool by itself, and then be the only record of how.
             self._outputs = [*states[:1], "sentence_embedding"]
-        self._pool = pooling.load()
+        self._pool = pooling
         self.is_static = pooling.is_static or "offsets" in self._types
         # int8 takes one scale for a whole batch, which would tie a vector to its neighbours.
         self.batch_tokens = 1 if files.precision == "int8" else _BATCH_TOKENS[device]
@@ -119,7 +117,7 @@ class _Onnx:
         outputs = self._run(ids)
         states, vectors = outputs[0], outputs[-1]
         if vectors.ndim == 3:
-            return self._pool(states, prompt_length), states
+            return self._pool(states), states
         if self.is_static:
             return vectors, self._run(ids.reshape(-1, 1))[-1].reshape(*ids.shape, -1)
         if states.ndim == 2:
@@ -150,17 +148,16 @@ class _Torch:
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        local = files.name == str(files.folder.resolve())
         try:
+            # Given a name, it would ask the hub about each file, though all are at hand.
             self._model: Any = SentenceTransformer(
-                files.name, device=device, revision=None if local else files.revision
+                str(files.folder), device=device, local_files_only=True
             )
             self._model.float().eval()
         except (OSError, ValueError, TypeError, ImportError) as error:
             raise InputError(f"Couldn't load the encoder {files.name} ({error}).") from None
         self.is_static = files.pooling.is_static
         self.batch_tokens = _BATCH_TOKENS[device]
-        self._width = None if files.as_format_1 else self._model.truncate_dim
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         import torch
@@ -171,7 +168,7 @@ class _Torch:
         try:
             with torch.inference_mode():
                 found = self._run(ids, prompt_length)
-                vectors = found["sentence_embedding"][:, : self._width]
+                vectors = found["sentence_embedding"]
                 if self.is_static:
                     alone = self._run(ids.reshape(-1, 1), 0)["sentence_embedding"]
                     found["token_embeddings"] = alone.reshape(*ids.shape, -1)

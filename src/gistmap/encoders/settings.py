@@ -1,4 +1,4 @@
-"""How a model's authors meant it to read a text: with which prompts, and up to what length."""
+"""How a model's authors meant it to read a text: its tokeniser, prompts, length and width."""
 
 import json
 import re
@@ -8,6 +8,8 @@ from typing import Any
 from gistmap.errors import InputError
 from gistmap.feedback import inform
 
+# Older BERTs have only their list of word pieces.
+TOKENISER_FILES = ("tokenizer.json", "vocab.txt")
 SETTINGS_FILES = (
     "tokenizer.json",
     "config.json",
@@ -64,14 +66,56 @@ def read_token_limit(folder: Path) -> int:
     # MPNet, RoBERTa and their relatives number their positions from 2.
     unused = 0 if config.get("model_type") in ("bert", "distilbert") else 2
     positions = config.get("max_position_embeddings", 512 + unused) - unused
-    return int(min(_trained_limit(folder) or stated or _USUAL_LIMIT, positions, _LONGEST_WINDOW))
+    trained = read_settings(folder / "sentence_bert_config.json").get("max_seq_length")
+    return int(min(trained or stated or _USUAL_LIMIT, positions, _LONGEST_WINDOW))
 
 
-def format_1_token_limit(folder: Path) -> int:
-    """The limit of a model that was saved without one."""
-    positions = read_settings(folder / "config.json").get("max_position_embeddings", 512)
-    return int(min(_trained_limit(folder) or _USUAL_LIMIT, positions - 2))
+def read_width(folder: Path) -> int | None:
+    """How many of a vector's first numbers are kept, if not all."""
+    return read_settings(folder / "config_sentence_transformers.json").get("truncate_dim")
 
 
-def _trained_limit(folder: Path) -> int | None:
-    return read_settings(folder / "sentence_bert_config.json").get("max_seq_length")
+def tokeniser_file(folder: Path) -> Path:
+    whole, vocabulary = (folder / file for file in TOKENISER_FILES)
+    return whole if whole.is_file() else vocabulary
+
+
+def load_tokeniser(folder: Path) -> Any:
+    """One that neither pads nor truncates, whatever its file says."""
+    from tokenizers import Tokenizer, normalizers
+
+    path = tokeniser_file(folder)
+    try:
+        tokeniser = Tokenizer.from_file(str(path)) if path.suffix == ".json" else _word_piece(path)
+    except InputError:
+        raise
+    except Exception as error:
+        # The library raises Exception itself.
+        raise InputError(f"{path} is damaged ({error}). Delete it and fetch it again.") from None
+    tokeniser.no_padding()
+    tokeniser.no_truncation()
+    normalizer = tokeniser.normalizer
+    lower = read_settings(folder / "sentence_bert_config.json").get("do_lower_case")
+    if lower and not (normalizer and normalizer.normalize_str("A").strip(" ▁") == "a"):
+        steps = [normalizers.Lowercase(), *filter(None, [normalizer])]
+        tokeniser.normalizer = normalizers.Sequence(steps)
+    return tokeniser
+
+
+def _word_piece(vocabulary: Path) -> Any:
+    from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
+
+    settings = read_settings(vocabulary.with_name("tokenizer_config.json"))
+    design = read_settings(vocabulary.with_name("config.json")).get("model_type")
+    kind = settings.get("tokenizer_class", "BertTokenizer").removesuffix("Fast")
+    if design not in ("bert", "distilbert") or kind not in ("BertTokenizer", "DistilBertTokenizer"):
+        raise InputError(
+            f"The encoder in {vocabulary.parent} lacks tokenizer.json. Load it with transformers "
+            "and save it again, which writes that file."
+        )
+    return BertWordPieceTokenizer(
+        str(vocabulary),
+        lowercase=settings.get("do_lower_case", True),
+        strip_accents=settings.get("strip_accents"),
+        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
+    )

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from gistmap.encoders.builtin import PINS
 from gistmap.encoders.hub import FetchError, HubRepository
 from gistmap.encoders.pooling import USUAL_POOLER, Pooling
-from gistmap.encoders.settings import SETTINGS_FILES, read_settings
-from gistmap.encoders.tokeniser import tokeniser_file
+from gistmap.encoders.settings import SETTINGS_FILES, read_settings, tokeniser_file
 from gistmap.errors import InputError, missing_extra
 from gistmap.feedback import inform, warn
 
@@ -29,11 +28,7 @@ _Fetch = Callable[[str], Path | None]
 
 
 class ModelFiles(NamedTuple):
-    """A folder's `revision` covers its weights' file, and `fingerprint` the others that count.
-
-    A model of format 1 needs the vectors that it was fitted on, which were never cut to
-    `truncate_dim`, and came from an export's first output.
-    """
+    """A folder's `revision` covers its weights' file, and `fingerprint` the others that count."""
 
     name: str
     revision: str
@@ -41,11 +36,10 @@ class ModelFiles(NamedTuple):
     folder: Path
     weights: Path
     fingerprint: str = ""
-    as_format_1: bool = False
 
     @property
     def pooling(self) -> Pooling:
-        return Pooling(self.folder, truncates=not self.as_format_1)
+        return Pooling(self.folder)
 
     def settings(self, file: str) -> Any:
         return read_settings(self.folder / file)
@@ -107,8 +101,9 @@ def _fetch_settings(hub: HubRepository, snapshot: Path, *, is_saved: bool) -> No
                 raise
             if file == "modules.json":
                 warn(f"Going on without knowing whether {hub.name} has a {file}: {failure}.")
-    for file in _inside(hub.name, Pooling(snapshot).files()):
-        hub.fetch(snapshot, file)
+    for file in _inside(hub.name, Pooling(snapshot).files):
+        if not hub.fetch(snapshot, file) and file.endswith(".safetensors"):
+            hub.fetch(snapshot, file.replace("model.safetensors", "pytorch_model.bin"))
 
 
 def _in_folder(folder: Path, precisions: list[str]) -> ModelFiles:
@@ -133,7 +128,7 @@ def _choose_weights(
 
     pooling, config = Pooling(folder), read_settings(folder / "config.json")
     _check_modules(name, folder, pooling)
-    obstacle = pooling.unsupported()
+    obstacle = None if pooling.is_plain else f"its pooling ({pooling.description})"
     runs = dict.fromkeys(_WEIGHTS, not obstacle)
     runs["rounded"] &= is_known(config) and "rounded" in precisions
     runs["torch"] = find_spec("sentence_transformers") is not None
@@ -174,7 +169,7 @@ def _external_data(name: str, folder: Path, weights: Path, fetch: _Fetch) -> lis
 
 
 def _check_modules(name: str, folder: Path, pooling: Pooling) -> None:
-    for file in pooling.files():
+    for file in pooling.files:
         if file.endswith("config.json") and not (folder / file).is_file():
             if "Pooling" not in file:
                 raise InputError(f"The encoder {name} lacks {file}. Copy the whole model.")

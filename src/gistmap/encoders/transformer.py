@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gistmap.encoders.runtimes import Runtime, start_runtime
-from gistmap.encoders.settings import read_token_limit
+from gistmap.encoders.settings import load_tokeniser, read_token_limit
 from gistmap.encoders.sources import ModelFiles
-from gistmap.encoders.tokeniser import load_tokeniser
 from gistmap.encoders.tokens import Tokens, quantise_states
 from gistmap.errors import InputError
-from gistmap.numerics import Floats, Ints, blocks, map_threads, serial_blas, unit_rows
+from gistmap.numerics import Floats, Ints, blocks, map_threads, unit_rows
 
 _WORDS_REMEMBERED = 200_000
 
@@ -31,11 +29,17 @@ class Transformer:
     """Tokenises, cuts long texts into windows, and batches them by length."""
 
     def __init__(
-        self, files: ModelFiles, device: str, threads: int, max_tokens: int | None = None
+        self,
+        files: ModelFiles,
+        device: str,
+        threads: int,
+        max_tokens: int | None = None,
+        width: int | None = None,
     ) -> None:
         self.files = files
         self._device = device
         self._threads = threads
+        self._width = width
         self._limit = max_tokens or read_token_limit(files.folder)
 
     def __call__(self, texts: Sequence[str], prompt: str = "") -> Floats:
@@ -69,7 +73,7 @@ class Transformer:
         return self._run(texts, prompt, keep_states=False)[0]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("files", "_device", "_threads", "_limit")}
+        return {k: vars(self)[k] for k in ("files", "_device", "_threads", "_width", "_limit")}
 
     def _run(
         self, texts: list[list[_Window]], prompt: str, *, keep_states: bool
@@ -98,11 +102,9 @@ class Transformer:
                 codes, scales = quantise_states(states[: len(positions)])
                 for row, each in enumerate(positions):
                     kept[each] = codes[row, windows[each].own], scales[row, windows[each].own]
-            return vectors[: len(positions)]
+            return vectors[: len(positions), : self._width]
 
-        # Only a Dense module uses BLAS, and holding that to one thread costs an import of SciPy.
-        with serial_blas() if self.files.pooling.has_layers else nullcontext():
-            done = list(map_threads(lambda batch: run_batch(*batch), batches, self._threads))
+        done = list(map_threads(lambda batch: run_batch(*batch), batches, self._threads))
         order = np.argsort([each for positions, _ in batches for each in positions])
         vectors = unit_rows(np.concatenate(done)[order])
         lengths = np.array([[len(window.ids)] for window in windows], np.float32)

@@ -42,7 +42,15 @@ def migrated(saved: Saved) -> Saved:
         cleaner = _cleaner(cleaner, saved)
         data |= _masked_examples(data) if place == "reading" else {}
     data[place] = cleaner | {"known": cleaner["known"] and KnownTexts(**cleaner["known"])}
-    return saved._replace(data=data)
+    if "scorer" in data:
+        data["scorer"] = _with_encoder(data["scorer"])
+    return saved._replace(data=_with_encoder(data))
+
+
+def _with_encoder(data: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no prompts, and didn't record the encoder's length and pooling."""
+    unknown = {"prompts": {"query": "", "passage": ""}, "max_tokens": None, "pooling": None}
+    return data | {"encoder": unknown | data["encoder"]} if data.get("encoder") else data
 
 
 def _cleaner(old: dict[str, Any], saved: Saved) -> dict[str, Any]:
