@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 # Without these, the tests of the extras skip.
 extras: .venv/installed-dev
 	$(BIN)/pip install --quiet $(TORCH)
-	$(BIN)/pip install --quiet --editable '.[torch,dask]'
+	$(BIN)/pip install --quiet --editable '.[torch,dask,mcp,spss]'
 
 # topmost asks for torchvision, which it doesn't use and which would replace PyTorch's CPU build.
 peers:
