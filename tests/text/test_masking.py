@@ -27,6 +27,8 @@ DETAILS = {
         "(11) 98765-4321",
         "090-1234-5678",
         "13812345678",
+        "415\u2011555\u20112671",
+        "０９０－１２３４－５６７８",
     ],
     "card": ["4111 1111 1111 1111", "5500-0000-0000-0004", "378282246310005", "3782 822463 10005"],
     "account": [
@@ -70,6 +72,10 @@ def test_a_detail_is_masked_once_and_for_all(kind, detail, frame):
         ("See https://x.example/?token=a1b2c3&x=1", "See https://x.example/?token=[token]&x=1"),
         ("postgres://ada:secret@db/main", "postgres://[token]@db/main"),
         ("It broke.\n\nRegards,\nAda Okafor\n1 High St", "It broke.\n\nRegards,\n[signature]"),
+        ("It broke. Regards, Bo Hill, Acme Ltd.", "It broke. Regards, [signature]"),
+        ("It broke\nThanks\n- Sam", "It broke\nThanks\n- [signature]"),
+        ("Account AC-99812345 and phone=5550100", "Account [account] and phone=[phone]"),
+        ("PIN 4821 and password Hunter2!", "PIN [token] and password [token]"),
         ("It broke. Thanks, Priya", "It broke. Thanks, [signature]"),
     ],
 )
@@ -88,6 +94,7 @@ def test_the_words_around_a_detail_count_and_stay(text, masked):
         "My password is wrong. Password: incorrect. My account 3 days ago",
         "NS_ERROR_FILE_ACCESS_DENIED in getElementsByTagNameNS2 and logo@2x.png",
         "https://x.example/kb/how-to-reset-your-password-in-2024/1234567890",
+        "HTTP 500 502 503 at 1699999999, token 401, CVE-2024-123456, ORA-0123456789",
         "Lovely staff. Thanks. Brakes Broken",
         "Lovely staff.\nThank you.\nBrakes were broken",
     ],
@@ -102,6 +109,7 @@ def test_what_is_not_personal_stays(text):
         ("Priya Okafor's card, says okafor", "[name]'s card, says [name]"),
         ("Ask jdoe84 or Zofia", "Ask [name] or [name]"),
         ("Hi Mark, I spoke to Mark and @mark", "Hi [name], I spoke to [name] and @[name]"),
+        ("我是王伟，卡被拒绝了", "我是[name]，卡被拒绝了"),
         ("Rose Hill wrote", "[name] wrote"),
         ("Mark as read fails, so support can't mark it. The price rose", None),
         ("I wrote to Support from Gmail about 1042", None),
@@ -109,7 +117,7 @@ def test_what_is_not_personal_stays(text):
 )
 def test_an_authors_name_is_masked_where_it_is_one(text, masked):
     names = ["Priya Okafor", "jdoe84", "zofia.wrona@x.example", "Mark", "Rose Hill", "support"]
-    mask = Masker([*names, "gmail", "1042", "", None], ["support for gmail"] * 3)
+    mask = Masker([*names, "gmail", "王伟", "1042", "", None], ["support for gmail"] * 3)
     assert mask(text) == (masked or text)
 
 

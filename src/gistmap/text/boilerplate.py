@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from gistmap.text.stopwords import is_english_word
+from gistmap.text.stopwords import is_english_word, stop_words
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w{2,8};")
@@ -42,11 +42,13 @@ FAREWELL = (
 COURTESY = r"(?: (?:in advance|again|a lot|so much|very much|for (?:your|the|any) \w+))*"
 # These two start at the line break or the stop before, so that the search can skip to one.
 _SIGNED = re.compile(
-    rf"[\n.!?](?:(?<=\n)| )[ >]{{0,8}}(?:(?i:(?:{FAREWELL}){COURTESY})|(?<=\n)--(?= ?\r?\n))"
-    r"(?!(?<=[Bb]est) )(?P<gap>[,.!]{0,3}\s[\s>]{0,8})(?![a-z]\S* [A-Z])"
+    r"[\n.!?](?:(?<=\n)| )[ >]{0,8}(?P<farewell>(?<=\n)--(?= ?\r?\n)|(?i:sincerely yours"
+    rf"|warmly|br|rgds|thx|gruß|grüße|groeten|(?:{FAREWELL}){COURTESY}))"
+    r"(?!(?<=[Bb]est) )(?P<gap>[,.!]{0,3}\s[\s>–—-]{0,8})(?![a-z]\S* [A-Z])"
     r"(?P<name>[^\W\d_][\w.'’-]{0,30}(?: (?:[^\Wa-z][\w.'’-]{0,30}|v[ao]n|de[lr]?)){0,3})"
-    r"(?= ?(?:[\r\n|]|(?:, [^\Wa-z]|\()[^\n.!?]{0,60}(?:\n|$)|$))"
+    r"(?P<alone>(?= ?(?:[\r\n|]|(?:, [^\Wa-z]|\()[^\n.!?]{0,60}(?:\n|$)|$)))?"
 )
+_THANKS = re.compile(r"thank|thx|dank|merci|gracias|cheers|^best$", re.IGNORECASE)
 # Thanks may be what the writer has to say, so they stay.
 _UNSIGNED = re.compile(rf"\n *(?!.{{0,9}}thank)(?:{FAREWELL})[,.!]?$", re.IGNORECASE)
 _TAIL = re.compile(
@@ -97,12 +99,16 @@ def signatures(text: str) -> Iterator[Signature]:
     end = 0
     for found in _SIGNED.finditer(text):
         name, gap, start = found["name"], found["gap"], found.start("name")
-        if start < end or _STATEMENT.search(name):
+        first, *later = text[start : start + _LONGEST_SIGNATURE].split("\n")
+        # Where line breaks were lost, a title may follow the name. Only regards vouch for that.
+        runs_on = found["alone"] is None and (
+            _THANKS.search(found["farewell"]) or is_prose(first) or name.lower() in stop_words("en")
+        )
+        if start < end or runs_on or _STATEMENT.search(name):
             continue
         is_new_sentence = gap[0] in ".!" and not ("\n" in gap and " " in name)
         is_worded = all(map(is_english_word, re.findall(r"[^\W\d_]+", name.lower())))
         if (name.istitle() and not is_new_sentence) or not (is_worded or name.isupper()):
-            first, *later = text[start : start + _LONGEST_SIGNATURE].split("\n")
             lines = takewhile(lambda s: not (is_prose(s) or POSTSCRIPT.match(f"\n{s}")), later)
             end = start + len("\n".join([first, *lines]).rstrip())
             yield Signature(found.start() + 1, start, end)

@@ -13,35 +13,41 @@ from itertools import pairwise
 
 from gistmap.text.boilerplate import signatures
 from gistmap.text.stopwords import is_english_word
-from gistmap.text.words import PLACEHOLDERS
+from gistmap.text.words import PLACEHOLDERS, is_unspaced
 
 # Most texts hold none of these, and are spared the other searches.
 _MAY_HOLD_EMAIL = re.compile(r"@[^\s.]{1,63}\.|%40|\[at|\(at")
 _MAY_HOLD_NUMBER = re.compile(r"\d(?:\D{0,3}\d){5}")
 _KEY_CHARACTERS = bytes(chr(at).isalnum() or chr(at) in "_+-" for at in range(128)) + bytes(128)
-_MAY_HOLD_SECRET = re.compile(r"pass|pwd|pin\b|cv[vc]|secret|token|contraseña|key\b|bearer")
+_MAY_HOLD_SECRET = re.compile(
+    r"pass|pwd|pin\b|cv[vc]|secret|token|contraseña|key\b|bearer|n: basic"
+)
 
+_LETTER = "a-z\\dÀ-ɏЀ-ӿ"
 _EMAIL = re.compile(
-    r"(?<![a-z\d.+%_-])[a-z\dÀ-ɏ][a-z\dÀ-ɏ.+%_'-]{0,63}(?:@|%40| ?[\[(]at[\])] ?)"
-    r"(?:[a-z\dÀ-ɏ-]{1,63}(?:\.| ?[\[(]dot[\])] ?)){1,6}(?!png|jpg|svg)[a-z]{2,24}(?![a-z\d])",
+    rf"(?<![a-z\d.+%_-])[{_LETTER}][{_LETTER}.+%_'-]{{0,63}}(?:@|%40| ?[\[(]at[\])] ?)"
+    rf"(?:[{_LETTER}-]{{1,63}}(?:\.| ?[\[(]dot[\])] ?)){{1,6}}(?!png|jpg|svg|js\b)"
+    r"[a-zа-я]{2,24}(?![a-z\d])",
     re.IGNORECASE,
 )
 _LABELLED_SECRET = re.compile(
-    r"""(?i:(?:pass(?:word|wort|code|phrase)|pwd|\bpin|\bcv[vc]|secret|token|contraseña|passe
-        |(?:api|access|licen[cs]e|product)[ _-]?key)["']?(?:[ ]?[:=]|[ ](?:is|was|ist):?)[ ]?
-        |\bbearer[ ])["']?(?P<value>[^\s"'&<>]{3,2000})""",
+    r"""(?i:pass(?:word|wort|code|phrase)|pwd|(?P<digits>\bpin|\bcv[vc])|secret|token|contraseña
+        |de[ ]passe|(?:api|access|licen[cs]e|product)[ _-]?key|\bbearer|authorization:[ ]basic)
+        ["']?(?P<sign>[ ]?[:=][ ]?|[ ](?:is|was|ist):?[ ]|[ ])["']?(?P<value>[^\s"'&<>]{3,2000})""",
     re.VERBOSE,
 )
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s/:@]{1,64}:[^\s/@]{1,128}(?=@)")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END[A-Z ]*-----)?")
 _LONG_RUN = re.compile(r"(?a)eyJ[\w-]{8,}(?:\.[\w-]*){0,2}|[\w+-]{20,}(?:/[\w+]{8,})*=*")
-_KEY_PREFIX = re.compile(r"eyJ|AKIA|AIza|xox[a-z]-|gh[a-z]_|glpat-|hf_|[sr]k[_-](?=.*\d)")
+_KEY_PREFIX = re.compile(
+    r"eyJ|AKIA|AIza|xox[a-z]-|gh[a-z]_|glpat-|hf_|[sr]k[_-](?=.*(?:\d|\w{20}))"
+)
 _HEX_KEY = re.compile(r"[\da-fA-F]{32}")
 
 _IBAN = re.compile(r"(?ai)\b[a-z]{2}\d\d(?:[ \xa0-]?[a-z\d]{4}){2,7}(?:[ \xa0-]?[a-z\d]{1,3})?\b")
 _CARD = re.compile(
     r"(?<![\dA-Za-z])(?<!\d\.)(?:[2-6]\d{12,18}"
-    r"|[2-6]\d{3}([ \xa0.-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\d)"
+    r"|[2-6]\d{3}(\s\s?|[.–-]| - )(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\d)"
 )
 # Numbers that states give to people, by the python-stdnum module that checks them.
 _IDENTITY_NUMBERS = {
@@ -57,14 +63,17 @@ _IDENTITY_NUMBERS = {
 }
 # Digits in groups, as phone and account numbers are written. Those in a code or a path aren't.
 _NUMBER = re.compile(
-    r"(?<![\dA-Za-z_/=%])(?<![\dA-Za-z][_-])(?<!\d[.,:])"
-    r"\(?\+?\d{1,20}(?:(?:\) ?-?| ?\(| ?[/–-] ?|[ \xa0.])\d{1,20}){0,7}(?![\dA-Za-wyz_])"
+    r"(?<![\dA-Za-z_/%])(?<![\dA-Za-z][_-])(?<!\d[.,:])(?P<letters>[A-Z]{1,4}-?)?"
+    r"\(?\+?\d{1,20}(?:(?:\) ?-?| ?\(| ?[/‐-–－-] ?|[ \xa0\u202f.])\d{1,20}){0,7}(?![\dA-Za-wyz_])"
 )
-# Dates, versions and IP addresses, amounts, years, and times of day.
-_NOT_PERSONAL = re.compile(
+_DATE = re.compile(
     r"(?:\d\d?([./-])\d\d?\1(?:19|20)?\d\d|(?:19|20)\d\d([./-])\d\d?\2\d\d?)(?: |$)"
-    r"|\d{1,3}(?:\.\d{1,5}){3}$(?<!1\.\d{3}\.\d{3}\.\d{4})|\d+\.\d+$|\d{1,3}(?:[ .]000)+$"
-    r"|(?:(?:19|20)\d\d\D*)+$|(?:\d\d?[.:]?[0-5][05]\D*){2}$"
+    r"|(?:(?:19|20)\d\d(?:\D+|$))+$"
+)
+# Versions and IP addresses, amounts, opening hours, and Unix times.
+_OTHER_NUMBER = re.compile(
+    r"\d{1,3}(?:\.\d{1,5}){3}(?<!1\.\d{3}\.\d{3}\.\d{4})|\d+\.\d+|\d{1,3}(?:[ .]000)+"
+    r"|\d\d?\.?[0-5][05]\D+\d\d?\.?[0-5][05]|1\d{9}"
 )
 # What the words just before a number say that it is. The last of them decides.
 _CUE = re.compile(
@@ -73,7 +82,7 @@ _CUE = re.compile(
         | (?P<card>card|visa|mastercard|amex|karte|tarjeta|carte)
         | (?P<account>account|acct?|a/c|iban|sort[ ]code|routing|bsb|ssn|passport|nhs|konto|cuenta
             |compte|conta|(?:customer|member|membership|policy|patient)(?=[ ](?:n|id|\#))|kunden)
-        | error|code|version|build|bug|ticket|order|invoice|status|fehler
+        | error|code|version|build|bug|ticket|order|invoice|status|http|size|fehler
     )(?:nummer|nr)?\b | (?P<phone_zh>电话|手机|電話) | (?P<account_zh>账号|卡号|口座)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -85,7 +94,7 @@ _CUE_REACH = 40
 # A number without its country's code is tried in these numbering plans.
 _REGIONS = "US GB DE FR ES IT NL PL SE DK NO BR MX IN CN JP AU SG RU"
 
-_WORD = re.compile(r"[^\W_]+(?:[._-][^\W_]+)*")
+_WORD = re.compile(r"(?:\b[OoDd]['’])?[^\W_]+(?:[._-][^\W_]+)*")
 _BEFORE_A_NAME = re.compile(
     r"(?:@|\b(?i:hi|hello|hey|dear|thanks|thank you|regards|mrs?|ms|dr|name is|i am|i'm|this is)"
     r"[,.]? )$"
@@ -111,6 +120,9 @@ class Masker:
                 if len("".join(each)) > 1 and any(map(str.isalpha, "".join(each))):
                     self._names.add(tuple(each))
         self._words = {word for name in self._names for word in name}
+        # Chinese and Japanese names stand among other words with no space between.
+        joined = {"".join(name) for name in self._names if all(map(is_unspaced, name))}
+        self._unspaced = re.compile("|".join(map(re.escape, sorted(joined, reverse=True))))
         every = list(texts) if self._names else []
         uses = Counter(
             word
@@ -139,6 +151,8 @@ class Masker:
             text = _LONG_RUN.sub(lambda run: "[token]" if _is_key(run[0]) else run[0], text)
         if has_number:
             text = _without_numbers(text)
+        if self._unspaced.pattern and is_unspaced(text):
+            text = self._unspaced.sub("[name]", text)
         return "".join(self._without_names(text)) if self._names else text
 
     def _without_names(self, text: str) -> Iterator[str]:
@@ -183,7 +197,9 @@ def _iban(found: re.Match[str]) -> str:
 def _secret(found: re.Match[str]) -> str:
     """The words "my password is hunter2" give one away, and "my password is wrong" don't."""
     value = found["value"].rstrip(".,;:)")
-    if value in PLACEHOLDERS or not re.search(r"\d|[^\W\d_][@#$%^*]|[a-z][A-Z]", value):
+    is_odd = re.search(r"\d|[^\W\d_][@#$%^*]|[a-z][A-Z]", value)
+    is_count = found["sign"] == " " and not found["digits"] and not re.search(r"[A-Za-z]", value)
+    if value in PLACEHOLDERS or not is_odd or is_count:
         return found[0]
     return found[0].removesuffix(found["value"]) + "[token]" + found["value"][len(value) :]
 
@@ -218,7 +234,7 @@ def _card(found: re.Match[str]) -> str:
 
     # Four groups of four are a card's number even with a digit mistyped.
     is_card = found[1] or (len(found[0]) >= 15 and luhn.is_valid(found[0]))
-    return "[card]" if is_card and not _NOT_PERSONAL.match(found[0]) else found[0]
+    return "[card]" if is_card and not _DATE.match(found[0]) else found[0]
 
 
 def _number(found: re.Match[str]) -> str:
@@ -229,8 +245,10 @@ def _number(found: re.Match[str]) -> str:
     cue = _cue(found.string[max(0, found.start() - _CUE_REACH) : found.start()])
     bracket = "(" if re.match(r"\((?![+\d]{1,5}\))", written) else ""
     written = written.removeprefix(bracket)
-    if cue in ("card", "account") and not (digits > 6 and _NOT_PERSONAL.match(written)):
+    if cue in ("card", "account") and not (digits > 6 and _DATE.match(written)):
         return f"{bracket}[{cue}]"
+    if found["letters"]:
+        return found[0]
     # Another number may stand before or after a phone's, with only a space between.
     groups = list(re.finditer(r"\S*\d\S*", written))
     for start in (group.start() for group in groups[:2]):
@@ -251,8 +269,8 @@ def _cue(before: str) -> str | None:
 @lru_cache(4096)
 def _is_phone(written: str, cue: str | None) -> bool:
     groups = re.findall(r"\d+", written)
-    digits = "".join(groups)
-    if not 7 <= len(digits) <= 15 or _NOT_PERSONAL.match(written):
+    digits = "".join(str(int(digit)) for group in groups for digit in group)
+    if not 7 <= len(digits) <= 15 or _DATE.match(written):
         return False
     if cue == "phone":
         return True
@@ -260,11 +278,12 @@ def _is_phone(written: str, cue: str | None) -> bool:
 
     if written.lstrip("(").startswith(("+", "00")):
         return phones.is_possible_number_string("+" + written.lstrip("(+0"), None)
-    if cue:
+    if cue or _OTHER_NUMBER.fullmatch(written):
         return False
     # Plans lag behind, and people mistype, so these two common shapes need no check.
     shape = tuple(map(len, groups))
-    if shape in ((3, 3, 4), (1, 3, 3, 4)) or (digits[0] == "0" and len(digits) in (10, 11)):
+    is_american = shape in ((3, 3, 4), (1, 3, 3, 4))
+    if is_american or (digits[0] == "0" and len(digits) in (10, 11)):
         return len(set(digits)) > 3
     for region in _REGIONS.split():
         if phones.is_possible_number_string(digits, region) and phones.is_valid_number(
