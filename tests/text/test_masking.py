@@ -95,6 +95,7 @@ def test_the_words_around_a_detail_count_and_stay(text, masked):
         "NS_ERROR_FILE_ACCESS_DENIED in getElementsByTagNameNS2 and logo@2x.png",
         "https://x.example/kb/how-to-reset-your-password-in-2024/1234567890",
         "HTTP 500 502 503 at 1699999999, token 401, CVE-2024-123456, ORA-0123456789",
+        "Normal password smtp.x.example:465, ret = 4294967295, size 250183031318",
         "Lovely staff. Thanks. Brakes Broken",
         "Lovely staff.\nThank you.\nBrakes were broken",
     ],
@@ -131,3 +132,8 @@ def test_clean_texts_are_masked_and_no_name_is_saved():
     assert Cleaner.unpack(cleaner.pack()).clean(["To a@x.example"]).texts == ["To [email]"]
     unmasked = Cleaner.unpack(Cleaner(masker=None).pack())
     assert unmasked.clean(["To a@x.example"]).texts == ["To a@x.example"]
+
+
+def test_a_readable_row_is_whole_and_masked():
+    row = "<p>Hi team,</p><p>Q&amp;A: write to a@x.example</p>"
+    assert Cleaner().readable(row) == "Hi team,\nQ&A: write to [email]"

@@ -48,7 +48,7 @@ _SIGNED = re.compile(
     r"(?P<name>[^\W\d_][\w.'’-]{0,30}(?: (?:[^\Wa-z][\w.'’-]{0,30}|v[ao]n|de[lr]?)){0,3})"
     r"(?P<alone>(?= ?(?:[\r\n|]|(?:, [^\Wa-z]|\()[^\n.!?]{0,60}(?:\n|$)|$)))?"
 )
-_THANKS = re.compile(r"thank|thx|dank|merci|gracias|cheers|^best$", re.IGNORECASE)
+_THANKS = re.compile(r"thank|thx|dank|merci|gracias|cheers|^best$|--", re.IGNORECASE)
 # Thanks may be what the writer has to say, so they stay.
 _UNSIGNED = re.compile(rf"\n *(?!.{{0,9}}thank)(?:{FAREWELL})[,.!]?$", re.IGNORECASE)
 _TAIL = re.compile(

@@ -101,6 +101,13 @@ class Cleaner:
             fitted = replace(fitted, template=learn_template(sorted(set(bodies.values()))))
             return fitted, fitted._collect(rows, bodies)  # noqa: SLF001
 
+    def readable(self, row: str, cleaned: str | None = None) -> str:
+        """The whole row as its reader sees it, and masked. Its clean text may save the work."""
+        if row.strip() == cleaned and not self.known:
+            return cleaned
+        text = plain_text(without_markup(row))
+        return self.masker(text) if self.masker else text
+
     def pack(self) -> dict[str, Any]:
         return {
             "keep_non_answers": self.keep_non_answers,

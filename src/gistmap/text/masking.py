@@ -64,16 +64,17 @@ _IDENTITY_NUMBERS = {
 # Digits in groups, as phone and account numbers are written. Those in a code or a path aren't.
 _NUMBER = re.compile(
     r"(?<![\dA-Za-z_/%])(?<![\dA-Za-z][_-])(?<!\d[.,:])(?P<letters>[A-Z]{1,4}-?)?"
-    r"\(?\+?\d{1,20}(?:(?:\) ?-?| ?\(| ?[/‐-–－-] ?|[ \xa0\u202f.])\d{1,20}){0,7}(?![\dA-Za-wyz_])"
+    r"\(?\+?\d{1,20}(?:(?:\) ?-?| ?\(| ?[/‐-–－-] ?|[ \xa0\u202f.])\d{1,20}){0,7}"
+    r"(?![\dA-Za-wyz_]|:\d)"
 )
 _DATE = re.compile(
     r"(?:\d\d?([./-])\d\d?\1(?:19|20)?\d\d|(?:19|20)\d\d([./-])\d\d?\2\d\d?)(?: |$)"
     r"|(?:(?:19|20)\d\d(?:\D+|$))+$"
 )
-# Versions and IP addresses, amounts, opening hours, and Unix times.
+# Versions and IP addresses, amounts, opening hours, Unix times, and 32-bit error codes.
 _OTHER_NUMBER = re.compile(
     r"\d{1,3}(?:\.\d{1,5}){3}(?<!1\.\d{3}\.\d{3}\.\d{4})|\d+\.\d+|\d{1,3}(?:[ .]000)+"
-    r"|\d\d?\.?[0-5][05]\D+\d\d?\.?[0-5][05]|1\d{9}"
+    r"|\d\d?\.?[0-5][05]\D+\d\d?\.?[0-5][05]|1\d{9}|(?:2147|3221|4294)\d{6}"
 )
 # What the words just before a number say that it is. The last of them decides.
 _CUE = re.compile(
@@ -93,6 +94,7 @@ _AFTER_CUE = re.compile(
 _CUE_REACH = 40
 # A number without its country's code is tried in these numbering plans.
 _REGIONS = "US GB DE FR ES IT NL PL SE DK NO BR MX IN CN JP AU SG RU"
+_UNGROUPED_REGIONS = "US IN CN"
 
 _WORD = re.compile(r"(?:\b[OoDd]['’])?[^\W_]+(?:[._-][^\W_]+)*")
 _BEFORE_A_NAME = re.compile(
@@ -197,9 +199,14 @@ def _iban(found: re.Match[str]) -> str:
 def _secret(found: re.Match[str]) -> str:
     """The words "my password is hunter2" give one away, and "my password is wrong" don't."""
     value = found["value"].rstrip(".,;:)")
-    is_odd = re.search(r"\d|[^\W\d_][@#$%^*]|[a-z][A-Z]", value)
-    is_count = found["sign"] == " " and not found["digits"] and not re.search(r"[A-Za-z]", value)
-    if value in PLACEHOLDERS or not is_odd or is_count:
+    if found["digits"]:
+        telling = r"^\d+$"
+    elif found["sign"] == " ":
+        # Any word may follow "password" in a sentence or a log, so it takes more to tell.
+        telling = r"^(?=.*\d)(?=.*[A-Z])[^:]{6,}$"
+    else:
+        telling = r"\d|[^\W\d_][@#$%^*]"
+    if not re.search(telling, value):
         return found[0]
     return found[0].removesuffix(found["value"]) + "[token]" + found["value"][len(value) :]
 
@@ -285,14 +292,14 @@ def _is_phone(written: str, cue: str | None) -> bool:
     is_american = shape in ((3, 3, 4), (1, 3, 3, 4))
     if is_american or (digits[0] == "0" and len(digits) in (10, 11)):
         return len(set(digits)) > 3
-    for region in _REGIONS.split():
+    for region in (_REGIONS if len(groups) > 1 else _UNGROUPED_REGIONS).split():
         if phones.is_possible_number_string(digits, region) and phones.is_valid_number(
             number := phones.parse(digits, region)
         ):
             national = phones.format_number(number, phones.PhoneNumberFormat.NATIONAL)
             usual = re.findall(r"\d+", national)
             # Most short numbers are valid somewhere, so they must be grouped as they are there.
-            is_long = 10 <= len(digits) <= 12 and min(shape) > 1 and "." not in written
+            is_long = 10 <= len(digits) <= 11 and min(shape) > 1 and "." not in written
             is_same = digits.lstrip("0") == "".join(usual).lstrip("0")
             if (is_long and is_same) or (len(groups) > 1 and groups == usual):
                 return True

@@ -138,8 +138,7 @@ class Analyzer:
     def known_words(self, text: str, known: Container[str]) -> list[str]:
         """The text's words, with a Japanese one in pieces unless `known` holds its term.
 
-        So a compound finds its parts, and what was saved in format 1 finds its terms, which are
-        all such pieces.
+        So a compound finds its parts.
         """
         if text.isascii() or not japanese.KANA.search(text):
             return words(text)
