@@ -7,7 +7,6 @@ import numpy as np
 
 import gistmap
 from benchmarks.common import Cells, parser, print_table, read_columns
-from gistmap.topics.fitted import fit_of
 
 _HELD_BACK = 10
 _PAIRS = 1000
@@ -100,7 +99,7 @@ def time_ratios(data):
 
 
 def vectors(model, texts):
-    return fit_of(model).state.scorer.space.source.encode(list(texts))
+    return model.state_.scorer.space.source.encode(list(texts))
 
 
 def main():

@@ -11,29 +11,31 @@ _HOMES = {
     "CGNet": "papers.cgnet",
     "Document": "io",
     "Explanation": "retrieval.explanation",
-    "Gaps": "pipeline.gaps",
+    "Gaps": "jobs",
     "GistmapWarning": "feedback",
     "InputError": "errors",
     "Matcher": "matcher",
     "Matches": "pipeline.matches",
+    "Project": "project",
     "TSCTM": "papers.tsctm",
     "Table": "results",
-    "Topics": "pipeline.topics",
-    "TopicModel": "topics.estimator",
+    "Topics": "jobs",
+    "TopicModel": "estimators",
     "assign": "assignment.solver",
-    "edit": "topics.revise.editing",
+    "edit": "estimators",
     "find_assignments": "pipeline.assignments",
-    "find_gaps": "pipeline.gaps",
+    "find_gaps": "jobs",
     "find_matches": "pipeline.matches",
-    "find_topics": "pipeline.topics",
+    "find_topics": "jobs",
     "load": "loading",
-    "name_topics": "topics.naming.llm",
+    "name_topics": "estimators",
+    "open_project": "project",
     "read_documents": "io",
     "read_texts": "io",
     "shares_by_group": "survey.shares",
     "shares_over_time": "survey.shares",
-    "teach": "topics.coding.teaching",
-    "update": "topics.revise.updating",
+    "teach": "estimators",
+    "update": "estimators",
 }
 
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "InputError",
     "Matcher",
     "Matches",
+    "Project",
     "Table",
     "TopicModel",
     "Topics",
@@ -59,6 +62,7 @@ __all__ = [
     "load",
     "metrics",
     "name_topics",
+    "open_project",
     "read_documents",
     "read_texts",
     "shares_by_group",
@@ -71,24 +75,20 @@ if TYPE_CHECKING:
     from gistmap import metrics
     from gistmap.assignment.solver import assign
     from gistmap.errors import InputError
+    from gistmap.estimators import TopicModel, edit, name_topics, teach, update
     from gistmap.feedback import GistmapWarning
     from gistmap.io import Document, read_documents, read_texts
+    from gistmap.jobs import Gaps, Topics, find_gaps, find_topics
     from gistmap.loading import load
     from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
     from gistmap.papers.tsctm import TSCTM
     from gistmap.pipeline.assignments import Assignments, find_assignments
-    from gistmap.pipeline.gaps import Gaps, find_gaps
     from gistmap.pipeline.matches import Matches, find_matches
-    from gistmap.pipeline.topics import Topics, find_topics
+    from gistmap.project import Project, open_project
     from gistmap.results import Table
     from gistmap.retrieval.explanation import Explanation
     from gistmap.survey.shares import shares_by_group, shares_over_time
-    from gistmap.topics.coding.teaching import teach
-    from gistmap.topics.estimator import TopicModel
-    from gistmap.topics.naming.llm import name_topics
-    from gistmap.topics.revise.editing import edit
-    from gistmap.topics.revise.updating import update
 else:
 
     def __getattr__(name: str) -> Any:

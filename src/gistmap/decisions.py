@@ -29,13 +29,17 @@ class Decision(NamedTuple):
     question: str = ""
 
 
+def outranks(later: Decision, earlier: Decision) -> bool:
+    return _RANKS[later.source] >= _RANKS[earlier.source]
+
+
 def standing(decisions: Iterable[Decision], kind: str) -> dict[int, Decision]:
     """Each subject's last decision of this kind. A model's never overrules a person's."""
     found: dict[int, Decision] = {}
     for each in decisions:
         if each.kind == kind and each.subject is not None:
             earlier = found.get(each.subject, each)
-            if _RANKS[each.source] >= _RANKS[earlier.source]:
+            if outranks(each, earlier):
                 found[each.subject] = each._replace(is_random=each.is_random or earlier.is_random)
     return found
 

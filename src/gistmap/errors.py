@@ -12,6 +12,7 @@ in_command: ContextVar[bool] = ContextVar("in_command", default=False)
 _ARGUMENTS = {
     "--doc-column": "column",
     "--doc-id": "id",
+    "--no-mask": "mask",
     "--out": "folder",
     "--seed": "random_state",
     "--threads": "n_jobs",
@@ -20,7 +21,8 @@ _ARGUMENTS = {
 _ALIKE = """
 by by-folder capacity codebook coded column concepts conflicts date-order device encoder encoding
 exclude format header id include keep-non-answers language llm-check llm-model llm-url min-load
-model per-text period quality score separator sheet since time tone
+model per-text period quality score separator sheet since time tone author confirm llm-budget nps
+question role scale slides thread weight where
 """
 _ARGUMENTS |= {f"--{name}": name.replace("-", "_") for name in _ALIKE.split()}
 _VALUES = "none|best|draft|exact|multilingual|cpu|cuda|dmy|mdy|csv|parquet"

@@ -4,15 +4,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gistmap.errors import InputError
-from gistmap.io.store import FORMAT, read_saved, write_saved
+from gistmap.io.output.atomic import InputPaths
+from gistmap.io.store import FORMAT, Saved, read_saved, write_saved
 from gistmap.settings import Settings
 
 if TYPE_CHECKING:
+    from gistmap.estimators import TopicEstimator
     from gistmap.retrieval.index import Index
-    from gistmap.topics.estimator import TopicEstimator
     from gistmap.topics.fitted import Fit
+    from gistmap.topics.state import State
 
-Fitted: TypeAlias = "Fit | Index"
+Fitted: TypeAlias = "State | Index"
+TOPIC_KINDS = ("TopicModel", "TSCTM")
 
 
 def load(
@@ -31,11 +34,11 @@ def load(
     from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
     from gistmap.papers.cgnet.state import ConceptIndex
-    from gistmap.topics.fitted import Fit
+    from gistmap.topics.state import State
 
     settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
     found = open_saved(path, settings)
-    if isinstance(found, Fit):
+    if isinstance(found, State):
         return topic_estimator(found, settings)
     matcher: Any = Matcher(language=found.language, random_state=found.seed)
     if isinstance(found, ConceptIndex):
@@ -48,15 +51,9 @@ def load(
 def open_saved(path: str | Path, settings: Settings) -> Fitted:
     """The plain state, without an estimator. Only the code for its kind is imported."""
     with read_saved(path) as saved:
-        if saved.format < FORMAT:
-            from gistmap.migration import migrated
-
-            saved = migrated(saved, settings)
-        if saved.kind in ("TopicModel", "TSCTM"):
-            from gistmap.topics.fitted import Fit
-            from gistmap.topics.saving import restore_state
-
-            return Fit(restore_state(saved, settings))
+        if saved.kind in TOPIC_KINDS:
+            return unpack_model(saved, settings)
+        saved = _current(saved, settings)
         if saved.kind == "Matcher":
             from gistmap.retrieval.default import DefaultIndex
 
@@ -70,22 +67,56 @@ def open_saved(path: str | Path, settings: Settings) -> Fitted:
     )
 
 
-def save_fitted(fitted: Fitted, path: str | Path) -> None:
-    from gistmap.topics.fitted import Fit
-    from gistmap.topics.saving import save_state
+def open_model(path: str | Path, settings: Settings) -> "State":
+    with read_saved(path) as saved:
+        if saved.kind in TOPIC_KINDS:
+            return unpack_model(saved, settings)
+    raise InputError(
+        f"{path} is an index of documents. Give the model/ folder of `gistmap topics`."
+    )
 
-    if isinstance(fitted, Fit):
-        save_state(fitted.state, path)
-    else:
-        write_saved(path, fitted.pack())
+
+def unpack_model(saved: Saved, settings: Settings) -> "State":
+    from gistmap.topics.saving import unpack_scorer, unpack_state
+
+    saved = _current(saved, settings)
+    if saved.kind == "TopicModel":
+        return unpack_state(saved, unpack_scorer(saved, settings))
+    from gistmap.papers.tsctm.scorer import CountScorer
+
+    language = saved.data["reading"]["language"]
+    return unpack_state(saved, CountScorer.unpack(saved.data["scorer"], saved.arrays, language))
 
 
-def topic_estimator(fit: "Fit", settings: Settings) -> "TopicEstimator":
+def save_fitted(fitted: Fitted, path: str | Path, inputs: InputPaths = ()) -> None:
+    from gistmap.topics.saving import pack_state
+    from gistmap.topics.state import State
+
+    write_saved(
+        path, pack_state(fitted) if isinstance(fitted, State) else fitted.pack(), inputs=inputs
+    )
+
+
+def topic_estimator(
+    learned: "Fit | State", settings: Settings, index: Any = None
+) -> "TopicEstimator":
+    from gistmap.estimators import TopicModel
     from gistmap.papers.tsctm import TSCTM
-    from gistmap.topics.estimator import TopicModel
-    from gistmap.topics.fitted import with_fit
+    from gistmap.topics.fitted import Fit
 
-    if fit.state.kind == "TSCTM":
-        return with_fit(TSCTM(**fit.state.fitted_with, n_jobs=settings.n_jobs), fit)
-    running = settings.resources._asdict()
-    return with_fit(TopicModel(**fit.state.fitted_with, encoder=settings.encoder, **running), fit)
+    state = learned.state if isinstance(learned, Fit) else learned
+    if state.kind == "TSCTM":
+        model: TopicEstimator = TSCTM(**state.fitted_with, n_jobs=settings.n_jobs)
+    else:
+        model = TopicModel(
+            **state.fitted_with, encoder=settings.encoder, **settings.resources._asdict()
+        )
+    return model._keep(learned, index)  # noqa: SLF001
+
+
+def _current(saved: Saved, settings: Settings) -> Saved:
+    if saved.format == FORMAT:
+        return saved
+    from gistmap.migration import migrated
+
+    return migrated(saved, settings)

@@ -1,23 +1,11 @@
 """The settings that every estimator and job shares."""
 
 from dataclasses import dataclass
-from typing import TypedDict
 
 from gistmap.encoders import Resources
 from gistmap.errors import check_choice, check_count
 from gistmap.feedback import warn
 from gistmap.numerics import thread_count
-
-
-class SettingsArguments(TypedDict):
-    """The `Settings` that every estimator and job takes, as keyword arguments."""
-
-    encoder: object
-    language: str
-    random_state: int
-    n_jobs: int | None
-    cache: bool
-    device: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +19,7 @@ class Settings:
     cache: bool = True
     device: str = "cpu"
     quality: str = "fast"
+    mask: bool = True
 
     def __post_init__(self) -> None:
         check_choice("quality", self.quality, ("draft", "fast", "exact"))

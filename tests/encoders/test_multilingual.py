@@ -13,7 +13,6 @@ from gistmap.encoders.choice import MULTILINGUAL
 from gistmap.encoders.sources import locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
-from gistmap.topics.fitted import fit_of
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +76,7 @@ assert "torch" not in sys.modules
 
 def test_chinese_topics_get_chinese_names(translations):
     model = gistmap.TopicModel(5).fit([row["zh"] for row in translations])
-    assert fit_of(model).state.scorer.space.source.identity.name == MULTILINGUAL
+    assert model.state_.scorer.space.source.identity.name == MULTILINGUAL
     assert all(len(name) > 1 and not name.isascii() for name in model.topics_["name"])
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import gistmap
 from gistmap import InputError
-from gistmap.pipeline.rows import Rows
+from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.topics.fit.codebook import read_codebook
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest, fisher_exact
 
 from gistmap import GistmapWarning
-from gistmap.pipeline.rows import Rows
+from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import Coded, Shares, Z, chance_of
 from gistmap.survey.tables import code_table, tabulate

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from gistmap import GistmapWarning, InputError, edit, load, name_topics
-from gistmap.topics.fitted import fit_of
 
 
 def named(name, description=""):
@@ -64,10 +63,10 @@ def test_descriptions_and_themes_are_given_and_saved(model, chat_server, tmp_pat
     with pytest.warns(GistmapWarning, match="and the question"):
         new = name_topics(model, chat_server.url, "tiny", question="What should we improve?")
     new.save(tmp_path / "model")
-    topics = fit_of(load(tmp_path / "model")).state.topics
+    topics = load(tmp_path / "model").state_.topics
     assert all(topic.description == topic.name.replace("T", "D") for topic in topics)
     assert all(topic.theme.startswith("Theme ") or topic.theme == topic.name for topic in topics)
-    assert fit_of(edit(new, split=[0])).state.topics[0].description == ""
+    assert edit(new, split=[0]).state_.topics[0].description == ""
 
 
 def test_a_busy_server_is_asked_again(ask):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from gistmap import TopicModel, edit
-from gistmap.topics.fitted import fit_of
 from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.grammar import find_phrases
 from gistmap.topics.naming.groups import name_groups
@@ -61,7 +60,7 @@ def test_a_name_praises_only_if_nearly_all_texts_do():
 def test_small_groups_get_distinct_names(model, texts):
     soundbar = ["How do I connect a soundbar?", "Can I connect a soundbar by cable?"]
     groups = [soundbar, soundbar, ["is it?"], ["🙂"], [""]]
-    encode = fit_of(model).state.scorer.vectors
+    encode = model.state_.scorer.vectors
     centres = np.array([encode(group).mean(axis=0) for group in groups])
     for names in (
         name_groups(groups, texts, "en", None),

@@ -12,7 +12,6 @@ from gistmap.encoders.student import Student, TokenWeights
 from gistmap.numerics import unit_rows
 from gistmap.topics import student
 from gistmap.topics.fit import sample
-from gistmap.topics.fitted import fit_of
 from gistmap.topics.student import StudentScorer
 
 NEW = [f"My {pet} needs a {need}" for pet in ("cat", "dog", "rabbit", "parrot") for need in
@@ -58,7 +57,7 @@ def encoded(monkeypatch):
 
 
 def has_student(model):
-    return isinstance(fit_of(model).state.scorer, StudentScorer)
+    return isinstance(model.state_.scorer, StudentScorer)
 
 
 def test_a_student_estimates_new_texts_vectors(many):

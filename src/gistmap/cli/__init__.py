@@ -1,4 +1,4 @@
-"""The command line. Each command is a module here, imported only when it runs."""
+"""The command line. A command's module is imported only when it runs."""
 
 import gc
 import os
@@ -9,7 +9,6 @@ from importlib import import_module
 
 from gistmap.cli.arguments import build_parser
 from gistmap.cli.console import say, showing_notices
-from gistmap.cli.unused import warn_of_unused
 from gistmap.errors import InputError, in_command
 
 
@@ -17,10 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 when done, 2 for the user's input, and 1 for our fault."""
     token = in_command.set(True)
     try:
-        options = build_parser().parse_args(arguments)
-        with showing_notices(quiet=options.quiet):
-            warn_of_unused(options)
-            import_module(f"gistmap.cli.{options.command}").run(options)
+        flags = vars(build_parser().parse_args(arguments))
+        with showing_notices(quiet=flags.get("quiet", False)):
+            getattr(import_module(f"gistmap.cli.{flags['module']}"), flags["command"])(flags)
     except InputError as error:
         say(f"Error: {error}")
         return 2

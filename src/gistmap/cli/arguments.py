@@ -1,6 +1,6 @@
 """Every command's arguments. Nothing heavy is imported here, so that --help is instant."""
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,13 +12,19 @@ _EXAMPLES = """examples:
   gistmap topics tickets.csv --out topics
   gistmap match tickets.csv articles/ --out matches
   gistmap gaps tickets.csv articles/ --out gaps
+  gistmap teach gaps gaps/review.csv
+  gistmap open gaps
 
 Run `gistmap COMMAND --help` for a command's options."""
+# Each positional argument's name in the flags, and its help. One in brackets may be left out.
 _INPUTS = {
-    "texts": "a table, a file with one text a line, or - for standard input",
-    "docs": "a folder of documents, a table with one a row, or a saved index",
-    "model": "a model/ folder from an earlier run",
-    "lessons": "a table of texts and their codes, such as a corrected review.csv",
+    "TEXTS": ("texts", "a table, a file with one text a line, or - for standard input"),
+    "DOCS": ("docs", "a folder of documents, a table with one a row, or a saved index"),
+    "MODEL": ("model", "a model/ folder from an earlier run"),
+    "DIR": ("dir", "the folder that `topics` or `gaps` wrote"),
+    "DIR|MODEL": ("model", "the folder that `topics` or `gaps` wrote, or a saved model"),
+    "FILE": ("file", "a filled review.csv, or any table of texts and their codes"),
+    "EDITS": ("edits", "a table of edits, or your edited topics.csv"),
 }
 
 
@@ -26,7 +32,10 @@ class _Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could turn ambiguous when an option is added.
         super().__init__(
-            allow_abbrev=False, formatter_class=RawDescriptionHelpFormatter, **settings
+            allow_abbrev=False,
+            argument_default=SUPPRESS,
+            formatter_class=RawDescriptionHelpFormatter,
+            **settings,
         )
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
@@ -52,19 +61,24 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gistmap {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary, inputs, groups in _COMMANDS:
+        module, _, name = name.partition(".")
         command = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
         )
-        for each in inputs:
-            shown = "CODED" if each == "lessons" else each.upper()
-            command.add_argument(each, metavar=shown, help=_INPUTS[each])
-        kind, place = ("FILE", "table") if name == "label" else ("DIR", "folder")
-        command.add_argument(
-            "--out", metavar=kind, type=_destination, required=True, help=f"the {place} to write"
-        )
-        for add_group in (*groups, _running):
+        command.set_defaults(module=module)
+        for each in inputs.split():
+            flag, help = _INPUTS[each.strip("[]")]
+            optional: dict[str, Any] = {"nargs": "?", "default": None} if "[" in each else {}
+            command.add_argument(flag, metavar=each.strip("[]"), help=help, **optional)
+        for add_group in groups:
             add_group(command)
     return parser
+
+
+def _out(kind: str, help: str, required: bool = True) -> "_Group":
+    return lambda command: command.add_argument(
+        "--out", metavar=kind, type=_destination, required=required, help=help
+    )
 
 
 def _destination(value: str) -> Path:
@@ -86,28 +100,35 @@ def _whole(least: int, *words: str) -> Callable[[str], int | str]:
     return convert
 
 
+def _continuing(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--fresh", action="store_true", help="start over; the folder's project moves to a subfolder"
+    )
+
+
 def _finding_topics(command: ArgumentParser) -> None:
     add = command.add_argument_group("topics").add_argument
-    add("--topics", metavar="auto|N", type=_whole(1, "auto"), help="how many (default: auto)")
-    add("--codebook", metavar="FILE", help="your own topics: name, description, examples")
+    add("--topics", dest="n_topics", metavar="auto|N", type=_whole(1, "auto"), help="how many")
+    add("--codebook", metavar="FILE", help="your own topics: name, description, examples, theme")
     add("--keep-non-answers", action="store_true", help="treat 'n/a' and the like as texts")
 
 
 def _coding(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--coded", metavar="COL", help="learn from people's codes (a|b); blank rows get coded"
-    )
+    add = command.add_argument_group("a survey").add_argument
+    add("--question", metavar="COL", action="append", help="an open question; may be repeated")
+    add("--coded", metavar="COL", action="append", help="learn from people's codes (a|b)")
 
 
 def _teaching(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--coded", metavar="COL", help="CODED's column of codes (default: codes)")
+    add("--coded", metavar="COL", action="append", help="FILE's column of codes (default: codes)")
+    add("--confirm", action="store_true", help="you checked the review, and changed nothing")
     add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
 
 
 def _published_topics(command: ArgumentParser) -> None:
     add = command.add_argument_group("TSCTM as published").add_argument
-    add("--method", choices=["default", "tsctm"], default="default", help="tsctm needs no encoder")
+    add("--method", choices=["default", "tsctm"], help="tsctm needs no encoder")
     add("--schedule", choices=["paper", "fast"], help="how long to train (default: paper)")
     add("--augment", choices=["wordnet", "contextual", "both"], help="train on altered copies too")
     add("--pair-by", metavar="COL", help="texts that share this column's value are positive pairs")
@@ -115,53 +136,71 @@ def _published_topics(command: ArgumentParser) -> None:
 
 def _comparing(command: ArgumentParser) -> None:
     add = command.add_argument_group("comparing topics").add_argument
-    add("--time", metavar="COL", help="a column of dates")
+    add("--time", metavar="COL", help="a column of dates or waves")
     add("--by", metavar="COL", action="append", help="groups, such as a region; may be repeated")
+    add("--weight", metavar="COL", help="survey weights")
     add("--score", metavar="COL", help="a rating: say which topics raise and lower it")
+    add("--scale", metavar="LOW-HIGH", help="the rating's range from worst to best, such as 1-5")
+    add("--nps", action="store_true", help="the rating is a 0-10 recommendation")
     add("--tone", action="store_true", help="tell praise from complaint")
     periods = ["auto", "hour", "day", "week", "month", "quarter", "year"]
-    add("--period", choices=periods, default="auto", help="the time step")
-    add("--date-order", choices=["auto", "dmy", "mdy"], default="auto", help="for 03/04/2025")
+    add("--period", choices=periods, help="the time step")
+    add("--date-order", choices=["auto", "dmy", "mdy"], help="for 03/04/2025")
+    add("--slides", action="store_true", help="also write slides.pptx")
 
 
 def _naming(command: ArgumentParser) -> None:
-    add = command.add_argument_group("names from a language model (off by default)").add_argument
+    add = command.add_argument_group("a language model (off by default)").add_argument
     add("--llm-url", metavar="URL", help="an OpenAI-compatible address; key: GISTMAP_API_KEY")
-    add("--llm-model", metavar="NAME", help="the model to ask there")
+    add("--llm-model", metavar="NAME", help="the model to ask there, for the topics' names")
+    if not command.prog.endswith("edit"):
+        add("--llm-check", action="store_true", help="have it answer the review too")
+        add("--llm-budget", metavar="N", type=_whole(1), help="the most checks (default: 100)")
 
 
 def _editing(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("edits", metavar="EDITS", nargs="?", help="a table of edits, or your edited topics.csv")
-    add("--topics", metavar="N", type=_whole(1), help="recut the tree into this many topics")
+    add("--topics", dest="n_topics", metavar="N", type=_whole(1), help="recut into this many")
     add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
+
+
+def _undoing(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--undo", metavar="N", type=_whole(1), nargs="*", help="take back entries (default: last)")
+
+
+def _opening(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--port", metavar="N", type=_whole(0), default=0, help="default: any that is free")
+    add("--no-browser", action="store_true", default=False, help="only print the address")
 
 
 def _ranking(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--top", metavar="K|all", type=_whole(1, "all"), default=5, help="per text (default: 5)")
+    add("--top", metavar="K|all", type=_whole(1, "all"), help="per text (default: 5)")
     add("--concepts", action="store_true", help="group the evidence by concept")
 
 
 def _matching(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--method", choices=["default", "cgnet"], default="default", help="cgnet is as published"
-    )
+    command.add_argument("--method", choices=["default", "cgnet"], help="cgnet is as published")
 
 
 def _assigning(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--per-text", metavar="N", type=_whole(1), required=True, help="documents for each text")
     add("--capacity", metavar="M|FILE", required=True, help="most texts each, or doc_id,capacity")
-    add("--min-load", metavar="L", type=_whole(0), default=0, help="fewest texts for a document")
+    add("--min-load", metavar="L", type=_whole(0), help="fewest texts for a document")
     add("--conflicts", metavar="FILE", help="pairs to keep apart: text_id,doc_id")
 
 
 def _finding_gaps(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--model", metavar="MODEL", help="use a saved model's topics")
-    add("--since", metavar="EARLIER_DIR", help="say which of an earlier run's gaps have closed")
-    add("--llm-check", action="store_true", help="have the model at --llm-url check each gap")
+    add(
+        "--since",
+        metavar="EARLIER_DIR",
+        help="continue another folder's project, and leave that as it is",
+    )
 
 
 def _distributing(command: ArgumentParser) -> None:
@@ -174,84 +213,121 @@ def _reading(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading input (each is guessed if left out)").add_argument
     add("--column", metavar="NAME", action="append", help="the text; repeat it to join columns")
     add("--id", metavar="NAME", help="the texts' ids")
-    add("--doc-column", metavar="NAME", action="append", help="the same, for a table of documents")
+    add("--sheet", metavar="NAME", help="the worksheet, by name or number")
+    add("--header", metavar="N|none", type=_whole(1, "none", "auto"), help="its row")
+    add("--separator", metavar="CHAR", help="between a table's cells")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    add("--language", metavar="auto|CODE", help="such as en, de or zh")
+
+
+def _conversing(command: ArgumentParser) -> None:
+    add = command.add_argument_group("choosing rows").add_argument
+    add("--thread", metavar="COL", help="rows are messages, and this is their conversation")
+    add("--author", metavar="COL", help="who wrote each")
+    add("--role", metavar="COL", help="whether they are a customer or staff")
+    add("--where", metavar="COL=VALUE", action="append", help="keep only such rows")
+
+
+def _reading_documents(command: ArgumentParser) -> None:
+    add = command.add_argument_group("reading documents").add_argument
+    add("--doc-column", metavar="NAME", action="append", help="the text, in a table of documents")
     add("--doc-id", metavar="NAME", help="the documents' ids")
     add("--by-folder", action="store_true", help="each subfolder of DOCS is one document")
     add("--include", metavar="GLOB", action="append", help="read only these files of DOCS")
     add("--exclude", metavar="GLOB", action="append", help="leave these files of DOCS out")
-    add("--sheet", metavar="NAME", help="the worksheet, by name or number")
-    add(
-        "--header", metavar="N|none", type=_whole(1, "none", "auto"), default="auto", help="its row"
-    )
-    add("--separator", metavar="CHAR", help="between a table's cells")
-    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
-    add("--language", metavar="auto|CODE", default="auto", help="such as en, de or zh")
 
 
 def _running(command: ArgumentParser) -> None:
     _reading(command)
     add = command.add_argument_group("running").add_argument
-    add("--encoder", metavar="NAME|FOLDER|none", default="auto", help="none needs no model")
+    add("--encoder", metavar="NAME|FOLDER|none", help="none needs no model")
     add(
         "--quality",
         choices=["draft", "fast", "exact", "best"],
-        default="fast",
         help="draft: topics from a fifth of the encoding; exact: encode every text of a large "
         "input; best: also a larger, slower encoder",
     )
-    add("--seed", metavar="N", type=_whole(0), default=0, help="default: 0")
-    add("--threads", metavar="N", type=_whole(1), help="default: one a core")
-    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the encoder runs")
+    add("--seed", dest="random_state", metavar="N", type=_whole(0), help="default: 0")
+    add("--threads", dest="n_jobs", metavar="N", type=_whole(1), help="default: one a core")
+    add("--device", choices=["cpu", "cuda"], help="where the encoder runs")
     add("--format", choices=["csv", "xlsx", "parquet", "jsonl"], help="default: csv")
-    add("--no-cache", action="store_true", help="don't read or write vectors on disk")
-    add("--no-report", action="store_true", help="skip report.html")
+    add(
+        "--no-cache", dest="cache", action="store_false", help="don't read or write vectors on disk"
+    )
+    add("--no-mask", dest="mask", action="store_false", help="leave personal details in")
+    add("--no-report", dest="report", action="store_false", help="skip report.html")
     add("--quiet", action="store_true", help="show only warnings and errors")
 
 
-_Group = Callable[[ArgumentParser], None]
-_COMMANDS: list[tuple[str, str, list[str], list[_Group]]] = [
+_Group = Callable[[ArgumentParser], object]
+_FOLDER = _out("DIR", "the folder to write")
+_ELSEWHERE = _out("DIR", "for a saved model: the folder to write", required=False)
+_ON_TEXTS = [_conversing, _running]
+_ON_BOTH = [_reading_documents, *_ON_TEXTS]
+# Each command's module and function, summary, positional arguments and options.
+_COMMANDS: list[tuple[str, str, str, list[_Group]]] = [
     (
-        "topics",
-        "find and name the texts' topics",
-        ["texts"],
-        [_finding_topics, _coding, _comparing, _naming, _published_topics],
+        "topics.topics",
+        "find and name the texts' topics, or code them",
+        "TEXTS",
+        [
+            _FOLDER,
+            _continuing,
+            _finding_topics,
+            _coding,
+            _comparing,
+            _naming,
+            _published_topics,
+            *_ON_TEXTS,
+        ],
     ),
     (
-        "teach",
-        "teach a model from coded or corrected rows; similar texts follow",
-        ["model", "lessons"],
-        [_teaching, _comparing],
-    ),
-    ("label", "give new texts a saved model's topics", ["model", "texts"], [_distributing]),
-    (
-        "edit",
-        "rename, merge, split or drop a model's topics",
-        ["model"],
-        [_editing, _comparing, _naming],
-    ),
-    (
-        "update",
-        "add new texts' themes to a model, and say what changed",
-        ["model", "texts"],
-        [_comparing],
-    ),
-    ("index", "prepare documents once, for many matches", ["docs"], [_matching]),
-    (
-        "match",
-        "find each text's best documents, with the reasons",
-        ["texts", "docs"],
-        [_ranking, _matching, _distributing],
-    ),
-    (
-        "assign",
-        "share texts out among documents, within their capacity",
-        ["texts", "docs"],
-        [_assigning],
-    ),
-    (
-        "gaps",
+        "gaps.gaps",
         "list the articles to write: what no document answers",
-        ["texts", "docs"],
-        [_finding_gaps, _finding_topics, _comparing, _naming],
+        "TEXTS DOCS",
+        [_FOLDER, _continuing, _finding_gaps, _finding_topics, _comparing, _naming, *_ON_BOTH],
+    ),
+    (
+        "topics.teach",
+        "record a reader's codes or verdicts; similar texts follow",
+        "DIR|MODEL FILE",
+        [_ELSEWHERE, _teaching, _comparing, *_ON_TEXTS],
+    ),
+    (
+        "topics.edit",
+        "rename, merge, split or drop topics; rename, merge or dismiss gaps",
+        "DIR|MODEL [EDITS]",
+        [_ELSEWHERE, _editing, _comparing, _naming, *_ON_TEXTS],
+    ),
+    ("topics.history", "list a project's decisions, or undo some", "DIR", [_undoing]),
+    (
+        "topics.label",
+        "give new texts a saved model's topics",
+        "MODEL TEXTS",
+        [_out("FILE", "the table to write"), _distributing, *_ON_TEXTS],
+    ),
+    (
+        "topics.update",
+        "add new texts' themes to a model, and say what changed",
+        "MODEL TEXTS",
+        [_FOLDER, _comparing, *_ON_TEXTS],
+    ),
+    (
+        "matching.index",
+        "prepare documents once, for many matches",
+        "DOCS",
+        [_FOLDER, _matching, _reading_documents, _running],
+    ),
+    (
+        "matching.match",
+        "find each text's best documents, with the reasons",
+        "TEXTS DOCS",
+        [_FOLDER, _ranking, _matching, _distributing, *_ON_BOTH],
+    ),
+    (
+        "matching.assign",
+        "share texts out among documents, within their capacity",
+        "TEXTS DOCS",
+        [_FOLDER, _assigning, *_ON_BOTH],
     ),
 ]

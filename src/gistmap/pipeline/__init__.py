@@ -1,1 +1,1 @@
-"""A function and a typed result for each job. A job owns its run, from the texts to the folder."""
+"""The stages of each job, from rows to findings, and the writing of those as a folder."""

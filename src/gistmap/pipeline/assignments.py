@@ -1,7 +1,6 @@
 """`find_assignments` and its result."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +11,11 @@ from gistmap.assignment.solver import assign
 from gistmap.feedback import warn
 from gistmap.io import TextFile, read_capacities, read_conflicts
 from gistmap.pipeline.matches import index_of, index_or_documents
-from gistmap.pipeline.result import Result
-from gistmap.pipeline.rows import Rows
+from gistmap.pipeline.result import Result, table
 from gistmap.report import Findings
 from gistmap.results import Table
 from gistmap.retrieval.ranking import document_table, given_matches, score_rows
+from gistmap.rows import Rows
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from gistmap.pipeline.matches import Shelved
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
 class Assignments(Result):
     """What `find_assignments` found.
 
@@ -32,14 +30,11 @@ class Assignments(Result):
     documents : doc_id, title, and how many texts each was given.
     """
 
-    assignments: Table
-    documents: Table
+    assignments = table("assignments", chart="score")
+    documents = table("documents", chart="texts")
 
     def _main(self) -> Table:
         return self.assignments
-
-    def _tables(self) -> dict[str, pl.DataFrame]:
-        return {"assignments": self.to_polars(), "documents": self.documents.to_polars()}
 
 
 def find_assignments(
@@ -64,7 +59,19 @@ def find_assignments(
     """
     settings = Settings(encoder, language, random_state, n_jobs, cache, device)
     settings.warn_if_fixed_by(documents)
-    rows = Rows.of(texts)
+    limits = per_text, capacity, min_load, conflicts
+    return Assignments([assignment_findings(Rows.of(texts), documents, *limits, settings)])
+
+
+def assignment_findings(
+    rows: Rows,
+    documents: "Shelved",
+    per_text: int,
+    capacity: Capacity | str | Path,
+    min_load: int,
+    conflicts: Conflicts | str | Path,
+    settings: Settings,
+) -> Findings:
     capacity = read_capacities(capacity) if isinstance(capacity, str | Path) else capacity
     given, ids = index_or_documents(documents), rows.ids
     doc_ids = [each.id for each in given] if isinstance(given, list) else given.corpus.ids
@@ -93,10 +100,12 @@ def find_assignments(
     }
     added = pl.DataFrame(texts_and_titles, dict.fromkeys(texts_and_titles, pl.String))
     matches = given_matches(index, batch, chosen.reshape(-1, per_text))
-    pairs = Table(pairs.to_polars().hstack([*added, matches["verdict"]]), chart="score")
-    findings = Findings(
+    assignments = pairs.to_polars().hstack([*added, matches["verdict"]])
+    return Findings(
+        tables={"assignments": assignments, "documents": loads},
+        rows=rows,
         kind="assign",
-        source=rows.name,
+        source=rows.file.name,
         texts=rows.texts,
         ids=rows.own_ids,
         language=index.language,
@@ -105,12 +114,11 @@ def find_assignments(
         documents=loads,
         matches=matches,
     )
-    return Assignments(assignments=pairs, documents=Table(loads, chart="texts"), _findings=findings)
 
 
-def _warn_of_row_numbers(file: TextFile | None, named: set[str]) -> None:
+def _warn_of_row_numbers(file: TextFile, named: set[str]) -> None:
     """A paper's own number may be a row's too, and the wrong pair would then be kept apart."""
-    if file is None or file.id_column or not named:
+    if file.id_column or not named:
         return
     for column in file.frame.columns:
         cells = [cell.strip() for cell in file.joined([column])]

@@ -21,13 +21,13 @@ from gistmap.gaps.usage import TermUsage
 from gistmap.io import DocumentList, TextFile
 from gistmap.pipeline.breakdowns import Breakdowns, Comparing
 from gistmap.pipeline.matches import index_of, index_or_documents
-from gistmap.pipeline.rows import Rows
 from gistmap.pipeline.topics import TopicRun, Topics
 from gistmap.results import Table
 from gistmap.retrieval.calibration import ANSWERED
 from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.index import PLAIN_CLEANER
 from gistmap.retrieval.ranking import document_table
+from gistmap.rows import Rows
 from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics
@@ -35,8 +35,8 @@ from gistmap.topics.fitted import Fit, fit_of
 from gistmap.topics.naming.llm import with_llm_names
 
 if TYPE_CHECKING:
+    from gistmap.estimators import TopicEstimator
     from gistmap.pipeline.matches import Shelved
-    from gistmap.topics.estimator import TopicEstimator
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
 from gistmap.errors import InputError, check_choice
-from gistmap.io import Document, TextFile, check_fits, table_writer
+from gistmap.io import Document, TextFile, check_fits, read_documents, table_writer
+from gistmap.io.store import is_saved
+from gistmap.loading import open_saved
 from gistmap.numerics import blocks
+from gistmap.options import Options
+from gistmap.pipeline.output import check_output, fill, staging
 from gistmap.pipeline.parts import Sink
-from gistmap.pipeline.result import Output, Result
-from gistmap.pipeline.rows import Rows
+from gistmap.pipeline.result import Result, table
 from gistmap.pipeline.streams import TextStream
 from gistmap.pipeline.tally import Tally
 from gistmap.report import Findings
@@ -29,7 +33,8 @@ from gistmap.retrieval.ranking import (
     plain_evidence,
     rank_count,
 )
-from gistmap.settings import Settings, SettingsArguments
+from gistmap.rows import Rows
+from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 
 if TYPE_CHECKING:
@@ -42,7 +47,6 @@ _MATCHES_A_CHUNK = 100_000
 _SAMPLED_RANKS = 5
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
 class Matches(Result):
     """What `find_matches` found.
 
@@ -50,14 +54,11 @@ class Matches(Result):
     documents : doc_id, title, and how many texts each is the best match of.
     """
 
-    matches: Table
-    documents: Table
+    matches = table("matches", chart="score")
+    documents = table("documents", chart="texts")
 
     def _main(self) -> Table:
         return self.matches
-
-    def _tables(self) -> dict[str, pl.DataFrame]:
-        return {"matches": self.matches.to_polars(), "documents": self.documents.to_polars()}
 
 
 def find_matches(
@@ -87,55 +88,61 @@ def find_matches(
     index, batch = index_of(documents, rows.texts, settings, method).fit_texts(rows.texts)
     matches = best_matches(index, batch, top, _evidence_format(index, concepts))
     tally = _tally(matches, rows.texts, 0, ids)
-    findings = _findings(index, tally, rows.name, settings.seed, batch)
-    assert findings.documents is not None
-    return Matches(
-        matches=Table(match_table(matches, ids, rows.texts), chart="score"),
-        documents=Table(findings.documents, chart="texts"),
-        _findings=findings,
-    )
+    findings = _findings(index, tally, rows.file.name, settings.seed, batch)
+    tables = {"matches": match_table(matches, ids, rows.texts), **findings.tables}
+    return Matches([replace(findings, rows=rows, tables=tables)])
 
 
 def stream_matches(
     stream: TextStream,
     documents: "Shelved",
-    output: Output,
-    settings: Settings,
+    out: Path,
+    options: Options,
     *,
-    top: int | str,
-    concepts: bool,
-    method: str,
+    top: int | str = 5,
+    concepts: bool = False,
+    method: str = "default",
 ) -> Tally:
     """Write what `find_matches` would, while holding one chunk of the texts at a time."""
     names = (["documents"], ["matches"]) if stream.parts else (["matches", "documents"], [])
-    output.check(*names)
+    check_output(out, options, *names)
     # Repeated ids are refused before the documents are encoded.
     stream.first.ids  # noqa: B018
     head = stream.head()
-    index, batch = index_of(documents, head, settings, method).fit_texts(head)
+    index, batch = index_of(documents, head, options, method).fit_texts(head)
     _evidence_format(index, concepts)
     work = partial(_match_chunks, top=top, concepts=concepts)
     held: list[pl.DataFrame] = []
 
     def hold(matches: pl.DataFrame) -> None:
         held.append(matches)
-        check_fits(pl.concat(held), output.format)
+        check_fits(pl.concat(held), options.format)
 
-    with output.staging(*names) as folder:
+    with staging(out, options, *names) as folder:
         if stream.parts:
-            tally = stream.run_parts(work, index, settings, folder / "matches", output.format)
-        elif output.format == "xlsx":
+            tally = stream.run_parts(work, index, options, folder / "matches", options.format)
+        elif options.format == "xlsx":
             # A workbook's sheets are written together.
             tally = work(index, stream.chunks(), hold, head=batch)
         else:
-            with table_writer(folder / f"matches.{output.format}") as writer:
+            with table_writer(folder / f"matches.{options.format}") as writer:
                 tally = work(index, stream.chunks(), writer.write, head=batch)
         is_whole = not stream.parts and tally.statuses.total() == len(head)
-        findings = _findings(index, tally, stream.name, settings.seed, batch if is_whole else None)
-        assert findings.documents is not None
+        findings = _findings(index, tally, stream.name, options.seed, batch if is_whole else None)
         tables = {"matches": pl.concat(held)} if held else {}
-        output.fill(folder, tables | {"documents": findings.documents}, findings)
+        fill(folder, {**tables, **findings.tables}, [findings], options)
     return tally
+
+
+def documents_at(path: str | Path, options: Options) -> list[Document] | Index:
+    """The documents of a file or a folder, or the index that is saved there."""
+    if not is_saved(path):
+        reading = {k: v for k, v in options.document_reading.items() if k != "source"}
+        return read_documents(Path(path), **reading)
+    index = open_saved(path, options)
+    if not isinstance(index, Index):
+        raise InputError(f"{path} is a topic model. Give documents, or their index.")
+    return index
 
 
 def index_of(
@@ -152,7 +159,8 @@ def index_of(
         return build_index(given, texts, settings)
     from gistmap.papers.cgnet import CGNet
 
-    shared = {name: vars(settings)[name] for name in SettingsArguments.__annotations__}
+    shared = {"encoder": settings.encoder, "language": settings.language}
+    shared |= {"random_state": settings.random_state, **settings.resources._asdict()}
     return CGNet(**shared).fit(given, texts=texts).index_
 
 
@@ -218,6 +226,7 @@ def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch |
     best = tally.sample.filter(rank=1)
     texts = best["text"].to_list()
     batch = whole._replace(of_row=whole.of_row[best["row"]]) if whole else index.read(texts)
+    documents = document_table(index.corpus, tally.winners)
     return Findings(
         kind="match",
         source=source,
@@ -227,6 +236,7 @@ def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch |
         seed=seed,
         total=tally.statuses.total(),
         vectors=batch.row_vectors,
-        documents=document_table(index.corpus, tally.winners),
+        documents=documents,
+        tables={"documents": documents},
         matches=tally.sample.with_columns(position=pl.col("row").rank("dense") - 1),
     )

@@ -1,16 +1,17 @@
 """An input that comes as a folder of tables, and the work on one of them."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import polars as pl
 
 from gistmap.errors import NoRows
-from gistmap.io import TableOptions, TextFile, read_chunks, table_writer
+from gistmap.io import TextFile, read_chunks, table_writer
 from gistmap.loading import Fitted, open_saved
 from gistmap.pipeline.tally import Tally
 from gistmap.settings import Settings
@@ -23,7 +24,7 @@ ROWS_A_CHUNK = 50_000
 _loading = threading.Lock()
 
 
-def part_chunks(part: Path, reading: TableOptions, start: int = 0) -> Iterator[TextFile]:
+def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Iterator[TextFile]:
     """A part's chunks, with its rows counted on from `start`. A part may have no rows."""
     try:
         for chunk in read_chunks(part, ROWS_A_CHUNK, **reading):
@@ -32,7 +33,7 @@ def part_chunks(part: Path, reading: TableOptions, start: int = 0) -> Iterator[T
         return
 
 
-def count_rows(part: Path, reading: TableOptions) -> int:
+def count_rows(part: Path, reading: Mapping[str, Any]) -> int:
     return sum(chunk.frame.height for chunk in part_chunks(part, reading))
 
 
@@ -46,7 +47,7 @@ class PartJob:
     work: Work
     model: "Fitted | None"
     settings: Settings
-    reading: TableOptions
+    reading: Mapping[str, Any]
     scratch: Path
 
     def __call__(self, part: Path, start: int, target: Path) -> Tally:

@@ -1,15 +1,16 @@
 """An input that may be too large to hold: a file in chunks, or a folder of files."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from gistmap.errors import InputError
 from gistmap.feedback import listening, show_progress, stage
-from gistmap.io import TableOptions, TextFile, read_chunks
+from gistmap.io import TextFile, read_chunks
 from gistmap.io.tables.folder import table_files
 from gistmap.loading import Fitted, save_fitted
 from gistmap.pipeline.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, part_chunks
@@ -25,7 +26,9 @@ class TextStream:
     With a `scheduler`, the parts go to its Dask workers.
     """
 
-    def __init__(self, source: str, reading: TableOptions, scheduler: str | None = None) -> None:
+    def __init__(
+        self, source: str, reading: Mapping[str, Any], scheduler: str | None = None
+    ) -> None:
         self._reading, self._scheduler = reading, scheduler
         self._path = path = Path(source).expanduser()
         self.parts = table_files(path.resolve()) if path.is_dir() else []
@@ -75,11 +78,12 @@ class TextStream:
     ) -> Tally:
         """Write a table in `folder` for each part."""
         # A guess made for each part could come out differently.
-        reading = self._reading | {
+        reading = dict(self._reading) | {
             "column": self._reading.get("column") or self.first.text_columns,
             "id": self.first.id_column or "none",
         }
         folder.mkdir(exist_ok=True)
+        settings = Settings.of(settings)
         with TemporaryDirectory(prefix=".work-", dir=folder) as name:
             scratch, tally = Path(name).resolve(), Tally()
             if self._scheduler:

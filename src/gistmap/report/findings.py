@@ -1,15 +1,20 @@
 """What a job hands to the report."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
 from gistmap.numerics import Floats
+
+if TYPE_CHECKING:
+    from gistmap.rows import Rows
+    from gistmap.survey.tables import Figures
+    from gistmap.topics.fitted import Fit
 
 LIKELY = 0.7
 """A gap with less certainty is marked as uncertain."""
@@ -32,11 +37,16 @@ class Findings:
     """Each text's id, if the input has ids of its own."""
     vectors: Callable[[list[int]], Floats] | None = None
     """Unit vectors for the texts at the given positions. Without it the map goes by words."""
-    options: Sequence[str] = ()
-    """The flags and values that read and compare these texts, as in ["--by", "plan"]. No paths.
-
-    The page adds them to the commands that it shows.
-    """
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    """The tables that are written, by name."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Other files of text to write, by their paths in the folder."""
+    rows: "Rows | None" = None
+    question: str = ""
+    """The tag that decisions on these rows carry."""
+    wording: str = ""
+    fit: "Fit | None" = None
+    figures: "Figures | None" = None
 
     labels: pl.DataFrame | None = None
     """One row a text: topic, confidence, status, other_topics and, with `--tone`, tone.
@@ -57,8 +67,6 @@ class Findings:
 
     documents: pl.DataFrame | None = None
     """doc_id, title, texts (how many of all the texts it answers, or is assigned)."""
-    documents_source: str | None = None
-    """The documents' file or folder name."""
     matches: pl.DataFrame | None = None
     """position (of the text), doc_id, rank, score, verdict, evidence, passage, location.
 

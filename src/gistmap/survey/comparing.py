@@ -19,7 +19,7 @@ from gistmap.survey.ratings import in_words, read_numbers, read_ratings, read_sc
 from gistmap.text.inputs import as_texts
 
 if TYPE_CHECKING:
-    from gistmap.pipeline.rows import Rows
+    from gistmap.rows import Rows
 
 # The name of a file's column, or a value for each text.
 Column = str | Iterable[object]

@@ -92,7 +92,7 @@ def tone_table(fit: Fit, strengths: Floats) -> pl.DataFrame:
     by_topic = fit.row_mentions.T.tocsr()
     lengths = np.array([*map(len, texts), 0])[np.maximum(of_row, -1)]
     # A text with one topic shows what that topic's tone is about.
-    merit = abs(strengths) * fit.texts.to_polars()["confidence"].to_numpy()
+    merit = abs(strengths) * fit.texts["confidence"].to_numpy()
     merit += 2 * (fit.row_mentions.sum(axis=1) == 1)
     merit += (lengths >= _READABLE[0]) & (lengths <= _READABLE[1])
 

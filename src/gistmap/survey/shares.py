@@ -80,7 +80,7 @@ def topic_changes(old: State, figures: Figures) -> Table:
 
     The old texts are gone, so the test compares the texts that the model counted then and now.
     """
-    earlier = topic_table(old).to_polars().filter(~pl.col("excluded"))
+    earlier = topic_table(old).filter(~pl.col("excluded"))
     counts = dict(earlier["topic", "mentions" if old.lessons else "size"].rows())
     now = figures.totals.drop_nulls("topic")
     before = np.array([counts.get(each, 0) for each in now["topic"]]) / max(
@@ -105,4 +105,4 @@ def topic_changes(old: State, figures: Figures) -> Table:
 def change_table(old: State, new: State, topics_of_rows: Ints) -> Table:
     coded = main_topics(topics_of_rows, new.ids)
     coded = coded._replace(counted=np.isin(topics_of_rows, new.ids[~new.excluded]))
-    return topic_changes(old, tabulate(Comparisons(), coded, topic_table(new).to_polars()))
+    return topic_changes(old, tabulate(Comparisons(), coded, topic_table(new)))

@@ -16,6 +16,9 @@ from gistmap.topics.coding.lessons import Codes
 from gistmap.topics.state import State, best_of_groups, margins, text_hash
 from gistmap.topics.student import StudentScorer
 
+# In place of a cluster: the text counts, but a reader said that no code fits it.
+NO_CODE = -2
+
 _TEXTS_AT_ONCE = 2048
 _CLAUSE_CONFIDENCE = 0.3
 
@@ -75,11 +78,11 @@ def predict(
             further[row] = tuple(found[np.argsort(-logits[row, found], kind="stable")].tolist())
     confidence *= ~dropped[clusters] & _has_content(state, texts)
     for row, given, agreed in _settled(state, texts):
-        clusters[row], mixed[row], further[row] = given[0], False, given[1:]
-        confidence[row] = agreed * ~dropped[given[0]]
+        clusters[row], mixed[row], further[row] = (*given, NO_CODE)[0], False, given[1:]
+        confidence[row] = agreed * ~dropped[list(given[:1])].any()
         shares[row] = 0
         shares[row, columns[list(given)]] = 1
-        shares[row] /= shares[row].sum()
+        shares[row] /= max(1, shares[row].sum())
     aside = np.isnan(confidence)
     shares[aside] = 0
     clusters[aside] = -1
@@ -188,10 +191,15 @@ def with_given(
     numbers = {codes: start + at for at, codes in enumerate(dict.fromkeys(given.values()))}
     of_row[list(given)] = [numbers[codes] for codes in given.values()]
     live = [state.live(codes) for codes in numbers]
-    firsts = np.array([codes[0] for codes in live])
+    firsts = np.array([(*codes, NO_CODE)[0] for codes in live])
+    further = (
+        (start + at, other_clusters(state, codes[0], codes[1:]))
+        for at, codes in enumerate(live)
+        if codes
+    )
     return clean._replace(of_row=of_row), Labels(
         np.r_[labels.clusters, firsts],
-        np.r_[labels.confidence, ~state.clusters.dropped[firsts]],
+        np.r_[labels.confidence, (firsts == NO_CODE) | ~state.clusters.dropped[firsts.clip(0)]],
         np.pad(labels.margin, (0, len(live))),
-        labels.further | {start + at: codes[1:] for at, codes in enumerate(live) if codes[1:]},
+        labels.further | {at: clusters for at, clusters in further if clusters},
     )

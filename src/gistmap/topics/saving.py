@@ -1,10 +1,8 @@
-"""A topic model as a saved folder. The keys here are the format, whatever the fields are called."""
-
-from pathlib import Path
+"""A topic model as it is saved. The keys here, and the fields of `Topic`, are the format."""
 
 import numpy as np
 
-from gistmap.io.store import Saved, write_saved
+from gistmap.io.store import Saved
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.lessons import Lessons, pack_codes, unpack_codes
@@ -15,26 +13,15 @@ from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic
 from gistmap.topics.student import StudentScorer
 
-_TOPIC_KEYS = (
-    "id",
-    "name",
-    "words",
-    "examples",
-    "theme",
-    "own_name",
-    "own_theme",
-    "description",
-    "excluded",
-)
 _CLUSTER_ARRAYS = ("topic", "dropped", "size", "distinct", "positions")
 
 
-def save_state(state: State, path: str | Path) -> None:
+def pack_state(state: State) -> Saved:
     scorer_data, scorer_arrays = state.scorer.pack()
     data = {
         "reading": {"language": state.language, **state.cleaner.pack()},
         "scorer": scorer_data,
-        "topics": [{key: getattr(topic, key) for key in _TOPIC_KEYS} for topic in state.topics],
+        "topics": list(map(vars, state.topics)),
         "next_id": state.next_id,
         "moves": dict(state.moves),
         "outdated": state.is_outdated,
@@ -49,10 +36,10 @@ def save_state(state: State, path: str | Path) -> None:
     arrays |= pack_codes("shared", state.shared)
     arrays["shared.rows"] = np.array(list(state.shared.values()), np.int64)
     arrays |= state.lessons.pack() if state.lessons else {}
-    write_saved(path, Saved(state.kind, data, arrays))
+    return Saved(state.kind, data, arrays)
 
 
-def restore_state(saved: Saved, settings: Settings) -> State:
+def unpack_state(saved: Saved, scorer: Scorer) -> State:
     data, arrays = saved.data, saved.arrays
     clusters = Clusters(
         **{name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS},
@@ -65,23 +52,19 @@ def restore_state(saved: Saved, settings: Settings) -> State:
         fitted_with=data["settings"],
         language=data["reading"]["language"],
         cleaner=Cleaner.unpack(data["reading"]),
-        scorer=_restore_scorer(saved, settings),
+        scorer=scorer,
         clusters=clusters,
         topics=tuple(Topic(**topic) for topic in data["topics"]),
         next_id=data["next_id"],
         moves=data["moves"],
-        lessons=Lessons.unpack(arrays) if "lessons.rows" in arrays else None,
+        lessons=Lessons.unpack(arrays) if "lessons.is_random" in arrays else None,
         shared=shared,
         is_outdated=data["outdated"],
     )
 
 
-def _restore_scorer(saved: Saved, settings: Settings) -> Scorer:
+def unpack_scorer(saved: Saved, settings: Settings) -> Scorer:
     data, language = saved.data["scorer"], saved.data["reading"]["language"]
-    if saved.kind == "TSCTM":
-        from gistmap.papers.tsctm.scorer import CountScorer
-
-        return CountScorer.unpack(data, saved.arrays, language)
     space = Space.unpack(data, saved.arrays, language, settings.encoder, settings.resources)
     if "student" in data and settings.quality != "exact":
         return StudentScorer.unpack(data, saved.arrays, space)

@@ -102,7 +102,8 @@ class Clusters:
 class Topic:
     """`own_name` and `own_theme` mark a person's choices, which nothing but an edit changes.
 
-    The texts of an `excluded` topic count toward no share.
+    The texts of an `excluded` topic count toward no share. `number` is a codebook's own, and
+    `former_names` let a review that was made before a rename or a merge find its topic.
     """
 
     id: int
@@ -114,6 +115,12 @@ class Topic:
     own_theme: bool = False
     description: str = ""
     excluded: bool = False
+    number: str = ""
+    former_names: list[str] = field(default_factory=list)
+
+    @property
+    def aliases(self) -> list[str]:
+        return [*self.former_names, *filter(None, [self.number])]
 
 
 @dataclass(frozen=True)
@@ -158,6 +165,9 @@ class State:
     @property
     def excluded(self) -> Bools:
         return np.array([topic.excluded for topic in self.topics])
+
+    def is_moved(self, text: str) -> bool:
+        return bool(self.moves) and text_hash(text) in self.moves
 
     def live(self, codes: Codes) -> Codes:
         """The codes whose topics weren't dropped, or else the first."""

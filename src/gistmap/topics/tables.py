@@ -1,7 +1,6 @@
 """A model's labels and topics, by input row and as tables."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,9 +8,8 @@ from scipy import sparse
 
 from gistmap.forks import check_fork
 from gistmap.numerics import Floats, Ints
-from gistmap.results import Table
 from gistmap.text.cleaning import NON_ANSWER, CleanTexts
-from gistmap.topics.labelling import Labels, other_clusters
+from gistmap.topics.labelling import NO_CODE, Labels, other_clusters
 from gistmap.topics.state import State
 
 UNSURE_BELOW = 0.5
@@ -34,17 +32,21 @@ def row_mentions(state: State, clean: CleanTexts, labels: Labels) -> sparse.csr_
     return mentions[np.maximum(clean.of_row, -1)]
 
 
-def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = None) -> Table:
+def text_table(state: State, clean: CleanTexts, labels: Labels) -> pl.DataFrame:
     """One row for each input row: topic, topic_name, confidence, status and other_topics."""
     check_fork()
     topics = row_topics(state, clean, labels)
     rows = np.maximum(clean.of_row, -1)
     confidence = np.append(labels.confidence, np.nan)[rows].round(4)
     is_excluded = np.isin(topics, state.ids[state.excluded])
-    status = np.select(
-        [clean.of_row == NON_ANSWER, topics < 0, is_excluded, confidence < UNSURE_BELOW],
-        [4, 3, 2, 1],
-    )
+    statuses = {
+        "non-answer": clean.of_row == NON_ANSWER,
+        "no code": np.append(labels.clusters, -1)[rows] == NO_CODE,
+        "empty": topics < 0,
+        "excluded": is_excluded,
+        "unsure": confidence < UNSURE_BELOW,
+    }
+    status = np.select(list(statuses.values()), range(len(statuses)), len(statuses))
     further = (state.clusters.topic[list(each)].tolist() for each in labels.further.values())
     others = pl.Series([[], *further], dtype=pl.List(pl.Int64))
     which_others = np.zeros(len(labels.clusters) + 1, int)
@@ -54,10 +56,10 @@ def text_table(state: State, clean: CleanTexts, labels: Labels, index: Any = Non
         "topic": pl.Series(topics, dtype=pl.Int64).replace(-1, None),
         "topic_name": names[np.where(topics < 0, -1, np.searchsorted(state.ids, topics))],
         "confidence": pl.Series(confidence, nan_to_null=True),
-        "status": pl.Series(["ok", "unsure", "excluded", "empty", "non-answer"])[status],
+        "status": pl.Series([*statuses, "ok"])[status],
         "other_topics": others[which_others[rows]],
     }
-    return Table(columns, index=index)
+    return pl.DataFrame(columns)
 
 
 def topic_shares(state: State, sizes: Ints) -> Floats:
@@ -68,7 +70,7 @@ def topic_shares(state: State, sizes: Ints) -> Floats:
 
 def topic_table(
     state: State, topics_of_rows: Ints | None = None, mentions: Ints | None = None
-) -> Table:
+) -> pl.DataFrame:
     """One row a topic, by id. Sizes are the model's own, or those of the given rows."""
     if topics_of_rows is None:
         sizes, columns_of = state.sizes, state.cluster_columns
@@ -90,4 +92,6 @@ def topic_table(
         "excluded": state.excluded,
         "description": [topic.description for topic in state.topics],
     }
-    return Table(columns, chart="size")
+    if any(topic.number for topic in state.topics):
+        columns["number"] = [topic.number or None for topic in state.topics]
+    return pl.DataFrame(columns)

@@ -1,12 +1,14 @@
 """The estimator."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self, cast, get_args
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.errors import InputError, check_choice, check_count
+from gistmap.estimators import TopicEstimator
 from gistmap.feedback import count_of, inform, warn
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
 from gistmap.papers.tsctm.contextual import contextual_views
@@ -18,10 +20,9 @@ from gistmap.papers.tsctm.wordnet import wordnet_views
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import language_name
-from gistmap.topics.estimator import TopicEstimator
+from gistmap.text.masking import Masker
 from gistmap.topics.fit.fitting import Corpus
-from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
-from gistmap.topics.labelling import label_texts
+from gistmap.topics.fitted import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.network.losses import Ablation
 from gistmap.topics.state import Clusters, State, Topic
@@ -105,7 +106,7 @@ class TSCTM(TopicEstimator):
         rows = as_collection(texts)
         own_views = _read_views(views, len(rows))
         values = None if metadata is None else read_metadata(metadata, len(rows))
-        corpus = Corpus.read(rows, self.language, keep_non_answers=self.keep_non_answers)
+        corpus = Corpus.read(rows, self.language, self.keep_non_answers, Masker())
         language, clean = corpus.language.code, corpus.clean
         vocabulary = Vocabulary.learn(clean.texts, clean.copies, language)
         counts = vocabulary.counts(clean.texts)
@@ -133,10 +134,10 @@ class TSCTM(TopicEstimator):
         fitted_with = {name: getattr(self, name) for name in _RECORDED}
         topics = tuple(map(Topic, clusters.topic.tolist()))
         state = State("TSCTM", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
-        labels = label_texts(state, clean.texts)
-        state = describe_topics(with_sizes(state, clean, labels), state.topics)
-        self._learned = Fit(state, LabelledTexts(clean, labels, series_index(texts)))
-        return self
+        fit = Fit.of(state, clean).counted()
+        return self._keep(
+            replace(fit, state=describe_topics(fit.state, topics)), series_index(texts)
+        )
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
         rows = as_collection(texts) if series_index(texts) is None else texts
@@ -144,13 +145,13 @@ class TSCTM(TopicEstimator):
 
     @property
     def topic_word_(self) -> Floats:
-        state = self._learned.state
+        state = self.state_
         scorer = cast(CountScorer, state.scorer)
         return np.array([scorer.weights(state.clusters.of(topic.id)) for topic in state.topics])
 
     @property
     def vocabulary_(self) -> list[str]:
-        return list(cast(CountScorer, self._learned.state.scorer).vocabulary.entries)
+        return list(cast(CountScorer, self.state_.scorer).vocabulary.entries)
 
     def _checked_settings(self) -> tuple[int, int]:
         check_choice("schedule", self.schedule, list(SCHEDULES))

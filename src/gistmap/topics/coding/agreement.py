@@ -23,16 +23,16 @@ def agreement_table(state: State) -> Table:
         kept = [tuple(columns[each] for each in codes if not dropped[each]) for codes in rows]
         return as_matrix(kept, len(state.topics))
 
-    given, guessed = by_topic(lessons.codes), by_topic(lessons.held_out)
+    given, guessed = by_topic([e.codes for e in lessons]), by_topic([e.held_out for e in lessons])
     coded = np.r_[given.any(axis=1).sum(), given.sum(axis=0)]
-    scored = np.array([bool(codes) for codes in lessons.held_out]) & given.any(axis=1)
+    scored = np.array([bool(each.held_out) for each in lessons]) & given.any(axis=1)
     given, guessed = given[scored], guessed[scored]
     right, ours, theirs = (
         np.r_[each.sum(), each.sum(axis=0)] for each in (given & guessed, guessed, given)
     )
     notes = np.where(theirs < _FEW, "too few coded rows to judge", "").tolist()
     if errs_low(state):
-        reviewed = count_of(sum(lessons.reviewed), "coded row")
+        reviewed = count_of(sum(each.reviewed for each in lessons), "coded row")
         notes[0] = f"errs low: {reviewed} came from review, which picks hard ones"
     with np.errstate(invalid="ignore"):
         measures = {"precision": right / ours, "recall": right / theirs}
@@ -49,4 +49,6 @@ def agreement_table(state: State) -> Table:
 
 
 def errs_low(state: State) -> bool:
-    return state.lessons is not None and bool(np.mean(state.lessons.reviewed) >= _REVIEWED_SHARE)
+    return state.lessons is not None and bool(
+        np.mean([each.reviewed for each in state.lessons]) >= _REVIEWED_SHARE
+    )

@@ -12,16 +12,15 @@ from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_means, serial
 from gistmap.settings import Settings
 from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
 from gistmap.text.nonanswers import plain_form
-from gistmap.topics.coding.cells import read_codes
+from gistmap.topics.coding.cells import number_codes
 from gistmap.topics.coding.coder import CodedTexts, learn
-from gistmap.topics.coding.lessons import Codes, Lessons
+from gistmap.topics.coding.lessons import Codes, Lesson, Lessons
 from gistmap.topics.coding.scorer import CodeScorer
 from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
 from gistmap.topics.fit.codebook import Entry, entry_vectors
-from gistmap.topics.fit.fitting import Corpus, Wanted, vector_source
+from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_source
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit, LabelledTexts, own_vectors, with_sizes
-from gistmap.topics.labelling import label_texts
+from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
@@ -32,15 +31,16 @@ from gistmap.topics.tables import UNSURE_BELOW
 def fit_codes(
     rows: Sequence[str],
     corpus: Corpus,
-    cells: Sequence[str],
+    names: Sequence[list[str] | None],
     wanted: Wanted,
     settings: Settings,
+    ids: Sequence[str] | None = None,
     row_vectors: object = None,
 ) -> Fit:
-    """`corpus` holds the `rows`, and `cells` their codes. The codebook's topics come first."""
+    """`corpus` holds the `rows`, and `names` their codes. The codebook's topics come first."""
     if settings.quality == "draft":
         warn("--quality draft has no effect on a model that learns from codes.")
-    codes, new = read_codes(cells, [entry.name for entry in wanted.codebook])
+    codes, new = number_codes(names, [entry.name for entry in wanted.codebook])
     entries = [*wanted.codebook, *(Entry(name, "", []) for name in new)]
     further = (wanted.count or len(entries)) - len(entries)
     if further < 0:
@@ -48,7 +48,8 @@ def fit_codes(
             f"{count_of(len(entries) + further, 'topic')} can't hold the {len(entries)} codes. "
             "Leave --topics out, or ask for more."
         )
-    cleaner, clean, coded_rows = with_coded_answers(corpus.cleaner, corpus.clean, rows, codes)
+    cleaner, clean, usable = with_coded_answers(corpus.cleaner, corpus.clean, rows, names)
+    coded_rows = [row for row in usable if codes[row]]
     language, seed = corpus.language.code, settings.seed
     chosen = choose_rows(len(clean.texts), seed)
     texts = [clean.texts[each] for each in chosen]
@@ -66,10 +67,10 @@ def fit_codes(
             [codes[row] for row in coded_rows],
         )
         # The caller's own vectors come with no way to encode a name.
-        names = np.zeros((len(entries), len(space.centre)), np.float32)
-        names = space.centred(entry_vectors(entries, space)) if own is None else names
+        of_names = np.zeros((len(entries), len(space.centre)), np.float32)
+        of_names = space.centred(entry_vectors(entries, space)) if own is None else of_names
         with stage("Learning codes"):
-            coder, held_out = learn(coded, names, np.zeros(len(names), bool), None, seed)
+            coder, held_out = learn(coded, of_names, np.zeros(len(of_names), bool), None, seed)
         found = space.centred(vectors[chosen])
         scores = by_blocks(lambda part: coder.scores(texts[part], found[part]), len(texts))
         sample = graph_sample(texts, found, counts, source.word_share, settings.threads)
@@ -77,14 +78,15 @@ def fit_codes(
         firsts[distinct[of_row]] = [each[0] for each in coded.codes]
         is_unsure = coder.confidence(scores) < UNSURE_BELOW
         topics = _topics(sample, scores, is_unsure, firsts[chosen], further, seed)
-        base, clusters = _clustered(space, sample, topics, names, language, seed)
+        base, clusters = _clustered(space, sample, topics, of_names, language, seed)
         coder = coder.with_found(int(clusters.topic.max()) + 1 - len(entries))
-        lessons = Lessons(
-            [coded.texts[each] for each in of_row],
-            coded_rows,
-            [False] * len(coded_rows),
-            *in_clusters(base, clusters, coded, held_out),
-        )
+        own_codes, guesses = in_clusters(base, clusters, coded, held_out)
+    learned = dict(zip(coded_rows, zip(own_codes, guesses, strict=True), strict=True))
+    lessons = Lessons(
+        Lesson(text, ids[row] if ids else str(row + 1), given, is_random=True, held_out=guess)
+        for row in usable
+        for text, (given, guess) in [(clean.texts[clean.of_row[row]], learned.get(row, ((), ())))]
+    )
     del sample
     fitted_with = {
         "n_topics": wanted.count or "auto",
@@ -92,28 +94,21 @@ def fit_codes(
         "random_state": settings.random_state,
         "keep_non_answers": cleaner.keep_non_answers,
     }
-    named = [
-        Topic(number, entry.name, own_name=True, description=entry.description)
-        for number, entry in enumerate(entries)
-    ]
+    named = codebook_topics(entries)
     named += map(Topic, range(len(entries), len(coder.names)))
     scorer = CodeScorer.over(base, clusters.topic, coder)
     state = State("TopicModel", fitted_with, language, cleaner, scorer, clusters, tuple(named))
-    state = replace(state, lessons=lessons)
-    labels, given = label_texts(state, clean.texts, vectors), lessons.of_rows(clean)
-    state = describe_topics(with_sizes(state, clean, labels, given), named)
-    shared = vectors if isinstance(vectors, TextVectors) else None
-    return Fit(state, LabelledTexts(clean, labels, corpus.index, given=given), vectors=shared)
+    fit = Fit.of(replace(state, lessons=lessons), clean, ids, vectors).counted()
+    return replace(fit, state=describe_topics(fit.state, named))
 
 
 def with_coded_answers(
-    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[Codes]
+    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[object | None]
 ) -> tuple[Cleaner, CleanTexts, list[int]]:
     """Take the non-answers that people coded for texts. Also gives the rows to learn from."""
-    coded = [row for row, each in enumerate(codes) if each]
-    if aside := [rows[row] for row in coded if clean.of_row[row] == NON_ANSWER]:
-        phrases = replace(cleaner, keep_non_answers=True).clean(aside).texts
-        cleaner = replace(cleaner, answers=cleaner.answers | set(map(plain_form, phrases)))
+    coded = [row for row, each in enumerate(codes) if each is not None]
+    if aside := [rows[row] for row in coded if codes[row] and clean.of_row[row] == NON_ANSWER]:
+        cleaner = keeping(cleaner, aside)
         clean = cleaner.clean(rows)
     usable = [row for row in coded if clean.of_row[row] >= 0]
     if not usable:
@@ -124,6 +119,11 @@ def with_coded_answers(
     if len(usable) < len(coded):
         warn(f"Leaving out the codes of {count_of(len(coded) - len(usable), 'row')} with no text.")
     return cleaner, clean, usable
+
+
+def keeping(cleaner: Cleaner, non_answers: Sequence[str]) -> Cleaner:
+    phrases = replace(cleaner, keep_non_answers=True).clean(non_answers).texts
+    return replace(cleaner, answers=cleaner.answers | set(map(plain_form, phrases)))
 
 
 def in_clusters(

@@ -28,7 +28,7 @@ def rows_to_review(fit: Fit, rows: Sequence[str], has_frame: bool) -> dict[int, 
     """
     assert fit.labelled is not None
     chosen = _common_non_answers(fit, rows) if has_frame else {}
-    labels = fit.texts.to_polars()
+    labels = fit.texts
     for row in fit.labelled.clean.first_rows[_doubtful(fit, REVIEW_ROWS - len(chosen))].tolist():
         chosen[row] = [labels["topic"][row], *labels["other_topics"][row]]
     return chosen

@@ -1,7 +1,6 @@
 """Fit the default topic model: a function from texts to a state."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,13 +22,13 @@ from gistmap.numerics import (
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner, CleanTexts
 from gistmap.text.languages import Language, choose_language
+from gistmap.text.masking import Masker
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
 from gistmap.topics.fit.near_copies import NearCopies, find_floods, representatives
 from gistmap.topics.fit.rare_themes import split_rare_themes
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit, LabelledTexts, with_sizes
-from gistmap.topics.labelling import label_texts
+from gistmap.topics.fitted import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
@@ -74,17 +73,16 @@ class Corpus:
     language: Language
     cleaner: Cleaner
     clean: CleanTexts
-    index: Any = None
     encoder: Encoder | None = None
     vectors: TextVectors | Floats | None = None
 
     @classmethod
     def read(
-        cls, rows: list[str], language: str, *, keep_non_answers: bool, index: Any = None
+        cls, rows: list[str], language: str, keep_non_answers: bool, masker: Masker | None
     ) -> "Corpus":
         found = choose_language(language, rows)
-        cleaner, clean = Cleaner(bool(keep_non_answers)).fit(rows)
-        return cls(found, cleaner, clean.check_any(), index)
+        cleaner, clean = Cleaner(bool(keep_non_answers), masker=masker).fit(rows)
+        return cls(found, cleaner, clean.check_any())
 
 
 def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
@@ -112,11 +110,10 @@ def _fit(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     elif settings.quality == "fast" and corpus.vectors is None:
         assert isinstance(vectors, TextVectors)
         state = with_student(state, clean.texts, vectors, chosen)
-    labels = label_texts(state, clean.texts, vectors)
-    state = _numbered_by_size(with_sizes(state, clean, labels), wanted.codebook)
+    fit = Fit.of(state, clean, vectors=vectors).counted()
+    state = _numbered_by_size(fit.state, wanted.codebook)
     _warn_of_few(len(clean.texts), wanted.count, len(state.topics))
-    shared = vectors if isinstance(vectors, TextVectors) else None
-    return Fit(state, LabelledTexts(clean, labels, corpus.index), vectors=shared)
+    return replace(fit, state=state)
 
 
 def _grouped(
@@ -198,11 +195,23 @@ def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
     order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
     ids = np.argsort(np.r_[np.arange(len(codebook)), order])
     state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
-    named = [
-        Topic(number, entry.name, own_name=True, description=entry.description)
-        for number, entry in enumerate(codebook)
-    ]
+    named = codebook_topics(codebook)
     return describe_topics(state, [*named, *state.topics[len(codebook) :]])
+
+
+def codebook_topics(codebook: list[Entry]) -> list[Topic]:
+    return [
+        Topic(
+            id,
+            entry.name,
+            theme=entry.theme,
+            own_name=True,
+            own_theme=bool(entry.theme),
+            description=entry.description,
+            number=entry.number,
+        )
+        for id, entry in enumerate(codebook)
+    ]
 
 
 def _warn_of_few(texts: int, asked: int | None, made: int) -> None:

@@ -6,12 +6,11 @@ from itertools import chain
 
 import regex
 
-from gistmap.chat import TIMEOUT, Chat, ChatError, object_of
+from gistmap.chat import Chat, ChatError, object_of
 from gistmap.errors import listing
 from gistmap.feedback import count_of, stage, warn
 from gistmap.numerics import largest
 from gistmap.text.words import analyzer, words
-from gistmap.topics.fitted import Fit, Model, fit_of, with_fit
 from gistmap.topics.naming.describing import describe_topics, topic_positions, varied_examples
 from gistmap.topics.state import State, Topic
 
@@ -34,31 +33,9 @@ _THEME = object_of(name={"type": "string"})
 _UNPRINTABLE = regex.compile(r"(?![\u200c\u200d])\p{C}")
 
 
-def name_topics(
-    model: Model,
-    address: str,
-    llm: str,
-    *,
-    api_key: str | None = None,
-    timeout: float = TIMEOUT,
-    question: str = "",
-) -> Model:
-    """A new model whose topics are named and described by the language model `llm`, at `address`.
-
-    `question` is what the texts answer, if they come from a survey. Only that, and each topic's
-    name, words and eight shortened examples are sent, after a warning that says so. A name that a
-    person chose stays, and so does the built-in name when a call fails. The key defaults to the
-    environment variable GISTMAP_API_KEY.
-    """
-    named = with_llm_names(fit_of(model), Chat(address, llm, api_key, timeout), question)
-    return with_fit(model, replace(named, changes=None))
-
-
-def with_llm_names(fit: Fit, chat: Chat | None, question: str = "") -> Fit:
+def with_llm_names(state: State, chat: Chat, question: str = "") -> State:
     """`question` may be a column's name. One of a word or two, such as "text", isn't sent."""
-    if chat is None:
-        return fit
-    state, question = fit.state, question if len(words(question)) > 2 else ""
+    question = question if len(words(question)) > 2 else ""
     wanted = [column for column, topic in enumerate(state.topics) if not topic.own_name]
     warn(
         f"Sending the words and up to {_EXAMPLES} example texts of "
@@ -78,7 +55,7 @@ def with_llm_names(fit: Fit, chat: Chat | None, question: str = "") -> Fit:
     if failures:
         reasons = "; ".join(dict.fromkeys(failures.values()))
         warn(f"Kept the built-in name of topic {listing(failures)}: {reasons}.")
-    return replace(fit, state=describe_topics(state, naming.topics))
+    return describe_topics(state, naming.topics)
 
 
 class _Naming:

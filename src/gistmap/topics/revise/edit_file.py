@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from gistmap.errors import InputError, listing
-from gistmap.io import read_table
+from gistmap.io import TableFile
 from gistmap.topics.revise.editing import Edits
 
 _COLUMNS = ("topic", "name", "action", "text", "theme")
@@ -15,12 +14,11 @@ _ACTION = re.compile(
 )
 
 
-def read_edits(path: str | Path, ids: Collection[int]) -> Edits:
+def edits_of(table: TableFile, ids: Collection[int]) -> Edits:
     """Each row has a `topic`, and a `name`, `theme` or `action` for it, or a `text` to move to it.
 
     Other columns are ignored, so an edited topics.csv or texts.csv will do.
     """
-    table = read_table(path, columns=_COLUMNS[:2])
     if not table.has("topic") or not any(map(table.has, _COLUMNS[1:])):
         raise InputError(
             f"{table.name} needs a `topic` column, and one of `name`, `action`, `text` and `theme`."

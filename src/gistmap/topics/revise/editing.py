@@ -10,8 +10,8 @@ from gistmap.errors import InputError, check_count, listing
 from gistmap.feedback import count_of, inform
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
+from gistmap.topics.coding.cells import code_key
 from gistmap.topics.fit.tree import build_tree
-from gistmap.topics.fitted import Fit, Model, fit_of, with_fit
 from gistmap.topics.labelling import predict
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import State, Topic, text_hash
@@ -28,44 +28,12 @@ class Edits(NamedTuple):
     themes: Mapping[int, str] | None = None
     exclude: Iterable[int] = ()
     include: Iterable[int] = ()
+    n_topics: int | None = None
 
 
-def edit(
-    model: Model,
-    *,
-    rename: Mapping[int, str] | None = None,
-    merge: Iterable[Sequence[int]] = (),
-    split: Mapping[int, int] | Iterable[int] = (),
-    drop: Iterable[int] = (),
-    move: Mapping[str, int] | None = None,
-    themes: Mapping[int, str] | None = None,
-    n_topics: int | None = None,
-    exclude: Iterable[int] = (),
-    include: Iterable[int] = (),
-) -> Model:
-    """A new model with these edits. Nothing is refitted, and `model` doesn't change.
-
-    The new model has `labels_` if `model` does. For confidences, call its `label`.
-
-    Every id means a topic of `model`, and the edits apply in this order:
-
-    move : {text: id}. That text, and any copy of it, gets the topic from now on.
-    rename : {id: name}. Topics that end up with one name are merged.
-    themes : {id: the name of its theme}.
-    exclude, include : ids. An excluded topic keeps its texts, but they count toward no share.
-    split : ids, or {id: number of parts}. The largest part keeps the id.
-    merge : lists of ids. The first of each list keeps its id, and its name unless a person named
-        only another of them.
-    drop : ids. Their texts go to the nearest topic, as `unsure`.
-    n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
-    """
-    edits = Edits(rename, merge, split, drop, move, themes, exclude, include)
-    edited = apply_edits(fit_of(model), edits, n_topics)
-    return with_fit(model, edited)
-
-
-def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
-    state, (rename, merge, split, drop, move, themes, exclude, include) = fit.state, edits
+def checked(edits: Edits, state: State) -> Edits:
+    """The edits as plain dicts and lists, once they are known to fit the model."""
+    rename, merge, split, drop, move, themes, exclude, include, n_topics = edits
     for name, value in (("rename", rename), ("move", move), ("themes", themes)):
         if value is not None and not isinstance(value, Mapping):
             raise InputError(f"{name} takes a dict, not this {type(value).__name__}.")
@@ -78,36 +46,51 @@ def apply_edits(fit: Fit, edits: Edits, n_topics: int | None = None) -> Fit:
     if not all(groups):
         raise InputError("merge takes lists of topic ids, as in merge=[[3, 7], [2, 5, 9]].")
     merged = [each for group in groups for each in group]
-    exclude, include = set(exclude), set(include)
+    exclude, include = list(exclude), list(include)
     _check_ids(
         state, [*rename, *themes, *parts, *drop, *move.values(), *merged, *exclude, *include]
     )
-    if exclude & include:
-        raise InputError(f"Topic {listing(exclude & include)} can't be both excluded and included.")
+    if both := [each for each in exclude if each in include]:
+        raise InputError(f"Topic {listing(both)} can't be both excluded and included.")
     if both := [each for each in drop if each in (*merged, *parts, *move.values())]:
         raise InputError(f"Topic {listing(both)} can't be both dropped and kept. Choose one edit.")
+    return Edits(rename, groups, parts, drop, move, themes, exclude, include, n_topics)
 
+
+def apply_edits(state: State, edits: Edits) -> State:
+    edits = checked(edits, state)
     with serial_blas():
-        state = _moved(state, move)
-        state = _relabelled(state, rename, themes)
-        state = _excluding(state, exclude, include)
-        for topic, count in parts.items():
-            state = _split(state, topic, check_count(f"The number of parts of {topic}", count, 2))
-        state = _merged(state, groups + _namesakes(state, drop))
-        state = _dropped(state, drop)
-        if n_topics is not None:
-            state = _recut(state, check_count("n_topics", n_topics))
-        if state.excluded.all():
+        edited = restructured(moved(state, edits.move or {}), edits)
+        if edited.excluded.all():
             raise InputError("That would exclude every topic. Keep at least one.")
-        state = describe_topics(state, state.topics)
-    if fit.labelled is None:
-        return Fit(state)
-    labels = fit.labelled.labels
-    clusters = labels.clusters.copy()
-    for row, text in enumerate(fit.labelled.clean.texts if move else ()):
-        clusters[row] = state.moves.get(text_hash(text), clusters[row])
-    labels = labels._replace(clusters=clusters)
-    return Fit(state, replace(fit.labelled, labels=labels, is_edited=True)).with_coded_rows()
+        return describe_topics(edited, edited.topics)
+
+
+def restructured(before: State, edits: Edits) -> State:
+    """Apply checked edits, but for the moves. A split or a recut leaves topics unnamed."""
+    state = _relabelled(before, edits.rename or {}, edits.themes or {})
+    state = _excluding(state, set(edits.exclude), set(edits.include))
+    for topic, count in dict(edits.split).items():  # type: ignore[arg-type]
+        state = _split(state, topic, check_count(f"The number of parts of {topic}", count, 2))
+    state = _merged(state, [*map(list, edits.merge), *_namesakes(state, list(edits.drop))])
+    state = _dropped(state, list(edits.drop))
+    if edits.n_topics is not None:
+        state = _recut(state, check_count("n_topics", edits.n_topics))
+    return with_former_names(before, state)
+
+
+def with_former_names(before: State, after: State) -> State:
+    """Each old topic's names pass to the topic that now has its id, or else most of its texts."""
+    topics = {topic.id: topic for topic in after.topics}
+    for old in before.topics:
+        members = np.flatnonzero((before.clusters.topic == old.id) & ~after.clusters.dropped)
+        if len(members):
+            held = np.bincount(after.clusters.topic[members], after.clusters.size[members] + 1)
+            heir = topics.get(old.id) or topics[int(held.argmax())]
+            names = dict.fromkeys([*heir.former_names, *old.aliases, old.name])
+            former = [name for name in names if name not in (heir.name, heir.number)]
+            topics[heir.id] = replace(heir, former_names=former)
+    return replace(after, topics=tuple(topics.values()))
 
 
 def _check_ids(state: State, ids: Iterable[object]) -> None:
@@ -118,7 +101,7 @@ def _check_ids(state: State, ids: Iterable[object]) -> None:
         )
 
 
-def _moved(state: State, move: Mapping[str, int]) -> State:
+def moved(state: State, move: Mapping[str, int]) -> State:
     """Point each text at the best cluster of its new topic, so that it follows later edits."""
     if not move:
         return state
@@ -167,7 +150,7 @@ def _namesakes(state: State, drop: Sequence[int]) -> list[list[int]]:
     for column in np.argsort(-state.sizes, kind="stable"):
         topic = state.topics[column]
         if topic.name and topic.id not in drop:
-            by_name.setdefault(topic.name.strip().casefold(), []).append(topic.id)
+            by_name.setdefault(code_key(topic.name), []).append(topic.id)
     return [ids for ids in by_name.values() if len(ids) > 1]
 
 
@@ -180,7 +163,7 @@ def _merged(state: State, groups: list[list[int]]) -> State:
         kept = topics[into[topic.id]]
         if topic.id != kept.id:
             if topic.own_name and not kept.own_name:
-                kept = topics[kept.id] = replace(kept, name=topic.name, own_name=True)
+                topics[kept.id] = replace(kept, name=topic.name, own_name=True)
             inform(f"Merged topic {topic.id} into topic {kept.id}.")
     clusters = replace(state.clusters, topic=into[state.clusters.topic])
     return replace(state, clusters=clusters, topics=tuple(topics.values()))
@@ -231,7 +214,7 @@ def _regrouped(state: State, groups: Ints) -> State:
             topic = replace(topic, name="")
         ids[members] = topic.id
         topics.append(topic)
-    return _with_dropped_reassigned(
+    return with_dropped_reassigned(
         replace(
             state,
             clusters=replace(clusters, topic=ids),
@@ -246,12 +229,12 @@ def _dropped(state: State, drop: Sequence[int]) -> State:
     if not topics:
         raise InputError("That would drop every topic. Keep at least one.")
     dropped = state.clusters.dropped | np.isin(state.clusters.topic, drop)
-    return _with_dropped_reassigned(
+    return with_dropped_reassigned(
         replace(state, topics=topics, clusters=replace(state.clusters, dropped=dropped))
     )
 
 
-def _with_dropped_reassigned(state: State) -> State:
+def with_dropped_reassigned(state: State) -> State:
     """Give each dropped cluster the topic of the nearest one that isn't."""
     clusters = state.clusters
     live = np.flatnonzero(~clusters.dropped)

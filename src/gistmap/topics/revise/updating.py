@@ -16,48 +16,25 @@ from gistmap.numerics import (
     group_sums,
     renumbered,
     serial_blas,
-    thread_count,
     unit_rows,
 )
-from gistmap.survey.shares import change_table
-from gistmap.text.inputs import Texts, as_texts, series_index
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import (
-    Fit,
-    LabelledTexts,
-    Model,
-    fit_of,
-    own_vectors,
-    with_fit,
-    with_sizes,
-)
-from gistmap.topics.labelling import label_texts
+from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.state import State, Topic
 from gistmap.topics.student import FEWEST_TEXTS, StudentScorer, with_student
-from gistmap.topics.tables import row_topics
 
 _GAIN = 0.04
 _CHANCE = 0.25
 _FEWEST_TEXTS = 5
 
 
-def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
-    """A new model that also has the new texts' new themes. `model` doesn't change.
-
-    Old topics keep their ids and names. The result's `labels_` and `texts_` are the new texts',
-    its sizes count old and new, and its `changes_` says which topics are new, grew and shrank.
-    """
-    state, threads = fit_of(model).state, thread_count(model.n_jobs)
-    updated = update_state(state, as_texts(texts), threads, vectors, series_index(texts))
-    return with_fit(model, updated)
-
-
-def update_state(
-    old: State, rows: list[str], threads: int, vectors: Any = None, index: Any = None
+def update_topics(
+    old: State, rows: list[str], threads: int, vectors: Any = None, ids: list[str] | None = None
 ) -> Fit:
+    """The rows' labels under a model that has their new themes too. Its sizes count old and new."""
     scorer, seed = old.scorer, old.seed
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model has fixed topics. Label the new texts, or fit it again.")
@@ -83,10 +60,8 @@ def update_state(
             state = with_student(state, clean.texts, encoded, chosen)
         else:
             inform("The student never saw the new topics, so the new model encodes every text.")
-    labels = label_texts(state, clean.texts, raw)
-    state = describe_topics(with_sizes(state, clean, labels), state.topics)
-    changes = change_table(old, state, row_topics(state, clean, labels))
-    return Fit(state, LabelledTexts(clean, labels, index), changes, encoded)
+    fit = Fit.of(state, clean, ids, raw).counted(afresh=False)
+    return replace(fit, state=describe_topics(fit.state, state.topics))
 
 
 def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:

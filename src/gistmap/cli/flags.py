@@ -1,0 +1,64 @@
+"""Turn the flags that were given into a job's options and inputs."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from gistmap.errors import InputError
+from gistmap.feedback import warn
+from gistmap.io import TableOptions
+from gistmap.options import Options
+
+# The parser leaves out any flag that wasn't given.
+Flags = dict[str, Any]
+
+_PATHS = ("texts", "docs", "file", "model", "edits", "codebook", "conflicts", "capacity")
+_FOR_DOCUMENTS = {"doc_column": "column", "doc_id": "id"}
+_FOR_DOCUMENTS |= {name: name for name in ("by_folder", "include", "exclude")}
+_PLAIN = {each.name for each in fields(Options)} - {"codebook"}
+
+
+def asked_options(flags: Flags) -> dict[str, Any]:
+    """The fields of `Options` that the flags set."""
+    asked = {name: flags[name] for name in flags.keys() & _PLAIN}
+    if flags.get("quality") == "best":
+        refuse(flags, "encoder", "and --quality best both choose the encoder")
+        asked |= {"encoder": "best", "quality": "exact"}
+    return asked
+
+
+def options_of(flags: Flags, base: Options | None = None) -> Options:
+    """`base` has the options of a project's last run, which hold where no flag replaces them."""
+    options = replace(base or Options(), **asked_options(flags))
+    reading = {name: flags[name] for name in flags.keys() & TableOptions.__annotations__.keys()}
+    if "question" in flags:
+        refuse(flags, "column", "and --question both name the texts")
+        reading["column"] = flags["question"]
+    of_documents = {new: flags[old] for old, new in _FOR_DOCUMENTS.items() if old in flags}
+    return replace(
+        options,
+        reading={**options.reading, **reading},
+        # The options for reading a table belong to TEXTS, when a command has both.
+        document_reading={
+            **options.document_reading,
+            **({} if "texts" in flags else reading),
+            **of_documents,
+        },
+        inputs=[
+            str(Path(flags[name]).expanduser().absolute()) for name in _PATHS if flags.get(name)
+        ],
+    )
+
+
+def refuse(flags: Flags, names: str, reason: str) -> None:
+    """Refuse options that would have no effect, rather than ignore them."""
+    for name in names.split():
+        if flags.get(name, "auto") not in ("auto", "cpu"):
+            raise InputError(f"--{name.replace('_', '-')} {reason}. Leave it out.")
+
+
+def note_fixed(options: Options, language: str, seed: int, what: str) -> None:
+    if options.language not in ("auto", language):
+        warn(f"The saved {what} fixes the language as {language!r}, so --language has no effect.")
+    if options.random_state not in (0, seed):
+        warn(f"The saved {what} fixes the seed as {seed}, so --seed has no effect.")

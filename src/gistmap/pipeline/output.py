@@ -1,0 +1,83 @@
+"""Write a run's findings as a folder of tables, a model and a report."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from gistmap.feedback import inform, stage
+from gistmap.io import check_output_folder, output_folder, table_names, write_tables
+from gistmap.loading import save_fitted
+from gistmap.options import Options
+from gistmap.report import Findings, Report
+
+
+def check_output(
+    folder: str | Path, options: Options, tables: Iterable[str], others: Sequence[str] = ()
+) -> list[str]:
+    """Refuse, before the long work, a folder that can't take these. Returns their names."""
+    names = [*["report.html"] * options.report, *table_names(tables, options.format), *others]
+    check_output_folder(folder, names)
+    return names
+
+
+@contextmanager
+def staging(
+    folder: str | Path, options: Options, tables: Iterable[str], others: Sequence[str] = ()
+) -> Iterator[Path]:
+    """An empty folder, whose files reach the real one together or not at all."""
+    names = check_output(folder, options, tables, others)
+    with output_folder(folder, names, inputs=options.inputs) as staged:
+        yield staged
+    inform(f"Wrote {', '.join(names)} in {folder}")
+
+
+def write_findings(
+    folder: str | Path,
+    findings: Sequence[Findings],
+    options: Options,
+    commit: Callable[[], object] = lambda: None,
+) -> None:
+    """There are findings for each question. `commit` is called once every file is ready."""
+    models = {
+        f"model-{number}" if number > 1 else "model": each.fit.state
+        for number, each in enumerate(findings, 1)
+        if each.fit
+    }
+    tables = stacked_tables(findings)
+    files = {name: text for each in findings for name, text in each.files.items()}
+    others = dict.fromkeys([*models, *(name.partition("/")[0] for name in files)])
+    with staging(folder, options, tables, list(others)) as staged:
+        fill(staged, tables, findings, options)
+        for name, model in models.items():
+            save_fitted(model, staged / name)
+        for name, text in files.items():
+            (staged / name).parent.mkdir(exist_ok=True)
+            (staged / name).write_text(text, encoding="utf-8")
+        commit()
+
+
+def fill(
+    staged: Path, tables: dict[str, pl.DataFrame], findings: Sequence[Findings], options: Options
+) -> None:
+    with stage("Writing tables"):
+        write_tables(staged, tables, options.format)
+    if options.report:
+        with stage("Writing the report"):
+            Report(findings[0]).save(staged / "report.html")
+
+
+def stacked_tables(findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:
+    """Where there are several questions, each table holds them all, told apart by `question`."""
+    if len(findings) == 1:
+        return dict(findings[0].tables)
+    parts: dict[str, list[pl.DataFrame]] = {}
+    for each in findings:
+        for name, table in each.tables.items():
+            # The input may have a column of that name.
+            table = table.rename({"question": "question_input"}, strict=False)
+            parts.setdefault(name, []).append(
+                table.select(pl.lit(each.wording).alias("question"), pl.all())
+            )
+    return {name: pl.concat(tables, how="diagonal_relaxed") for name, tables in parts.items()}

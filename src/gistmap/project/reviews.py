@@ -1,0 +1,179 @@
+"""Read what a reader wrote in a file: codes for rows, or edits of topics."""
+
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gistmap.decisions import Decision
+from gistmap.errors import InputError, listing
+from gistmap.feedback import count_of, inform, warn
+from gistmap.io import TableFile, read_table
+from gistmap.io.tables.columns import choose_text_columns
+from gistmap.project.analysis import Analysis
+from gistmap.rows import Rows
+from gistmap.topics.coding.review import REVIEW_ROWS
+from gistmap.topics.coding.teaching import read_names
+from gistmap.topics.fitted import Fit
+from gistmap.topics.state import State, Topic
+
+REVIEW_COLUMNS = ("text_id", "text", "codes")
+_FILE_OPTIONS = ("sheet", "encoding", "separator", "header")
+
+
+class CodedTable(NamedTuple):
+    """A table of codes, with whichever of its rows' ids and texts it has."""
+
+    table: TableFile
+    cells: dict[str, list[str]]
+    ids: list[str] | None
+    texts: list[str] | None
+
+    @property
+    def is_review(self) -> bool:
+        return all(map(self.table.has, REVIEW_COLUMNS))
+
+
+def read_decided(path: str | Path, columns: Sequence[str], reading: Mapping[str, Any]) -> TableFile:
+    """In a workbook, `columns` pick the sheet."""
+    table = read_table(
+        path, columns=columns, **{k: reading[k] for k in _FILE_OPTIONS if k in reading}
+    )
+    if not table.frame.height:
+        raise InputError(f"{table.name} has no rows.")
+    return table
+
+
+def coded_table(
+    table: TableFile, coded: Sequence[str], text_columns: Sequence[str], id_column: str | None
+) -> CodedTable:
+    """The texts are in `text_columns` if the table has those. A review calls them `text`."""
+    coded = coded or list(filter(table.has, ("codes", "code")))[:1]
+    if not coded:
+        raise InputError(
+            f"{table.name} has no column called `codes`. Name the column of codes with --coded. "
+            f"Its columns are {listing(table.frame.columns, 20)}."
+        )
+    id_column = next(filter(table.has, ["text_id", id_column or "id"]), None)
+    named = text_columns if all(map(table.has, text_columns)) else ()
+    columns = [each for name in named or filter(table.has, ["text"]) for each in table.find(name)]
+    if not columns and id_column != "text_id":
+        columns = choose_text_columns(table, id_column)
+    if both := [name for name in coded if set(table.find(name)) & set(columns)]:
+        raise InputError(
+            f"{listing(both)} is read both as the texts and as their codes. Name the texts' column "
+            "with --column, and that of the codes with --coded."
+        )
+    ids = table.column(id_column) if id_column else None
+    cells = {name: table.column(name) for name in coded}
+    return CodedTable(table, cells, ids, table.joined(columns) if columns else None)
+
+
+def taught_by(
+    found: TableFile,
+    analysis: Analysis,
+    memory: Mapping[str, Any],
+    coded: Sequence[str],
+    confirm: bool,
+    text_columns: Sequence[str] | None,
+) -> list[Decision]:
+    """The decisions in a table. One question's part of a review that is untouched is left out."""
+    decisions, untouched = [], []
+    for tag, part in by_question(found, analysis.wordings).items():
+        frame = analysis.frames[tag]
+        if frame.model.kind == "TSCTM":
+            raise InputError("A TSCTM model can't be taught. Fit the default method, with --coded.")
+        rows = analysis.rows_of(frame.column)
+        table = coded_table(
+            part, coded, text_columns or rows.file.text_columns, rows.file.id_column
+        )
+        if not confirm and is_untouched(table, memory["reviews"]):
+            untouched.append(rows.wording)
+        else:
+            topics = [Topic(0, name, former_names=old) for name, old in memory["topics"][tag]]
+            decisions += code_decisions(table, rows, topics, tag)
+    if untouched and not decisions:
+        raise refuse_untouched(found.name)
+    if untouched:
+        warn(f"Nothing was changed under {listing(untouched)}, so those rows count for nothing.")
+    if not decisions:
+        raise InputError(f"No row has both a text and a code. Fill in some rows of {found.name}.")
+    return decisions
+
+
+def code_decisions(
+    coded: CodedTable, rows: Rows, topics: Sequence[Topic], tag: str
+) -> list[Decision]:
+    """Each filled row is a person's word. One that isn't in the project is kept as an example."""
+    decisions, blank = [], 0
+    places, names = rows.find(coded.ids, coded.texts), read_names(topics, coded.cells)
+    for row, (place, codes) in enumerate(zip(places, names, strict=True)):
+        if codes is None:
+            continue
+        text = rows.texts[place] if place is not None else coded.texts and coded.texts[row]
+        if text is None:
+            raise InputError(
+                f"{coded.table.where(row)}: no one row of the project has this id. Correct it, or "
+                "add the row's text in a column `text`. Nothing was recorded."
+            )
+        if not text or not text.strip():
+            blank += 1
+        elif place is None:
+            decisions.append(
+                Decision("example", None, {"text": text, "codes": codes}, question=tag)
+            )
+        else:
+            decisions.append(Decision("codes", int(rows.keys[place]), codes, question=tag))
+    if blank:
+        warn(f"Leaving out the codes of {count_of(blank, 'row')} with no text.")
+    if examples := sum(each.kind == "example" for each in decisions):
+        inform(f"{count_of(examples, 'coded text')} not among the project's rows will only teach.")
+    return decisions
+
+
+def by_question(table: TableFile, wordings: Mapping[str, str]) -> dict[str, TableFile]:
+    """Each question's rows of the table, by its tag. `wordings` maps the tags to their names."""
+    if len(wordings) == 1:
+        return dict.fromkeys(wordings, table)
+    tags = {" ".join(wording.casefold().split()): tag for tag, wording in wordings.items()}
+    remedy = f"Give each row one of {listing(wordings.values(), 20)} in a column `question`."
+    if not table.has("question"):
+        raise InputError(f"The project has several questions. {remedy}")
+    found = [tags.get(" ".join(cell.casefold().split())) for cell in table.column("question")]
+    if None in found:
+        raise InputError(f"{table.where(found.index(None))}, names no question of ours. {remedy}")
+    return {
+        tag: TableFile(table.name, table.frame.filter(kept), table.lines.filter(kept), table.unit)
+        for tag in wordings
+        if any(kept := [each == tag for each in found])
+    }
+
+
+def fingerprint(ids: Iterable[str], cells: Iterable[str]) -> int:
+    """The same for a review that was only sorted, or saved by a spreadsheet."""
+    rows = sorted(" ".join(f"{id} {cell}".split()) for id, cell in zip(ids, cells, strict=True))
+    return zlib.crc32("\n".join(rows).encode())
+
+
+def refuse_untouched(name: str) -> InputError:
+    return InputError(
+        f"{name} holds gistmap's own guesses, unchanged, so nothing was recorded. If you corrected "
+        "another copy, teach from that one. If you checked them and all are right, add --confirm."
+    )
+
+
+def is_untouched(coded: CodedTable, written: Collection[int]) -> bool:
+    return coded.is_review and fingerprint(coded.ids or (), coded.table.column("codes")) in written
+
+
+def are_guesses(coded: CodedTable, model: State) -> bool:
+    """A saved model keeps no record of its reviews, so it is asked again."""
+    if not coded.is_review or coded.texts is None or len(coded.texts) < REVIEW_ROWS:
+        return False
+    names = {topic.id: topic.name for topic in model.topics}
+    labels = Fit.of(model, model.cleaner.clean(coded.texts)).texts["topic", "other_topics"]
+    return all(
+        cell == "|".join(names[each] for each in (topic, *others))
+        for cell, (topic, others) in zip(coded.table.column("codes"), labels.rows(), strict=True)
+        if topic is not None
+    )

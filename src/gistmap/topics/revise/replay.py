@@ -1,0 +1,243 @@
+"""Apply a project's decisions, in their order, to its topics as they were first fitted.
+
+Edits change the map from fine clusters to topics, and codes are looked up by the names of their
+time. Only at the end does the model learn, once, from the codes that still stand.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gistmap.decisions import Decision, outranks
+from gistmap.errors import InputError
+from gistmap.feedback import listening
+from gistmap.numerics import Ints, serial_blas
+from gistmap.text.cleaning import NON_ANSWER
+from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding.fitting import keeping
+from gistmap.topics.coding.lessons import Lesson, Lessons
+from gistmap.topics.coding.teaching import taught, topics_by_name, with_code
+from gistmap.topics.naming.describing import describe_topics
+from gistmap.topics.revise.editing import (
+    Edits,
+    checked,
+    moved,
+    restructured,
+    with_dropped_reassigned,
+    with_former_names,
+)
+from gistmap.topics.state import State, Topic, text_hash
+
+KINDS = ("codes", "column", "example", "edit")
+_NAMING = ("name", "theme", "description")
+
+
+class _Said(NamedTuple):
+    """A decision on a text, with the clusters that each of its codes then had."""
+
+    decision: Decision
+    text: str
+    id: str
+    codes: list[Ints]
+
+
+def replay(
+    base: State,
+    decisions: Iterable[Decision],
+    rows: Mapping[int, tuple[str, str]],
+    ids: MutableMapping[str, int],
+    inherited: Iterable[Lesson] = (),
+) -> State:
+    """`rows` has the text and id of each row that was decided on, by its key.
+
+    `ids` keeps those that decisions took, so that a code has the same one whatever is undone.
+    `inherited` are lessons that came with the model, and hold unless a decision replaces them.
+    """
+    played = _Replay(replace(base, next_id=max([base.next_id - 1, *ids.values()]) + 1), ids)
+    # What these steps announce was said when the decisions were made.
+    with listening(lambda _: None):
+        for each in decisions:
+            if each.kind == "edit":
+                played.edit(each.value)
+            elif each.subject is None:
+                played.code(each, each.value["text"], "", each.value["codes"])
+            else:
+                played.code(each, *rows[each.subject], each.value)
+        lessons = played.lessons(inherited)
+        state = played.without_unused_codes(lessons)
+    is_grown = len(state.clusters.topic) > len(base.clusters.topic)
+    if is_grown or _summary(state, lessons) != _summary(state, base.lessons or ()):
+        state = taught(state, lessons)
+    if played.moves:
+        targets = {text: state.clusters.topic[each[0]] for text, each in played.moves.items()}
+        with serial_blas():
+            state = moved(state, targets)
+    return (
+        describe_topics(state, state.topics)
+        if played.is_edited and not state.is_outdated
+        else state
+    )
+
+
+def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -> dict[str, Any]:
+    """An edit as the log holds it. `base_clusters` counts those that no decision added.
+
+    A split or a recut is kept by its outcome, since later texts would make it come out otherwise.
+    """
+    edits = checked(edits, before)._replace(split={}, n_topics=None)
+    with listening(lambda _: None):
+        plain = restructured(before, edits)
+    changed = np.flatnonzero(plain.clusters.topic != after.clusters.topic)
+    record: dict[str, Any] = {
+        name: list(value.items()) if isinstance(value, Mapping) else value
+        for name, value in edits._asdict().items()
+        if value
+    }
+    if len(changed):
+        pairs = np.c_[changed, after.clusters.topic[changed]]
+        record["clusters"] = pairs[changed < base_clusters].tolist()
+        added = changed[changed >= base_clusters]
+        record["codes"] = np.c_[plain.clusters.topic[added], after.clusters.topic[added]].tolist()
+        record |= naming_record(plain, after)
+    return record
+
+
+def naming_record(before: State, after: State) -> dict[str, Any]:
+    """The names that gistmap or a language model gave, which never replace a person's."""
+    old = {topic.id: [getattr(topic, each) for each in _NAMING] for topic in before.topics}
+    new = {topic.id: [getattr(topic, each) for each in _NAMING] for topic in after.topics}
+    return {"names": [[id, *naming] for id, naming in new.items() if old.get(id) != naming]}
+
+
+class _Replay:
+    def __init__(self, state: State, ids: MutableMapping[str, int]) -> None:
+        self.moves: dict[str, Ints] = {}
+        self.is_edited = False
+        self._state, self._ids, self._known = state, ids, topics_by_name(state)
+        self._said: dict[int | str, _Said] = {}
+        self._only_taught: set[int] = set()
+
+    def code(self, decision: Decision, text: str, id: str, names: list[str] | None) -> None:
+        """`names` is None where a cell of the coded column has been emptied."""
+        subject = text if decision.subject is None else decision.subject
+        earlier = self._said[subject].decision if subject in self._said else decision
+        if names is None:
+            if earlier.kind == "column":
+                self._said.pop(subject, None)
+            return
+        codes = [self._clusters_of(name) for name in names]
+        if outranks(decision, earlier):
+            is_random = decision.is_random or earlier.is_random
+            self._said[subject] = _Said(decision._replace(is_random=is_random), text, id, codes)
+            self.moves.pop(text, None)
+
+    def edit(self, record: Mapping[str, Any]) -> None:
+        """What names a topic that an undone decision made is passed over."""
+        for name in record.get("add", ()):
+            self._only_taught.discard(self._state.clusters.topic[self._clusters_of(name)[0]])
+        before, known = self._state, set(self._state.ids.tolist())
+        ids = {
+            name: known.intersection(record.get(name, ()))
+            for name in ("drop", "exclude", "include")
+        }
+        rename, themes = (
+            {id: value for id, value in record.get(name, ()) if id in known}
+            for name in ("rename", "themes")
+        )
+        groups = ([id for id in group if id in known] for group in record.get("merge", ()))
+        edits = Edits(rename, list(filter(None, groups)), themes=themes, **ids)  # type: ignore[arg-type]
+        moves = record.get("move", ())
+        self.moves |= {text: before.clusters.of(id) for text, id in moves if id in known}
+        self._only_taught -= {*rename, *themes, *(id for group in edits.merge for id in group)}
+        with suppress(InputError):
+            state = self._regrouped(restructured(before, edits), record)
+            if not state.excluded.all():
+                self._state, self._known, self.is_edited = state, topics_by_name(state), True
+
+    def lessons(self, inherited: Iterable[Lesson]) -> Lessons:
+        """Those that stand. A non-answer that a reader coded is a text from now on."""
+        said, state = list(self._said.values()), self._state
+        texts = [each.text for each in said]
+        clean = state.cleaner.clean(texts)
+        is_aside = (clean.of_row == NON_ANSWER) & np.array(
+            [bool(each.codes) for each in said], bool
+        )
+        if is_aside.any():
+            cleaner = keeping(state.cleaner, [texts[each] for each in np.flatnonzero(is_aside)])
+            state, clean = replace(state, cleaner=cleaner), cleaner.clean(texts)
+        lessons = [
+            Lesson(
+                clean.texts[at],
+                id,
+                tuple(self._nearest(clean.texts[at], each) for each in codes),
+                reviewed=decision.kind == "codes" and not decision.is_random,
+                is_random=decision.is_random,
+                by_person=decision.source == "person",
+            )
+            for (decision, _, id, codes), at in zip(said, clean.of_row.tolist(), strict=True)
+            if at >= 0
+        ]
+        replaced = {(each.text, each.id) for each in lessons}
+        overruled = {text_hash(each.text) for each in lessons} if state.moves else set()
+        moves = {key: cluster for key, cluster in state.moves.items() if key not in overruled}
+        self._state = replace(state, moves=moves)
+        lessons += [e for e in inherited if replaced.isdisjoint([(e.text, e.id), (e.text, "")])]
+        return Lessons(sorted(lessons))
+
+    def without_unused_codes(self, lessons: Lessons) -> State:
+        """A misspelt code goes when its last row is corrected."""
+        state = self._state
+        used = {state.clusters.topic[code] for each in lessons for code in each.codes}
+        unused = (self._only_taught & set(state.ids.tolist())) - used
+        return restructured(state, Edits(drop=unused)) if unused else state
+
+    def _clusters_of(self, name: str) -> Ints:
+        if (key := code_key(name)) not in self._known:
+            id = self._ids.setdefault(key, self._state.next_id)
+            self._state, self._known[key] = with_code(self._state, name, id), id
+            self._only_taught.add(id)
+        return self._state.clusters.of(self._known[key])
+
+    def _nearest(self, text: str, members: Ints) -> int:
+        """Where a code has been split since, its row follows the part that suits it best."""
+        state = self._state
+        if np.ptp(state.clusters.topic[members]):
+            with serial_blas():
+                logits = state.scorer.scores([text]).logits[0]
+            members = members[members < len(logits)]
+            return int(members[logits[members].argmax()])
+        return int(members[0])
+
+    def _regrouped(self, before: State, record: Mapping[str, Any]) -> State:
+        of_cluster, topics = before.clusters.topic.copy(), {t.id: t for t in before.topics}
+        for old, new in record.get("codes", ()):
+            of_cluster[before.clusters.topic == old] = new
+        for cluster, id in record.get("clusters", ()):
+            parent = topics[before.clusters.topic[cluster]]
+            of_cluster[cluster] = self._ids.setdefault(f"\0{id}", id)
+            topics.setdefault(id, Topic(id, excluded=parent.excluded))
+        for id, name, theme, description in record.get("names", ()):
+            if topic := topics.get(id):
+                topic = topic if topic.own_theme else replace(topic, theme=theme)
+                named = replace(topic, name=name, description=description)
+                topics[id] = topic if topic.own_name else named
+        live = np.unique(of_cluster[~before.clusters.dropped]).tolist()
+        state = replace(
+            before,
+            clusters=replace(before.clusters, topic=of_cluster),
+            topics=tuple(topics.get(id, Topic(id)) for id in live),
+            next_id=max(before.next_id, live[-1] + 1),
+        )
+        return with_former_names(before, with_dropped_reassigned(state))
+
+
+def _summary(state: State, lessons: Iterable[Lesson]) -> Counter[Lesson]:
+    """What the coder's fit depends on."""
+    topics = state.clusters.topic
+    return Counter(
+        each._replace(codes=tuple(topics[list(each.codes)]), held_out=()) for each in lessons
+    )
