@@ -341,7 +341,10 @@ def name_topics(
     state = state_of(model)
     named = with_llm_names(state, Chat(address, llm, api_key, timeout), question)
     named = with_former_names(state, named)
-    return _revised(model, replace(model._fit, state=named) if model._fit else named)
+    revised = _revised(model, replace(model._fit, state=named) if model._fit else named)
+    # An edited model has labels, but no confidences.
+    revised._texts = None if model._texts is None else revised._texts
+    return revised
 
 
 def state_of(model: object) -> State:

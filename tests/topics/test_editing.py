@@ -3,7 +3,8 @@ import pytest
 
 import gistmap
 from gistmap import InputError, edit
-from gistmap.topics.revise.edit_file import read_edits
+from gistmap.io import read_table
+from gistmap.topics.revise.edit_file import edits_of
 
 
 def test_a_merge_keeps_the_first_id_and_leaves_the_model_alone(model, texts):
@@ -71,7 +72,7 @@ def test_a_file_of_edits(tmp_path):
     path = tmp_path / "edits.csv"
     lines = ["topic,name,action,text", "0,Locks,,", "1,,merge 0,", "2,,split 3,", "3,,drop,"]
     path.write_text("\n".join([*lines, "4,,,my bike"]))
-    assert read_edits(path, range(5))._asdict() == {
+    assert edits_of(read_table(path), range(5))._asdict() == {
         "rename": {0: "Locks"},
         "merge": [[0, 1]],
         "split": {2: 3},
@@ -80,9 +81,10 @@ def test_a_file_of_edits(tmp_path):
         "include": [],
         "move": {"my bike": 4},
         "themes": {},
+        "n_topics": None,
     }
     with pytest.raises(InputError, match=r"line 6: the model has no topic '4'"):
-        read_edits(path, range(4))
+        edits_of(read_table(path), range(4))
 
 
 @pytest.mark.parametrize("edits", [{"drop": 3}, {"split": 3}, {"rename": ["Mine"]}])
@@ -101,15 +103,15 @@ def test_the_input_columns_of_labelled_texts_are_not_edits(tmp_path):
     path = tmp_path / "texts.csv"
     rows = "name,action,{},topic,topic_name,status\nAna,call,My lock,2,locks,ok\n"
     path.write_text(rows.format("text"))
-    edits = read_edits(path, [2])._asdict()
+    edits = edits_of(read_table(path), [2])._asdict()
     assert {kind: given for kind, given in edits.items() if given} == {"move": {"My lock": 2}}
     path.write_text(rows.format("comment"))
     with pytest.raises(InputError, match="call their column `text`"):
-        read_edits(path, [2])
+        edits_of(read_table(path), [2])
 
 
 def test_an_action_beside_a_text_is_not_passed_over(tmp_path):
     path = tmp_path / "edits.csv"
     path.write_text("topic,action,text\n2,move,My lock\n2,split,My card\n")
     with pytest.raises(InputError, match=r"line 3.*'split' its own line"):
-        read_edits(path, [2])
+        edits_of(read_table(path), [2])

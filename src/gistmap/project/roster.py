@@ -58,7 +58,7 @@ def keys_among(new: pl.DataFrame, known: pl.DataFrame, are_threads: bool) -> Int
     take(pairs("cells"))
     # Other people write "Nothing" too, so texts alone decide only in a file that is mostly old.
     by_text = pairs("text")
-    is_renumbered = 2 * (keys >= 0).sum() < min(len(new), len(known))
+    is_renumbered = 2 * int((keys >= 0).sum()) < min(len(new), len(known))
     by_text = by_text.filter(is_renumbered | pl.col("id").is_null() | pl.col("id_known").is_null())
     distinct = set(by_text["text"]) | set(new.filter(keys >= 0)["text"])
     if 2 * len(distinct) > min(new["text"].n_unique(), known["text"].n_unique()):

@@ -197,7 +197,7 @@ def _regrouped(state: State, groups: Ints) -> State:
     """Make each group of the clusters that aren't dropped a topic.
 
     An old topic's id passes to the group with most of its texts. Its name does too, if the group
-    is unchanged or a person chose the name.
+    is unchanged or a person chose the name. Of several, one that a person named comes first.
     """
     clusters, live = state.clusters, np.flatnonzero(~state.clusters.dropped)
     old = {topic.id: topic for topic in state.topics}
@@ -206,7 +206,8 @@ def _regrouped(state: State, groups: Ints) -> State:
     ids, topics, next_id = clusters.topic.copy(), [], state.next_id
     for members in sorted(found, key=lambda members: -clusters.size[members].sum()):
         shares = np.bincount(clusters.topic[members], clusters.size[members] + 1e-3)
-        parent = int(shares.argmax())
+        held = np.flatnonzero(shares).tolist()
+        parent = max(held, key=lambda id: (id in old and old[id].own_name, shares[id]))
         topic = old.pop(parent, None)
         if topic is None:
             topic, next_id = Topic(next_id, excluded=parent in excluded), next_id + 1
