@@ -225,7 +225,7 @@ def _request(
     question = asked.get("question", ())
     asked["question"] = [question] if isinstance(question, str) else list(question)
     asked["codebook"] = [entry._asdict() for entry in read_codebook(codebook)]
-    options = Options(**asked)
+    options = Options(**asked, inputs=[str(rows.file.path.resolve())] if rows.file.path else [])
     state = None if model is None else _state_of(model, options)
     if model is not None and state is None:
         options = replace(options, tsctm=model.get_params())

@@ -138,7 +138,7 @@ def documents_at(path: str | Path, options: Options) -> list[Document] | Index:
     """The documents of a file or a folder, or the index that is saved there."""
     if not is_saved(path):
         reading = {k: v for k, v in options.document_reading.items() if k != "source"}
-        return read_documents(Path(path), **reading)
+        return read_documents(Path(path), without=options.inputs, **reading)
     index = open_saved(path, options)
     if not isinstance(index, Index):
         raise InputError(f"{path} is a topic model. Give documents, or their index.")
