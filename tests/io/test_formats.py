@@ -11,7 +11,7 @@ import xlwt
 
 from gistmap import GistmapWarning, InputError
 from gistmap.errors import NoRows
-from gistmap.io import read_documents, read_table, read_texts
+from gistmap.io import read_table, read_texts
 
 TEXTS = ["The café's lock is stuck", "Too dear, by far", "Two\nlines"]
 ROWS = [["id", "text"], *map(list, enumerate(TEXTS, 7))]
@@ -265,14 +265,3 @@ def test_a_folders_headers_may_differ_in_case_and_spacing(save, tmp_path):
     save("ID, Text \n2,Late", "b.csv")
     table = read_texts(tmp_path)
     assert (table.ids, table.texts) == (["1", "2"], ["Slow", "Late"])
-
-
-def test_what_is_read_remembers_the_flags_that_read_it(save, tmp_path):
-    assert read_texts(save("id,text\n1,Slow")).flags == []
-    path = save("id;said;why\n1;Slow;Rain", "a.csv")
-    file = read_texts(path, column=["Said", "why"], id="none", separator=";", header=1)
-    assert " ".join(file.flags) == "--column said --column why --id none --separator ; --header 1"
-    assert read_documents(path, column="why").flags == ["--doc-column", "why"]
-    save("Pull the lock.", "shelf/ana/a.md")
-    documents = read_documents(tmp_path / "shelf", by_folder=True, include=["*.md"])
-    assert documents.flags == ["--by-folder", "--include", "*.md"]

@@ -70,7 +70,7 @@ def test_nesting(save, name, content):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("<a>" * 500 + "</a>" * 500, "limit on nesting"),
+        ("<a>" * 5000 + "</a>" * 5000, "limit on nesting"),
         ('<!DOCTYPE a [<!ENTITY b "many">]><a>&b;</a>', "not a Word file"),
     ],
     ids=range(2),

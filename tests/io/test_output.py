@@ -142,7 +142,7 @@ def test_trouble_at_any_rename_leaves_one_whole_run(out, monkeypatch, step, is_l
     monkeypatch.setattr(Path, "rename", as_on_windows)
     with pytest.raises(InputError if is_locked else KeyboardInterrupt):
         run(out, SECOND)
-    assert held(out) == (FIRST if is_locked else SECOND)
+    assert held(out) == FIRST
     run(out, FIRST)
     assert held(out) == FIRST
 

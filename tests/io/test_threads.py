@@ -185,3 +185,19 @@ def test_a_document_has_its_address(save):
     rows = [["text", "url", "html_url"], ["<p>Export</p>", "https://x/api/1", "https://x/1"]]
     assert read_documents(save(rows))[0].url == "https://x/1"
     assert read_documents(save("---\npermalink: /a/\n---\nExport", "a.md"))[0].url == "/a/"
+
+
+def test_a_requester_on_every_row_does_not_make_replies_the_customers(save):
+    rows = [["ticket", "requester", "body"], [7, "ann", MESSAGES[0][5]], [7, "ann", LINK]]
+    assert read_texts(save(rows), thread="ticket").texts == [MESSAGES[0][5]]
+
+
+def test_a_user_beside_an_admin_is_the_customer_after_a_tickets_own_text(save):
+    parts = [
+        {"body": body, "author": {"type": kind, "id": kind}}
+        for body, kind in (("Pull it", "admin"), ("Thanks", "user"))
+    ]
+    source = {"body": "How do I unlock it?", "author": {"type": "user", "id": "user"}}
+    file = read_texts(save(json.dumps([{"source": source, "parts": parts}]), "t.json"))
+    assert (file.texts, file.column(file.author_column)) == (["How do I unlock it?"], ["user"])
+    assert [it["is_staff"] for it in file.later[0]] == [True, False]

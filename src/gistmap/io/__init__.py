@@ -18,9 +18,8 @@ from gistmap.io.output.writing import (
 from gistmap.io.source import not_found
 from gistmap.io.tables.constraints import read_capacities, read_conflicts
 from gistmap.io.tables.dates import parse_dates
-from gistmap.io.tables.options import FileOptions, TableOptions
 from gistmap.io.tables.reading import read_table
-from gistmap.io.tables.table import DataFrame, TableFile
+from gistmap.io.tables.table import DataFrame, FileOptions, TableFile, TableOptions
 from gistmap.io.tables.texts import TextFile, read_chunks, read_texts, with_results
 
 __all__ = [

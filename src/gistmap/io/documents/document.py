@@ -40,15 +40,11 @@ class Document:
 
 
 class DocumentList(list[Document]):
-    """Documents, with the name of the file or folder that they were read from, if any.
+    """Documents, with the name of the file or folder that they were read from, if any."""
 
-    `flags` would make a command read the same ones.
-    """
-
-    def __init__(self, documents: Iterable[Document], path: Path | None, flags: list[str]) -> None:
+    def __init__(self, documents: Iterable[Document], path: Path | None) -> None:
         super().__init__(documents)
         self.name = path.resolve().name if path else None
-        self.flags = flags
 
 
 class Unreadable(InputError):

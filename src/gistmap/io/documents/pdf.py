@@ -150,9 +150,9 @@ def _joined(words: list[Line]) -> Line:
 def _goes_on(line: Line, word: Line) -> bool:
     shared = min(line.top, word.top) - max(line.bottom, word.bottom)
     gap = max(word.left - line.right, line.left - word.right)
-    return gap <= _GUTTER * max(line.height, word.height) and shared >= 0.5 * min(
-        line.height, word.height
-    )
+    # A bullet stands well before its item.
+    is_near = gap <= _GUTTER * max(line.height, word.height) or line.text == "•"
+    return is_near and shared >= 0.5 * min(line.height, word.height)
 
 
 def _reads_as_words(codes: str) -> bool:

@@ -1,33 +1,52 @@
 """Read documents from a folder, a single file or a table."""
 
 import io
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import polars as pl
+
 from gistmap.errors import InputError, listing
-from gistmap.feedback import inform, stage, warn
+from gistmap.feedback import count_of, inform, stage, warn
 from gistmap.io.charsets import Decoder, display_name
 from gistmap.io.documents import folder
 from gistmap.io.documents.document import (
+    Block,
     Document,
     DocumentList,
     Unreadable,
     check_length,
     document_of,
+    is_unpublished,
 )
+from gistmap.io.documents.html import html_blocks
 from gistmap.io.documents.markdown import read_markdown
 from gistmap.io.documents.pdf import read_pdf
 from gistmap.io.documents.plain import read_plain
-from gistmap.io.documents.rows import read_records, read_rows
 from gistmap.io.documents.rst import is_rst, rst_blocks
 from gistmap.io.documents.webpages import WebPage, article, read_page, site_template
 from gistmap.io.documents.word import read_word
 from gistmap.io.output.atomic import InputPaths, existing
 from gistmap.io.source import as_path, first_bytes, not_found, printable, unreadable_kind
-from gistmap.io.tables.options import HeaderOption, TableOptions, as_flags, as_list
-from gistmap.io.tables.table import DataFrame
+from gistmap.io.tables.cells import share
+from gistmap.io.tables.columns import free_text_columns, title_column
+from gistmap.io.tables.reading import read_whole
+from gistmap.io.tables.table import (
+    DataFrame,
+    HeaderOption,
+    ReadRequest,
+    TableOptions,
+    as_list,
+)
+from gistmap.io.tables.texts import text_files
+
+_TAG = re.compile(r"</(p|div|li|h[1-6]|table|ac:[\w-]+)>|<br ?/?>")
+# Zendesk's `url` is an address of its API, and `html_url` the one that people open.
+_URL_COLUMNS = ("html_url", "public_url", "web_url", "permalink", "url", "link", "href")
 
 
 def read_documents(
@@ -55,8 +74,6 @@ def read_documents(
     path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
     if path and not path.exists():
         raise not_found(path)
-    flags = as_flags({"--doc-column": column, "--doc-id": id, "--by-folder": by_folder})
-    flags += as_flags({"--include": include, "--exclude": exclude})
     skipped = folder.Skipped()
     if path and path.is_dir():
         files = folder.find_files(
@@ -72,7 +89,7 @@ def read_documents(
         if not path or path.suffix.lower() not in folder.SUFFIXES or column:
             options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding)
             options |= TableOptions(separator=separator, header=header)
-            return DocumentList(read_rows(source, options), path, flags)
+            return DocumentList(read_rows(source, options), path)
         files, include = [(folder.file_id(path.name), path)], path.name
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:
@@ -87,7 +104,7 @@ def read_documents(
             found = "Check --include and --exclude."
         raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
     skipped.report(path, len(documents))
-    return DocumentList(_by_folder(documents) if by_folder else documents, path, flags)
+    return DocumentList(_by_folder(documents) if by_folder else documents, path)
 
 
 class _FileReader:
@@ -181,3 +198,69 @@ def _joined(name: str, files: list[Document]) -> Document:
         parts += [part._replace(start=start + part.start) for part in file.parts]
         start += len(file.text) + 1
     return Document(name, "\n".join(file.text for file in files), None, tuple(parts))
+
+
+def read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Document]:
+    table = next(text_files(source, None, options, of_documents=True))
+    titled = title_column(table)
+    has_titles = titled is not None and table.text_columns != [titled]
+    titles = table.joined([titled] if titled and has_titles else [])
+    urls = table.joined(next((table.find(name) for name in _URL_COLUMNS if table.has(name)), []))
+    documents = [
+        Document(doc_id, text, title.strip() or None, url=url.strip() or None)
+        for doc_id, text, title, url in zip(table.ids, table.texts, titles, urls, strict=True)
+    ]
+    # Help centres export their articles as a table with a column of HTML.
+    is_html = share(_TAG.search(text) for text in table.texts if text) > 0.5
+    marked = [_is_html(text, is_html) for text in table.texts]
+    if any(marked):
+        inform(f"{table.name}: leaving out the HTML markup of {count_of(sum(marked), 'document')}.")
+        documents = [
+            _from_html(it) if html else it for it, html in zip(documents, marked, strict=True)
+        ]
+    states = table.frame.select(pl.selectors.matches("(?i)draft|publish|hidden|archived|stat"))
+    drafts = {
+        doc_id
+        for name in states.columns
+        for doc_id, value in zip(table.ids, table.joined([name]), strict=True)
+        if is_unpublished(name.lower(), value)
+    }
+    empty = {document.id for document in documents if not document.text.strip()}
+    if len(empty) == len(documents):
+        raise InputError(f"Every document in {table.name} is empty. Check --doc-column.")
+    # Where none is published yet, the drafts are what is meant.
+    drafts = drafts - empty if len(drafts | empty) < len(documents) else set()
+    for ids, what in ((empty, "empty row"), (drafts, "unpublished row")):
+        if ids:
+            warn(f"Skipped {count_of(len(ids), what)} of {table.name}: {listing(sorted(ids), 50)}.")
+    return [it for it in documents if it.id not in empty and it.id not in drafts]
+
+
+def read_records(name: str, path: Path, column: Sequence[str], encoding: str | None) -> Document:
+    """One document of a file's records, such as a reviewer's papers. Their titles are headings."""
+    try:
+        table = read_whole(path, ReadRequest(encoding=encoding))
+        if not table.frame.height:
+            raise InputError("empty")
+        named = [each for wanted in column for each in table.find(wanted)]
+    except InputError as error:
+        raise Unreadable(str(error).rstrip(".")) from error
+    titled = title_column(table)
+    columns = [each for each in named or free_text_columns(table) if each != titled]
+    titles, texts = table.joined([titled] if titled else []), table.joined(columns)
+    blocks = []
+    for title, text, line in zip(titles, texts, table.lines, strict=True):
+        blocks.append(Block(title, 2, line=line if table.unit == "line" else None))
+        blocks += html_blocks(text) if _is_html(text) else [Block(text)]
+    document = document_of(name, blocks)
+    return document if table.frame.height == 1 else replace(document, title=None)
+
+
+def _is_html(text: str, most_are: bool = False) -> bool:
+    """An article may quote a tag, so alone it counts as HTML only if it starts with one."""
+    return bool(_TAG.search(text)) and (most_are or text.lstrip().startswith("<"))
+
+
+def _from_html(document: Document) -> Document:
+    read = document_of(None, html_blocks(document.text))
+    return replace(read, id=document.id, title=document.title or read.title, url=document.url)

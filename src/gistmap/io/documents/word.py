@@ -15,9 +15,8 @@ from xml.etree.ElementTree import Element
 
 from gistmap.errors import InputError
 from gistmap.feedback import warn
-from gistmap.io import limits
 from gistmap.io.charsets import Decoder
-from gistmap.io.documents.document import Block, Document, DocumentBuilder, Unreadable, too_deep
+from gistmap.io.documents.document import Block, Document, DocumentBuilder, Unreadable
 from gistmap.io.documents.html import html_blocks
 from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, check_office_size, first_bytes
 
@@ -35,6 +34,8 @@ def read_word(name: str, path: Path) -> Document:
         with path.open("rb") as file:
             word = _WordFile(name, file)
             body, notes = word.body(), word.notes()
+    except RecursionError:
+        raise Unreadable("past the limit on nesting") from None
     except (*UNPACKING_ERRORS, StopIteration, ElementTree.ParseError) as error:
         raise Unreadable("cut off, damaged, or not a Word file") from error
     builder = DocumentBuilder(name, page=1 if any(_PAGE_BREAK in it.text for it in body) else None)
@@ -74,23 +75,16 @@ class _WordFile:
     def _parse(self, part: str) -> Element:
         if part not in self._parts:
             return Element("missing")
-        depth = 0
-        with self._archive.open(self._parts[part]) as file:
-            # Word never declares entities, and they can make a small file enormous.
-            if b"<!DOCTYPE" in file.read(4096):
-                raise Unreadable("not a Word file")
-            file.seek(0)
-            for event, element in ElementTree.iterparse(file, ("start", "end")):
-                depth += 1 if event == "start" else -1
-                if depth > limits.NESTING:
-                    raise too_deep()
-                root = element
-        return root
+        content = self._archive.read(self._parts[part])
+        # Word never declares entities, and they can make a small file enormous.
+        if b"<!DOCTYPE" in content[:4096]:
+            raise Unreadable("not a Word file")
+        return ElementTree.fromstring(content)
 
     def _blocks(self, element: Element) -> Iterator[Block]:
         for child in element:
             if _tag(child) == "p":
-                yield Block(self._text(child, child), int(self._is_heading(child)))
+                yield Block(self._text(child), int(self._is_heading(child)))
             elif _tag(child) == "altChunk":
                 yield from self._embedded(_attribute(child, "id"))
             elif _tag(child) == "tr":
@@ -103,7 +97,7 @@ class _WordFile:
             elif _tag(child) not in _UNSEEN:
                 yield from self._blocks(child)
 
-    def _text(self, element: Element, paragraph: Element) -> str:
+    def _text(self, element: Element) -> str:
         pieces = []
         for child in element:
             tag = _tag(child)
@@ -116,9 +110,9 @@ class _WordFile:
             elif tag in _CHARACTERS:
                 pieces.append(_CHARACTERS[tag])
             elif tag == "p":
-                pieces.append(f"\n{self._text(child, child)}\n")
-            elif tag not in _UNSEEN and not (tag == "r" and self._is_hidden(child, paragraph)):
-                pieces.append(self._text(child, paragraph))
+                pieces.append(f"\n{self._text(child)}\n")
+            elif tag not in _UNSEEN and not (tag == "r" and self._is_hidden(child)):
+                pieces.append(self._text(child))
         return "".join(pieces)
 
     def _is_heading(self, paragraph: Element) -> bool:
@@ -129,23 +123,17 @@ class _WordFile:
         levels = {_attribute(each.find("{*}pPr/{*}outlineLvl")) for each in (paragraph, style)}
         return bool(re.fullmatch(r"(?i)heading ?\d|title", name) or levels - {None, "9"})
 
-    def _is_hidden(self, run: Element, paragraph: Element) -> bool:
-        """The run's own formatting decides, then its style's, then its paragraph's style's."""
-        styles = (run.find("{*}rPr/{*}rStyle"), paragraph.find("{*}pPr/{*}pStyle"))
-        for holder in (run, *(each for style in styles for each in self._inherited(style))):
+    def _is_hidden(self, run: Element) -> bool:
+        """The run's own formatting decides, and then its style and those that it is based on."""
+        holder: Element | None = run
+        for _ in range(10):
+            if holder is None:
+                break
             if (vanish := holder.find("{*}rPr/{*}vanish")) is not None:
                 return _attribute(vanish) not in ("0", "false", "off")
+            base = holder.find("{*}rPr/{*}rStyle" if holder is run else "{*}basedOn")
+            holder = self._styles.get(_attribute(base))
         return False
-
-    def _inherited(self, reference: Element | None) -> list[Element]:
-        """A style and those that it is based on."""
-        styles: list[Element] = []
-        while (style := self._styles.get(_attribute(reference) or "")) is not None:
-            if style in styles:
-                break
-            styles.append(style)
-            reference = style.find("{*}basedOn")
-        return styles
 
     def _embedded(self, relation: str | None) -> list[Block]:
         """A file that Word shows in place. Programs that export HTML as .docx write only this."""

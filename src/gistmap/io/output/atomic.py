@@ -3,10 +3,8 @@
 import json
 import os
 import shutil
-import signal
 import sqlite3
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -59,13 +57,16 @@ def scratch_folder(target: Path) -> Iterator[Path]:
     recover(place)
     with write_errors(target):
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=place))
-    try:
-        with closing(_lock(folder, 0)):
+    with closing(_lock(folder, 0)):
+        with write_errors(target):
             (folder / _JOURNAL).touch()
+        try:
             yield folder
-    finally:
-        with _uninterrupted():
+        finally:
+            _undo(folder)
             shutil.rmtree(folder, ignore_errors=True)
+    # Windows can't remove the lock's file while it is open.
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _lock(scratch: Path, seconds: float) -> sqlite3.Connection:
@@ -115,56 +116,50 @@ def check_regular(path: Path) -> None:
 
 
 def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Rename each source to its target, which must be free. If one fails, undo them all.
+    """Rename each source to its target, which must be free.
 
-    The last source lies in a scratch folder. A journal there lets `recover` undo the moves too,
-    should the process be killed.
+    The last source lies in a scratch folder. A journal there lists the moves until all are made,
+    so that an error, Ctrl-C or a kill can be undone.
     """
     scratch = next(each for each in moves[-1][0].parents if each.name.startswith(_PREFIX))
-    journal = scratch / _JOURNAL
     names = [
         [os.path.relpath(path.parent.resolve() / path.name, scratch.parent) for path in move]
         for move in moves
     ]
-    with _uninterrupted():
-        with write_errors(scratch.parent):
-            (scratch / "next").write_text(json.dumps(names), encoding="utf-8")
-            (scratch / "next").replace(journal)
-        try:
-            for source, target in moves:
-                with write_errors(source if _PREFIX in str(target) else target):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    source.rename(target)
-        except BaseException:
-            _undo(moves)
-            raise
-        finally:
-            journal.write_bytes(b"")
+    with write_errors(scratch.parent):
+        (scratch / "next").write_text(json.dumps(names), encoding="utf-8")
+        (scratch / "next").replace(scratch / _JOURNAL)
+    for source, target in moves:
+        with write_errors(source if _PREFIX in str(target) else target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)
+    (scratch / _JOURNAL).write_bytes(b"")
 
 
 def recover(*folders: Path) -> None:
     """Bring back the output that a run was replacing when it was killed, and clear its scraps."""
     for journal in (it for folder in folders for it in folder.glob(f"{_PREFIX}*/{_JOURNAL}")):
-        folder = journal.parent.parent
+        scratch, was_moving = journal.parent, False
         with suppress(OSError, ValueError, TypeError, sqlite3.Error):
             # A run that is alive holds its lock. One that is among its renames is worth the wait.
-            with closing(_lock(journal.parent, 10 if journal.stat().st_size else 0)):
-                names = json.loads(journal.read_text(encoding="utf-8") or "[]")
-                moves = [(folder / source, folder / target) for source, target in names]
-                paths = (path.parent.resolve() for move in moves for path in move)
-                if not all(path.is_relative_to(folder.resolve()) for path in paths):
-                    continue
-                _undo(moves)
-                journal.unlink()
-            shutil.rmtree(journal.parent, ignore_errors=True)
-            if moves:
-                warn(f"A run was killed while it wrote {folder}. The output before it is back.")
+            with closing(_lock(scratch, 10 if journal.stat().st_size else 0)):
+                was_moving = _undo(scratch)
+            shutil.rmtree(scratch, ignore_errors=True)
+        if was_moving:
+            warn(f"A run was killed while it wrote {scratch.parent}. The output before it is back.")
 
 
-def _undo(moves: Sequence[tuple[Path, Path]]) -> None:
-    for source, target in reversed(moves):
-        if os.path.lexists(target) and not os.path.lexists(source):
+def _undo(scratch: Path) -> bool:
+    """Take back the moves in the journal, and tell whether it had any."""
+    folder, journal = scratch.parent.resolve(), scratch / _JOURNAL
+    moves = json.loads(journal.read_text(encoding="utf-8") or "[]")
+    for source, target in ((folder / one, folder / other) for one, other in reversed(moves)):
+        # A folder that came from someone else may hold any journal.
+        is_inside = all(it.parent.resolve().is_relative_to(folder) for it in (source, target))
+        if is_inside and os.path.lexists(target) and not os.path.lexists(source):
             target.rename(source)
+    journal.write_bytes(b"")
+    return bool(moves)
 
 
 @contextmanager
@@ -179,24 +174,3 @@ def write_errors(path: Path) -> Iterator[None]:
             else "Make room, or choose another place."
         )
         raise InputError(f"{path} can't be written: {error.strerror or error}. {remedy}") from error
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and requests to stop until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda received, _: held.append(received))
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if signal.getsignal(number) is not None
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for received in held[:1]:
-            signal.raise_signal(received)

@@ -27,8 +27,8 @@ from gistmap.io.output.writing import table_format
 from gistmap.io.source import as_path
 from gistmap.io.store import SAVED_FILES, is_our_folder, saved_kind
 from gistmap.io.tables.formulas import is_our_table
-from gistmap.io.tables.options import ReadRequest
 from gistmap.io.tables.reading import read_parts
+from gistmap.io.tables.table import ReadRequest
 
 _LABEL_COLUMNS = {"topic", "topic_name", "confidence", "status", "other_topics", "tone"}
 

@@ -13,9 +13,8 @@ import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
-from gistmap.io.tables.options import ReadRequest
 from gistmap.io.tables.reading import read_whole
-from gistmap.io.tables.table import TableFile
+from gistmap.io.tables.table import ReadRequest, TableFile
 
 _UNNAMED = ["column_1", "column_2"]
 _DIGIT = re.compile(r"\d")

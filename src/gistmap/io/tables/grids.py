@@ -11,8 +11,7 @@ from gistmap.io.tables.cells import Row, filled
 from gistmap.io.tables.delimited import LINE, grid
 from gistmap.io.tables.headers import HEAD_ROWS, Header, find_header, header_at
 from gistmap.io.tables.names import name_key, unique_names
-from gistmap.io.tables.options import ReadRequest
-from gistmap.io.tables.table import TableFile
+from gistmap.io.tables.table import ReadRequest, TableFile
 
 
 def choose_header(
@@ -138,44 +137,29 @@ class _TableBuilder:
 
     def _without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
         for row in self._header_rows:
-            cells = row + [""] * frame.width
-            same = None
-            # Files joined end to end keep their byte-order marks, so the first column comes last.
-            for at in sorted(self._kept, key=lambda at: (not cells[at], at == 0)):
-                column = frame[:, at]
-                equal = column.eq_missing(cells[at]) if cells[at] else ~_is_filled(column)
-                if at == 0:
-                    equal |= column.eq_missing("\ufeff" + cells[at])
-                same = equal if same is None else same & equal
+            names, same = row + [""] * frame.width, pl.repeat(True, frame.height, eager=True)
+            for at in sorted(self._kept, key=lambda at: not names[at]):
+                # Files joined end to end keep their byte-order marks.
+                same &= frame[:, at].fill_null("").is_in([names[at], "\ufeff" + names[at]])
                 if not same.any():
                     break
-            if same is not None and same.any():
+            else:
                 self._repeated += int(same.sum())
                 frame = frame.filter(~same)
         return frame
 
     def _without_blanks(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Blank rows at a grid's end are held back, since those at the file's end don't count."""
-        if self._held.height:
-            frame = pl.concat([self._held, frame])
-        if self._keeps_blanks:
-            column = frame[:, self._kept[0]]
-            end = frame.height
-            if end and not _is_text(column[-1:])[0]:
-                used = _is_text(column).arg_true()
-                end = used[-1] + 1 if len(used) else 0
-            self._held = frame[end:]
-            return frame[:end]
-        used = _is_filled(frame[:, self._kept[0]])
+        frame = pl.concat([self._held, frame]) if self._held.height else frame
+        used = (_is_text if self._keeps_blanks else _is_filled)(frame[:, self._kept[0]])
         for at in self._kept[1:]:
             if used.all():
                 break
             used |= _is_filled(frame[:, at])
-        if used.all():
-            self._held = frame.clear()
-            return frame
         end = used.arg_true()[-1] + 1 if used.any() else 0
         self._held = frame[end:]
+        if self._keeps_blanks or used.all():
+            return frame[:end]
         self._blank += end - int(used.sum())
         return frame.filter(used)
 

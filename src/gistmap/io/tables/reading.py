@@ -19,21 +19,23 @@ from gistmap.io.charsets import Decoder
 from gistmap.io.source import TableSource, as_path, first_bytes, open_source
 from gistmap.io.tables import formulas
 from gistmap.io.tables.cells import Row, filled, names_text
-from gistmap.io.tables.delimited import BodyReader, Dialect, rejoined, split_records
-from gistmap.io.tables.folder import read_folder
-from gistmap.io.tables.grids import check_cells, choose_header, tables
-from gistmap.io.tables.headers import HEAD_ROWS, Header
-from gistmap.io.tables.messages import is_chat, read_chat, read_mail
-from gistmap.io.tables.options import HeaderOption, ReadRequest
-from gistmap.io.tables.records import json_layout, read_json, read_json_lines
-from gistmap.io.tables.separators import (
+from gistmap.io.tables.delimited import (
     SEPARATORS,
+    BodyReader,
+    Dialect,
     given_separator,
     guess_separator,
     is_padded,
     is_raw,
+    rejoined,
+    split_records,
 )
-from gistmap.io.tables.table import TableFile, stacked
+from gistmap.io.tables.folder import read_folder
+from gistmap.io.tables.grids import check_cells, choose_header, tables
+from gistmap.io.tables.headers import HEAD_ROWS, Header
+from gistmap.io.tables.messages import is_chat, read_chat, read_mail
+from gistmap.io.tables.records import json_layout, read_json, read_json_lines
+from gistmap.io.tables.table import HeaderOption, ReadRequest, TableFile, stacked
 from gistmap.io.tables.webtables import read_web_table
 from gistmap.io.tables.workbooks import read_spss, read_workbook
 

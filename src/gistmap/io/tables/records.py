@@ -18,9 +18,8 @@ from gistmap.io.charsets import encodable
 from gistmap.io.tables.cells import is_known_name, share
 from gistmap.io.tables.grids import tables_of_rows
 from gistmap.io.tables.names import free_name, unique_names
-from gistmap.io.tables.options import ReadRequest
 from gistmap.io.tables.rich_text import as_plain
-from gistmap.io.tables.table import TableFile, value_text
+from gistmap.io.tables.table import ReadRequest, TableFile, value_text
 
 NumberedRecords = Iterable[tuple[int, dict[str, Any]]]
 

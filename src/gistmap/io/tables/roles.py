@@ -18,11 +18,12 @@ _WORDS: dict[Side, str] = {
     "note": "note notes private system bot chatbot automation automated auto trigger noreply",
     "staff": """agent staff admin administrator support operator team teammate moderator employee
         assistant assignee technician engineer advisor rep representative service helpdesk internal
-        maintainer collaborator outbound outgoing out sent mitarbeiter agente conseiller""",
+        maintainer collaborator outbound outgoing out sent manager specialist care
+        mitarbeiter agente conseiller""",
     "customer": """customer client end enduser requester requestor reporter contact visitor guest
         caller asker consumer patient external inbound incoming in received kunde cliente""",
 }
-_SIDE_OF_FLAG = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Message(NamedTuple):
@@ -36,7 +37,7 @@ class Message(NamedTuple):
 
 def role_of(column: str, value: str) -> str:
     """A role in words: "false" in a column `is_staff` is a customer."""
-    flag, side = _SIDE_OF_FLAG.get(value.lower()), named_side(column)
+    flag, side = _TRUTH.get(value.lower()), named_side(column)
     if flag is None or side is None:
         return value
     return side if flag else "staff" if side == "customer" else "customer"
@@ -46,7 +47,7 @@ def is_private(column: str, value: str) -> bool:
     """Whether a cell such as `public` = false or `visibility` = internal marks a private note."""
     name, value = " ".join(_words(column.rpartition(".")[2])), value.strip().lower()
     if re.fullmatch(r"(\w+ )?(public|private|internal)( note| comment)?", name):
-        return _SIDE_OF_FLAG.get(value) == ("public" not in name)
+        return _TRUTH.get(value) == ("public" not in name)
     return value in ("note", "private", "internal", "private note", "internal note")
 
 
@@ -60,6 +61,8 @@ def sides_by_role(threads: Sequence[Sequence[Message]], name: str) -> list[list[
     """A role of unknown name is a customer's if it opens most of the threads that it writes in."""
     opened, present = _counts([[it.role for it in thread] for thread in threads])
     sides = {role: named_side(role) for role in present}
+    if "staff" in sides.values():
+        sides |= {role: "customer" for role in sides if role.lower() == "user"}
     unknown = [role for role, side in sides.items() if side is None]
     if unknown and "customer" not in sides.values():
         sides[max(unknown, key=lambda role: opened[role])] = "customer"
@@ -82,13 +85,15 @@ def sides_by_author(threads: Sequence[Sequence[Message]]) -> list[list[Side]]:
     def is_regular(author: str) -> bool:
         return present[author] - opened[author] > max(opened[author], 1)
 
+    # A column that never changes within a thread names its requester, not each message's author.
+    has_authors = present.total() > len(threads)
+
     def sides(thread: Sequence[Message]) -> list[Side]:
         people = [it.author for it in thread if it.role != "note"]
         asker = min(people, key=is_regular, default="")
         found: list[Side] = []
         for it in thread:
-            # With no author either, only the first message is surely the customer's.
-            asks = it.author == asker and (asker or "customer" not in found)
+            asks = it.author == asker and ((asker and has_authors) or "customer" not in found)
             found.append("note" if it.role == "note" else "customer" if asks else "staff")
         return found
 

@@ -1,4 +1,4 @@
-"""A table as it was read from a file."""
+"""A table as it was read from a file or a data frame, and what a caller may say about it."""
 
 import json
 import re
@@ -6,15 +6,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self, TypedDict
 
 import polars as pl
 
 from gistmap.errors import InputError, listing
-from gistmap.io.tables.names import as_written, folded, matching, unique_names, without_mark
+from gistmap.io.tables.names import (
+    as_written,
+    folded,
+    matching,
+    name_key,
+    unique_names,
+    without_mark,
+)
 from gistmap.io.tables.rich_text import literal, plain_cells
 
 LIST_SEPARATOR = "; "
+HeaderOption = Literal["auto", "none"] | str | int | None
+Where = str | Sequence[str] | Mapping[str, object] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +77,8 @@ class TableFile:
 
     def joined(self, columns: Sequence[str]) -> list[str]:
         """Each row's filled cells in these columns of the frame, with a line break between them."""
+        if not columns:
+            return [""] * self.frame.height
         cells = [plain_cells(as_text(self.frame[name])) for name in columns]
         if len(cells) > 1:
             parts = pl.DataFrame({str(at): each.replace("", None) for at, each in enumerate(cells)})
@@ -178,3 +189,53 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             for name, column in zip(names, columns, strict=True)
         ]
     )
+
+
+class FileOptions(TypedDict, total=False):
+    """The keyword arguments that `read_texts`, `read_chunks` and `read_documents` share."""
+
+    column: str | Sequence[str] | None
+    id: str | None
+    sheet: str | int | None
+    encoding: str | None
+    separator: str | None
+    header: HeaderOption
+
+
+class TableOptions(FileOptions, total=False):
+    """The keyword arguments of `read_texts` and `read_chunks`."""
+
+    thread: str | None
+    author: str | None
+    role: str | None
+    where: Where
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """What the caller says about a file.
+
+    `columns` are names that it expects to find there. If they are `required`, a row that has none
+    of them is no header.
+    """
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: HeaderOption = "auto"
+    columns: tuple[str, ...] = ()
+    required: bool = False
+
+    @classmethod
+    def of(cls, options: FileOptions, columns: tuple[str, ...]) -> "ReadRequest":
+        given = options.get("sheet"), options.get("encoding"), options.get("separator")
+        return cls(*given, options.get("header", "auto"), columns)
+
+    @property
+    def wanted(self) -> set[str]:
+        return {name_key(name) for name in self.columns if not name.isdecimal()}
+
+
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    """An option that takes one value or several."""
+    return [value] if isinstance(value, str) else list(value or ())

@@ -1,13 +1,14 @@
 """Read the texts and ids of a table, whole or in chunks."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -19,30 +20,30 @@ from gistmap.io.tables.columns import (
     SAMPLE_ROWS,
     choose_id_column,
     choose_text_columns,
-    free_text_columns,
 )
-from gistmap.io.tables.names import as_written, folded, free_name, name_key, without_mark
-from gistmap.io.tables.options import (
+from gistmap.io.tables.names import as_written, folded, free_name, without_mark
+from gistmap.io.tables.reading import read_parts
+from gistmap.io.tables.table import (
+    DataFrame,
     HeaderOption,
     ReadRequest,
+    TableFile,
     TableOptions,
     Where,
-    as_flags,
     as_list,
+    as_text,
+    frame_table,
+    stacked,
+    value_text,
 )
-from gistmap.io.tables.reading import read_parts
-from gistmap.io.tables.table import DataFrame, TableFile, as_text, frame_table, stacked, value_text
 from gistmap.io.tables.threads import (
+    conversation_columns,
     nested_column,
-    subject_column,
     threads_of_cells,
     threads_of_rows,
     warn_of_threads,
     with_thread_ids,
 )
-
-# What a ticket's own text is called, beside its comments.
-_OWN_TEXT = ("description", "body", "text")
 
 
 class _SeenIds:
@@ -66,7 +67,7 @@ class TextFile(TableFile):
     """A table with its texts. `start` counts the rows in earlier chunks of the same file.
 
     If the rows are conversations, `later` holds each one's other messages in order, as a list of
-    `author`, `is_staff` and `text`. `flags` would make a command read the file in the same way.
+    `author`, `is_staff` and `text`.
     """
 
     text_columns: list[str] = field(default_factory=list)
@@ -75,7 +76,6 @@ class TextFile(TableFile):
     later: pl.Series | None = field(default=None, repr=False)
     path: Path | None = field(default=None, repr=False)
     start: int = 0
-    flags: Sequence[str] = field(default=(), repr=False)
     _id_option: str = field(default="--id", repr=False)
     _seen: _SeenIds | None = field(default=None, repr=False)
 
@@ -106,10 +106,6 @@ class TextFile(TableFile):
             )
         return ids.to_list()
 
-    def rows(self, start: int, stop: int | None = None) -> Self:
-        later = None if self.later is None else self.later[start:stop]
-        return replace(super().rows(start, stop), later=later)
-
 
 def read_texts(
     source: str | Path,
@@ -134,11 +130,8 @@ def read_texts(
     one row for each. `author` and `role` name the columns that tell customers from staff.
     `where` keeps the rows with certain values: ["status=open"], or {"status": ["open", "new"]}.
     """
-    options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding, header=header)
-    options |= TableOptions(
-        separator=separator, thread=thread, author=author, role=role, where=where
-    )
-    return next(text_files(source, None, options))
+    # The keyword arguments are the keys of `TableOptions`.
+    return next(text_files(source, None, cast(TableOptions, locals())))
 
 
 def read_chunks(
@@ -163,18 +156,13 @@ def text_files(
     named, id = as_list(options.get("column")), options.get("id")
     thread, author, role = options.get("thread"), options.get("author"), options.get("role")
     expected = filter(None, (*named, None if id == "none" else id, thread, author, role))
-    request = ReadRequest(
-        options.get("sheet"),
-        options.get("encoding"),
-        options.get("separator"),
-        options.get("header", "auto"),
-        tuple(expected),
-    )
-    parts = (
-        read_parts(source, request)
-        if isinstance(source, str | PathLike)
-        else iter([frame_table(source)])
-    )
+    request = ReadRequest.of(options, tuple(expected))
+    path = None
+    if isinstance(source, str | PathLike):
+        parts: Iterator[TableFile] = read_parts(source, request)
+        path = None if source == "-" else as_path(source).absolute()
+    else:
+        parts = iter([frame_table(source)])
     table = _gathered([], parts, None if thread else rows and SAMPLE_ROWS)
     if not table.frame.height:
         raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
@@ -182,34 +170,21 @@ def text_files(
     nested = None if of_documents else nested_column(table)
     columns = list(dict.fromkeys(each for name in named for each in table.find(name)))
     if not columns and (thread or nested):
-        columns = _conversation_columns(table, id_column, nested)
+        columns = conversation_columns(table, id_column, nested)
     columns = columns or choose_text_columns(table, id_column, of_documents)
     if thread:
         thread = table.find(thread)[0]
-        table, id_column = with_thread_ids(table, thread, id_column), thread
-    if options.get("where"):
-        parts = filtered(chain([table], parts), options["where"])
+        table, id_column = with_thread_ids(table, thread, id_column, columns), thread
+    if where := options.get("where"):
+        parts = _filtered(chain([table], parts), _conditions(where))
         table = _gathered([], parts, rows)
-    file = TextFile(
-        table.name,
-        table.frame,
-        text_columns=columns,
-        id_column=id_column,
-        path=as_path(source).absolute()
-        if isinstance(source, str | Path) and source != "-"
-        else None,
-        flags=_column_flags(columns, id_column, id) + request.flags,
-        _id_option="--doc-id" if of_documents else "--id",
-        _seen=_SeenIds() if rows else None,
-    )
     later = None
+    if nested or thread:
+        table = _gathered([table], parts, None)
     if nested and not (thread and table.frame[thread].is_duplicated().any()):
-        whole = _gathered([table], parts, None)
-        table, author, later = threads_of_cells(whole, columns, nested, author, role)
+        table, author, later = threads_of_cells(table, columns, nested, author, role)
     elif thread:
-        table, author, later = threads_of_rows(
-            _gathered([table], parts, None), columns, thread, author, role
-        )
+        table, author, later = threads_of_rows(table, columns, thread, author, role)
     elif role:
         raise InputError(
             "--role tells a conversation's customer from its staff, so it needs --thread. "
@@ -218,40 +193,44 @@ def text_files(
     elif not of_documents:
         author = author and table.find(author)[0]
         warn_of_threads(table)
-    start = 0
+    start, seen = 0, _SeenIds() if rows else None
     while (table := _gathered([table], parts, rows)).frame.height:
         chunk = table.rows(0, rows)
-        theirs = None if later is None else later.slice(start, chunk.frame.height)
-        yield replace(file, **vars(chunk), author_column=author, later=theirs, start=start)
+        yield TextFile(
+            **vars(chunk),
+            text_columns=columns,
+            id_column=id_column,
+            author_column=author,
+            later=None if later is None else later.slice(start, chunk.frame.height),
+            path=path,
+            start=start,
+            _id_option="--doc-id" if of_documents else "--id",
+            _seen=seen,
+        )
         start += chunk.frame.height
         table = table.rows(chunk.frame.height)
 
 
-def filtered(parts: Iterable[TableFile], where: Where) -> Iterator[TableFile]:
+def _filtered(parts: Iterable[TableFile], wanted: list[tuple[str, str]]) -> Iterator[TableFile]:
     """The rows that have one of the wanted values in each of the columns, whatever its case."""
-    wanted = _conditions(where)
-    seen: dict[str, Counter[str]] = {name: Counter() for name in wanted}
+    seen: dict[str, Counter[str]] = {name: Counter() for name, _ in wanted}
     total = kept = 0
     for part in parts:
         keeps = np.ones(part.frame.height, np.bool_)
-        for name, values in wanted.items():
+        for name, counts in seen.items():
+            values = {folded(it) for other, it in wanted if part.find(other) == part.find(name)}
             # A cell of tags matches as a whole, and by each tag.
-            cells = [
-                (it, *tags) for it, tags in zip(part.column(name), part.lists(name), strict=True)
-            ]
-            counts = Counter(cells)
-            seen[name].update(value for cell in cells for value in set(cell[1:] or cell))
-            fits = {cell for cell in counts if values.keys() & map(folded, cell)}
-            for value in values.keys() & {folded(value) for cell in fits for value in cell}:
-                values[value] = None
-            keeps &= np.array([cell in fits for cell in cells], np.bool_)
+            cells = zip(part.column(name), part.lists(name), strict=True)
+            found = [{folded(cell), *map(folded, tags)} for cell, tags in cells]
+            counts.update(chain.from_iterable(found))
+            keeps &= np.array([not values.isdisjoint(each) for each in found], np.bool_)
         total, kept = total + len(keeps), kept + int(keeps.sum())
         yield replace(part, frame=part.frame.filter(keeps), lines=part.lines.filter(keeps))
-    for name, values in wanted.items():
-        if unmatched := [value for value in values.values() if value is not None]:
-            common = listing((value[:40] for value, _ in seen[name].most_common()), 10)
+    for name, value in wanted:
+        if folded(value) not in seen[name]:
+            common = listing((each[:40] for each, _ in seen[name].most_common()), 10)
             raise InputError(
-                f"--where: no row of {part.name} has {listing(unmatched)} in the column {name!r}. "
+                f"--where: no row of {part.name} has {value!r} in the column {name!r}. "
                 f"Its values are {common}."
             )
     if not kept:
@@ -259,36 +238,17 @@ def filtered(parts: Iterable[TableFile], where: Where) -> Iterator[TableFile]:
     inform(f"{part.name}: --where left out {total - kept:,} of {count_of(total, 'row')}.")
 
 
-def _conditions(where: Where) -> dict[str, dict[str, str | None]]:
-    """Each column's wanted values, by their folded spelling."""
+def _conditions(where: Where) -> list[tuple[str, str]]:
     if isinstance(where, Mapping):
-        lists = {
-            name: it if isinstance(it, list | tuple | set) else [it] for name, it in where.items()
-        }
-        pairs = [(name, "=", value_text(it) or "") for name in lists for it in lists[name]]
-    else:
-        pairs = [condition.partition("=") for condition in as_list(where)]
-    wanted: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for name, sign, value in pairs:
-        if not sign or not name.strip() or name[-1] in "!<>":
-            raise InputError(
-                f"--where takes COLUMN=VALUE, such as status=open, not {name + sign + value!r}."
-            )
-        spelling = next((each for each in wanted if folded(each) == folded(name)), name)
-        wanted[spelling][folded(value)] = value
-    return wanted
-
-
-def _conversation_columns(table: TableFile, id_column: str | None, nested: str | None) -> list[str]:
-    """The subject, if there is one, and the column of the messages."""
-    subject = subject_column(table)
-    rest = replace(table, frame=table.frame.drop(filter(None, [subject, nested])))
-    if nested:
-        own = [name for name in free_text_columns(rest) if name_key(name).endswith(_OWN_TEXT)]
-        return [*filter(None, [subject]), *own[:1], nested]
-    if not free_text_columns(rest) and "text" not in rest.frame.columns:
-        return []
-    return [*filter(None, [subject]), *choose_text_columns(rest, id_column, False)]
+        return [
+            (name, value_text(value) or "")
+            for name, values in where.items()
+            for value in (values if isinstance(values, list | tuple | set) else [values])
+        ]
+    for condition in as_list(where):
+        if not re.match(r"[^=]*[^=!<>]=", condition):
+            raise InputError(f"--where takes COLUMN=VALUE, such as status=open, not {condition!r}.")
+    return [condition.partition("=")[::2] for condition in as_list(where)]
 
 
 def with_results(table: TableFile, results: pl.DataFrame) -> pl.DataFrame:
@@ -305,13 +265,6 @@ def with_results(table: TableFile, results: pl.DataFrame) -> pl.DataFrame:
     if changes and not getattr(table, "start", 0):
         warn(f"{table.name} already has a column that the results need: {', '.join(changes)}.")
     return pl.DataFrame([*map(pl.Series.alias, table.frame, names), *results])
-
-
-def _column_flags(columns: list[str], id_column: str | None, id: str | None) -> list[str]:
-    names = list(dict.fromkeys(map(as_written, columns)))
-    id = as_written(id_column) if id_column else id
-    named = None if names == ["text"] else list(filter(None, names))
-    return as_flags({"--column": named, "--id": None if id == "id" else id})
 
 
 def _gathered(held: list[TableFile], parts: Iterable[TableFile], rows: int | None) -> TableFile:

@@ -8,21 +8,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.io.tables.cells import share, word_count
+from gistmap.io.tables.columns import choose_text_columns, free_text_columns
 from gistmap.io.tables.dates import sort_keys
-from gistmap.io.tables.names import matching, name_key, without_mark
+from gistmap.io.tables.names import name_key, without_mark
 from gistmap.io.tables.records import flattened
 from gistmap.io.tables.rich_text import literal
 from gistmap.io.tables.roles import (
     Message,
-    Side,
     is_private,
     named_side,
     role_of,
@@ -38,7 +37,7 @@ _OF_MESSAGE = "(?:message|comment|reply|post)?"
 _THREAD = [r"(ticket|conversation|thread|case|chat)(id|no|number|ts)", "thread|conversation"]
 _SUBJECT = [r"(ticket|thread|case|fields)?(subject|title|summary)|shortdescription|betreff"]
 _BODY = ["body", "text|content|message|comment", "(html|plain)body|body(text|html)|value"]
-_WHO = "(author|sender|from|user|createdby|requester|reporter)"
+_WHO = "(fields|source)?(author|sender|from|user|createdby|requester|reporter)"
 _AUTHOR = [f"{_WHO}(login|name|displayname|email|emailaddress)?", f"{_WHO}id"]
 _ROLE = [f"{_OF_MESSAGE}{_WHO}?role|{_WHO}type|speaker|direction|(is)?(inbound|incoming|staff)"]
 _PRIVACY = [f"{_OF_MESSAGE}(is|jsd)?(public|private|internal|visibility|type|parttype)(note)?"]
@@ -49,6 +48,8 @@ _ORDER = [
 ]
 # An opening of fewer words is a greeting, and the request follows the staff's first answer.
 _FEWEST_WORDS = 4
+# Stands for the row of a message that is the ticket's own text, and its whole opening.
+_TICKET = -1
 
 
 class Threads(NamedTuple):
@@ -67,9 +68,21 @@ def nested_column(table: TableFile) -> str | None:
         cells = as_text(column).drop_nulls()
         for cell in cells.filter(cells.str.contains(r"""^\s*\[\s*\{\s*["']"""))[:1]:
             first = _records(cell)[:1]
-            if first and _named(first[0], _BODY[:1] if _is_not_talk(column.name) else _BODY):
+            is_talk = re.search("(?i)comment|message|conversation|repl|thread|post", column.name)
+            if first and _named(first[0], _BODY if is_talk else _BODY[:1]):
                 return column.name
     return None
+
+
+def conversation_columns(table: TableFile, id_column: str | None, nested: str | None) -> list[str]:
+    """The subject, if there is one, and the columns of the messages."""
+    subject = list(filter(None, [subject_column(table)]))
+    rest = replace(table, frame=table.frame.drop(*subject, *filter(None, [nested])))
+    texts = free_text_columns(rest)
+    if nested:
+        own = [name for name in texts if name_key(name).endswith(("description", "body", "text"))]
+        return [*subject, *own[:1], nested]
+    return [*subject, *choose_text_columns(rest, id_column, False)] if texts else []
 
 
 def warn_of_threads(table: TableFile) -> None:
@@ -84,7 +97,9 @@ def warn_of_threads(table: TableFile) -> None:
             )
 
 
-def with_thread_ids(table: TableFile, thread: str, id_column: str | None) -> TableFile:
+def with_thread_ids(
+    table: TableFile, thread: str, id_column: str | None, texts: list[str]
+) -> TableFile:
     """Give every message its thread's id, and the cells that its thread states only once."""
     ids = as_text(table.frame[thread]).str.strip_chars().replace("", None)
     if ids.has_nulls() and ids[0] is not None and ids.drop_nulls().is_unique().all():
@@ -97,7 +112,7 @@ def with_thread_ids(table: TableFile, thread: str, id_column: str | None) -> Tab
         ids = ids.fill_null(f"{table.unit} " + table.lines.cast(pl.String))
     frame = table.frame.with_columns(ids.alias(thread))
     is_first = ids.is_first_distinct()
-    once = [it.name for it in frame if it.has_nulls() and it.filter(~is_first).is_null().all()]
+    once = [it.name for it in frame.drop(texts) if it.filter(~is_first).is_null().all()]
     stated = pl.selectors.by_name(once).forward_fill().over(pl.selectors.by_name(thread))
     return replace(table, frame=frame.with_columns(stated))
 
@@ -106,42 +121,24 @@ def threads_of_rows(
     table: TableFile, columns: list[str], thread: str, author: str | None, role: str | None
 ) -> Threads:
     """One row for each value of the column `thread`, in the order of their first rows."""
-    names = [name for name in table.frame.columns if name not in (thread, *columns)]
-    author = table.find(author)[0] if author else _named(names, _AUTHOR)
-    role = table.find(role)[0] if role else _role_column(table, names)
     groups: dict[str, list[int]] = defaultdict(list)
     for row, key in enumerate(table.frame[thread]):
         groups[key].append(row)
     rows = list(groups.values())
     cells = {name: table.joined([name]) for name in columns}
     subjects = [name for name in columns if _is_subject(name, cells[name], rows)]
-    subjects = subjects[: len(columns) - 1]
+    del subjects[len(columns) - 1 :]
     bodies = [name for name in columns if name not in subjects]
-    blank = [""] * table.frame.height
-    authors, roles = (table.joined([name]) if name else blank for name in (author, role))
-    roles = [role_of(role or "", each.strip()) for each in roles]
-    for name in _all_named(names, _PRIVACY):
-        marks = [is_private(name, each) for each in table.joined([name])]
-        if not all(marks):
-            roles = ["note" if mark else each for mark, each in zip(marks, roles, strict=True)]
-    messages = [
-        Message(row, authors[row].strip(), roles[row], tuple(cells[name][row] for name in bodies))
-        for row in range(table.frame.height)
-    ]
-    threads = _in_order(table, names, [[messages[row] for row in each] for each in rows])
-    sides = sides_by_role(threads, table.name) if role else sides_by_author(threads)
-    if not role:
-        who = f"the first {author!r}" if author else "the first message"
-        inform(f"{table.name}: taking {who} of a thread for its customer (--role overrides this).")
-    openings, later = _split(table.name, threads, sides)
-    firsts = [(opening or each)[0].row for opening, each in zip(openings, threads, strict=True)]
+    others = replace(table, frame=table.frame.drop(*columns))
+    author, role = _author_column(others, author), _role_column(others, role)
+    threads = _threads(others, rows, [cells[name] for name in bodies], author, role)
+    openings, later = _split(table.name, threads, by_role=bool(role))
     texts = {name: _words_of(openings, at) for at, name in enumerate(bodies)}
     for name in subjects:
         found = (next(filter(None, (cells[name][it.row] for it in each)), None) for each in threads)
         texts[name] = [it if opening else None for it, opening in zip(found, openings, strict=True)]
-    inform(
-        f"{table.name}: {count_of(len(messages), 'message')} in {count_of(len(rows), 'thread')}."
-    )
+    inform(f"{table.name}: {table.frame.height:,} messages in {count_of(len(rows), 'thread')}.")
+    firsts = [(opening or each)[0].row for opening, each in zip(openings, threads, strict=True)]
     frame = _with_texts(table.frame[firsts], texts)
     return Threads(replace(table, frame=frame, lines=table.lines[firsts]), author, later)
 
@@ -151,63 +148,72 @@ def threads_of_cells(
 ) -> Threads:
     """The ticket's own text opens its thread, and its comments follow."""
     lists = [_records(cell) for cell in as_text(table.frame[nested])]
-    keys = list(dict.fromkeys(key for records in lists for each in records for key in each))
-    author_keys = _keys_for(author, keys, nested, table) or _all_named(keys, _AUTHOR)
-    role_key = next(iter(_keys_for(role, keys, nested, table) or _all_named(keys, _ROLE)), "")
-    body_keys, privacy = _all_named(keys, _BODY), _all_named(keys, _PRIVACY)
-    names = table.frame.columns
-    asker = table.find(author)[0] if author and table.has(author) else _named(names, _AUTHOR)
-    own = [name for name in columns if name not in (nested, subject_column(table))]
-    blank = [""] * len(lists)
-    askers, texts = (table.joined(it) if it else blank for it in ([asker] if asker else [], own))
-    order = _named(keys, _ORDER[:2]) or ""
-    times = iter(sort_keys([each.get(order, "") for records in lists for each in records]) or ())
-    threads = []
-    for row, records in enumerate(lists):
-        thread = [Message(row, askers[row], "customer", ("",))] if texts[row].strip() else []
-        for record in sorted(records, key=lambda _: next(times, 0)):
-            who, body = (
-                next(filter(None, map(record.get, it)), "") for it in (author_keys, body_keys)
-            )
-            is_note = any(is_private(key, record.get(key, "")) for key in privacy)
-            said = "note" if is_note else role_of(role_key, record.get(role_key, ""))
-            # Help desks repeat the ticket's description as its first comment.
-            if thread[:1] and body.strip() == texts[row].strip():
-                thread[0] = thread[0]._replace(author=who or askers[row])
-            else:
-                thread.append(Message(row, who, said, (body,)))
-        threads.append(thread)
-    sides = sides_by_role(threads, table.name) if role_key else sides_by_author(threads)
-    openings, later = _split(table.name, threads, sides, whole=[bool(it.strip()) for it in texts])
+    frame = pl.DataFrame([each for records in lists for each in records], infer_schema_length=None)
+    comments = TableFile(f"{table.name}'s {nested!r}", frame)
+    body = _named(frame.columns, _BODY)
+    rows = [range(*span) for span in pairwise(accumulate(map(len, lists), initial=0))]
+    # An option may name a column of the tickets, or a key of their comments.
+    of_ticket = author if author and table.has(author) else None
+    asker = _author_column(table, of_ticket)
+    author, role = (it and it.removeprefix(f"{nested}.") for it in (author, role))
+    author = _author_column(comments, None if of_ticket else author)
+    role = _role_column(comments, None if role and table.has(role) else role)
+    threads = _threads(comments, rows, [comments.joined([body] if body else [])], author, role)
+    texts = table.joined([name for name in columns if name not in (nested, subject_column(table))])
+    askers = table.joined([asker] if asker else [])
+    for thread, text, who in zip(threads, texts, askers, strict=True):
+        # Help desks repeat the ticket's description as its first comment.
+        if thread and thread[0].cells[0].strip() == text.strip():
+            who = thread.pop(0).author
+        if text.strip():
+            thread.insert(0, Message(_TICKET, who, "customer", ("",)))
+    openings, later = _split(table.name, threads, by_role=bool(role))
     inform(f"{table.name}: reading the messages in {nested!r} as each row's conversation.")
     found = {nested: _words_of(openings, 0)} if nested in columns else {}
-    if not asker and author_keys:
-        asker = f"{nested}.{author_keys[0]}"
+    if author and not asker:
+        asker = f"{nested}.{author}"
         found[asker] = [opening[0].author or None if opening else None for opening in openings]
     return Threads(replace(table, frame=_with_texts(table.frame, found)), asker, later)
 
 
+def _threads(
+    table: TableFile,
+    rows: Sequence[Sequence[int]],
+    bodies: list[list[str]],
+    author: str | None,
+    role: str | None,
+) -> list[list[Message]]:
+    """The messages in each thread's rows, in order."""
+    authors, roles = (table.joined([name] if name else []) for name in (author, role))
+    roles = [role_of(role or "", each.strip()) for each in roles]
+    for name in _all_named(table.frame.columns, _PRIVACY):
+        marks = [is_private(name, each) for each in table.joined([name])]
+        for row in () if all(marks) else compress(range(len(marks)), marks):
+            roles[row] = roles[row] if named_side(roles[row]) == "customer" else "note"
+    cells = list(zip(*bodies, strict=True))
+    threads = [[Message(at, authors[at].strip(), roles[at], cells[at]) for at in it] for it in rows]
+    return _in_order(table, threads)
+
+
 def _split(
-    name: str, threads: list[list[Message]], sides: list[list[Side]], whole: Sequence[bool] = ()
+    name: str, threads: list[list[Message]], by_role: bool
 ) -> tuple[list[list[Message]], pl.Series]:
-    """Each thread's opening messages, and its others. One that is `whole` has only one opening."""
+    """Each thread's opening messages, and its others."""
+    if not by_role:
+        inform(f"{name}: whoever opens a thread is taken for its customer (--role overrides this).")
+    sides = sides_by_role(threads, name) if by_role else sides_by_author(threads)
     openings, later = [], []
-    for number, (thread, their_sides) in enumerate(zip(threads, sides, strict=True)):
+    for thread, their_sides in zip(threads, sides, strict=True):
         opening: list[Message] = []
         others, words, is_open = [], 0.0, True
         for message, side in zip(thread, their_sides, strict=True):
             text = "\n".join(filter(None, message.cells))
-            if side == "note":
-                continue
-            if (
-                is_open
-                and side == "customer"
-                and message.author == (opening or [message])[0].author
-            ):
+            is_same = message.author == (opening or [message])[0].author
+            if is_open and side == "customer" and is_same:
                 opening.append(message)
                 words += word_count(text)
-                is_open = not (whole and whole[number])
-            elif text.strip():
+                is_open = message.row != _TICKET
+            elif text.strip() and side != "note":
                 others.append({"author": message.author, "is_staff": side == "staff", "text": text})
                 is_open = is_open and words < _FEWEST_WORDS
         openings.append(opening)
@@ -219,19 +225,14 @@ def _split(
     return openings, pl.Series("later", later, LATER)
 
 
-def _in_order(
-    table: TableFile, names: list[str], threads: list[list[Message]]
-) -> list[list[Message]]:
+def _in_order(table: TableFile, threads: list[list[Message]]) -> list[list[Message]]:
     """Each thread from its earliest message on, by time, or else by a number that counts them."""
     steps = [(a.row, b.row) for thread in threads for a, b in pairwise(thread)]
-    keys = []
-    for name in _all_named(names, _ORDER):
-        key = sort_keys(table.joined([name]))
-        if key and any(key[a] != key[b] for a, b in steps):
-            keys.append(key)
+    found = (sort_keys(table.joined([name])) for name in _all_named(table.frame.columns, _ORDER))
+    keys = [key for key in found if key and any(key[a] != key[b] for a, b in steps)]
     if keys:
         is_backward = (
-            sum((keys[0][a] > keys[0][b]) - (keys[0][a] < keys[0][b]) for a, b in steps) > 0
+            share(keys[0][a] > keys[0][b] for a, b in steps if keys[0][a] != keys[0][b]) > 0.5
         )
     else:
         # With nothing to sort by, the newest come first if a customer ends every conversation
@@ -254,30 +255,20 @@ def _is_subject(name: str, cells: list[str], threads: list[list[int]]) -> bool:
     return bool(_named([name], _SUBJECT)) or (is_constant and not _named([name], _BODY))
 
 
-def _role_column(table: TableFile, names: list[str]) -> str | None:
-    """A column that is named like roles, if it holds one: in a survey a `role` is a job."""
-    for name in _all_named(names, _ROLE):
-        if any(named_side(role_of(name, value)) for value in set(table.joined([name]))):
-            return name
+def _author_column(table: TableFile, name: str | None) -> str | None:
+    """In JSON, the name `author` also finds `author.name`."""
+    inner = [each for each in table.frame.columns if each.startswith(f"{name}.")]
+    if name and (table.has(name) or not inner):
+        return table.find(name)[0]
+    return _named(inner or table.frame.columns, _AUTHOR) or next(iter(inner), None)
+
+
+def _role_column(table: TableFile, name: str | None) -> str | None:
+    """By default a column that is named like roles, if it holds one: a `role` may be a job."""
+    for each in table.find(name) if name else _all_named(table.frame.columns, _ROLE):
+        if name or any(named_side(role_of(each, value)) for value in set(table.joined([each]))):
+            return each
     return None
-
-
-def _is_not_talk(name: str) -> bool:
-    return not re.search("comment|message|conversation|repl|thread|post|part", name_key(name))
-
-
-def _keys_for(name: str | None, keys: list[str], nested: str, table: TableFile) -> list[str]:
-    """The keys of the comments that an option names: `author` is also `author.name`."""
-    if name is None:
-        return []
-    name = name.removeprefix(f"{nested}.")
-    found = matching(name, keys, {}) or [key for key in keys if key.startswith(f"{name}.")]
-    if not found and not table.has(name):
-        raise InputError(
-            f"{table.name} has no column {name!r}, and its {nested!r} have no such key. "
-            f"Their keys are {listing(keys, 20)}."
-        )
-    return _all_named(found, _AUTHOR) or found
 
 
 def _records(cell: str | None) -> list[dict[str, str]]:

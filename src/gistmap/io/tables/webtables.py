@@ -10,8 +10,7 @@ from gistmap.io.charsets import Decoder
 from gistmap.io.source import TableSource
 from gistmap.io.tables.cells import Row, filled
 from gistmap.io.tables.grids import tables_of_rows
-from gistmap.io.tables.options import ReadRequest
-from gistmap.io.tables.table import TableFile
+from gistmap.io.tables.table import ReadRequest, TableFile
 
 _ROWS = ("tr", "row")
 _CELLS = ("td", "th", "cell")

@@ -15,8 +15,7 @@ from gistmap.io.source import ZIP, TableSource, check_office_size, first_bytes
 from gistmap.io.tables.cells import Row, filled
 from gistmap.io.tables.grids import tables_of_rows
 from gistmap.io.tables.names import matching, name_key
-from gistmap.io.tables.options import ReadRequest
-from gistmap.io.tables.table import TableFile
+from gistmap.io.tables.table import ReadRequest, TableFile
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
