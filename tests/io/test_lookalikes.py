@@ -59,3 +59,20 @@ def test_an_error_in_a_table_of_documents_names_an_option_that_reaches_it(save, 
     out = str(tmp_path / "out")
     assert main(["match", str(texts), str(docs), "--out", out, "--encoder", "none"]) == 2
     assert "`gistmap index DOCS`" in capsys.readouterr().err
+
+
+def test_a_first_text_that_starts_like_a_mailbox(save):
+    texts = ["From home to work at 10:30 it broke", "Note: it is bad", *ANSWERS]
+    assert read_texts(save("\n".join(texts), "t.txt")).texts == texts
+
+
+def test_the_line_under_a_markdown_tables_header_is_no_row(save):
+    assert read_texts(save("|id|text|\n|---|:---|\n|1|Slow|\n", "t.md")).texts == ["Slow"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("t.yaml", "- text: Slow\n"), ("t.xml", "<a><text>Slow</text></a>")]
+)
+def test_a_format_that_is_not_read_gives_no_lines(save, name, content):
+    with pytest.raises(InputError, match=r"is (YAML|XML)"):
+        read_texts(save(content, name))

@@ -201,3 +201,10 @@ def test_a_user_beside_an_admin_is_the_customer_after_a_tickets_own_text(save):
     file = read_texts(save(json.dumps([{"source": source, "parts": parts}]), "t.json"))
     assert (file.texts, file.column(file.author_column)) == (["How do I unlock it?"], ["user"])
     assert [it["is_staff"] for it in file.later[0]] == [True, False]
+
+
+@pytest.mark.parametrize("missing", ["", "NA"])
+def test_replies_that_name_their_first_message(save, missing):
+    rows = [[7, missing, "How do I unlock it?"], [8, missing, "No bikes"], [9, "7.0", "Pull it"]]
+    file = read_texts(save([["id", "parent", "text"], *rows]), thread="parent")
+    assert texts_of(file) == {"7": "How do I unlock it?", "8": "No bikes"}

@@ -40,6 +40,7 @@ _UNREADABLE = {
     rb"\{\\rtf": "an RTF document",
     rb"SQLite format 3\0": "an SQLite database",
     rb"!BDN": "an Outlook archive, which a mail program can export as mbox",
+    rb"From \S+ [^\n]*\r[\w-]+: ": "a mailbox with the line ends of an old Mac",
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive to unpack",
     rb"<stata_dta>|RD[AX]\d\n|X\n\0\0\0|ARROW1\0|\x80[\2-\5]": "a data file of Stata, R or Python",
     rb"version https://git-lfs": "a pointer to a file that Git LFS hasn't fetched",
@@ -48,9 +49,10 @@ _UNREADABLE = {
     rb"(--\s+)+(MySQL|MariaDB|PostgreSQL) .*dump|(PRAGMA \w+=|BEGIN TRANSACTION;)": "an SQL dump",
     rb"\{\s*\"cells\": \[": "a Jupyter notebook",
 }
+_OTHER_SUFFIXES = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".sql": "SQL", ".arff": "ARFF"}
 # A mailbox's first line, or a block of headers with one that only mail has.
 _MAIL = (
-    rb"From \S+ .*\d\d:\d\d.*\n[\w-]+:"
+    rb"From (\S+ +\w{3},? [\w ]{6,11} \d\d:\d\d.*|\r?)\n[\w-]+:"
     rb"|(?=[\w-]+: )(?:[^\r\n].*\n)*?(?i:message-id|mime-version|received):"
 )
 _MOST_WRAPPERS = 3
@@ -220,10 +222,12 @@ def _kind(name: str, path: Path, suffix: str) -> SourceKind:
         return "spss"
     if suffix == ".eml" or re.match(_MAIL, start):
         return "mail"
-    if what := unreadable_kind(start):
+    if what := unreadable_kind(start) or _OTHER_SUFFIXES.get(suffix):
         raise _not_a_table(name, what)
     # In other files, a first text may well start with a tag.
-    opening = rb"[!?\w]" if suffix in (".xls", ".html", ".htm") else rb"!doctype html|html|\?xml"
+    opening = (
+        rb"[!?\w]" if suffix in (".xls", ".html", ".htm", ".xml") else rb"!doctype html|html|\?xml"
+    )
     if re.match(rb"(?i)[\xef\xbb\xbf\xff\xfe\s]*<(?:%s)" % opening, start.replace(b"\0", b"")):
         return "web"
     return "text"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gistmap.errors import InputError
 from gistmap.io import limits
+from gistmap.io.tables.names import name_key
 
 DRAFT = "a draft, or not published"
 
@@ -110,12 +111,12 @@ def document_of(file: str | None, blocks: Iterable[Block], title: str | None = N
 
 def is_unpublished(field: str, value: str) -> bool:
     """Whether a field of a page's front matter or record hides it from readers."""
-    value = value.partition("#")[0].strip(" \"'").lower()
+    field, value = name_key(field), value.partition("#")[0].strip(" \"'").lower()
     if field in ("status", "state"):
         return value in ("draft", "unpublished", "notpublished", "archived", "trash", "trashed")
-    if field in ("draft", "is_draft", "hidden", "archived"):
+    if field in ("draft", "isdraft", "hidden", "archived"):
         return value in ("true", "yes", "1")
-    return field in ("published", "publish", "is_published") and value in ("false", "no", "0")
+    return field in ("published", "publish", "ispublished") and value in ("false", "no", "0")
 
 
 def check_length(characters: int) -> None:

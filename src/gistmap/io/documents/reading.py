@@ -223,7 +223,7 @@ def read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Doc
         doc_id
         for name in states.columns
         for doc_id, value in zip(table.ids, table.joined([name]), strict=True)
-        if is_unpublished(name.lower(), value)
+        if is_unpublished(name, value)
     }
     empty = {document.id for document in documents if not document.text.strip()}
     if len(empty) == len(documents):

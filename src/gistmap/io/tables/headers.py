@@ -71,6 +71,9 @@ def header_at(rows: list[Row], top: int) -> Header:
     following = (at for at in range(top + 1, len(rows)) if filled(rows[at]))
     two, three = next(following, len(rows)), next(following, len(rows))
     names, second, third = (_padded(rows, at, len(rows[top])) for at in (top, two, three))
+    # Markdown draws a line under a table's header.
+    if len(filled(second)) > 1 and all(re.fullmatch(r" ?:?-{3,}:? ?", it) for it in filled(second)):
+        return Header(top, two + 1, names)
     if _is_import_row(second):
         return Header(top, two + 1, names, survey_tool="Qualtrics")
     if _is_import_row(third) or _is_wording(names, second, rows[two + 1 : two + HEAD_ROWS]):

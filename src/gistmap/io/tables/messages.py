@@ -17,8 +17,8 @@ from gistmap.io.tables.table import TableFile
 
 # "03/03/2025, 09:00 - " on Android, and "[03.03.25, 09:00:12] " on an iPhone.
 _STAMP = re.compile(
-    r"(?m)^\u200e?\[?(\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\.?,? "
-    r"[^\]\n\d]{0,6}\d\d?[:.]\d\d[^\]\n-]{0,10}?)(?:\]| -) "
+    r"(?:^|(?<=[\r\n]))\u200e?\[?(\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}\.?,?\s"
+    r"[^\]\n\d]{0,6}\d\d?[:.]\d\d[^\]\n]{0,10}?)(?:\]|\s[-–])\s"
 )
 # What stands for a picture or a deleted message. An iPhone starts each with an invisible mark.
 _PLACEHOLDER = re.compile(
@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
 
 def read_mail(name: str, paths: Iterable[Path]) -> TableFile:
     """The messages of mailboxes and .eml files. A thread's id is that of its first message."""
-    mails = [_mail(content) for path in paths for content in _contents(path)]
+    mails = [_mail(content) for path in paths for content in _contents(path) if content.strip()]
     rows = {mail["id"]: mail for mail in mails}
     for row in rows.values():
         # A reply may name only the message before it.
@@ -43,16 +43,18 @@ def read_mail(name: str, paths: Iterable[Path]) -> TableFile:
 
 
 def is_chat(start: str) -> bool:
-    return bool(_STAMP.match(start) and re.search(_STAMP.pattern + "[^:\n]{1,80}: ", start))
+    return bool(_STAMP.match(start) and re.search(_STAMP.pattern + "[^:\n]{1,80}:\\s", start))
 
 
 def read_chat(name: str, text: str) -> TableFile:
-    _, *pieces = _STAMP.split(text.replace("\r\n", "\n"))
+    _, *pieces = _STAMP.split(re.sub(r"\r\n?", "\n", text))
     rows = []
     for date, rest in zip(pieces[::2], pieces[1::2], strict=True):
         # A notice such as "Ana left" has no author.
-        if said := re.fullmatch(r"([^:\n]{1,80}): ((?s:.*))", rest):
-            rows.append({"date": date, "author": said[1], "text": _PLACEHOLDER.sub("", said[2])})
+        if said := re.fullmatch(r"([^:\n]{1,80}):\s((?s:.*))", rest):
+            rows.append(
+                {"date": date, "author": said[1], "text": _PLACEHOLDER.sub("", said[2].rstrip())}
+            )
     rows = [row | {"text": row["text"].strip()} for row in rows if row["text"].strip()]
     inform(
         f"{name}: reading a chat of {count_of(len(rows), 'message')}, without "

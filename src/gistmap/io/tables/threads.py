@@ -101,7 +101,10 @@ def with_thread_ids(
     table: TableFile, thread: str, id_column: str | None, texts: list[str]
 ) -> TableFile:
     """Give every message its thread's id, and the cells that its thread states only once."""
-    ids = as_text(table.frame[thread]).str.strip_chars().replace("", None)
+    ids = as_text(table.frame[thread]).str.normalize("NFKC").str.strip_chars()
+    # R and pandas write a missing id as a word, and pandas then writes 7 as 7.0.
+    ids = ids.replace(["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None"], None)
+    ids = ids.str.replace(r"^(\d+)\.0$", "$1")
     if ids.has_nulls() and ids[0] is not None and ids.drop_nulls().is_unique().all():
         inform(f"{table.name}: a row with no {thread!r} belongs to the thread above it.")
         ids = ids.forward_fill()

@@ -44,7 +44,7 @@ def read_workbook(source: TableSource, options: ReadRequest) -> Iterator[TableFi
     except BaseException as error:
         raise InputError(
             f"{source.name} isn't a workbook that can be read ({error}). "
-            "Open it in a spreadsheet, and save it as xlsx or CSV."
+            "Save a table as xlsx or CSV, a document as .docx, and mail as .eml."
         ) from error
     return tables_of_rows(source.name, rows, first, options)
 
