@@ -4,7 +4,8 @@ import random
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.io import read_chunks, read_documents, read_texts
+from gistmap.io import read_chunks, read_documents, read_table, read_texts
+from gistmap.io.tables.threads import conversation_columns
 
 HEADER = ["ticket", "created", "author", "role", "subject", "body", "public"]
 LINK = 'See <a href="https://help.example/export">this page</a> for the steps'
@@ -136,6 +137,15 @@ def test_a_ticket_with_its_own_text_keeps_its_comments_for_later(save):
 
 def test_repeated_ids_point_to_the_thread_option(save):
     path = save([["ticket_id", *HEADER[1:]], *MESSAGES])
+    uses = {
+        "ticket_id": "thread",
+        "author": "author",
+        "role": "role",
+        "subject": "text",
+        "body": "text",
+    }
+    assert conversation_columns(read_table(path)) == uses
+    assert conversation_columns(read_table(path).rows(0, 1)) == {}
     with pytest.warns(GistmapWarning, match="'ticket_id' repeat.*`?-*thread"):
         assert len(read_texts(path, column="body").texts) == len(MESSAGES)
     with pytest.raises(InputError, match=r"duplicate ids.*thread"):

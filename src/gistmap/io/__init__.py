@@ -1,6 +1,6 @@
 """Read tables and documents as people save them, and write results safely."""
 
-from gistmap.io.documents.document import Document, DocumentList, Part
+from gistmap.io.documents.document import Document, Part
 from gistmap.io.documents.html import html_text
 from gistmap.io.documents.markdown import markdown_text
 from gistmap.io.documents.reading import read_documents
@@ -26,7 +26,6 @@ __all__ = [
     "FORMATS",
     "DataFrame",
     "Document",
-    "DocumentList",
     "FileOptions",
     "Part",
     "TableFile",

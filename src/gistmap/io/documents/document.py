@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from gistmap.errors import InputError
@@ -38,14 +37,6 @@ class Document:
     title: str | None = None
     parts: tuple[Part, ...] = ()
     url: str | None = None
-
-
-class DocumentList(list[Document]):
-    """Documents, with the name of the file or folder that they were read from, if any."""
-
-    def __init__(self, documents: Iterable[Document], path: Path | None) -> None:
-        super().__init__(documents)
-        self.name = path.resolve().name if path else None
 
 
 class Unreadable(InputError):

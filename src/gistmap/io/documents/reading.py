@@ -17,7 +17,6 @@ from gistmap.io.documents import folder
 from gistmap.io.documents.document import (
     Block,
     Document,
-    DocumentList,
     Unreadable,
     check_length,
     document_of,
@@ -89,7 +88,7 @@ def read_documents(
         if not path or path.suffix.lower() not in folder.SUFFIXES or column:
             options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding)
             options |= TableOptions(separator=separator, header=header)
-            return DocumentList(read_rows(source, options), path)
+            return read_rows(source, options)
         files, include = [(folder.file_id(path.name), path)], path.name
     records = [name for name, file in files if file.suffix.lower() in folder.RECORDS]
     if records:
@@ -104,7 +103,7 @@ def read_documents(
             found = "Check --include and --exclude."
         raise InputError(f"{printable(str(path))} has no document that can be read. {found}")
     skipped.report(path, len(documents))
-    return DocumentList(_by_folder(documents) if by_folder else documents, path)
+    return _by_folder(documents) if by_folder else documents
 
 
 class _FileReader:

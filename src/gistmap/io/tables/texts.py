@@ -37,7 +37,7 @@ from gistmap.io.tables.table import (
     value_text,
 )
 from gistmap.io.tables.threads import (
-    conversation_columns,
+    message_columns,
     nested_column,
     threads_of_cells,
     threads_of_rows,
@@ -170,7 +170,7 @@ def text_files(
     nested = None if of_documents else nested_column(table)
     columns = list(dict.fromkeys(each for name in named for each in table.find(name)))
     if not columns and (thread or nested):
-        columns = conversation_columns(table, id_column, nested)
+        columns = message_columns(table, id_column, nested)
     columns = columns or choose_text_columns(table, id_column, of_documents)
     if thread:
         thread = table.find(thread)[0]

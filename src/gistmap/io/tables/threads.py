@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from gistmap.errors import InputError
 from gistmap.feedback import count_of, inform, warn
 from gistmap.io.tables.cells import share, word_count
 from gistmap.io.tables.columns import choose_text_columns, free_text_columns
@@ -74,7 +75,7 @@ def nested_column(table: TableFile) -> str | None:
     return None
 
 
-def conversation_columns(table: TableFile, id_column: str | None, nested: str | None) -> list[str]:
+def message_columns(table: TableFile, id_column: str | None, nested: str | None) -> list[str]:
     """The subject, if there is one, and the columns of the messages."""
     subject = list(filter(None, [subject_column(table)]))
     rest = replace(table, frame=table.frame.drop(*subject, *filter(None, [nested])))
@@ -85,16 +86,38 @@ def conversation_columns(table: TableFile, id_column: str | None, nested: str | 
     return [*subject, *choose_text_columns(rest, id_column, False)] if texts else []
 
 
+def conversation_columns(table: TableFile) -> dict[str, str]:
+    """If the table holds conversations, its columns of "thread", "author", "role" and "text"."""
+    thread, nested = _repeated_thread(table), nested_column(table)
+    found = {
+        thread: "thread",
+        _author_column(table, None): "author",
+        _role_column(table, None): "role",
+    }
+    uses = {name: use for name, use in found.items() if name and thread}
+    with suppress(InputError):
+        uses |= dict.fromkeys(
+            message_columns(table, thread, nested) if thread or nested else (), "text"
+        )
+    return uses
+
+
 def warn_of_threads(table: TableFile) -> None:
-    """Say so if the rows seem to be messages, which would each count as a request."""
-    if column := _named(table.frame.columns, _THREAD):
-        ids = as_text(table.frame[column]).drop_nulls()
-        if ids.n_unique() < len(ids):
-            warn(
-                f"The ids in {without_mark(column)!r} repeat, so the rows of {table.name} seem to "
-                "be messages, and each reply counts as a text. For one text a conversation, name "
-                "that column with --thread."
-            )
+    if column := _repeated_thread(table):
+        warn(
+            f"The ids in {without_mark(column)!r} repeat, so the rows of {table.name} seem to be "
+            "messages, and each reply counts as a text. For one text a conversation, name that "
+            "column with --thread."
+        )
+
+
+def _repeated_thread(table: TableFile) -> str | None:
+    column = _named(table.frame.columns, _THREAD)
+    return (
+        column
+        if column and as_text(table.frame[column]).drop_nulls().is_duplicated().any()
+        else None
+    )
 
 
 def with_thread_ids(
