@@ -1,5 +1,7 @@
 """gistmap gaps"""
 
+from collections import Counter
+
 import polars as pl
 
 from gistmap.cli.console import show_result
@@ -24,10 +26,19 @@ def gaps(flags: Flags) -> None:
 
 
 def show_gaps(found: Findings) -> None:
-    gaps = found.tables["gaps"]
+    assert found.backlog is not None
+    gaps, share = found.tables["gaps"], found.backlog.share
+    checks = Counter(gaps.drop_nulls("action")["check"])
     headline = (
-        f"{count_of(gaps['gap'].count(), 'gap')}, asked about in "
-        f"{count_of(int(gaps['texts'].sum()), 'text')}."
+        f"{count_of(checks['confirmed'], 'confirmed gap')}, and "
+        f"{count_of(checks['unchecked'], 'candidate')} to check in review.csv."
     )
-    shown = pl.col("^(gap|title|texts|certainty|action|doc_id|missing|change|check)$")
+    if share:
+        headline += f" Unanswered: {share.share:.0%} of tickets ({share.low:.0%} to "
+        headline += f"{share.high:.0%}, from {share.checks} random checks)."
+    if "change" in gaps.columns:
+        changes = Counter(gaps["change"])
+        headline += f" New: {changes['new']}. Still open: {changes['open']}."
+        headline += f" Closed: {changes['closed']}."
+    shown = pl.col("^(gap|id|title|people|certainty|check|action|doc_id|change)$")
     show_result(headline, gaps.select(shown).to_dicts())

@@ -1,170 +1,137 @@
-"""The probability that each text is answered, from its own match and from its neighbours'."""
+"""What each ticket asks, its best documents, and the odds that they answer it, all unread."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
-from gistmap.feedback import stage
-from gistmap.gaps.needs import NeedVectors
-from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, serial_blas
-from gistmap.retrieval import calibration
-from gistmap.retrieval.comparison import Comparison
+from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks
 from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.index import Batch
-from gistmap.retrieval.ranking import for_each_row, match_rows
-from gistmap.retrieval.scoring import DefaultComparison
+from gistmap.retrieval.ranking import plain_evidence
+from gistmap.text.sentences import sentences
+from gistmap.text.words import words
 
-_RANKS = 3
-# So many of a text's scores are kept, to find the document that is nearest to a group of texts.
-_KEPT_SCORES = 32
-_NEIGHBOURS = 8
-# Neighbours count from this cosine on.
-_ALIKE = 0.5
-# In a sample of fixed size, having neighbours means the same for any size of collection.
-_SAMPLED_TEXTS = 3000
+QUESTION_MARKS = ("?", "？", "؟")
+# Versions, times, paths and identifiers. An error code such as E404 is none of these.
+_PASTED = re.compile(r"\d\.\d|\d:\d\d:|\w_\w|\w[/\\=(]\w+[/\\=().]|\.\w+[(:]\w|^(?=.{8})(\D*\d){3}")
+_LONGEST_WORD, _LOG_SHARE = 40, 0.4
+_ASKING_WORDS, _SHORTEST_QUESTION = 30, 5
+_KEPT_DOCUMENTS, _EVIDENCE = 16, 5
+# Neighbours count from this cosine on. In a sample of fixed size, having them means the same for
+# any size of inbox.
+_NEIGHBOURS, _ALIKE, _SAMPLED_TEXTS = 8, 0.5, 3000
+# What neighbours add to a text's own log-odds, as fitted on help centres with articles removed.
+_SHARE, _PULL, _BEHIND, _LACK_OF_TOKENS, _LACK_OF_WORDS = 1.3, 0.8, -1.0, -8.0, -2.0
+# The odds are calibrated on short questions. Between these many words, they fade to half.
+_SHORT, _LONG = 15, 40
+# The log-odds that a standard deviation of a further cosine is worth, and the least such deviation.
+_CLUE, _LEAST_DEVIATION = 0.4, 0.08
 
-# What the neighbours add to a text's own log-odds. benchmarks/gaps_fit.py fits these too.
-NEIGHBOUR_WEIGHTS: dict[str, dict[str, float]] = {
-    "tokens": {"share": 1.4, "pull": 0.88, "lack": -8.75, "behind": -0.79},
-    "vectors": {"share": 1.18, "pull": 0.79, "lack": -2.42, "behind": -1.31},
-    "words": {"share": 0.62, "pull": 0.43, "lack": -0.69, "behind": -1.11},
-}
 
+def asked(text: str) -> str:
+    """A ticket's opening, which is its subject if it has one, and then its questions.
 
-class OwnMatches(NamedTuple):
-    """For each distinct text alone: the log-odds of its best document, and what led to them.
-
-    `ranked` has each text's first few matches, and `leaders` its first few dozen documents, with
-    their `scores`.
+    Other sentences fill what room is left. A short text without pasted strings stays as it is.
     """
+    prose = without_pasted(text)
+    if len(words(prose)) <= _ASKING_WORDS:
+        return prose
+    first, *rest = parts = list(dict.fromkeys(prose[start:end] for start, end in sentences(prose)))
+    # "Any ideas?" asks nothing.
+    rest.sort(key=lambda s: not s.endswith(QUESTION_MARKS) or len(words(s)) < _SHORTEST_QUESTION)
+    totals = np.cumsum([len(words(part)) for part in (first, *rest)])
+    chosen = {first, *rest[: totals.searchsorted(_ASKING_WORDS)]}
+    return "\n".join(part for part in parts if part in chosen)
 
-    odds: Floats
-    signals: dict[str, Floats]
-    leaders: Ints
+
+def without_pasted(text: str) -> str:
+    """Leave out pasted strings, and later lines that are largely such, as a stack trace's are."""
+    lines, has_pasted = list[str](), False
+    for pieces in map(str.split, text.splitlines()):
+        kept = [
+            piece
+            for piece in pieces
+            if not (piece.isascii() and (len(piece) > _LONGEST_WORD or _PASTED.search(piece)))
+        ]
+        has_pasted |= kept != pieces
+        if not lines or sum(map(len, kept)) >= (1 - _LOG_SHARE) * sum(map(len, pieces)):
+            lines.append(" ".join(kept))
+    return ("\n".join(lines).strip() or text) if has_pasted else text
+
+
+class Retrieved(NamedTuple):
+    """For each text: its best documents, and what the comparison says of the first."""
+
+    documents: Ints
     scores: Floats
-    ranked: pl.DataFrame
+    passages: Ints
+    evidence: NDArray[Any]
+    odds: Floats
+    lack: Floats
+    title: Floats
 
-    @property
-    def documents(self) -> Ints:
-        return self.leaders[:, 0]
-
-    @property
-    def ranks(self) -> int:
-        return len(self.ranked) // len(self.odds)
-
-    @property
-    def best(self) -> pl.DataFrame:
-        return self.ranked.filter(rank=1)
-
-    def matches_of(self, texts: Ints) -> pl.DataFrame:
-        """These texts' rows of `ranked`, each with its `document`'s place on the shelf."""
-        count = self.ranks
-        rows = self.ranked[(count * texts[:, None] + np.arange(count)).ravel()]
-        return rows.with_columns(document=self.leaders[texts, :count].ravel())
+    def take(self, texts: Ints) -> "Retrieved":
+        return self._make(each[texts] for each in self)
 
 
-def match_texts(index: DefaultIndex, batch: Batch) -> OwnMatches:
-    count = min(_RANKS, len(index.corpus))
+def retrieve(index: DefaultIndex, *batches: Batch) -> Retrieved:
+    def keep(_: int, compared: Any) -> Retrieved:
+        best = compared.best(min(_KEPT_DOCUMENTS, len(index.corpus)))
+        texts = np.arange(len(best))
+        passages = compared.best_passages(texts.repeat(best.shape[1]), best.ravel())
+        reasons = compared.reasons(texts, best[:, 0], _EVIDENCE)
+        return Retrieved(
+            best.astype(np.int32),
+            np.take_along_axis(compared.scores, best, 1).astype(np.float32),
+            # A document with no passage of any merit is shown by its first.
+            np.maximum(passages.reshape(best.shape), index.corpus.firsts[best]).astype(np.int32),
+            np.array(["\n".join(plain_evidence(each.pairs)) for each in reasons], object),
+            compared.odds,
+            compared.signals["lack"],
+            compared.signals.get("title", 0 * compared.odds),
+        )
 
-    def keep(_: int, compared: Comparison) -> OwnMatches:
-        assert isinstance(compared, DefaultComparison)
-        leaders = compared.best(min(_KEPT_SCORES, len(index.corpus))).astype(np.int32)
-        scores = np.take_along_axis(compared.scores, leaders, 1).astype(np.float32)
-        ranked = match_rows(index.corpus, compared, leaders[:, :count], count)
-        return OwnMatches(compared.odds, compared.signals, leaders, scores, ranked)
-
-    parts = list(index.each(batch, keep))
-    return OwnMatches(
-        np.concatenate([part.odds for part in parts]),
-        {name: np.concatenate([part.signals[name] for part in parts]) for name in parts[0].signals},
-        np.concatenate([part.leaders for part in parts]),
-        np.concatenate([part.scores for part in parts]),
-        pl.concat([part.ranked for part in parts]),
-    )
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """A collection's distinct texts, judged together."""
-
-    index: DefaultIndex
-    batch: Batch
-    own: OwnMatches
-    needs: NeedVectors
-
-    @cached_property
-    def probability(self) -> Floats:
-        return calibration.probability(self._odds)
-
-    @cached_property
-    def copies(self) -> Ints:
-        rows = self.batch.of_row
-        return np.bincount(rows[rows >= 0], minlength=len(self.batch.texts))
-
-    def matches(self) -> pl.DataFrame:
-        """Each row's first matches, with the verdicts that go with its coverage."""
-        ranked, count = self.own.ranked, self.own.ranks
-        scores = ranked["score"].to_numpy().reshape(-1, count)
-        levels = calibration.verdict_levels(self._odds[:, None], scores, scores[:, :1])
-        # The page gives a text one verdict, so an unanswered text shows no weak match.
-        levels[self.probability < calibration.ANSWERED] = 0
-        ranked = ranked.with_columns(verdict=pl.Series(calibration.VERDICTS)[levels.ravel()])
-        return for_each_row([ranked], self.batch.of_row, count)
-
-    @cached_property
-    def _odds(self) -> Floats:
-        signals = neighbour_signals(self.own, find_neighbours(self.needs, self.index.seed))
-        weights = NEIGHBOUR_WEIGHTS[self.index.kind]
-        return sum((weight * signals[name] for name, weight in weights.items()), self.own.odds)
+    parts = [part for batch in batches if batch.texts for part in index.each(batch, keep)]
+    return Retrieved(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Neighbours(NamedTuple):
-    """Each text's nearest others among the `sample`, and how much each counts."""
+def with_neighbours(index: DefaultIndex, own: Retrieved, vectors: Floats) -> Floats:
+    """Each text's log-odds, with what similar texts add. Call this under `serial_blas`.
 
-    sample: Ints
-    nearest: Ints
-    weights: Floats
-
-
-def find_neighbours(needs: NeedVectors, seed: int) -> Neighbours:
-    total = len(needs)
-    sample = np.sort(np.random.default_rng(seed).permutation(total)[:_SAMPLED_TEXTS])
-    count, others = min(_NEIGHBOURS, len(sample)), needs[sample].T
-    nearest, cosines = np.empty((total, count), int), np.empty((total, count))
-    with stage("Finding neighbours", total) as advance, serial_blas():
-        for part in blocks(total, ROWS_A_BLOCK):
-            texts = np.arange(part.start, part.stop)
-            products = needs[texts] @ others
-            products[texts[:, None] == sample] = 0
-            found = np.argpartition(-products, count - 1)[:, :count]
-            nearest[part], cosines[part] = sample[found], np.take_along_axis(products, found, 1)
-            advance(len(texts))
-    return Neighbours(sample, nearest, np.maximum(cosines - _ALIKE, 0) / (1 - _ALIKE))
-
-
-def neighbour_signals(own: OwnMatches, neighbours: Neighbours) -> dict[str, Floats]:
-    """Each is 0 for a text that has no neighbour, which so keeps its own judgement.
-
-    share: the neighbours' part of the weight, beside the text's own.
-    pull: toward their log-odds. One wording can miss a document by chance.
-    lack: how far their key words are from finding their like.
-    behind: how much better their documents score for the texts that suit those best.
+    Having neighbours speaks for a text, and they pull it toward their own odds, since one wording
+    can miss a document by chance. It speaks against it if their key words lack their like, or if
+    their documents score far better for other texts.
     """
-    sample, nearest, weights = neighbours
-    total = 1 + weights.sum(axis=1)
+    sample = np.sort(np.random.default_rng(index.seed).permutation(len(vectors))[:_SAMPLED_TEXTS])
+    firsts, scores, highest = own.documents[:, 0], own.scores[:, 0], np.zeros(len(index.corpus))
+    np.maximum.at(highest, firsts[sample], scores[sample])
+    lack = _LACK_OF_TOKENS if index.encoder and index.encoder.has_tokens else _LACK_OF_WORDS
+    theirs = _SHARE + _PULL * own.odds + lack * own.lack + _BEHIND * (highest[firsts] - scores)
+    count, others, odds = min(_NEIGHBOURS, len(sample)), vectors[sample].T, own.odds.copy()
+    for part in blocks(len(vectors), ROWS_A_BLOCK):
+        cosines = vectors[part] @ others
+        cosines[np.arange(part.start, part.stop)[:, None] == sample] = 0
+        nearest = np.argpartition(-cosines, count - 1)[:, :count]
+        weights = np.maximum(np.take_along_axis(cosines, nearest, 1) - _ALIKE, 0) / (1 - _ALIKE)
+        each = theirs[sample[nearest]] - _PULL * own.odds[part, None]
+        odds[part] += (weights * each).sum(axis=1) / (1 + weights.sum(axis=1))
+    return odds
 
-    def pooled(values: Floats) -> Floats:
-        return (values[nearest] * weights).sum(axis=1) / total
 
-    scores, highest = own.scores[:, 0], np.zeros(own.documents.max() + 1)
-    np.maximum.at(highest, own.documents[sample], scores[sample])
-    share = 1 - 1 / total
-    return {
-        "share": share,
-        "pull": pooled(own.odds) - share * own.odds,
-        "lack": pooled(own.signals["lack"]),
-        "behind": pooled(highest[own.documents] - scores),
-    }
+def with_clues(odds: Floats, texts: list[str], titles: Floats, replies: Floats) -> Floats:
+    """No small model judges a long ticket well, so its odds count for less, and other clues more.
+
+    Those are its cosine with the best title, and that of staff's `replies` with its best document.
+    """
+    longness = np.interp([len(text.split()) for text in texts], [_SHORT, _LONG], [0, 1])
+    clues = longness * _standardised(np.where(longness, titles, np.nan)) + _standardised(replies)
+    return (1 - longness / 2) * odds + _CLUE * clues
+
+
+def _standardised(cosines: Floats) -> Floats:
+    """Within this inbox, so that a clue reorders tickets but leaves their mean. NaN gives 0."""
+    if not len(known := cosines[~np.isnan(cosines)]):
+        return np.zeros(len(cosines))
+    return np.nan_to_num((cosines - known.mean()) / max(known.std(), _LEAST_DEVIATION))

@@ -1,30 +1,21 @@
 """Match the rows with the documents, and add the gaps to their findings."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from gistmap.decisions import Decision
 from gistmap.errors import InputError
-from gistmap.gaps.coverage import Coverage, match_texts
-from gistmap.gaps.grouping import find_groups
+from gistmap.gaps.backlog import Backlog
+from gistmap.gaps.briefs import brief
 from gistmap.gaps.inbox import Inbox
-from gistmap.gaps.missing import MissingTerms
-from gistmap.gaps.needs import NeedVectors
-from gistmap.gaps.tables import gap_table, text_columns
-from gistmap.gaps.titles import gap_titles
-from gistmap.gaps.usage import TermUsage
 from gistmap.io import with_results
 from gistmap.options import Options
-from gistmap.pipeline.matches import index_of, index_or_documents
 from gistmap.report import Findings
-from gistmap.retrieval.calibration import ANSWERED
-from gistmap.retrieval.default import DefaultIndex
-from gistmap.retrieval.index import PLAIN_CLEANER
-from gistmap.retrieval.ranking import document_table
+from gistmap.retrieval.calibration import ANSWERED, VERDICTS
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.topics.fit.fitting import Corpus
@@ -32,47 +23,126 @@ from gistmap.topics.fit.fitting import Corpus
 if TYPE_CHECKING:
     from gistmap.pipeline.matches import Shelved
 
+_TOPIC_VERDICTS = {"breaks": [0.4, 0.65], "labels": ["gap", "partial", "covered"]}
+_RANKS = 3
+
 
 def matched(
     rows: Rows, corpus: Corpus, documents: "Shelved", options: Options, memory: Mapping[str, Any]
 ) -> tuple[Inbox, Corpus]:
     """The corpus comes back with the encoder and the vectors, if the topics may share them."""
-    clean, language, given = corpus.clean, corpus.language.code, index_or_documents(documents)
+    # These bring in the compiled kernels, which applying a verdict doesn't need.
+    from gistmap.gaps.reading import read_inbox
+    from gistmap.pipeline.matches import index_of, index_or_documents
+    from gistmap.retrieval.default import DefaultIndex
+
+    clean, given = corpus.clean, index_or_documents(documents)
     index = index_of(given, clean.texts, options)
     if not isinstance(index, DefaultIndex):
         raise InputError("Gaps need the default method's index. Give the documents themselves.")
-    if index.encoder and (options.encoder == "auto" or index is not given):
-        corpus = replace(corpus, encoder=index.encoder)
-    index.check_language(clean.texts)
-    index = index.with_texts(PLAIN_CLEANER, clean.texts)
-    batch = index.batch(clean, hold_all=not options.cache)
-    own = match_texts(index, batch)
-    coverage = Coverage(index, batch, own, NeedVectors(index, batch, language))
-    groups, usage = find_groups(coverage), TermUsage(batch.texts, language)
-    titles = gap_titles(coverage, groups, usage)
-    texts = text_columns(coverage, groups, list(range(1, len(groups) + 1)))
-    answering = Counter(texts.filter(pl.col("coverage") >= ANSWERED)["doc_id"])
-    tables = {
-        "gaps": gap_table(coverage, groups, titles, MissingTerms(coverage, usage)),
-        "documents": document_table(index.corpus, answering),
-        "texts": texts,
-        "matches": coverage.matches(),
-    }
-    return Inbox(tables), replace(corpus, vectors=batch.vectors) if corpus.encoder else corpus
+    cleaner = replace(index.cleaner, masker=rows.masker if options.mask else None)
+    index = index.with_texts(cleaner, clean.texts)
+    batch, threads = index.batch(clean, hold_all=True), rows.file.later
+    later = [] if threads is None else threads.to_list()
+    inbox = read_inbox(
+        index,
+        batch,
+        rows.keys,
+        language=corpus.language.code,
+        authors=rows.authors or (),
+        replies=[[each["text"] or "" for each in some or () if each["is_staff"]] for some in later],
+        memory=memory.get("gaps"),
+    )
+    if index.encoder and (options.encoder == "auto" or not isinstance(given, DefaultIndex)):
+        corpus = replace(corpus, encoder=index.encoder, vectors=batch.vectors)
+    return inbox, corpus
 
 
 def with_gaps(
     found: Findings, inbox: Inbox, decisions: Sequence[Decision], comparisons: Comparisons
 ) -> tuple[Findings, Any]:
-    assert found.labels is not None and found.topics is not None and found.rows is not None
-    labels = found.labels.hstack(inbox.tables["texts"])
-    coverage = pl.col("coverage")
-    of_topics = labels.group_by("topic").agg(
-        coverage.mean(), unanswered=(coverage < ANSWERED).sum()
+    """Also gives the memory for the next run."""
+    assert found.labels is not None and found.rows is not None
+    dates = comparisons.times.moments if comparisons.times else None
+    backlog = Backlog(inbox, decisions, dates=dates, ratings=comparisons.ratings)
+    labels, ids, corpus = found.labels.hstack(backlog.texts), found.rows.text_ids, inbox.corpus
+    answering = labels.filter(pl.col("coverage") >= ANSWERED).group_by("doc_id").len("texts")
+    documents = pl.DataFrame({"doc_id": corpus.ids, "title": list(corpus.titles)})
+    documents = documents.join(answering, "doc_id", "left", maintain_order="left").with_columns(
+        pl.col("title").replace("", None), pl.col("texts").fill_null(0).cast(pl.Int64)
     )
-    verdict = coverage.cut([0.4, 0.65], labels=["gap", "partial", "covered"]).cast(pl.String)
-    topics = found.topics.join(of_topics.with_columns(verdict=verdict), "topic", "left")
-    own = {name: inbox.tables[name] for name in ("gaps", "documents")} | {"topics": topics}
-    tables = {**found.tables, **own, "texts": with_results(found.rows.file, labels)}
-    changed: dict[str, Any] = own | {"labels": labels, "matches": inbox.tables["matches"]}
-    return replace(found, kind="gaps", tables=tables, **changed), None
+    own = {
+        "gaps": backlog.gaps,
+        "topics": _by_topic(found.tables["topics"], labels, backlog.gaps),
+        "documents": documents.sort("texts", descending=True, maintain_order=True),
+    }
+    written = {
+        "texts": with_results(found.rows.file, labels),
+        "review": _review_table(backlog, ids),
+        **{name: table for name in ("fixes", "kinds") if len(table := getattr(backlog, name))},
+    }
+    open_gaps = backlog.gaps.drop_nulls("action")["id"]
+    return replace(
+        found,
+        kind="gaps",
+        backlog=backlog,
+        tables={**found.tables, **own, **written},
+        files={f"briefs/gap-{each}.md": brief(backlog, each, ids) for each in open_gaps},
+        labels=labels,
+        review=backlog.review,
+        matches=_matches(backlog),
+        **own,
+    ), backlog.memory
+
+
+def _by_topic(topics: pl.DataFrame, labels: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
+    """Each topic's coverage and verdict, its usual document, and what its commonest gap misses."""
+    coverage = pl.col("coverage")
+    found = labels.group_by("topic").agg(
+        coverage.mean(),
+        verdict=coverage.mean().cut(**_TOPIC_VERDICTS, left_closed=True).cast(pl.String),
+        unanswered=(coverage < ANSWERED).sum().cast(pl.Int64),
+        doc_id=pl.col("doc_id").drop_nulls().mode().min(),
+        gap=pl.col("gap").drop_nulls().mode().min(),
+    )
+    found = found.join(gaps["gap", "missing"], "gap", "left").drop("gap")
+    topics = topics.join(found, "topic", "left").with_columns(
+        pl.col("unanswered").fill_null(0),
+        pl.when(pl.col("verdict") != "covered").then("missing").fill_null([]),
+    )
+    return topics.sort(-pl.col("unanswered"), "coverage", "topic", nulls_last=True)
+
+
+def _review_table(backlog: Backlog, ids: Sequence[str]) -> pl.DataFrame:
+    review, blank = backlog.review, pl.lit(None, pl.String)
+    other = pl.format("[{}] {}", *map(pl.element().struct.field, ("doc_id", "passage")))
+    return review.select(
+        text_id=pl.Series([ids[row] for row in review["position"]], dtype=pl.String),
+        text=pl.Series([backlog.inbox.texts[row] for row in review["position"]], dtype=pl.String),
+        doc_id="doc_id",
+        passage="passage",
+        answered=blank,
+        kind=blank,
+        lacks=blank,
+        other_passages=pl.col("passages").list.slice(1).list.eval(other).list.join("\n\n"),
+    )
+
+
+def _matches(backlog: Backlog) -> pl.DataFrame:
+    """Each ticket's first few passages, for the page. Only the first can have a verdict."""
+    inbox, judged = backlog.inbox, backlog.judged
+    rows, ranks = np.nonzero(inbox.is_ticket[:, None] & (judged.documents[:, :_RANKS] >= 0))
+    quoted, places = np.unique(judged.passages[rows, ranks], return_inverse=True)
+    quotes = dict.fromkeys(["passage", "location"], pl.String)
+    levels = np.searchsorted([ANSWERED, 0.75], judged.coverage[rows], "right") * (ranks == 0)
+    has_evidence = pl.Series(judged.documents[rows, ranks] == inbox.documents[rows, 0])
+    evidence = pl.Series(inbox.evidence)[rows].str.split("\n").list.set_difference([""])
+    return pl.DataFrame(list(map(inbox.corpus.quote, quoted)), quotes, orient="row")[places].select(
+        pl.all(),
+        position=rows,
+        doc_id=pl.Series(inbox.corpus.ids)[judged.documents[rows, ranks]],
+        rank=ranks + 1,
+        score=judged.scores[rows, ranks].astype(float),
+        verdict=pl.Series(VERDICTS)[levels],
+        evidence=pl.when(has_evidence).then(evidence).otherwise([]),
+    )

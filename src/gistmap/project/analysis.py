@@ -125,6 +125,10 @@ class Analysis:
             named = with_llm_names(state, chat, self.rows_of(frame.column).wording)
             if (record := naming_record(state, named))["names"]:
                 yield [Decision("edit", None, record, "model", question=tag)]
+        if options.llm_check and self.inbox is not None:
+            from gistmap.gaps.checking import read_by_model
+
+            yield from read_by_model(self.inbox, log, chat, options.llm_budget)
 
     def pack(self) -> dict[str, Part]:
         file, options = self.rows.file, vars(self.options).copy()

@@ -22,6 +22,7 @@ from gistmap.io.source import as_path, not_found
 from gistmap.io.store import is_saved, saved_kind
 from gistmap.loading import TOPIC_KINDS, open_model
 from gistmap.migration.folders import earlier_request
+from gistmap.migration.gaps import memory_of
 from gistmap.options import Options
 from gistmap.pipeline.output import check_output, write_findings
 from gistmap.pipeline.result import table
@@ -176,7 +177,12 @@ class Project(TopicTables):
             found, analysis, memory, coded, confirm, reading.get("column")
         )
         self.record(decisions)
-        rows = len({(each.question, each.subject or id(each)) for each in decisions})
+        rows = len(
+            {
+                (each.question, id(each) if each.subject is None else each.subject)
+                for each in decisions
+            }
+        )
         inform(f"Recorded your word on {count_of(rows, 'row')}.")
         self.refresh()
 
@@ -190,7 +196,15 @@ class Project(TopicTables):
             if edits and len(asked) > 1:
                 raise InputError("The project has several questions. Give the edits as a table.")
             if path is not None:
-                found = reviews.read_decided(path, ["topic", "name"], {})
+                found = reviews.read_decided(
+                    path, ["id"] if analysis.inbox else ["topic", "name"], {}
+                )
+                if analysis.inbox and not found.has("topic"):
+                    from gistmap.gaps.verdicts import edits_from_table
+
+                    self.record(edits_from_table(found, analysis.inbox, log))
+                    self.refresh()
+                    return
                 for tag, part in reviews.by_question(found, analysis.wordings).items():
                     asked[tag] = edits_of(part, analysis.fit(tag, log).state.ids.tolist())
             self.record(
@@ -329,7 +343,9 @@ def earlier_work(
         return Analysis.unpack(store.read(), running), store.decisions(), marked
     if request.model is None and saved_kind(folder / "model") in TOPIC_KINDS:
         request = request._replace(found=open_model(folder / "model", options))
-    if is_elsewhere and request.found is None:
+    if request.documents is not None:
+        request = request._replace(memory={"gaps": memory_of(folder)})
+    if is_elsewhere and request.found is None and not (request.memory or {}).get("gaps"):
         raise InputError(f"{folder} holds no project. Give --since the folder of an earlier run.")
     return None, [], request
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,6 +79,15 @@ def taught_by(
     text_columns: Sequence[str] | None,
 ) -> list[Decision]:
     """The decisions in a table. One question's part of a review that is untouched is left out."""
+    if analysis.inbox is not None and not (coded or found.has("codes")):
+        from gistmap.gaps.verdicts import from_table
+
+        # A review of gaps shows the clean texts.
+        rows = replace(analysis.rows, texts=analysis.inbox.texts[: len(analysis.rows.texts)])
+        shown = found.column("text") if found.has("text") else None
+        places = rows.find(found.column("text_id"), shown)
+        keys = [None if place is None else int(rows.keys[place]) for place in places]
+        return from_table(found, keys, analysis.inbox)
     decisions, untouched = [], []
     for tag, part in by_question(found, analysis.wordings).items():
         frame = analysis.frames[tag]

@@ -28,6 +28,8 @@ class TopicTables(Result):
     agreement = table("agreement", chart="f1")
     review = table("review")
     gaps = table("gaps", chart="texts")
+    fixes = table("fixes", chart="people")
+    kinds = table("kinds", chart="texts")
     documents = table("documents", chart="texts")
 
     @property

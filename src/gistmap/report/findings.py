@@ -12,6 +12,7 @@ import polars as pl
 from gistmap.numerics import Floats
 
 if TYPE_CHECKING:
+    from gistmap.gaps.backlog import Backlog
     from gistmap.rows import Rows
     from gistmap.survey.tables import Figures
     from gistmap.topics.fitted import Fit
@@ -46,6 +47,7 @@ class Findings:
     """The tag that decisions on these rows carry."""
     wording: str = ""
     fit: "Fit | None" = None
+    backlog: "Backlog | None" = None
     figures: "Figures | None" = None
 
     labels: pl.DataFrame | None = None

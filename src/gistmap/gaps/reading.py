@@ -1,0 +1,187 @@
+"""The slow stage: match and group the tickets, and describe their needs."""
+
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from itertools import chain, compress, count
+from typing import Any
+
+import numpy as np
+
+from gistmap.errors import listing
+from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.gaps.coverage import asked, retrieve, with_clues, with_neighbours, without_pasted
+from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
+from gistmap.gaps.judging import judge
+from gistmap.gaps.needs import NeedSpace, find_needs
+from gistmap.gaps.replies import Replies, linked_documents
+from gistmap.numerics import Bools, Floats, Ints, group_members, serial_blas, unit_rows
+from gistmap.retrieval.calibration import probability
+from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.default import DefaultIndex
+from gistmap.retrieval.index import Batch
+from gistmap.text.cleaning import CleanTexts
+from gistmap.text.languages import language_name, language_of
+
+_MOST_DESCRIBED, _MOST_PHRASES = 200, 8
+# A need may be spam if its best scores are under this share of the usual. The second holds if staff
+# reply to most tickets, but to none of these.
+_REMOTE, _REMOTE_AND_IGNORED = 0.25, 0.6
+# Under this share of known passages and this cosine of the tickets' means, it is another product.
+_SAME_DOCUMENTS, _SAME_TICKETS = 0.05, 0.5
+
+
+def read_inbox(
+    index: DefaultIndex,
+    batch: Batch,
+    keys: Ints,
+    *,
+    language: str,
+    authors: Sequence[str] = (),
+    replies: Sequence[Sequence[str]] = (),
+    memory: Mapping[str, Any] | None = None,
+) -> Inbox:
+    """`replies` are each row's messages from staff, as written. `memory` is the last backlog's."""
+    known = {"editions": [], "needs": {}, "examples": [], **deepcopy(memory or {})}
+    texts = [*batch.texts, *known["examples"]]
+    of_row = np.append(batch.of_row, np.arange(len(batch.texts), len(texts))).clip(-1)
+    keys = np.append(keys, -1 - np.arange(len(known["examples"])))
+    # Documents are ranked by the whole ticket, and judged by what it asks.
+    asks = list(map(asked, texts))
+    others = sorted({*asks, *texts}.difference(batch.texts))
+    further = index.batch(CleanTexts(others, np.arange(len(others))), hold_all=True)
+    found, raw = retrieve(index, batch, further), None
+    places = dict(zip(chain(batch.texts, others), count()))
+    wholes, parts = (np.array([places[text] for text in each]) for each in (texts, asks))
+    if batch.vectors and further.vectors:
+        raw = np.vstack([batch.vectors[:], *([further.vectors[:]] if others else [])])
+        # A pasted log would outweigh the words in the whole ticket's vector.
+        is_prose = np.array([len(without_pasted(text)) >= 0.95 * len(text) for text in texts])
+        raw = unit_rows(raw[parts] + is_prose[:, None] * raw[wholes])
+    with stage("Finding needs"), serial_blas():
+        space, whole = NeedSpace(index, asks, raw, language), found.take(wholes[of_row])
+        told, vectors = Replies(replies, index, space), space.centred(space.raw)
+        odds = with_neighbours(index, found.take(parts), vectors)[of_row]
+        texts, asks = ([each[at] * (at >= 0) for at in of_row.tolist()] for each in (texts, asks))
+        titles = (whole.title + found.title[parts[of_row]]) / 2
+        odds = with_clues(odds, texts, titles, told.closeness(whole.documents[:, 0]))
+        odds[(of_row < 0) | _in_other_languages(index, asks, language)] = np.nan
+        new_in, people = _editions(index.corpus, known), dict[object, int]()
+        # A row without an author counts as a person of its own.
+        names = [*(author.strip().casefold() for author in authors), *[""] * len(keys)]
+        inbox = Inbox(
+            corpus=index.corpus,
+            seed=index.seed,
+            is_first_run=not memory,
+            memory=known,
+            keys=keys,
+            people=np.array([people.setdefault(names[at] or at, at) for at in range(len(keys))]),
+            texts=texts,
+            asks=asks,
+            vectors=vectors[of_row],
+            odds=odds,
+            need_ids=np.zeros(len(keys), np.int64),
+            documents=whole.documents,
+            scores=whole.scores,
+            passages=whole.passages,
+            evidence=whole.evidence.tolist(),
+            new_in=new_in[whole.passages[:, 0]],
+            links=linked_documents(replies, index.corpus),
+        )
+        if inbox.edition and np.mean(new_in < inbox.edition) < _SAME_DOCUMENTS:
+            _check_product(space.raw[of_row], keys <= known.get("last_key", -1))
+        known["last_key"] = int(keys.max())
+        if inbox.is_ticket.any():
+            _assign_needs(inbox, of_row)
+            _describe_needs(inbox, space, told, np.flatnonzero(list(map(len, replies))))
+    return inbox
+
+
+def _in_other_languages(index: DefaultIndex, asks: list[str], language: str) -> Bools:
+    """An encoder of one language would group the other tickets by their language alone."""
+    if index.encoder and index.encoder.multilingual:
+        return np.zeros(len(asks), bool)
+    codes = [language_of(text) or language for text in asks]
+    is_other = ~np.isin(codes, [language, index.language])
+    if counts := Counter(compress(codes, is_other)):
+        names = ", ".join(language_name(code) for code, _ in counts.most_common(3))
+        warn(
+            f"Set {count_of(counts.total(), 'ticket')} in other languages aside ({names}"
+            f"{' and more' * (len(counts) > 3)}). With --encoder multilingual they join the rest."
+        )
+    return is_other
+
+
+def _editions(corpus: Corpus, memory: dict[str, Any]) -> Ints:
+    """Each passage's edition. If any is new, the memory gains an edition."""
+    digests, editions = list(map(_digest, corpus.passages)), memory["editions"]
+    # Gaps that come from tables know only some quoted passages, and the documents' ids.
+    if old := memory.pop("known", None):
+        is_old = np.repeat(np.isin(corpus.ids, old["documents"]), np.diff(corpus.firsts))
+        editions.append([*map(_digest, old["passages"]), *compress(digests, is_old)])
+    if new := set(digests).difference(*editions):
+        editions.append(sorted(new))
+    first_seen = {digest: at for at, edition in enumerate(editions) for digest in edition}
+    return np.array([first_seen[digest] for digest in digests])
+
+
+def _digest(passage: str) -> int:
+    return zlib.crc32(" ".join(passage.split()).encode())
+
+
+def _check_product(vectors: Floats, is_old: Bools) -> None:
+    old, new = (unit_rows(vectors[each].sum(axis=0)) for each in (is_old, ~is_old))
+    if not is_old.all() and old @ new < _SAME_TICKETS:
+        warn(
+            "The earlier run looks like another product's: it shares no documents with this one, "
+            "and its tickets are unlike these. Its gaps are in this list too. To start over, leave "
+            "--since out, or give --fresh."
+        )
+
+
+def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
+    """A ticket stays in the need that it once joined, so that what readers said of it holds."""
+    needs, rows = inbox.memory["needs"], np.flatnonzero(~np.isnan(inbox.odds))
+    joined = {key: int(need) for need, each in needs.items() for key in each["keys"]}
+    # Copies of a text are grouped as one.
+    _, firsts, copy_of = np.unique(of_row[rows], return_index=True, return_inverse=True)
+    ids = np.zeros(len(firsts) + 1, int)
+    np.maximum.at(ids, copy_of, [joined.get(key, 0) for key in inbox.keys[rows].tolist()])
+    (old, earlier), coverage = np.unique(ids, return_inverse=True), probability(inbox.odds)
+    groups = find_needs(inbox.vectors[rows[firsts]], coverage[rows[firsts]], earlier[:-1] - 1)
+    members = [rows[each] for each in group_members(groups[copy_of], groups.max() + 1)]
+    new = [each for each in members[len(old) - 1 :] if inbox.count_people(each) >= FEWEST_PEOPLE]
+    new.sort(key=lambda each: (coverage[each].mean() - 1) * inbox.count_people(each))
+    for need, own in chain(zip(old[1:], members, strict=False), enumerate(new, len(needs) + 1)):
+        inbox.need_ids[own] = need
+        needs.setdefault(str(need), {})["keys"] = inbox.keys[own].tolist()
+
+
+def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints) -> None:
+    judged, usual = judge(inbox, []), np.median(inbox.scores[inbox.is_ticket, 0])
+    members, unnamed = group_members(inbox.need_ids, len(inbox.memory["needs"]) + 1)[1:], []
+    for need, rows in zip(inbox.memory["needs"].values(), members, strict=True):
+        if len(rows):
+            voices = inbox.one_each(rows)[:: 1 + len(rows) // _MOST_DESCRIBED]
+            asks, centroid = (
+                [inbox.asks[at] for at in voices],
+                unit_rows(inbox.vectors[voices].sum(0)),
+            )
+            is_ignored = 2 * len(replied) > len(inbox.keys) and not np.isin(rows, replied).any()
+            least = usual * (_REMOTE_AND_IGNORED if is_ignored else _REMOTE)
+            need["may_be_spam"] = bool(inbox.scores[rows, 0].mean() < least)
+            need["missing"] = space.missing(asks, judged.nearest(rows)[0])[:_MOST_PHRASES]
+            # A reply that links an article has its answer there.
+            need["replies"] = told.typical(np.setdiff1d(rows, inbox.links[:, 0]), centroid)
+            # A gap keeps the title that it was listed with.
+            unnamed += [(need, asks, centroid)] * ("edition" not in need)
+    titles = space.titles([each[1] for each in unnamed], np.array([each[2] for each in unnamed]))
+    for (need, *_), title in zip(unnamed, titles, strict=True):
+        need["title"] = title
+    if spam := [
+        each["title"] for each in inbox.memory["needs"].values() if each.get("may_be_spam")
+    ]:
+        inform(f"These needs may be spam, and come last until confirmed: {listing(spam)}.")
+    if len(inbox.links):
+        inform(f"Learned from {count_of(len(inbox.links), 'link')} to articles in staff's replies.")
