@@ -115,8 +115,9 @@ def topic_estimator(
 
 
 def _current(saved: Saved, settings: Settings) -> Saved:
-    if saved.format == FORMAT:
+    # A model that began in an earlier release may still know texts as that release cleaned them.
+    if saved.format == FORMAT and not saved.data.get("reading", {}).get("known"):
         return saved
-    from gistmap.migration import migrated
+    from gistmap.migration import migrated, reading
 
-    return migrated(saved, settings)
+    return reading.migrated(saved) if saved.format == FORMAT else migrated(saved, settings)

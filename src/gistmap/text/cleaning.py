@@ -5,7 +5,6 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from itertools import count
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -121,16 +120,13 @@ class Cleaner:
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
         """Where there are known texts, migration has made the object from what it packed."""
-        known = data["known"]
-        if isinstance(known, dict):
-            known = import_module("gistmap.migration.reading").KnownTexts(**known)
         return cls(
             data["keep_non_answers"],
             Template.unpack(data["template"]),
             frozenset(data["mentions"]),
             frozenset(data["answers"]),
             Masker() if data["mask"] else None,
-            known,
+            data["known"],
         )
 
     def _bodies(self, rows: Sequence[str]) -> dict[str, str]:
