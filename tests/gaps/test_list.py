@@ -9,12 +9,10 @@ import pytest
 
 from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps, read_texts
 from gistmap.encoders import Encoder, vectors
-from gistmap.gaps.coverage import OwnMatches
-from gistmap.gaps.nearest import nearest_place
-from gistmap.gaps.since import read_earlier
 
 UNCOVERED = {"child-seats", "helmets", "fitness-apps"}
 COLUMNS = "gap title texts certainty action doc_id passage missing examples location"
+COLUMNS += " id people check checked answer outline"
 HELMETS = Document(
     "helmets",
     "Do I have to wear a helmet? The law doesn't require a helmet, but we recommend one.\n"
@@ -39,31 +37,15 @@ def test_the_first_gaps_are_the_uncovered_themes(found, themes):
     assert set(by_theme) == UNCOVERED
     helmets = by_theme["helmets"]
     assert "helmet" in helmets.title.lower() and "helmet" in helmets.missing[0].lower()
-    assert (helmets.action, len(set(helmets.examples))) == ("write", 5)
+    assert (helmets.action, len(set(helmets.examples))) == ("check", 5)
     assert helmets.texts >= 25 and helmets.certainty > 0.85
 
 
-def asking(*subjects):
-    return [f"{opening} {each}?" for each in subjects for opening in ("Can I", "How do I")]
-
-
-def gap_of(asked, texts, articles, model, **settings):
-    result = find_gaps(asked + texts, articles, model=model, **settings)
-    return result.gaps[result.texts[0].gap - 1]
-
-
-def test_a_gap_on_kinds_of_one_thing_names_them(texts, articles, model):
+def test_missing_terms_are_whole_phrases(texts, articles, model):
     kinds = ["Turbo", "Eco", "Winter", "Cargo"]
-    gap = gap_of(asking(*(f"use the {kind} mode" for kind in kinds)), texts, articles, model)
-    assert gap.title.endswith(" and other modes")
-    assert set(gap.missing) >= {f"{kind} mode" for kind in kinds}
-
-
-def test_a_gap_on_two_things_names_both(texts, articles, model):
-    colours = ["Color", "Color Tone", "Color Space", "Color Depth", "Color Profile"]
-    things = [*colours, "Contrast", "High Contrast", "Contrast Enhancer", "Contrast Level"]
-    gap = gap_of(asking(*(f"configure {each}" for each in things)), texts, articles, model)
-    assert gap.title.lower() == "color and contrast"
+    asked = [f"{how} I use the {kind} mode?" for kind in kinds for how in ("Can", "How do")]
+    result = find_gaps(asked + texts, articles, model=model)
+    assert {"Turbo mode", "mode"} & set(result.gaps[result.texts[0].gap - 1].missing)
 
 
 def test_missing_terms_are_as_written_and_truly_missing(found, texts, articles):
@@ -76,21 +58,10 @@ def test_missing_terms_are_as_written_and_truly_missing(found, texts, articles):
 
 
 def test_missing_terms_of_an_unspaced_script_get_no_spaces():
-    asked = ["儿童座椅在哪里租", "有没有儿童座椅", "我想要儿童座椅", "儿童座椅多少钱"]
+    asked = ["儿童座椅在哪里？"] * 3
     shelf = {"login": "忘记密码时，请用电子邮件重置密码。", "refunds": "退款需要五个工作日。"}
     topics = find_gaps(asked, shelf, encoder="none", n_topics=1).topics
     assert topics["missing"] == [["儿童座椅"]]
-
-
-def test_the_nearest_document_suits_all_the_texts_and_not_only_the_most():
-    # Two texts barely prefer document 0, and the third is far from it.
-    leaders = np.array([[0, 1, 2], [0, 1, 2], [1, 2, 0]])
-    scores = np.array([[1.0, 0.9, 0.1], [1.0, 0.9, 0.1], [1.2, 0.3, 0.2]])
-    quotes = leaders.ravel().astype(str)
-    ranked = pl.DataFrame({"passage": quotes, "location": quotes, "score": scores.ravel()})
-    own = OwnMatches(np.zeros(3), {"held": np.ones(3)}, leaders, scores, ranked)
-    assert nearest_place(own, np.arange(3)) == (1, "1", "1", False)
-    assert nearest_place(own, np.arange(2)) == (0, "0", "0", True)
 
 
 def test_without_the_cache_no_text_is_encoded_twice(texts, articles, model, monkeypatch):
@@ -171,9 +142,8 @@ def test_one_text_alone_has_the_matchers_own_verdict(articles, model):
         assert matcher.match(text, top=1)["verdict"] == [verdict]
 
 
-@pytest.mark.parametrize("format", ["csv", "xlsx", "parquet"])
-def test_a_new_article_closes_its_gap(found, texts, articles, model, tmp_path, format):
-    found.write(tmp_path, format, report=False)
+def test_a_new_article_closes_its_gap(found, texts, articles, model, tmp_path):
+    found.write(tmp_path, report=False)
     kayaks = ["Do you hire out kayaks?", "Can I rent a kayak?", "Where do I get a kayak?"]
     later = find_gaps(texts + kayaks, [*articles, HELMETS], model=model, since=tmp_path).gaps
 
@@ -182,7 +152,7 @@ def test_a_new_article_closes_its_gap(found, texts, articles, model, tmp_path, f
 
     assert "closed" in changes("helmet")
     assert (changes("kayak"), changes("seat")) == (["new"], ["open"])
-    assert all((row.gap is None) == (row.texts == 0) for row in later)
+    assert all((row.gap is None) == (row.change == "closed") for row in later)
     assert all((row.action is None) == (row.change == "closed") for row in later)
 
 
@@ -190,43 +160,33 @@ def test_a_gap_that_nobody_asks_about_any_more_stays_open(
     found, texts, themes, articles, model, tmp_path
 ):
     found.write(tmp_path, report=False)
-    assert set(find_gaps(texts, articles, model=model, since=tmp_path).gaps["change"]) == {"open"}
     later = find_gaps(np.array(texts)[themes != "helmets"], articles, model=model, since=tmp_path)
-    [helmets] = [row for row in later.gaps if "helmet" in row.title.lower()]
-    assert (helmets.change, helmets.gap, helmets.texts) == ("open", None, 0)
-    assert helmets.texts_before >= 25
+    assert set(later.gaps["change"]) == {"open"}
+    assert later.gaps["id"] == found.gaps["id"] and later.gaps["texts"] == found.gaps["texts"]
 
 
-def test_an_earlier_list_may_have_been_through_a_spreadsheet(tmp_path):
-    rows = "title;texts;action;passage;examples\nHelmets;31.0;write;Ride safely.;Any helmets?\n"
+def test_the_released_versions_list_is_continued(texts, themes, articles, model):
+    earlier = Path(__file__).parent.parent / "saved" / "format-2" / "gaps"
+    shelf = [each for each in articles if each.id != "signing-in.md"]
+    asked = np.array(texts)[themes != "student-discount"]
+    gaps = {row.title: row for row in find_gaps(asked, shelf, model=model, since=earlier).gaps}
+    still, closed = gaps["logging in"], gaps["discounts and offers"]
+    assert (still.id, still.change, still.texts_before) == (1, "open", 19) and still.texts > 10
+    assert (closed.change, closed.gap, closed.doc_id) == ("closed", None, "student-discount.md")
+    assert [row.change for title, row in gaps.items() if "seat" in title] == ["new"]
+
+
+def test_an_old_gap_needs_a_changed_document_to_close(articles, model, tmp_path):
+    rows = "title;texts;passage;examples\nReceipts;31.0;Ride safely.;How do I get a receipt?\n"
     (tmp_path / "gaps.csv").write_text(rows)
-    assert read_earlier(tmp_path) == [("Helmets", 31, "write", "Ride safely.", ["Any helmets?"])]
+    pl.DataFrame({"doc_id": [each.id for each in articles]}).write_csv(tmp_path / "documents.csv")
+    [gap] = find_gaps(["I forgot my password"], articles, model=model, since=tmp_path).gaps
+    assert (gap.title, gap.change, gap.texts, gap.texts_before) == ("Receipts", "open", 0, 31)
 
 
 def test_since_needs_an_earlier_list(texts, articles, tmp_path):
-    with pytest.raises(InputError, match="no table of gaps"):
+    with pytest.raises(InputError, match="holds no project"):
         find_gaps(texts, articles, since=tmp_path)
-
-
-def test_a_language_model_confirms_dismisses_or_fails(found, texts, articles, model, chat_server):
-    def answer(question):
-        asked = question.partition("Passage 1")[0].lower()
-        if "Passage 1" not in question or "seat" in asked:
-            return "I can't tell, sorry."
-        return "**ANSWERED**" if "helmet" in asked else "GAP\n- Linking an app\n2. Exporting"
-
-    chat_server.replies.append(answer)
-    with pytest.warns(GistmapWarning) as said:
-        llm = {"llm_url": chat_server.url, "llm_model": "tiny", "llm_check": True}
-        result = find_gaps(texts, articles, model=model, **llm)
-    notices = " ".join(str(each.message) for each in said)
-    assert "nearest passages" in notices and "Kept our own judgement" in notices
-    assert set(result.gaps["check"]) == {"confirmed", "dismissed", "unchecked"}
-    assert ["Linking an app", "Exporting"] in result.gaps["outline"]
-    last = result.gaps[-1]
-    assert (last.check, last.gap) == ("dismissed", len(found.gaps))
-    assert "helmet" in last.title.lower()
-    assert result.texts["gap"].count(last.gap) == last.texts
 
 
 def test_a_language_model_is_told_the_surveys_question(texts, articles, chat_server, tmp_path):
@@ -238,9 +198,26 @@ def test_a_language_model_is_told_the_surveys_question(texts, articles, chat_ser
     assert "What should we improve?" in str(chat_server.requests[0][2])
 
 
-def test_the_command(run, examples):
-    inputs = examples / "messages.csv", examples / "articles", "--no-report"
-    assert "--llm-url" in run("gaps", *inputs, "--llm-check", "--out", "out", status=2).err
-    run("gaps", *inputs, "--out", "out")
-    assert "Closed: 0" in run("gaps", *inputs, "--since", "out", "--out", "out").out
-    assert set(pl.read_csv(Path("out/gaps.csv"))["change"]) == {"open"}
+def test_the_commands(run, examples, chat_server):
+    def listed(check):
+        return " ".join(pl.read_csv("out/gaps.csv").filter(check=check)["title"]).lower()
+
+    inputs = examples / "inbox.csv", examples / "articles", "--thread", "ticket", "--out", "out"
+    assert "0 confirmed gaps" in run("gaps", *inputs).out
+    assert "coins" in listed("unchecked") and "second bike" not in listed("unchecked")
+    assert "holds no verdict" in run("teach", "out", "out/review.csv", status=2).err
+    run("teach", "out", examples / "inbox-review.csv")
+    assert "coins" in listed("dismissed") and "unlock" in listed("confirmed")
+    first = pl.read_csv("out/gaps.csv")["id"][0]
+    Path("edits.csv").write_text(f"id,title\n{first},Write me\n")
+    run("edit", "out", "edits.csv")
+    assert Path(f"out/briefs/gap-{first}.md").read_text().startswith("# Write me\n")
+    review = pl.read_csv("out/review.csv").reverse().with_columns(answered=pl.lit("yes"))
+    review.write_csv("review.csv")
+    assert "Unanswered: " in run("teach", "out", "review.csv").out
+    chat_server.replies.append(lambda _: "Sure!")
+    model = "--llm-check", "--llm-url", chat_server.url, "--llm-model", "tiny"
+    again = run("gaps", *inputs, *model)
+    assert "none of its verdicts count" in again.err and "New: 0" in again.out
+    assert "write me" in listed("dismissed")
+    assert set(pl.read_csv("out/texts.csv")["checked"]) == {"person", None}

@@ -31,6 +31,7 @@ class Inbox:
             One that was listed has its count of `texts` then, and the `edition` it was found in.
         examples: texts that stand for the tickets of an earlier release's gaps. They are the last
             rows, with keys from −1 down.
+        last_key, grouped: the highest key, and the number of rows that were grouped.
     """
 
     corpus: Corpus

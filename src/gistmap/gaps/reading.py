@@ -149,7 +149,11 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
     ids = np.zeros(len(firsts) + 1, int)
     np.maximum.at(ids, copy_of, [joined.get(key, 0) for key in inbox.keys[rows].tolist()])
     (old, earlier), coverage = np.unique(ids, return_inverse=True), probability(inbox.odds)
-    groups = find_needs(inbox.vectors[rows[firsts]], coverage[rows[firsts]], earlier[:-1] - 1)
+    groups = earlier[:-1] - 1
+    # Without new tickets, the needs stay just as they were.
+    if inbox.memory.get("grouped") != len(rows):
+        groups = find_needs(inbox.vectors[rows[firsts]], coverage[rows[firsts]], groups)
+    inbox.memory["grouped"] = len(rows)
     members = [rows[each] for each in group_members(groups[copy_of], groups.max() + 1)]
     new = [each for each in members[len(old) - 1 :] if inbox.count_people(each) >= FEWEST_PEOPLE]
     new.sort(key=lambda each: (coverage[each].mean() - 1) * inbox.count_people(each))

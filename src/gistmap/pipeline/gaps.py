@@ -23,7 +23,7 @@ from gistmap.topics.fit.fitting import Corpus
 if TYPE_CHECKING:
     from gistmap.pipeline.matches import Shelved
 
-_TOPIC_VERDICTS = {"breaks": [0.4, 0.65], "labels": ["gap", "partial", "covered"]}
+_GAP_BELOW, _COVERED_FROM = 0.4, 0.65
 _RANKS = 3
 
 
@@ -98,9 +98,10 @@ def with_gaps(
 def _by_topic(topics: pl.DataFrame, labels: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:
     """Each topic's coverage and verdict, its usual document, and what its commonest gap misses."""
     coverage = pl.col("coverage")
+    level = (coverage.mean() >= _GAP_BELOW).cast(int) + (coverage.mean() >= _COVERED_FROM).cast(int)
     found = labels.group_by("topic").agg(
         coverage.mean(),
-        verdict=coverage.mean().cut(**_TOPIC_VERDICTS, left_closed=True).cast(pl.String),
+        verdict=level.replace_strict({0: "gap", 1: "partial", 2: "covered"}),
         unanswered=(coverage < ANSWERED).sum().cast(pl.Int64),
         doc_id=pl.col("doc_id").drop_nulls().mode().min(),
         gap=pl.col("gap").drop_nulls().mode().min(),
