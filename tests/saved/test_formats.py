@@ -1,9 +1,11 @@
 """Folders that a release saved, from model-written texts. Never regenerate them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import gistmap
@@ -84,3 +86,21 @@ def test_an_index_still_quotes_its_passages(number, name):
 def test_a_saved_list_of_gaps_serves_as_the_earlier_one(texts, articles):
     gaps = gistmap.find_gaps(texts, articles, since=HERE / "format-2" / "gaps").gaps
     assert {gap.title: gap.change for gap in gaps}["logging in"] == "closed"
+
+
+@pytest.mark.parametrize("is_rerun", [False, True])
+def test_a_releases_output_folder_becomes_a_project(run, is_rerun):
+    shutil.copytree(HERE / "format-2" / "folder", "out")
+    before, survey = pl.read_csv("out/texts.csv"), pl.read_csv(HERE / "format-2" / "survey.csv")
+    if is_rerun:
+        survey.write_csv("in.csv")
+        run("topics", "in.csv", "--column", "comment", "--by", "city", "--out", "out")
+    Path("fix.csv").write_text("text_id,codes\nR82,Bike condition\n")
+    project = gistmap.open_project("out")
+    assert project.texts["topic_name"] == before["topic_name"].to_list()
+    assert project.topics["excluded"][5] and project.groups is not None
+    run("teach", "out", "fix.csv")
+    survey.reverse().write_csv("in.csv")
+    run("topics", "in.csv", "--column", "comment", "--out", "out")
+    usual = pl.read_csv("out/texts.csv").filter(comment="The usual").sort("id")
+    assert usual["topic_name"].to_list() == ["Staff", "State of the bikes", "Price"]
