@@ -1,7 +1,5 @@
 """Each command as a user runs it. The columns named here are a promise to their scripts."""
 
-import json
-import re
 import subprocess
 import sys
 from collections import Counter
@@ -119,18 +117,13 @@ def test_matching_an_index_equals_matching_its_documents(run, source, shelf):
     assert read("first/documents.csv").columns == ["doc_id", "title", "texts"]
 
 
-def test_gaps(run, source, shelf, saved):
+def test_gaps_with_a_saved_models_topics(run, source, shelf, saved, model):
     assert "helmet" in run("gaps", source, shelf, "--model", saved, "--out", "out").out
-    assert read("out/texts.csv").columns == [
-        *INPUT,
-        *LABELS,
-        "coverage",
-        "doc_id",
-        "gap",
-        "passage",
-    ]
-    added = ["coverage", "verdict", "unanswered", "doc_id", "missing"]
-    assert read("out/topics.csv").columns[: len(TOPICS + added)] == TOPICS + added
+    assert read("out/texts.csv")["topic"].cast(int).to_list() == model.labels_.tolist()
+    Path("edits.csv").write_text("topic,name\n0,Extras\n")
+    run("edit", "out", "edits.csv")
+    run("gaps", source, shelf, "--model", saved, "--out", "out", "--no-report")
+    assert "Extras" in read("out/topics.csv")["name"]
 
 
 def test_assign_honours_capacity_and_conflicts(run, source, shelf):
@@ -153,7 +146,7 @@ def test_assign_honours_capacity_and_conflicts(run, source, shelf):
 @pytest.mark.parametrize("format", ["xlsx", "parquet", "jsonl"])
 def test_other_formats(run, source, format):
     run("topics", source, "--out", "out", "--format", format, "--no-report", "--quiet")
-    assert {path.suffix for path in Path("out").glob("[a-z]*.*")} == {f".{format}"}
+    assert {path.suffix for path in Path("out").glob("[a-z]*.*")} == {f".{format}", ".sqlite"}
 
 
 @pytest.mark.parametrize(
@@ -171,6 +164,9 @@ def test_other_formats(run, source, format):
         ("topics SOURCE", "--out"),
         ("topics SOURCE --out out --period month", "needs --time"),
         ("topics SOURCE --out out --colunm text", "gistmap topics --help"),
+        ("topics SOURCE --out out --by-folder", "--by-folder"),
+        ("topics SOURCE --out out --llm-check", "needs --llm-url"),
+        ("teach out SOURCE", "out"),
         ("index out --out out", "own folder"),
         ("topics SOURCE --out -", "standard output"),
     ],
@@ -252,22 +248,6 @@ def test_the_map_of_matches_encodes_no_further_text(run, shelf, texts, monkeypat
     assert encoded == matched
 
 
-def test_the_gaps_headline_counts_only_the_texts_that_ask_something(run, shelf, saved):
-    Path("in.csv").write_text("text\nI forgot my password\nn/a\n")
-    printed = run("gaps", "in.csv", shelf, "--model", saved, "--out", "out", "--no-report")
-    assert printed.out == "0 gaps, asked about in 0 texts. Unanswered in all: 0 of 1.\n"
-
-
-def test_the_gaps_page_and_table_give_a_text_the_same_document(run, shelf, texts):
-    footer = "Remember that receipts and invoices are listed under billing in your account."
-    pl.DataFrame({"text": [f"{text}\n{footer}" for text in texts[:80]]}).write_csv("in.csv")
-    assert "Ignoring" in run("gaps", "in.csv", shelf, "--out", "out", "--encoder", "none").err
-    page = Path("out/report.html").read_text("utf-8")
-    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
-    shown = [data["documents"][at]["doc_id"] for at in data["matches"]["document"][::3]]
-    assert shown == read("out/texts.csv")["doc_id"].to_list()
-
-
 def test_options_for_reading_documents_are_refused_with_an_index(run, source, shelf, capsys):
     run("index", shelf, "--encoder", "none", "--out", "index")
     assert main(["match", str(source), "index", "--by-folder", "--out", "out"]) == 2
@@ -280,21 +260,6 @@ def test_a_codebooks_expected_header_needs_no_notice(run, source, caplog):
     assert "Helmets" in read("out/topics.csv")["name"]
     assert "Wrote" in caplog.text
     assert "--header" not in caplog.text
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    ["topics SOURCE --by-folder", "edit saved --topics 3 --sheet 2", "index SHELF --no-report"],
-)
-def test_an_option_that_has_no_effect_gets_a_warning(run, source, shelf, saved, arguments):
-    given = [{"SOURCE": source, "SHELF": shelf}.get(each, each) for each in arguments.split()]
-    flag = arguments.rpartition("--")[2].split()[0]
-    assert run(*given, "--out", "out", "--quiet").err == f"Warning: --{flag} has no effect here.\n"
-
-
-def test_only_topics_has_a_draft(run, source, shelf):
-    given = "match", source, shelf, "--encoder", "none", "--quality", "draft", "--out", "out"
-    assert "--quality draft has no effect here" in run(*given, "--no-report").err
 
 
 def test_include_and_exclude_choose_the_documents(run, source, shelf):

@@ -25,7 +25,9 @@ def file(source):
 
 
 def contents(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    files = (
+        path for path in Path(folder).rglob("*") if path.is_file() and path.suffix != ".sqlite"
+    )
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
@@ -97,8 +99,8 @@ def test_plain_columns_and_a_frame_of_documents(texts, messages, articles, tmp_p
 def test_each_text_is_cleaned_and_encoded_once(run, source, examples, model, monkeypatch, command):
     model.save("model")
     cleaned, encoded, encoders = Counter(), Counter(), set()
-    clean = cleaning.without_boilerplate
-    monkeypatch.setattr(cleaning, "without_boilerplate", lambda t: cleaned.update([t]) or clean(t))
+    clean = cleaning.plain_text
+    monkeypatch.setattr(cleaning, "plain_text", lambda t: cleaned.update([t]) or clean(t))
 
     def counting(method):
         def counted(self, texts, *rest, **named):

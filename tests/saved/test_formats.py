@@ -95,7 +95,7 @@ def test_a_releases_output_folder_becomes_a_project(run, is_rerun):
     if is_rerun:
         survey.write_csv("in.csv")
         run("topics", "in.csv", "--column", "comment", "--by", "city", "--out", "out")
-    Path("fix.csv").write_text("text_id,codes\nR82,Bike condition\n")
+    Path("fix.csv").write_text("text_id,codes\nR82,State of the bikes\n")
     project = gistmap.open_project("out")
     assert project.texts["topic_name"] == before["topic_name"].to_list()
     assert project.topics["excluded"][5] and project.groups is not None
