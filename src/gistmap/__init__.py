@@ -38,57 +38,39 @@ _HOMES = {
     "update": "estimators",
 }
 
-__all__ = [
-    "TSCTM",
-    "Assignments",
-    "CGNet",
-    "Document",
-    "Explanation",
-    "Gaps",
-    "GistmapWarning",
-    "InputError",
-    "Matcher",
-    "Matches",
-    "Project",
-    "Table",
-    "TopicModel",
-    "Topics",
-    "assign",
-    "edit",
-    "find_assignments",
-    "find_gaps",
-    "find_matches",
-    "find_topics",
-    "load",
-    "metrics",
-    "name_topics",
-    "open_project",
-    "read_documents",
-    "read_texts",
-    "shares_by_group",
-    "shares_over_time",
-    "teach",
-    "update",
-]
+__all__ = [*_HOMES, "metrics"]
 
 if TYPE_CHECKING:
-    from gistmap import metrics
-    from gistmap.assignment.solver import assign
-    from gistmap.errors import InputError
-    from gistmap.estimators import TopicModel, edit, name_topics, teach, update
-    from gistmap.feedback import GistmapWarning
-    from gistmap.io import Document, read_documents, read_texts
-    from gistmap.jobs import Gaps, Topics, find_gaps, find_topics
-    from gistmap.loading import load
-    from gistmap.matcher import Matcher
-    from gistmap.papers.cgnet import CGNet
-    from gistmap.papers.tsctm import TSCTM
-    from gistmap.pipeline.assignments import Assignments, find_assignments
-    from gistmap.pipeline.matches import Matches, find_matches
-    from gistmap.project import Project, open_project
-    from gistmap.results import Table
-    from gistmap.retrieval.explanation import Explanation
-    from gistmap.survey.shares import shares_by_group, shares_over_time
+    from gistmap import metrics as metrics
+    from gistmap.assignment.solver import assign as assign
+    from gistmap.errors import InputError as InputError
+    from gistmap.estimators import TopicModel as TopicModel
+    from gistmap.estimators import edit as edit
+    from gistmap.estimators import name_topics as name_topics
+    from gistmap.estimators import teach as teach
+    from gistmap.estimators import update as update
+    from gistmap.feedback import GistmapWarning as GistmapWarning
+    from gistmap.io import Document as Document
+    from gistmap.io import read_documents as read_documents
+    from gistmap.io import read_texts as read_texts
+    from gistmap.jobs import Gaps as Gaps
+    from gistmap.jobs import Topics as Topics
+    from gistmap.jobs import find_gaps as find_gaps
+    from gistmap.jobs import find_topics as find_topics
+    from gistmap.loading import load as load
+    from gistmap.matcher import Matcher as Matcher
+    from gistmap.papers.cgnet import CGNet as CGNet
+    from gistmap.papers.tsctm import TSCTM as TSCTM
+    from gistmap.pipeline.assignments import Assignments as Assignments
+    from gistmap.pipeline.assignments import find_assignments as find_assignments
+    from gistmap.pipeline.matches import Matches as Matches
+    from gistmap.pipeline.matches import find_matches as find_matches
+    from gistmap.project import Project as Project
+    from gistmap.project import open_project as open_project
+    from gistmap.results import Table as Table
+    from gistmap.retrieval.explanation import Explanation as Explanation
+    from gistmap.survey.shares import shares_by_group as shares_by_group
+    from gistmap.survey.shares import shares_over_time as shares_over_time
 else:
 
     def __getattr__(name: str) -> Any:

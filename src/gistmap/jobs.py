@@ -14,10 +14,11 @@ from gistmap.io import TextFile
 from gistmap.io.source import as_path
 from gistmap.options import Options
 from gistmap.pipeline.output import stacked_tables
+from gistmap.pipeline.result import TopicTables
 from gistmap.project.analysis import with_draws
-from gistmap.project.project import Project, earlier_work
+from gistmap.project.folder import earlier_work
+from gistmap.project.project import Project
 from gistmap.project.running import Request, analysed, revised
-from gistmap.project.tables import TopicTables
 from gistmap.results import Table
 from gistmap.rows import Column, Rows
 from gistmap.survey.comparing import Comparing
@@ -52,7 +53,6 @@ class Topics(TopicTables):
         self._analysis, self._made = analysed(request, earlier, log)
         self._findings = self._analysis.findings(log + self._made)
         if chat:
-            chat.mask = request.rows.masker if options.mask else str
             for decisions in self._analysis.ask(chat, options, log + self._made):
                 self._made += with_draws(decisions, self._analysis.memory)
             self._findings = self._analysis.findings(log + self._made)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gistmap.errors import InputError
 from gistmap.settings import Settings
 
 _COMPARING = ("time", "by", "period", "date_order", "score", "scale", "nps", "weight")
@@ -48,6 +49,16 @@ class Options(Settings):
     document_reading: Mapping[str, Any] = field(default_factory=dict)
     # The files that were read. Writing spares them, and makes nothing more readable than they are.
     inputs: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.llm_url or self.llm_model:
+            from gistmap.chat import Chat
+
+            # A wrong address is refused before the long work.
+            Chat.if_asked(self.llm_url, self.llm_model)
+        elif self.llm_check:
+            raise InputError("--llm-check needs --llm-url and --llm-model.")
 
     @property
     def comparing(self) -> dict[str, Any]:

@@ -123,6 +123,12 @@ class Rows:
             )
         return self.file.column(column)
 
+    def lists(self, name: str) -> list[list[str]]:
+        """A column whose cells may each hold several tags."""
+        return (
+            [[cell] for cell in self.given[name]] if name in self.given else self.file.lists(name)
+        )
+
     def find(self, ids: Sequence[str] | None, texts: Sequence[str] | None) -> list[int | None]:
         """The positions of the rows that another table speaks of, such as a filled review.
 

@@ -166,7 +166,8 @@ def _editing(command: ArgumentParser) -> None:
 
 def _undoing(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("--undo", metavar="N", type=_whole(1), nargs="*", help="take back entries (default: last)")
+    entries = _whole(1, "agent", "model")
+    add("--undo", metavar="N|agent|model", type=entries, nargs="*", help="default: the last")
 
 
 def _opening(command: ArgumentParser) -> None:

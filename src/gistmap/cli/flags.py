@@ -24,6 +24,9 @@ def asked_options(flags: Flags) -> dict[str, Any]:
     if flags.get("quality") == "best":
         refuse(flags, "encoder", "and --quality best both choose the encoder")
         asked |= {"encoder": "best", "quality": "exact"}
+    elif "encoder" in flags and Path(flags["encoder"]).is_dir():
+        # A later command on the project may run in another folder.
+        asked["encoder"] = str(Path(flags["encoder"]).resolve())
     return asked
 
 

@@ -10,7 +10,7 @@ from gistmap.cli.matching import documents_of
 from gistmap.cli.topics import model_of, request_of
 from gistmap.feedback import count_of
 from gistmap.project import Project
-from gistmap.project.project import remembering
+from gistmap.project.folder import remembering
 from gistmap.report import Findings
 
 

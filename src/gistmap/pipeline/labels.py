@@ -15,9 +15,7 @@ from gistmap.io import (
 )
 from gistmap.numerics import serial_blas
 from gistmap.options import Options
-from gistmap.pipeline.parts import Sink
-from gistmap.pipeline.streams import TextStream
-from gistmap.pipeline.tally import Tally
+from gistmap.pipeline.streams import Sink, Tally, TextStream
 from gistmap.rows import Rows
 from gistmap.topics.fitted import Fit
 from gistmap.topics.state import State

@@ -16,10 +16,8 @@ from gistmap.loading import open_saved
 from gistmap.numerics import blocks
 from gistmap.options import Options
 from gistmap.pipeline.output import check_output, fill, staging
-from gistmap.pipeline.parts import Sink
 from gistmap.pipeline.result import Result, table
-from gistmap.pipeline.streams import TextStream
-from gistmap.pipeline.tally import Tally
+from gistmap.pipeline.streams import Sink, Tally, TextStream
 from gistmap.report import Findings
 from gistmap.results import Table
 from gistmap.retrieval.corpus import Documents, as_documents

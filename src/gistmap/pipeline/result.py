@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from gistmap.loading import topic_estimator
 from gistmap.options import Options
 from gistmap.pipeline.output import stacked_tables, write_findings
 from gistmap.report import Findings, Report
@@ -13,6 +14,8 @@ from gistmap.results import Table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gistmap.estimators import TopicEstimator
 
 
 def table(name: str, chart: str | None = None) -> Any:
@@ -60,3 +63,42 @@ class Result:
 
     def _main(self) -> Table:
         raise NotImplementedError
+
+
+class TopicTables(Result):
+    """Each is the table of that name in the folder, or None if the run makes none.
+
+    `model` is the topic model, and `high_is_good` says whether a high `score` is a good one, if
+    the scale or the texts tell. Of several questions, those two are the first's.
+    """
+
+    topics = table("topics", chart="size")
+    codes = table("codes")
+    mentions = table("mentions")
+    nets = table("nets", chart="share")
+    trends = table("trends", chart="share")
+    groups = table("groups", chart="share")
+    changes = table("changes", chart="after")
+    agreement = table("agreement", chart="f1")
+    review = table("review")
+    gaps = table("gaps", chart="texts")
+    fixes = table("fixes", chart="people")
+    kinds = table("kinds", chart="texts")
+    documents = table("documents", chart="texts")
+
+    @property
+    def options(self) -> Options:
+        raise NotImplementedError
+
+    @property
+    def model(self) -> "TopicEstimator":
+        first = self.findings()[0]
+        assert first.fit is not None and first.rows is not None
+        return topic_estimator(first.fit, self.options, first.rows.index)
+
+    @property
+    def high_is_good(self) -> bool | None:
+        return self.findings()[0].high_is_good
+
+    def _main(self) -> Table:
+        return self.topics if self.gaps is None else self.gaps

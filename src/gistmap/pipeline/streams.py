@@ -1,23 +1,104 @@
-"""An input that may be too large to hold: a file in chunks, or a folder of files."""
+"""Work through an input that may be too large to hold: a file in chunks, or a folder of parts."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Self
+from uuid import uuid4
 
-from gistmap.errors import InputError
+import polars as pl
+
+from gistmap.errors import InputError, NoRows
 from gistmap.feedback import listening, show_progress, stage
-from gistmap.io import TextFile, read_chunks
+from gistmap.io import TextFile, read_chunks, table_writer
 from gistmap.io.tables.folder import table_files
-from gistmap.loading import Fitted, save_fitted
-from gistmap.pipeline.parts import ROWS_A_CHUNK, PartJob, Work, count_rows, part_chunks
+from gistmap.loading import Fitted, open_saved, save_fitted
 from gistmap.pipeline.scheduler import runner
-from gistmap.pipeline.tally import Tally
 from gistmap.retrieval.index import ROWS_LEARNED_FROM
 from gistmap.settings import Settings
+
+_SAMPLED_TEXTS = 10_000
+
+
+@dataclass
+class Tally:
+    """What a run saw. Tallies add up to the same whole however the rows were divided.
+
+    statuses: how many texts got each status, or each verdict at rank 1.
+    winners: how many texts each topic or document got.
+    sample: some texts' best matches, with the columns `row`, `text` and `text_id` too.
+    """
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    winners: Counter[int | str] = field(default_factory=Counter)
+    sample: pl.DataFrame | None = None
+
+    def __iadd__(self, other: Self) -> Self:
+        self.statuses.update(other.statuses)
+        self.winners.update(other.winners)
+        if samples := [each for each in (self.sample, other.sample) if each is not None]:
+            # The rows with the smallest hashes are a fair sample, in whatever order they come.
+            drawn = pl.col("row").hash().rank("dense") <= _SAMPLED_TEXTS
+            self.sample = pl.concat(samples).filter(drawn).sort("row", "rank")
+        return self
+
+
+Sink = Callable[[pl.DataFrame], object]
+# Takes a model or an index, the chunks of an input, and a sink for the results.
+Work = Callable[..., Tally]
+
+ROWS_A_CHUNK = 50_000
+_loading = threading.Lock()
+
+
+def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Iterator[TextFile]:
+    """A part's chunks, with its rows counted on from `start`. A part may have no rows."""
+    try:
+        for chunk in read_chunks(part, ROWS_A_CHUNK, **reading):
+            yield replace(chunk, start=start + chunk.start)
+    except NoRows:
+        return
+
+
+def count_rows(part: Path, reading: Mapping[str, Any]) -> int:
+    return sum(chunk.frame.height for chunk in part_chunks(part, reading))
+
+
+@dataclass(frozen=True)
+class PartJob:
+    """All that a worker needs. `scratch` is a folder of this run's that every worker can reach.
+
+    A worker on another machine gets no `model`, and opens the one that is saved in `scratch`.
+    """
+
+    work: Work
+    model: "Fitted | None"
+    settings: Settings
+    reading: Mapping[str, Any]
+    scratch: Path
+
+    def __call__(self, part: Path, start: int, target: Path) -> Tally:
+        """Write one part's results. A second try replaces the first, so no row is doubled."""
+        with _loading:
+            model = self.model or _loaded(self.scratch / "model", self.settings)
+        draft = self.scratch / f"{uuid4().hex}{target.suffix}"
+        with table_writer(draft) as writer:
+            tally = self.work(model, part_chunks(part, self.reading, start), writer.write)
+        if tally.statuses:
+            draft.replace(target)
+        return tally
+
+
+@lru_cache(1)
+def _loaded(saved: Path, settings: Settings) -> Fitted:
+    """Each worker loads the model once a run."""
+    return open_saved(saved, settings)
 
 
 class TextStream:

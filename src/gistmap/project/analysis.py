@@ -120,6 +120,7 @@ class Analysis:
 
     def ask(self, chat: Chat, options: Options, log: list[Decision]) -> Iterator[list[Decision]]:
         """A language model's names and, with `llm_check`, its checks, to record as they come."""
+        chat.mask = self.rows.masker if self.options.mask else str
         for tag, frame in self.frames.items():
             state = self.fit(tag, log).state
             named = with_llm_names(state, chat, self.rows_of(frame.column).wording)

@@ -12,10 +12,13 @@ from gistmap.feedback import count_of, inform, warn
 from gistmap.io import TableFile, read_table
 from gistmap.io.tables.columns import choose_text_columns
 from gistmap.project.analysis import Analysis
+from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.topics.coding.review import REVIEW_ROWS
 from gistmap.topics.coding.teaching import read_names
 from gistmap.topics.fitted import Fit
+from gistmap.topics.revise.edit_file import edits_of
+from gistmap.topics.revise.editing import Edits
 from gistmap.topics.state import State, Topic
 
 REVIEW_COLUMNS = ("text_id", "text", "codes")
@@ -111,6 +114,25 @@ def taught_by(
     return decisions
 
 
+def edited_by(
+    path: str | Path | None, edits: Edits, analysis: Analysis, log: Sequence[Decision]
+) -> list[Decision]:
+    """The decisions in a table of edits, or else in `edits`. A recut applies to every question."""
+    asked = {tag: edits for tag in analysis.frames if edits != Edits()}
+    if len(asked) > 1 and edits != Edits(n_topics=edits.n_topics):
+        raise InputError("The project has several questions. Give the edits as a table.")
+    if path is not None:
+        found = read_decided(path, ["id"] if analysis.inbox else ["topic", "name"], {})
+        if analysis.inbox and not found.has("topic"):
+            from gistmap.gaps.verdicts import edits_from_table
+
+            return edits_from_table(found, analysis.inbox, log)
+        for tag, part in by_question(found, analysis.wordings).items():
+            ids = analysis.fit(tag, log).state.ids.tolist()
+            asked[tag] = edits_of(part, ids)._replace(n_topics=edits.n_topics)
+    return [analysis.edit(tag, each, log) for tag, each in asked.items()]
+
+
 def code_decisions(
     coded: CodedTable, rows: Rows, topics: Sequence[Topic], tag: str
 ) -> list[Decision]:
@@ -163,6 +185,17 @@ def fingerprint(ids: Iterable[str], cells: Iterable[str]) -> int:
     """The same for a review that was only sorted, or saved by a spreadsheet."""
     rows = sorted(" ".join(f"{id} {cell}".split()) for id, cell in zip(ids, cells, strict=True))
     return zlib.crc32("\n".join(rows).encode())
+
+
+def remember(analysis: Analysis, findings: Sequence[Findings]) -> None:
+    """Remember each review that is written, so that it is known if it comes back untouched."""
+    tables = (each.tables.get("review") for each in findings)
+    marks = {
+        fingerprint(each["text_id"], each["codes"])
+        for each in tables
+        if each is not None and "codes" in each.columns
+    }
+    analysis.memory["reviews"] = sorted(marks.union(analysis.memory.get("reviews", ())))
 
 
 def refuse_untouched(name: str) -> InputError:
