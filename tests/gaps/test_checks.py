@@ -174,7 +174,7 @@ def test_edits_hold_for_good(inbox_of, inbox, unread, texts, tmp_path):
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("999,x,", "No gap has the id"), ("1,,close", "`action` must be"), ("1,,merge 1", "itself")],
+    [("999,x,", "No gap has the id"), ("1,,close", "`action` must be"), ("1,,merge 1", "OTHER_ID")],
 )
 def test_a_bad_edit_names_its_line(inbox, tmp_path, row, message):
     with pytest.raises(InputError, match=f"line 2: .*{message}"):

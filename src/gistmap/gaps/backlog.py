@@ -1,5 +1,6 @@
 """The quick stage: from an inbox and its decisions to what to write, and what to read next."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
@@ -13,8 +14,8 @@ import polars as pl
 from gistmap.decisions import Decision, random_order, standing
 from gistmap.errors import InputError, listing
 from gistmap.gaps.inbox import Inbox
-from gistmap.gaps.judging import FEWEST_READ, KINDS, Need, judge, standing_needs
-from gistmap.numerics import Bools, Floats, Ints, unit_rows, varied
+from gistmap.gaps.judging import FEWEST_READ, KINDS, Judged, Need
+from gistmap.numerics import Bools, Floats, Ints, group_members, unit_rows, varied
 from gistmap.retrieval.calibration import ANSWERED
 
 _REVIEW_ROWS, _RANDOM_EVERY, _FEWEST_RANDOM = 50, 5, 5
@@ -50,13 +51,14 @@ class Backlog:
         self,
         inbox: Inbox,
         decisions: Sequence[Decision],
-        *,
         dates: Floats | None = None,
         ratings: Floats | None = None,
     ) -> None:
         self.inbox, self._dates, self._ratings = inbox, dates, ratings
-        self.judged = judged = judge(inbox, decisions)
-        self.needs = standing_needs(inbox, judged)
+        self.judged = judged = Judged(inbox, decisions)
+        members = enumerate(group_members(judged.merged[inbox.need_ids], len(judged.merged)))
+        needs = (Need(inbox, judged, need, rows) for need, rows in members if need and len(rows))
+        self.needs = sorted(needs, key=Need.order)
         self.listed = [need for need in self.needs if need.is_listed]
         ranked = (each.id for each in self.listed if len(self.tickets(each)) and not each.is_closed)
         self._ranks = {need: rank for rank, need in enumerate(ranked, 1)}
@@ -81,11 +83,8 @@ class Backlog:
 
     def examples(self, rows: Ints, count: int = _SHOWN) -> list[str]:
         """What some typical rows ask, each on one line. A dash follows a subject."""
-        asks = (self.inbox.asks[row].splitlines() for row in self._typical(rows, count))
-        lines = ([" ".join(line.split()) for line in each if line.strip()] for each in asks)
-        return [
-            " ".join([*(s + " –" * s[-1].isalnum() for s in each[:-1]), each[-1]]) for each in lines
-        ]
+        asks = (self.inbox.asks[row] for row in self._typical(rows, count))
+        return [" ".join(re.sub(r"\b\n", " – ", text).split()) for text in asks]
 
     def passages(self, row: int) -> list[dict[str, Any]]:
         """The five passages that a reader judges a ticket by."""
@@ -123,7 +122,7 @@ class Backlog:
             list(dict.fromkeys(chain(*(part[name] for part in need.parts))))
             for name in ("missing", "replies")
         )
-        action = None if need.is_closed or need.check == "dismissed" else "check"
+        action = "check" if need.is_open else None
         if need.check == "confirmed":
             action = "extend" if need.verdicts["partly"] >= need.verdicts["no"] else "write"
         before = [part["texts"] for part in need.parts if "texts" in part]
@@ -186,15 +185,8 @@ class Backlog:
             rows = np.unique(np.hstack([read, *map(self.tickets, map(self.need, gaps["id"]))]))
             missing = list(dict.fromkeys(chain(self._lacks(read), *gaps["missing"])))[:_SHOWN]
             counts = len(rows), self.inbox.count_people(rows), gaps["id"].to_list()
-            found.append(
-                (
-                    corpus.ids[document],
-                    corpus.title(document),
-                    *counts,
-                    missing,
-                    self.examples(read),
-                )
-            )
+            article = corpus.ids[document], corpus.title(document)
+            found.append((*article, *counts, missing, self.examples(read)))
         table = _table(found, "doc_id title texts people gaps missing examples")
         return table.sort("people", descending=True, maintain_order=True)
 

@@ -11,7 +11,7 @@ from gistmap.decisions import Decision
 from gistmap.gaps.backlog import Backlog
 from gistmap.gaps.inbox import Inbox
 from gistmap.gaps.judging import KINDS, PASSAGES, VERDICTS
-from gistmap.gaps.verdicts import verdict
+from gistmap.gaps.verdicts import letters, verdict
 from gistmap.reader import Task, read_with_model
 from gistmap.text.sentences import sentences
 
@@ -57,8 +57,7 @@ def read_by_model(
                 return
             for row in rows[:_ROUND]:
                 asked.add(key := int(inbox.keys[row]))
-                ticket = inbox.texts[row]
-                data = _shown(inbox, chat, ticket, backlog.judged.passages[row].tolist())
+                data = _shown(inbox, chat, inbox.texts[row], backlog.judged.passages[row].tolist())
                 doc_ids = [each["doc_id"] for each in backlog.passages(row)]
                 yield Task(data, partial(_decisions, inbox, key, doc_ids, data))
 
@@ -89,15 +88,11 @@ def _quoted(data: dict[str, Any], reply: dict[str, str]) -> int | None:
     """The place of the passage that holds the reply's quote, or None if nothing answers."""
     if reply["answered"] == "no":
         return None
-    quote = _letters(reply["quote"])
+    quote = letters(reply["quote"])
     for place, passage in enumerate(data["passages"].values()):
-        if len(quote) >= _SHORTEST_QUOTE and quote in _letters(passage):
+        if len(quote) >= _SHORTEST_QUOTE and quote in letters(passage):
             return place
     raise ChatError("its quote is in none of the passages")
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _controls(inbox: Inbox, chat: Chat) -> Iterator[Task[bool]]:
@@ -110,8 +105,4 @@ def _controls(inbox: Inbox, chat: Chat) -> Iterator[Task[bool]]:
         text = max(data["passages"].values(), key=len)
         sentence = max((text[start:end] for start, end in sentences(text)), key=len, default="")
         data = data | {"ticket": f"Someone told me this. Is it right? {sentence}"}
-        yield Task(data, partial(_is_found, data))
-
-
-def _is_found(data: dict[str, Any], reply: dict[str, str]) -> bool:
-    return _quoted(data, reply) is not None
+        yield Task(data, partial(lambda data, reply: _quoted(data, reply) is not None, data))

@@ -1,17 +1,19 @@
 """What each ticket asks, its best documents, and the odds that they answer it, all unread."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks
+from gistmap.numerics import ROWS_A_BLOCK, Floats, blocks
 from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.index import Batch
 from gistmap.retrieval.ranking import plain_evidence
 from gistmap.text.sentences import sentences
 from gistmap.text.words import words
+
+Retrieved = dict[str, NDArray[Any]]
 
 QUESTION_MARKS = ("?", "？", "؟")
 # Versions, times, paths and identifiers. An error code such as E404 is none of these.
@@ -61,40 +63,25 @@ def without_pasted(text: str) -> str:
     return ("\n".join(lines).strip() or text) if has_pasted else text
 
 
-class Retrieved(NamedTuple):
+def retrieve(index: DefaultIndex, *batches: Batch) -> Retrieved:
     """For each text: its best documents, and what the comparison says of the first."""
 
-    documents: Ints
-    scores: Floats
-    passages: Ints
-    evidence: NDArray[Any]
-    odds: Floats
-    lack: Floats
-    title: Floats
-
-    def take(self, texts: Ints) -> "Retrieved":
-        return self._make(each[texts] for each in self)
-
-
-def retrieve(index: DefaultIndex, *batches: Batch) -> Retrieved:
     def keep(_: int, compared: Any) -> Retrieved:
-        best = compared.best(min(_KEPT_DOCUMENTS, len(index.corpus)))
+        best = compared.best(min(_KEPT_DOCUMENTS, len(index.corpus))).astype(np.int64)
         texts = np.arange(len(best))
         passages = compared.best_passages(texts.repeat(best.shape[1]), best.ravel())
         reasons = compared.reasons(texts, best[:, 0], _EVIDENCE)
-        return Retrieved(
-            best.astype(np.int32),
-            np.take_along_axis(compared.scores, best, 1).astype(np.float32),
+        return {"title": 0 * compared.odds, **compared.signals} | {
+            "documents": best,
+            "scores": np.take_along_axis(compared.scores, best, 1).astype(np.float32),
             # A document with no passage of any merit is shown by its first.
-            np.maximum(passages.reshape(best.shape), index.corpus.firsts[best]).astype(np.int32),
-            np.array(["\n".join(plain_evidence(each.pairs)) for each in reasons], object),
-            compared.odds,
-            compared.signals["lack"],
-            compared.signals.get("title", 0 * compared.odds),
-        )
+            "passages": np.maximum(passages.reshape(best.shape), index.corpus.firsts[best]),
+            "evidence": np.array(["\n".join(plain_evidence(r.pairs)) for r in reasons], object),
+            "odds": compared.odds,
+        }
 
     parts = [part for batch in batches if batch.texts for part in index.each(batch, keep)]
-    return Retrieved(*map(np.concatenate, zip(*parts, strict=True)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def with_neighbours(index: DefaultIndex, own: Retrieved, vectors: Floats) -> Floats:
@@ -105,17 +92,18 @@ def with_neighbours(index: DefaultIndex, own: Retrieved, vectors: Floats) -> Flo
     their documents score far better for other texts.
     """
     sample = np.sort(np.random.default_rng(index.seed).permutation(len(vectors))[:_SAMPLED_TEXTS])
-    firsts, scores, highest = own.documents[:, 0], own.scores[:, 0], np.zeros(len(index.corpus))
+    firsts, scores, alone = own["documents"][:, 0], own["scores"][:, 0], own["odds"]
+    highest = np.zeros(len(index.corpus))
     np.maximum.at(highest, firsts[sample], scores[sample])
     lack = _LACK_OF_TOKENS if index.encoder and index.encoder.has_tokens else _LACK_OF_WORDS
-    theirs = _SHARE + _PULL * own.odds + lack * own.lack + _BEHIND * (highest[firsts] - scores)
-    count, others, odds = min(_NEIGHBOURS, len(sample)), vectors[sample].T, own.odds.copy()
+    theirs = _SHARE + _PULL * alone + lack * own["lack"] + _BEHIND * (highest[firsts] - scores)
+    count, others, odds = min(_NEIGHBOURS, len(sample)), vectors[sample].T, alone.copy()
     for part in blocks(len(vectors), ROWS_A_BLOCK):
         cosines = vectors[part] @ others
         cosines[np.arange(part.start, part.stop)[:, None] == sample] = 0
         nearest = np.argpartition(-cosines, count - 1)[:, :count]
         weights = np.maximum(np.take_along_axis(cosines, nearest, 1) - _ALIKE, 0) / (1 - _ALIKE)
-        each = theirs[sample[nearest]] - _PULL * own.odds[part, None]
+        each = theirs[sample[nearest]] - _PULL * alone[part, None]
         odds[part] += (weights * each).sum(axis=1) / (1 + weights.sum(axis=1))
     return odds
 

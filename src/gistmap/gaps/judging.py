@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gistmap.decisions import Decision, standing
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
-from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_members, serial_blas
+from gistmap.numerics import Floats, Ints, by_blocks, serial_blas
 from gistmap.retrieval.calibration import ANSWERED, probability
 
 # What each verdict makes of a ticket's coverage.
-VERDICTS = {"yes": 1.0, "partly": 0.4, "no": 0.0}
+VERDICTS = {"yes": 1.0, "partly": 0.3, "no": 0.0}
 # An article can help with the first two. The others are counted apart.
 KINDS = ("question", "problem", "bug", "request", "account", "other")
 PASSAGES = 5
@@ -36,25 +36,45 @@ _LEAST_KIND, _KIND_MARGIN = 0.35, 0.05
 _SPAM_WORTH = 0.05
 
 
-class Judged(NamedTuple):
-    """An entry for each row, with its five best documents. Strings are "" where nothing is known.
+class Judged:
+    """What the decisions make of each row. Strings are "" where nothing is known.
 
-    `is_kept` says whether an article could help, and `said` has the values of the verdicts. The
-    last two are by id: the last edits of each gap, and the id that each has been merged into.
+    A row has its `coverage`, its five best `documents` with their `passages` and `scores`, and its
+    kind, with `is_kept` if an article could help. Readers gave `verdicts`, `told_kinds`, `sources`
+    and, by row, the values `said`. By id, a gap has its `edits` and the gap it is `merged` into.
     """
 
-    coverage: Floats
-    documents: Ints
-    passages: Ints
-    scores: Floats
-    verdicts: NDArray[Any]
-    kinds: NDArray[Any]
-    told_kinds: NDArray[Any]
-    is_kept: Bools
-    sources: NDArray[Any]
-    said: dict[int, dict[str, Any]]
-    edits: list[dict[str, Any]]
-    merged: Ints
+    def __init__(self, inbox: Inbox, decisions: Sequence[Decision]) -> None:
+        self._inbox, self._places = inbox, dict(zip(inbox.corpus.ids, count()))
+        held = list(filter(self._holds, decisions))
+        said, kinds, articles = (
+            {inbox.row_of_key[key]: each for key, each in standing(held, kind).items()}
+            for kind in ("answered", "kind", "article")
+        )
+        self.said = {row: each.value for row, each in said.items()}
+        self.verdicts, self.told_kinds, self.sources = np.full((3, len(inbox.keys)), "", object)
+        self.verdicts[list(said)] = [each["verdict"] for each in self.said.values()]
+        self.told_kinds[list(kinds)] = [each.value for each in kinds.values()]
+        for row, each in (articles | kinds | said).items():
+            self.sources[row] = each.source
+        self._apply_edits(decisions)
+        chosen = {
+            row: self._places[each.value]
+            for row, each in articles.items()
+            if each.value in self._places and self.verdicts[row] != "no"
+        }
+        read, needs = np.array([*said], int), self.merged[inbox.need_ids]
+        given = np.array([VERDICTS[each] for each in self.verdicts[read]])
+        with serial_blas():
+            prior = probability(inbox.odds + _ARTICLE_ODDS * self._rank(chosen))
+            errors = np.nan_to_num(given - prior[read])[:, None]
+            moved = _follow(inbox, read, errors, _READER_NOISE, needs)[:, 0]
+            self.kinds = np.where(self.told_kinds != "", self.told_kinds, self._guess_kinds())
+        self.coverage, self.is_kept = (
+            (prior + moved).clip(0.001, 0.999),
+            ~np.isin(self.kinds, KINDS[2:]),
+        )
+        self.coverage[read] = given
 
     def nearest(self, rows: Ints) -> tuple[int, int]:
         """The document that suits these rows best on average, and the passage they match most."""
@@ -64,54 +84,76 @@ class Judged(NamedTuple):
         own = self.documents[rows] == document
         return document, int(np.bincount(self.passages[rows][own], leads[own]).argmax())
 
-
-def judge(inbox: Inbox, decisions: Sequence[Decision]) -> Judged:
-    places = dict(zip(inbox.corpus.ids, count()))
-
-    def holds(decision: Decision) -> bool:
+    def _holds(self, decision: Decision) -> bool:
         """A "yes" lapses with its article, and another verdict if a new passage answers."""
-        row, value = inbox.row_of_key.get(decision.subject), decision.value
+        row, value = self._inbox.row_of_key.get(decision.subject), decision.value
         if row is None or decision.kind != "answered":
             return row is not None
         if value["verdict"] == "yes":
-            return "doc_id" not in value or value["doc_id"] in places
-        return not (inbox.new_in[row] > value["edition"] and inbox.odds[row] >= 0)
+            return "doc_id" not in value or value["doc_id"] in self._places
+        return not (self._inbox.new_in[row] > value["edition"] and self._inbox.odds[row] >= 0)
 
-    held = list(filter(holds, decisions))
-    said, kinds, articles = (
-        {inbox.row_of_key[key]: each for key, each in standing(held, kind).items()}
-        for kind in ("answered", "kind", "article")
-    )
-    verdicts, told, sources = np.full((3, len(inbox.keys)), "", object)
-    verdicts[list(said)] = [each.value["verdict"] for each in said.values()]
-    told[list(kinds)] = [each.value for each in kinds.values()]
-    for row, each in (articles | kinds | said).items():
-        sources[row] = each.source
-    chosen = {row: places[each.value] for row, each in articles.items() if each.value in places}
-    edits, merged = _edits(inbox, decisions)
-    with serial_blas():
-        *best, support = _ranked(inbox, {r: d for r, d in chosen.items() if verdicts[r] != "no"})
-        coverage, read = probability(inbox.odds + _ARTICLE_ODDS * support), np.array([*said], int)
-        given = np.array([VERDICTS[each] for each in verdicts[read]])
-        errors = np.nan_to_num(given - coverage[read])[:, None]
-        coverage += _follow(inbox, read, errors, _READER_NOISE, merged[inbox.need_ids])[:, 0]
-        guessed = np.where(told != "", told, _kinds(inbox, told, verdicts))
-    coverage = coverage.clip(0.001, 0.999)
-    coverage[read] = given
-    is_kept, values = ~np.isin(guessed, KINDS[2:]), {row: each.value for row, each in said.items()}
-    return Judged(coverage, *best, verdicts, guessed, told, is_kept, sources, values, edits, merged)
+    def _apply_edits(self, decisions: Sequence[Decision]) -> None:
+        self.merged = merged = np.arange(len(self._inbox.memory["needs"]) + 1)
+        self.edits = [dict[str, Any]() for _ in merged]
+        for each in decisions:
+            if each.kind == "gap" and each.subject:
+                self.edits[each.subject] |= each.value
+        for need, edit in enumerate(self.edits):
+            if edit.get("action") == "merge":
+                merged[merged == merged[need]] = merged[edit["into"]]
 
+    def _rank(self, chosen: dict[int, int]) -> Floats:
+        """Rank the documents anew, with links and `chosen` articles as examples.
 
-def _edits(inbox: Inbox, decisions: Sequence[Decision]) -> tuple[list[dict[str, Any]], Ints]:
-    edits: list[dict[str, Any]] = [{} for _ in range(len(inbox.memory["needs"]) + 1)]
-    for each in decisions:
-        if each.kind == "gap" and each.subject:
-            edits[each.subject] |= each.value
-    merged = np.arange(len(edits))
-    for need, edit in enumerate(edits):
-        if edit.get("action") == "merge":
-            merged[merged == merged[need]] = merged[edit["into"]]
-    return edits, merged
+        Returns how far the examples speak for each row's five, from 0 to 1.
+        """
+        inbox = self._inbox
+        links = [(row, each) for row, each in inbox.links.tolist() if row not in chosen]
+        answers = [(row, each) for row, each in chosen.items() if self.verdicts[row] != "partly"]
+        pairs = np.array(links + answers, int).reshape(-1, 2)[-_MOST_EXAMPLES:]
+        (rows, at), (named, column) = (np.unique(each, return_inverse=True) for each in pairs.T)
+        # The last column stays empty, for the documents that no example names.
+        targets, vectors = np.zeros((len(rows), len(named) + 1), np.float32), inbox.vectors[rows]
+        targets[at, column] = 1
+        is_repeated = ((vectors @ vectors.T >= _ALIKE) & (targets @ targets.T > 0)).sum(axis=1) > 1
+        noise = np.where(is_repeated, _REPEATED_LINK_NOISE, _LINK_NOISE)
+        noise[np.isin(rows, [*chosen])] = _READER_NOISE
+        votes = _follow(inbox, rows, targets, noise)
+        # The article with the most votes takes the last place, if retrieval didn't keep it.
+        favourite = np.where(votes.max(axis=1) > 0, np.append(named, 0)[votes.argmax(axis=1)], -1)
+        favourite[list(chosen)] = list(chosen.values())
+        documents, passages = inbox.documents.copy(), inbox.passages.copy()
+        is_new = (documents != favourite[:, None]).all(axis=1) & (favourite >= 0)
+        documents[is_new, -1] = favourite[is_new]
+        passages[is_new, -1] = inbox.corpus.firsts[favourite[is_new]]
+        columns = np.where(np.isin(documents, named), named.searchsorted(documents), -1)
+        votes = np.take_along_axis(votes, columns, 1)
+        scores = inbox.scores + _ARTICLE_GAIN * inbox.scores[:, 0].mean() * votes
+        for row, document in chosen.items():
+            scores[row, documents[row] == document] = scores[row].max() + 1e-3
+        best = np.arange(len(scores))[:, None], np.argsort(-scores, kind="stable")[:, :PASSAGES]
+        self.documents, self.passages, self.scores = documents[best], passages[best], scores[best]
+        return np.clip(votes[best].sum(axis=1), 0, 1)
+
+    def _guess_kinds(self) -> NDArray[Any]:
+        """A verdict without a kind is an example of a ticket to keep."""
+        told, has_verdict, names = (
+            self.told_kinds,
+            self.verdicts != "",
+            np.array(["", *KINDS], object),
+        )
+        if not (told != "").any():
+            return np.full_like(told, "")
+        rows, kept = np.flatnonzero((told != "") | has_verdict), 3
+        targets = (told[rows, None] == names).astype(float)
+        # A reader who marks only the spam hasn't said that most tickets are spam.
+        usual = np.minimum(targets.mean(axis=0), targets[:, :kept].sum(axis=1).mean())
+        chances = usual + _follow(self._inbox, rows, targets - usual, _KIND_NOISE)
+        keep, aside = chances[:, :kept].sum(axis=1), chances[:, kept:].max(axis=1)
+        is_aside = (aside >= np.maximum(keep + _KIND_MARGIN, _LEAST_KIND)) & ~has_verdict
+        best = np.where(is_aside, kept + chances[:, kept:].argmax(1), chances[:, :kept].argmax(1))
+        return np.where(self._inbox.is_ticket & (is_aside | (keep >= _LEAST_KIND)), names[best], "")
 
 
 def _follow(
@@ -135,133 +177,56 @@ def _follow(
     return by_blocks(lambda part: kernel(part) @ weights, len(inbox.keys))
 
 
-def _ranked(inbox: Inbox, chosen: dict[int, int]) -> tuple[Ints, Ints, Floats, Floats]:
-    """Each row's five documents, passages and scores, once links and `chosen` articles count.
+class Need:
+    """Where a need stands, given `every` row of it and of the needs that were merged into it.
 
-    Also gives how far such examples speak for those documents, from 0 to 1.
-    """
-    links = [(row, each) for row, each in inbox.links.tolist() if row not in chosen]
-    pairs = np.array([*links, *chosen.items()], int).reshape(-1, 2)[-_MOST_EXAMPLES:]
-    (rows, at), (named, column) = (np.unique(each, return_inverse=True) for each in pairs.T)
-    # The last column stays empty, for the documents that no example names.
-    targets, vectors = np.zeros((len(rows), len(named) + 1), np.float32), inbox.vectors[rows]
-    targets[at, column] = 1
-    is_repeated = ((vectors @ vectors.T >= _ALIKE) & (targets @ targets.T > 0)).sum(axis=1) > 1
-    noise = np.where(is_repeated, _REPEATED_LINK_NOISE, _LINK_NOISE)
-    votes = _follow(inbox, rows, targets, np.where(np.isin(rows, [*chosen]), _READER_NOISE, noise))
-    documents, passages, scores = inbox.documents.copy(), inbox.passages.copy(), inbox.scores
-    # The article with the most votes takes the last place, if retrieval didn't keep it.
-    favourite = np.append(named, 0)[votes.argmax(axis=1)]
-    favourite[list(chosen)] = list(chosen.values())
-    is_new = (documents != favourite[:, None]).all(axis=1) & (votes.max(axis=1) > 0)
-    documents[is_new, -1] = favourite[is_new]
-    passages[is_new, -1] = inbox.corpus.firsts[favourite[is_new]]
-    columns = np.full(len(inbox.corpus), len(named))
-    columns[named] = np.arange(len(named))
-    votes = np.take_along_axis(votes, columns[documents], 1)
-    scores = scores + _ARTICLE_GAIN * scores[:, 0].mean() * votes
-    for row, document in chosen.items():
-        scores[row, documents[row] == document] = scores[row].max() + 1e-3
-    order = np.argsort(-scores, kind="stable")[:, :PASSAGES]
-    documents, passages, scores, votes = (
-        np.take_along_axis(each, order, 1) for each in (documents, passages, scores, votes)
-    )
-    return documents, passages, scores, votes.sum(axis=1).clip(0, 1)
-
-
-def _kinds(inbox: Inbox, told: NDArray[Any], verdicts: NDArray[Any]) -> NDArray[Any]:
-    """A guess at each row's kind. A verdict without a kind is an example of a ticket to keep."""
-    if not (told != "").any():
-        return told
-    rows, names = np.flatnonzero((told != "") | (verdicts != "")), np.array(["", *KINDS], object)
-    targets, kept = (told[rows, None] == names).astype(float), 3
-    # A reader who marks only the spam hasn't said that most tickets are spam.
-    usual = np.minimum(targets.mean(axis=0), targets[:, :kept].sum(axis=1).mean())
-    chances = usual + _follow(inbox, rows, targets - usual, _KIND_NOISE)
-    keep, aside = chances[:, :kept].sum(axis=1), chances[:, kept:].max(axis=1)
-    is_aside = (aside >= np.maximum(keep + _KIND_MARGIN, _LEAST_KIND)) & (verdicts == "")
-    best = np.where(is_aside, kept + chances[:, kept:].argmax(1), chances[:, :kept].argmax(1))
-    return np.where(inbox.is_ticket & (is_aside | (keep >= _LEAST_KIND)), names[best], "")
-
-
-class Need(NamedTuple):
-    """`rows` are the tickets that an article could help, and `asking` those that count as its gap.
-
+    `rows` are those that an article could help, and `asking` those that count as its gap.
     `certainty` is the share of them that is unanswered, and `worth` about how many people that is.
-    `to_read` is how many more verdicts it takes, at least, to settle the need. `parts` is what the
-    memory has on it, and on those merged into it.
+    `to_read` is how many more verdicts it takes to settle it. `parts` are its memory entries.
     """
 
-    id: int
-    title: str
-    parts: list[dict[str, Any]]
-    rows: Ints
-    asking: Ints
-    certainty: float
-    worth: float
-    verdicts: Counter[str]
-    to_read: int
-    check: str
-    is_closed: bool
-    is_listed: bool
+    def __init__(self, inbox: Inbox, judged: Judged, need: int, every: Ints) -> None:
+        kept, edit = every[judged.is_kept[every]], judged.edits[need]
+        self.id, self.rows = need, kept if len(kept) else every
+        ids = dict.fromkeys([need, *np.flatnonzero(judged.merged == need).tolist()])
+        self.parts: list[dict[str, Any]] = [inbox.memory["needs"][str(each)] for each in ids]
+        self.title: str = edit.get("title") or self.parts[0]["title"]
+        # Each person counts once.
+        _, who, tickets = np.unique(
+            inbox.people[self.rows], return_inverse=True, return_counts=True
+        )
+        self.certainty = 1 - float(np.average(judged.coverage[self.rows], weights=1 / tickets[who]))
+        self.verdicts = Counter(judged.verdicts[inbox.one_each(kept[judged.verdicts[kept] != ""])])
+        read, lead = self.verdicts.total(), self.verdicts.total() - 2 * self.verdicts["yes"]
+        is_done = read >= min(_MOST_READ, len(tickets))
+        is_settled = is_done or abs(lead) >= _LEAD
+        check = "unchecked" if not is_settled else "confirmed" if lead > 0 else "dismissed"
+        # Readers found these tickets to be bugs, say, and too few others are left.
+        is_emptied = inbox.count_people(kept) < min(FEWEST_PEOPLE, inbox.count_people(every))
+        if is_emptied or check == "dismissed" or edit.get("action") == "dismiss":
+            check = "unchecked" if edit.get("action") == "restore" else "dismissed"
+        found_in = min(each.get("edition", np.inf) for each in self.parts)
+        self.is_closed = check != "dismissed" and _is_met(inbox, judged, self.rows, found_in)
+        self.is_open = check != "dismissed" and not self.is_closed
+        self.check = "unchecked" if self.is_closed else check
+        lacking, is_likely = (
+            self.rows[judged.coverage[self.rows] < ANSWERED],
+            self.certainty >= ANSWERED,
+        )
+        self.asking = lacking if len(lacking) and self.is_open else self.rows
+        is_candidate = is_likely and inbox.count_people(lacking) >= FEWEST_PEOPLE
+        is_found = is_candidate if check == "unchecked" else (judged.sources[every] != "").any()
+        self.is_listed = bool(is_found or edit or len(ids) > 1 or found_in < np.inf)
+        # A need that seems to be answered gets one reading at a time.
+        most = (FEWEST_READ if is_likely or lead > 0 else 1) * (self.is_open and not is_done)
+        self.to_read = int(np.clip(max(_LEAD - abs(lead), FEWEST_READ - read), 0, most))
+        may_be_spam = self.parts[0].get("may_be_spam") and check != "confirmed"
+        self.worth = len(tickets) * self.certainty * (_SPAM_WORTH if may_be_spam else 1)
 
-
-def standing_needs(inbox: Inbox, judged: Judged) -> list[Need]:
-    """All needs: the confirmed, then the unchecked, the dismissed and the closed."""
-    members = enumerate(group_members(judged.merged[inbox.need_ids], len(judged.merged)))
-    needs = [_need(inbox, judged, need, rows) for need, rows in members if need and len(rows)]
-    # Many people with a doubtful gap count for less than a few with a sure one.
-    needs.sort(key=lambda each: -each.worth * each.certainty**2)
-    checks = ["confirmed", "unchecked", "dismissed"]
-    return sorted(needs, key=lambda each: (each.is_closed, checks.index(each.check)))
-
-
-def _need(inbox: Inbox, judged: Judged, need: int, every: Ints) -> Need:
-    kept, edit = every[judged.is_kept[every]], judged.edits[need]
-    rows = kept if len(kept) else every
-    others = (each for each in np.flatnonzero(judged.merged == need) if each != need)
-    parts = [inbox.memory["needs"][str(each)] for each in (need, *others)]
-    # Each person counts once.
-    _, person, tickets = np.unique(inbox.people[rows], return_inverse=True, return_counts=True)
-    certainty = 1 - float(np.average(judged.coverage[rows], weights=1 / tickets[person]))
-    read = kept[judged.verdicts[kept] != ""]
-    verdicts = Counter(dict(zip(inbox.people[read], judged.verdicts[read], strict=True)).values())
-    lead = verdicts.total() - 2 * verdicts["yes"]
-    is_done = verdicts.total() >= min(_MOST_READ, len(tickets))
-    check = "unchecked" if abs(lead) < _LEAD and not is_done else "dismissed"
-    check = "confirmed" if check == "dismissed" and lead > 0 else check
-    # Readers found these tickets to be bugs, say, and too few others are left.
-    is_emptied = inbox.count_people(kept) < min(FEWEST_PEOPLE, inbox.count_people(every))
-    if is_emptied or edit.get("action") == "dismiss":
-        check = "dismissed"
-    if check == "dismissed" and edit.get("action") == "restore":
-        check = "unchecked"
-    found_in = min(each.get("edition", np.inf) for each in parts)
-    is_closed = check != "dismissed" and _is_met(inbox, judged, rows, found_in)
-    lacking, is_open = (
-        rows[judged.coverage[rows] < ANSWERED],
-        check != "dismissed" and not is_closed,
-    )
-    is_candidate = certainty >= ANSWERED and inbox.count_people(lacking) >= FEWEST_PEOPLE
-    is_found = is_candidate if check == "unchecked" else (judged.sources[every] != "").any()
-    # A need that seems to be answered gets one reading at a time.
-    most = FEWEST_READ if certainty >= ANSWERED or lead > 0 else 1
-    to_read = np.clip(max(_LEAD - abs(lead), FEWEST_READ - verdicts.total()), 0, most)
-    weight = _SPAM_WORTH if parts[0].get("may_be_spam") and check != "confirmed" else 1
-    return Need(
-        id=need,
-        title=edit.get("title") or parts[0]["title"],
-        parts=parts,
-        rows=rows,
-        asking=lacking if len(lacking) and is_open else rows,
-        certainty=certainty,
-        worth=len(tickets) * certainty * weight,
-        verdicts=verdicts,
-        to_read=int(to_read) if is_open and not is_done else 0,
-        check="unchecked" if is_closed else check,
-        is_closed=is_closed,
-        is_listed=bool(is_found or edit or len(parts) > 1 or found_in < np.inf),
-    )
+    def order(self) -> tuple[bool, int, float]:
+        """Many people with a doubtful gap count for less than a few with a sure one."""
+        check = ["confirmed", "unchecked", "dismissed"].index(self.check)
+        return self.is_closed, check, -self.worth * self.certainty**2
 
 
 def _is_met(inbox: Inbox, judged: Judged, rows: Ints, since: float) -> bool:

@@ -13,7 +13,7 @@ from gistmap.errors import listing
 from gistmap.feedback import count_of, inform, stage, warn
 from gistmap.gaps.coverage import asked, retrieve, with_clues, with_neighbours, without_pasted
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
-from gistmap.gaps.judging import judge
+from gistmap.gaps.judging import Judged
 from gistmap.gaps.needs import NeedSpace, find_needs
 from gistmap.gaps.replies import Replies, linked_documents
 from gistmap.numerics import Bools, Floats, Ints, group_members, serial_blas, unit_rows
@@ -60,12 +60,13 @@ def read_inbox(
         is_prose = np.array([len(without_pasted(text)) >= 0.95 * len(text) for text in texts])
         raw = unit_rows(raw[parts] + is_prose[:, None] * raw[wholes])
     with stage("Finding needs"), serial_blas():
-        space, whole = NeedSpace(index, asks, raw, language), found.take(wholes[of_row])
+        space = NeedSpace(index, asks, raw, language)
+        whole, part = ({k: v[rows] for k, v in found.items()} for rows in (wholes[of_row], parts))
         told, vectors = Replies(replies, index, space), space.centred(space.raw)
-        odds = with_neighbours(index, found.take(parts), vectors)[of_row]
+        odds = with_neighbours(index, part, vectors)[of_row]
         texts, asks = ([each[at] * (at >= 0) for at in of_row.tolist()] for each in (texts, asks))
-        titles = (whole.title + found.title[parts[of_row]]) / 2
-        odds = with_clues(odds, texts, titles, told.closeness(whole.documents[:, 0]))
+        titles = (whole["title"] + part["title"][of_row]) / 2
+        odds = with_clues(odds, texts, titles, told.closeness(whole["documents"][:, 0]))
         odds[(of_row < 0) | _in_other_languages(index, asks, language)] = np.nan
         new_in, people = _editions(index.corpus, known), dict[object, int]()
         # A row without an author counts as a person of its own.
@@ -82,11 +83,9 @@ def read_inbox(
             vectors=vectors[of_row],
             odds=odds,
             need_ids=np.zeros(len(keys), np.int64),
-            documents=whole.documents,
-            scores=whole.scores,
-            passages=whole.passages,
-            evidence=whole.evidence.tolist(),
-            new_in=new_in[whole.passages[:, 0]],
+            **{name: whole[name] for name in ("documents", "scores", "passages")},
+            evidence=whole["evidence"].tolist(),
+            new_in=new_in[whole["passages"][:, 0]],
             links=linked_documents(replies, index.corpus),
         )
         if inbox.edition and np.mean(new_in < inbox.edition) < _SAME_DOCUMENTS:
@@ -163,7 +162,7 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
 
 
 def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints) -> None:
-    judged, usual = judge(inbox, []), np.median(inbox.scores[inbox.is_ticket, 0])
+    judged, usual = Judged(inbox, []), np.median(inbox.scores[inbox.is_ticket, 0])
     members, unnamed = group_members(inbox.need_ids, len(inbox.memory["needs"]) + 1)[1:], []
     for need, rows in zip(inbox.memory["needs"].values(), members, strict=True):
         if len(rows):

@@ -18,7 +18,6 @@ _SPELLINGS = {
     **dict.fromkeys(["feature", "feature request"], "request"),
     "spam": "other",
 }
-_COMPARED_CHARACTERS = 200
 
 
 def verdict(
@@ -35,7 +34,7 @@ def verdict(
     `doc_id` is the article that answers it, wholly or partly. `lacks` is what the documents would
     have to say. A verdict notes the documents' edition, since a later one may outdate it.
     """
-    if key < 0 or key not in inbox.row_of_key:
+    if key not in inbox.row_of_key:
         raise InputError(f"No ticket has the key {key}.")
     values: dict[str, object] = {}
     answered = answered and _choice("answered", answered, tuple(VERDICTS))
@@ -56,19 +55,18 @@ def from_table(
     """Read a filled review, whose rows have these keys. A blank above a filled row is a skip."""
     names = ("answered", "kind", "doc_id", "passage", "lacks")
     rows = zip(table.column("text_id"), *(_cells(table, name) for name in names), strict=True)
-    found, skipped = list[Decision](), list[Decision]()
+    found, pending = list[Decision](), list[Decision]()
     for row, (text_id, answered, kind, doc_id, passage, lacks) in enumerate(rows):
         with _at(table, row):
-            if not answered and _is_offered(inbox, doc_id, passage):
-                doc_id = ""
+            # A row that still has the article of its passage names no other.
+            if not answered and passage and doc_id in inbox.corpus.ids:
+                article = inbox.corpus[inbox.corpus.position(doc_id)]
+                doc_id *= letters(passage) not in letters(article)
             if (key := keys[row]) is None:
-                if answered or kind or doc_id:
-                    raise InputError(f"No ticket of this project has the text_id {text_id!r}.")
-            elif answered or kind or doc_id:
-                found += skipped + verdict(inbox, key, answered, kind, doc_id, source, lacks)
-                skipped = []
-            else:
-                skipped += verdict(inbox, key, source=source)
+                raise InputError(f"No ticket of this project has the text_id {text_id!r}.")
+            pending += verdict(inbox, key, answered, kind, doc_id, source, lacks)
+            if answered or kind or doc_id:
+                found, pending = found + pending, []
     if not found:
         raise InputError(
             f"{table.name} holds no verdict. Fill in `answered` ({', '.join(VERDICTS)}) or `kind` "
@@ -85,23 +83,16 @@ def gap_edit(
     source: Source = "person",
 ) -> list[Decision]:
     """Rename a gap, or `dismiss`, `restore` or `merge ID` it. `restore` also undoes a merge."""
-    need, values = backlog.need(gap_id).id, list[tuple[int, dict[str, object]]]()
-    if title and title.strip():
-        values.append((need, {"title": " ".join(title.split())}))
-    match (action or "").casefold().split():
-        case []:
-            pass
-        case ["dismiss"]:
-            values.append((need, {"action": "dismiss"}))
-        case ["restore"]:
-            values.append((int(str(gap_id)), {"action": "restore"}))
-        case ["merge", other] | ["merge", "into" | "with", other]:
-            if other == str(gap_id):
-                raise InputError(f"Gap {gap_id} can't be merged into itself.")
-            values.append((need, {"action": "merge", "into": backlog.need(other).id}))
-        case _:
-            raise InputError(f"`action` must be dismiss, restore or merge ID, not {action!r}.")
-    return [Decision("gap", subject, value, source) for subject, value in values]
+    need, words = backlog.need(gap_id).id, (action or "").casefold().split()
+    value: dict[str, object] = {"title": " ".join(title.split())} if title and title.strip() else {}
+    if len(words) == 2 and words[0] == "merge" and words[1] != str(gap_id):
+        value |= {"action": "merge", "into": backlog.need(words[1]).id}
+    elif words in (["dismiss"], ["restore"]):
+        value["action"] = words[0]
+    elif words:
+        raise InputError(f"`action` must be dismiss, restore or merge OTHER_ID, not {action!r}.")
+    subject = int(str(gap_id)) if words == ["restore"] else need
+    return [Decision("gap", subject, value, source)] if value else []
 
 
 def edits_from_table(
@@ -112,8 +103,7 @@ def edits_from_table(
     backlog, found = Backlog(inbox, log), []
     for row, (written, title, action) in enumerate(rows):
         gap_id = written.strip().removesuffix(".0")
-        if action in ("check", "write", "extend"):
-            action = ""
+        action *= action not in ("check", "write", "extend")
         if title or action:
             with _at(table, row):
                 changed = title * (title != backlog.need(gap_id).title)
@@ -138,13 +128,9 @@ def _choice(name: str, written: str, choices: tuple[str, ...]) -> str:
     return found
 
 
-def _is_offered(inbox: Inbox, doc_id: str, passage: str) -> bool:
-    """Whether a row still has the article that its passage is from, so that nobody changed it."""
-    if not (doc_id and passage):
-        return False
-    quoted = "".join(filter(str.isalnum, passage[:_COMPARED_CHARACTERS]))
-    written = (inbox.corpus[at] for at, each in enumerate(inbox.corpus.ids) if each == doc_id)
-    return any(quoted in "".join(filter(str.isalnum, text)) for text in written)
+def letters(text: str) -> str:
+    """What is left of a quotation whatever a spreadsheet or a model did to it."""
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 @contextmanager
