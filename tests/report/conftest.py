@@ -1,130 +1,170 @@
 import csv
-import dataclasses
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
 from gistmap.cli import main
+from gistmap.feedback import listening
+from gistmap.io import Document
 from gistmap.report import Findings, Report
-from gistmap.survey.shares import shares_by_group, shares_over_time
+from gistmap.retrieval.corpus import Corpus
+from gistmap.survey.comparing import Comparisons, read_groups, read_times
+from gistmap.survey.estimates import Coded
+from gistmap.survey.tables import tabulate
+
+TEXTS = [f"Refund my payment {number}" for number in range(12)]
+TEXTS += [f"Do you rent helmets {number}" for number in range(8)]
+TEXTS += ["🚲 The café lock jams", "My lock is stuck", "A lock that won't open", ""]
+TOPICS = [0] * 12 + [1] * 8 + [5] * 3 + [None]
+BEST = ["refunds.md"] * 20 + ["locks.md"] * 4
+VECTORS = np.eye(8)[[each or 0 for each in TOPICS]] + np.random.default_rng(0).random((24, 8)) / 9
+# 24 texts: 12 on refunds (answered), 8 on helmets (a gap), 3 on locks and a blank.
+PARTS = {
+    "source": "tickets.csv",
+    "texts": TEXTS,
+    "vectors": lambda rows: VECTORS[list(rows)],
+    "dates": [f"2026-{month:02}-15" for month in [1] * 6 + [2] * 6 + [3] * 8 + [1, 2, 3, 3]],
+    "period": "month",
+    "by": {"paid by": ["card"] * 12 + ["cash"] * 8 + ["card"] * 4},
+    "labels": pl.DataFrame(
+        {
+            "topic": TOPICS,
+            "confidence": [*np.linspace(0.5, 0.9, 23).tolist(), None],
+            "status": ["ok"] * 22 + ["unsure", "empty"],
+            "other_topics": [[5]] + [[]] * 23,
+            "coverage": [0.9] * 12 + [0.1] * 8 + [0.8, 0.499, 0.5, None],
+            "gap": [None] * 12 + [1] * 8 + [None, 2, None, None],
+            "kind": [None] * 13 + ["question"] + [None] * 10,
+            "checked": [None] * 13 + ["person"] + [None] * 10,
+            "answered": [None] * 13 + ["no"] + [None] * 10,
+        }
+    ),
+    "topics": pl.DataFrame(
+        {
+            "topic": [0, 1, 5],
+            "name": ["refunds", "helmets", "locks"],
+            "size": [12, 8, 3],
+            "words": [["refund", "payment"], ["helmets", "rent"], ["lock"]],
+            "examples": [TEXTS[:2], TEXTS[12:14], TEXTS[21:22]],
+            "theme": ["refunds", "gear", "gear"],
+            "excluded": False,
+            "repeated_text": pl.Series([None] * 3, dtype=pl.String),
+            "repeated_share": pl.Series([None] * 3, dtype=pl.Float64),
+            "coverage": [0.9, 0.1, 0.6],
+            "verdict": ["covered", "gap", "partial"],
+            "unanswered": [0, 8, 1],
+        }
+    ),
+    "gaps": pl.DataFrame(
+        {
+            "gap": [1, 2],
+            "id": [7, 2],
+            "title": ["helmet hire", "stuck locks"],
+            "texts": [8, 1],
+            "people": [6, 1],
+            "check": ["confirmed", "unchecked"],
+            "checked": [1, 0],
+            "action": ["write", "check"],
+            "doc_id": ["refunds.md", "locks.md"],
+            "passage": ["We refund in a week.", "🔒 If the locks stick, push."],
+            "location": ["refunds.md, page 2", "locks.md"],
+            "missing": [["helmets", "rent"], ["stuck"]],
+            "examples": [TEXTS[12:15], TEXTS[21:22]],
+            "answer": ["Bring your own.", None],
+        }
+    ),
+    "documents": pl.DataFrame(
+        {
+            "doc_id": ["7", "locks.md", "refunds.md"],
+            "title": [None, "Locks", "Refunds"],
+            "texts": [0, 2, 12],
+        }
+    ),
+    "matches": pl.DataFrame(
+        {
+            "position": range(24),
+            "doc_id": BEST,
+            "rank": 1,
+            "score": np.linspace(1, 0, 24),
+            "verdict": ["strong"] * 9 + ["weak"] * 3 + ["none"] * 8 + ["weak", "none"] * 2,
+            "evidence": [["Refund"]] * 12 + [[]] * 8 + [["lock", "jams → sticks"]] * 3 + [[]],
+            "passage": ["We refund in a week."] * 20 + ["🔒 If the locks stick, push."] * 4,
+            "location": [f"{each}, page 2" for each in BEST],
+        }
+    ),
+    "fixes": pl.DataFrame(schema={"doc_id": pl.String}),
+    "url": "https://help.example/",
+}
 
 
-def small_gaps(**changes):
-    """24 texts: 12 on refunds (answered), 8 on helmets (a gap), 3 on locks and a blank."""
-    texts = [f"Refund my payment {number}" for number in range(12)]
-    texts += [f"Do you rent helmets {number}" for number in range(8)]
-    texts += ["🚲 The café lock jams", "My lock is stuck", "A lock that won't open", ""]
-    ids = [0] * 12 + [1] * 8 + [5] * 3 + [None]
-    coverage = [0.9] * 12 + [0.1] * 8 + [0.8, 0.499, 0.5, None]
-    best = ["refunds.md"] * 20 + ["locks.md"] * 4
-    vectors = np.eye(8)[[each or 0 for each in ids]] + np.random.default_rng(0).random((24, 8)) / 9
-    groups = shares_by_group(ids[:23], ["card"] * 12 + ["cash"] * 8 + ["card"] * 3)
-    findings = Findings(
-        kind="gaps",
-        source="tickets.csv",
-        texts=texts,
-        language="en",
-        seed=0,
-        labels=pl.DataFrame(
-            {
-                "topic": ids,
-                "confidence": [*np.linspace(0.5, 0.9, 23).tolist(), None],
-                "status": ["ok"] * 22 + ["unsure", "empty"],
-                "other_topics": [[5]] + [[]] * 23,
-                "coverage": coverage,
-                "gap": [None] * 12 + [1] * 8 + [None, 2, None, None],
-            }
-        ),
-        topics=pl.DataFrame(
-            {
-                "topic": [0, 1, 5],
-                "name": ["refunds", "helmets", "locks"],
-                "size": [12, 8, 3],
-                "share": [12 / 23, 8 / 23, 3 / 23],
-                "words": [["refund", "payment"], ["helmets", "rent"], ["lock"]],
-                "examples": [texts[:2], texts[12:14], texts[21:22]],
-                "theme": ["refunds", "gear", "gear"],
-                "coverage": [0.9, 0.1, 0.6],
-                "verdict": ["covered", "gap", "partial"],
-                "unanswered": [0, 8, 1],
-                "doc_id": ["refunds.md", "refunds.md", "locks.md"],
-                "missing": [[], ["helmets", "rent"], ["stuck"]],
-            }
-        ),
-        gaps=pl.DataFrame(
-            {
-                "gap": [1, 2],
-                "title": ["helmet hire", "stuck locks"],
-                "texts": [8, 1],
-                "certainty": [0.95, 0.69],
-                "action": ["write", "extend"],
-                "doc_id": ["refunds.md", "locks.md"],
-                "passage": ["We refund in a week.", "🔒 If the locks stick, push."],
-                "location": ["refunds.md, page 2", "locks.md"],
-                "missing": [["helmets", "rent"], ["stuck"]],
-                "examples": [texts[12:15], texts[21:22]],
-            }
-        ),
-        vectors=lambda rows: vectors[list(rows)],
-        documents=pl.DataFrame(
-            {
-                "doc_id": ["7", "locks.md", "refunds.md"],
-                "title": [None, "Locks", "Refunds"],
-                "texts": [0, 2, 12],
-            }
-        ),
-        matches=pl.DataFrame(
-            {
-                "position": range(24),
-                "doc_id": best,
-                "rank": 1,
-                "score": np.linspace(1, 0, 24),
-                "verdict": ["strong"] * 9 + ["weak"] * 3 + ["none"] * 8 + ["weak", "none"] * 2,
-                "evidence": [["Refund"]] * 12 + [[]] * 8 + [["lock", "jams → sticks"]] * 3 + [[]],
-                "passage": ["We refund in a week."] * 20 + ["🔒 If the locks stick, push."] * 4,
-                "location": [f"{each}, page 2" for each in best],
-            }
-        ),
-        trends=shares_over_time(
-            ids[:23],
-            [f"2026-{month:02}-15" for month in [1] * 6 + [2] * 6 + [3] * 8 + [1, 2, 3]],
-            period="month",
-        ).to_polars(),
-        groups=groups.to_polars().with_columns(by=pl.lit("paid by")),
-    )
-    return dataclasses.replace(findings, **changes)
+def made(kind="gaps", **changes):
+    """Findings from PARTS, with any of those changed. Their figures are estimated as in a run."""
+    parts = PARTS | changes
+    dates, period, by, fixes, url = map(parts.pop, ("dates", "period", "by", "fixes", "url"))
+    ratings, share, kinds = (parts.pop(name, None) for name in ("ratings", "share", "kinds"))
+    names = ("topics", "gaps", "documents", "changes", "agreement")
+    tables = {name: parts.pop(name) for name in names if name in parts}
+    if kind == "topics":
+        del tables["documents"], parts["matches"]
+    if kind == "gaps":
+        ids = tables["documents"]["doc_id"]
+        corpus = Corpus.build([Document(id, f"All about {id}", url=url + id) for id in ids])
+        inbox = SimpleNamespace(corpus=corpus)
+        parts["backlog"] = SimpleNamespace(
+            inbox=inbox, fixes=fixes, kinds=kinds, share=share, set_aside=0
+        )
+    else:
+        del tables["gaps"]
+    if kind in ("match", "assign"):
+        del tables["topics"], parts["labels"]
+    else:
+        comparisons = Comparisons(
+            times=dates and read_times(dates, "created", period, "auto"),
+            groups=[read_groups([*zip(cells)], name) for name, cells in (by or {}).items()],
+            ratings=ratings,
+            rating_name="stars",
+        )
+        labels, topics = parts["labels"], tables["topics"]
+        further = labels["other_topics"] if "coded" in parts else [[]] * len(labels)
+        own = zip(labels["topic"], map(list, further), strict=True)
+        marks = np.array([np.isin(topics["topic"], [first, *rest]) for first, rest in own])
+        coded = Coded(marks, labels["status"].is_in(["ok", "unsure"]).to_numpy())
+        if "coded" in parts:
+            coded = coded._replace(by_people=np.array(parts["coded"]))
+        with listening(lambda _: None):
+            parts["figures"] = tabulate(comparisons, coded, topics)
+        # A test's own columns stand.
+        tables["topics"] = parts["figures"].topics.with_columns(*topics)
+    return Findings(kind=kind, language="en", seed=0, tables=tables, **parts)
+
+
+@pytest.fixture(scope="session")
+def parts():
+    return SimpleNamespace(**PARTS)
 
 
 @pytest.fixture(scope="session")
 def findings():
-    """Small findings of a kind, with any of their fields changed."""
-
-    def make(kind="gaps", **changes):
-        left_out = {
-            "gaps": [],
-            "topics": ["documents", "matches", "gaps"],
-            "match": ["labels", "topics", "trends", "groups", "gaps"],
-            "assign": ["labels", "topics", "trends", "groups", "gaps"],
-        }[kind]
-        return small_gaps(kind=kind, **dict.fromkeys(left_out) | changes)
-
-    return make
+    return made
 
 
 @pytest.fixture(scope="session")
-def survey(findings):
+def survey():
     """The same texts as a coded survey with ratings and tone. Locks are excluded."""
-    plain = findings("topics")
-    labels = plain.labels.drop("coverage", "gap").with_columns(
+    labels = PARTS["labels"].select(
+        "topic",
+        "confidence",
         status=pl.Series(["ok"] * 20 + ["excluded"] * 3 + ["empty"]),
         other_topics=pl.Series([[1]] * 6 + [[]] * 18),
         tone=pl.Series(["negative"] * 9 + ["neutral"] * 3 + ["positive"] * 11 + [None]),
     )
     columns = {
+        "theme": pl.Series([None] * 3, dtype=pl.String),
         "description": ["Money back", "", ""],
         "mentions": [12, 14, 3],
         "excluded": [False, False, True],
@@ -139,8 +179,8 @@ def survey(findings):
         "effect": ["lowers", "none", "none"],
         "negative": [0.75, 6 / 14, None],
         "positive": [0.0, 8 / 14, None],
-        "complaints": [plain.texts[:2], plain.texts[3:4], []],
-        "praise": [[], plain.texts[12:14], []],
+        "complaints": [TEXTS[:2], TEXTS[3:4], []],
+        "praise": [[], TEXTS[12:14], []],
     }
     agreement = {
         "name": ["All codes", "refunds", "helmets", "locks"],
@@ -150,21 +190,22 @@ def survey(findings):
         "f1": [0.68, 0.85, 0.44, 0.0],
         "note": ["", "", "", "too few coded rows to judge"],
     }
-    return findings(
-        "topics",
-        labels=labels,
-        topics=plain.topics.drop("coverage", "verdict", "unanswered").hstack(pl.DataFrame(columns)),
-        trends=None,
-        groups=None,
-        counts_mentions=True,
-        shows_themes=False,
-        coded=[True] * 4 + [False] * 20,
-        agreement=pl.DataFrame(agreement),
-        review=pl.DataFrame({"position": [13, 5], "topics": [[1], [0, 1]]}),
-        score_name="stars",
-        scores=np.array([2.0] * 12 + [5.0] * 8 + [np.nan] * 4),
-        high_is_good=True,
-    )
+    topics = PARTS["topics"].drop("coverage", "verdict", "unanswered")
+
+    def make(own=None, **changes):
+        usual = {
+            "labels": labels,
+            "topics": topics.with_columns(pl.DataFrame(columns | (own or {}))),
+            "dates": None,
+            "by": None,
+            "coded": [True] * 4 + [False] * 20,
+            "agreement": pl.DataFrame(agreement),
+            "ratings": np.array([2.0] * 12 + [5.0] * 8 + [np.nan] * 4),
+            "high_is_good": True,
+        }
+        return made("topics", **usual | changes)
+
+    return make
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from pypdfium2 import PdfDocument
 
 from gistmap.cli import main
 from gistmap.report import Report
-from gistmap.survey.shares import shares_over_time
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>{{ 7 * 7 }}&lt;"
 
@@ -68,13 +67,14 @@ def test_the_sections_show_their_numbers(visit, findings):
     assert page.texts("#sheet .reading") == ["Mar 2026: 89% of 9 texts, a low base"]
 
 
-def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_month(visit, findings):
+def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_month(
+    visit, findings, parts
+):
     rows = [*range(20)] * 5
-    labels = findings().labels[rows]
-    dates = ["2026-01-15"] * 40 + ["2026-04-15"] * 40 + ["2026-05-15"] * 8
-    trends = shares_over_time(labels["topic"][:88], dates, period="month").to_polars()
-    texts = [findings().texts[row] for row in rows]
-    page = visit(findings("topics", texts=texts, labels=labels, trends=trends, vectors=None))
+    labels = parts.labels[rows]
+    dates = ["2026-01-15"] * 40 + ["2026-04-15"] * 40 + ["2026-05-15"] * 8 + [""] * 12
+    texts = [parts.texts[row] for row in rows]
+    page = visit(findings("topics", texts=texts, labels=labels, dates=dates, by=None, vectors=None))
     [caveats] = page.texts("#trends .caveats")
     assert "no texts: between Jan 2026 and Apr 2026. 12 texts with no date are left out" in caveats
     chart = page.locator(".trend").first
@@ -84,30 +84,24 @@ def test_trends_show_empty_months_own_up_to_undated_texts_and_quote_no_thin_mont
     assert page.texts(".reading")[0] == "No texts between Jan 2026 and Apr 2026"
 
 
-def test_each_column_of_groups_has_its_section(visit, findings):
-    first = findings().groups
-    second = first.with_columns(group="in " + pl.col("group"), by=pl.lit("city"))
-    trends = findings().trends.with_columns(overall_trend="trend", trend=pl.lit("steady"))
-    page = visit(findings(groups=pl.concat([first, second]), trends=trends, trends_within=["city"]))
+def test_each_column_of_groups_has_its_section(visit, findings, parts):
+    # The helmets are all in the last month and in one city, so within a city nothing rises.
+    page = visit(findings(by=parts.by | {"city": [f"in {each}" for each in parts.by["paid by"]]}))
     assert page.texts("#groups h2, #groups-1 h2") == ["By paid by", "By city"]
     assert page.texts("#groups-1 .name")[:2] == ["in card", "in cash"]
     assert page.texts("#trends h3")[0] == "helmets Rising only overall"
-    assert "Only texts of the same city" in page.texts("#trends .note")[0]
+    assert "Only texts of the same paid by and city" in page.texts("#trends .note")[0]
 
 
-def test_many_topics_lead_with_themes_that_open_into_them(visit, findings):
-    labels = findings().labels.with_columns(topic=pl.int_range(24), status=pl.lit("ok"))
-    topics = (
-        findings()
-        .topics[[0] * 24]
-        .with_columns(
-            topic=pl.int_range(24),
-            name=pl.format("topic {}", pl.int_range(24)),
-            size=1,
-            theme=pl.Series(["gear"] * 4 + ["money"] * 12 + ["rides"] * 8),
-        )
+def test_many_topics_lead_with_themes_that_open_into_them(visit, findings, parts):
+    labels = parts.labels.with_columns(topic=pl.int_range(24), status=pl.lit("ok"))
+    topics = parts.topics[[0] * 24].with_columns(
+        topic=pl.int_range(24),
+        name=pl.format("topic {}", pl.int_range(24)),
+        size=1,
+        theme=pl.Series(["gear"] * 4 + ["money"] * 12 + ["rides"] * 8),
     )
-    page = visit(findings("topics", labels=labels, topics=topics, trends=None, groups=None))
+    page = visit(findings("topics", labels=labels, topics=topics, dates=None, by=None))
     assert page.texts("h1") == ["24 texts fall into 3 themes and 24 topics"]
     assert page.texts("#ranking .name") == ["money", "rides", "gear"]
     assert page.texts("#ranking .value") == ["50%12", "33%8", "17%4"]
@@ -134,9 +128,9 @@ def test_search_needs_every_word_and_ignores_case_and_accents(visit, findings):
     assert page.locator("#texts .text-row").count() == 24
 
 
-def test_search_finds_phrases_word_forms_and_ids(visit, findings):
+def test_search_finds_phrases_word_forms_and_ids(visit, findings, parts):
     texts = ["A child\nseat", "The child's seat", "Seat my child", "One helmet", "Two helmets"]
-    texts += ["Batteries die", "A battery for 1001 nights", "A basket", *findings().texts[8:12] * 4]
+    texts += ["Batteries die", "A battery for 1001 nights", "A basket", *parts.texts[8:12] * 4]
     page = visit(findings(texts=texts, ids=[f"T-{1001 + 10_000 * row}" for row in range(24)]))
     for typed, found in {
         '"child seat"': [0],
@@ -155,7 +149,7 @@ def test_search_finds_phrases_word_forms_and_ids(visit, findings):
     assert page.texts("#texts mark") == ["Batteries", "battery"]
 
 
-def test_search_goes_by_stems_and_takes_quoted_words_whole(visit, findings):
+def test_search_goes_by_stems_and_takes_quoted_words_whole(visit, findings, parts):
     texts = [
         "I was charged twice",
         "Two invoices",
@@ -168,7 +162,7 @@ def test_search_goes_by_stems_and_takes_quoted_words_whole(visit, findings):
         "It stops",
         "A long ride",
         "Uncharged",
-        *findings().texts[:3] * 5,
+        *parts.texts[:3] * 5,
     ]
     page = visit(findings("topics", texts=texts))
     for typed, found in {
@@ -214,8 +208,8 @@ def test_a_notebooks_frame_opens_sheets_and_leaves_the_address_alone(visit, find
     assert page.url == notebook.as_uri()
 
 
-def test_a_list_keeps_a_texts_lines_but_not_its_blank_ones(visit, findings):
-    page = visit(findings("topics", texts=["Hello,\n\nNo refund", *findings().texts[1:]]))
+def test_a_list_keeps_a_texts_lines_but_not_its_blank_ones(visit, findings, parts):
+    page = visit(findings("topics", texts=["Hello,\n\nNo refund", *parts.texts[1:]]))
     assert page.locator("#texts .words").first.inner_text() == "Hello,\nNo refund"
 
 
@@ -250,10 +244,10 @@ def test_evidence_is_marked_in_the_text_and_in_the_passage(visit, findings):
     assert "locks.md, page 2" in page.locator(".match").text_content()
 
 
-def test_an_assignment_shows_every_document_of_a_text(visit, findings):
-    best = findings().matches
+def test_an_assignment_shows_every_document_of_a_text(visit, findings, parts):
+    best = parts.matches
     second = best.with_columns(doc_id=pl.lit("7"), rank=2, verdict=pl.lit("none"))
-    documents = findings().documents.with_columns(texts=pl.Series([24, 4, 20]))
+    documents = parts.documents.with_columns(texts=pl.Series([24, 4, 20]))
     matches = pl.concat([best, second.cast(best.schema)])
     page = visit(findings("assign", matches=matches, documents=documents))
     page.locator(".match").first.wait_for()
@@ -324,47 +318,56 @@ def test_a_pinch_that_starts_on_a_name_zooms_the_map(visit, findings):
     assert not page.locator("#sheet").is_visible()
 
 
-def with_everywhere(findings, words):
+def with_everywhere(findings, parts, words):
     """Findings with `words` in every place that a user's own can reach."""
-    plain = findings()
 
     def extended(table, *columns):
         return table.with_columns(**{name: words + pl.col(name).fill_null("") for name in columns})
 
-    listed = {column: pl.lit([words]) for column in ("words", "examples", "missing")}
+    def listed(*columns):
+        return dict.fromkeys(columns, pl.lit([words]))
+
+    gaps = extended(parts.gaps, "title", "doc_id", "passage", "location", "answer")
+    matches = extended(parts.matches, "doc_id", "passage", "location")
     return findings(
         source=words,
-        texts=[words + text for text in plain.texts],
-        topics=extended(plain.topics, "name", "theme", "doc_id").with_columns(**listed),
-        documents=extended(plain.documents, "doc_id", "title"),
-        matches=extended(plain.matches, "doc_id", "passage", "location").with_columns(
-            evidence=pl.lit([words])
-        ),
-        groups=extended(plain.groups, "group", "by"),
-        gaps=extended(plain.gaps, "title", "doc_id", "passage", "location").with_columns(
-            **dict.fromkeys(("missing", "examples", "outline"), pl.lit([words]))
-        ),
+        texts=[words + text for text in parts.texts],
+        topics=extended(parts.topics, "name", "theme").with_columns(**listed("words", "examples")),
+        documents=extended(parts.documents, "doc_id", "title"),
+        matches=matches.with_columns(**listed("evidence")),
+        by={words: [words + each for each in parts.by["paid by"]]},
+        gaps=gaps.with_columns(**listed("missing", "examples", "outline")),
         ids=[words] * 24,
+        url="javascript:alert(1)//",
     )
 
 
-def test_markup_stays_text(visit, findings):
-    page = visit(with_everywhere(findings, MARKUP))
+def test_markup_stays_text(visit, findings, parts):
+    page = visit(with_everywhere(findings, parts, MARKUP))
     page.locator("#ranking a").first.click()
     page.locator("#sheet .text-row > summary").first.click()
     page.locator(".match").wait_for()
     assert page.title().startswith(MARKUP)
-    for place in (".source", "#gaps", ".map-labels", "#groups", "#themes", "#sheet h2", ".sides p"):
+    for place in (
+        ".source",
+        "#gaps",
+        ".map-labels",
+        "#groups",
+        "#themes",
+        "#sheet h2",
+        ".sides > :last-child p",
+    ):
         assert MARKUP in page.locator(place).first.text_content()
-    assert page.locator("img").count() == 0
+    page.locator(".match h3 a").click()
+    assert page.locator("img, [href^=javascript]").count() == 0
     assert page.locator("script").count() == 2
 
 
 @pytest.mark.parametrize(
     "words", ["x" * 400, "لا أستطيع تسجيل الدخول " * 9], ids=["long", "arabic"]
 )
-def test_nothing_overflows_a_phone(visit, findings, words):
-    page = visit(with_everywhere(findings, words), viewport={"width": 340, "height": 700})
+def test_nothing_overflows_a_phone(visit, findings, parts, words):
+    page = visit(with_everywhere(findings, parts, words), viewport={"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 340
     is_cut = "it => it.scrollWidth > it.clientWidth + 4 || it.scrollHeight > it.clientHeight + 4"
     names = page.locator(".name, .name > *, .multiples a, .title, .map-labels a, .tags > *")
@@ -393,8 +396,8 @@ def printed(page):
     )
 
 
-def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findings):
-    gaps = findings().gaps[[0] * 15].with_columns(gap=pl.int_range(1, 16))
+def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findings, parts):
+    gaps = parts.gaps[[0] * 15].with_columns(gap=pl.int_range(1, 16), id=pl.int_range(15))
     gaps = gaps.with_columns(passage=pl.format("Passage {}.", "gap"))
     page = visit(findings(gaps=gaps))
     page.get_by_role("searchbox").fill("r")
@@ -405,17 +408,17 @@ def test_print_has_every_gap_the_open_sheet_and_the_search_results(visit, findin
     assert (page.locator(".gap-row").count(), page.locator(".gap-row[open]").count()) == (10, 1)
 
 
-def test_print_has_every_load(visit, findings):
+def test_print_has_every_load(visit, findings, parts):
     names = [f"Reviewer {number}." for number in range(24)]
     documents = pl.DataFrame({"doc_id": names, "title": names, "texts": 1})
-    matches = findings().matches.with_columns(doc_id=pl.Series(names))
+    matches = parts.matches.with_columns(doc_id=pl.Series(names))
     paper = printed(visit(findings("assign", documents=documents, matches=matches)))
     assert all(name in paper.partition("Map of the texts")[0] for name in names)
 
 
 def test_a_preview_without_scripts_still_gives_the_finding(visit, findings):
     page = visit(findings(), java_script_enabled=False)
-    assert page.texts("noscript td")[:3] == ["helmet hire", "8", "candidate"]
+    assert page.texts("noscript td")[:3] == ["helmet hire", "8", "confirmed"]
     assert not page.locator("#ranking").is_visible()
 
 

@@ -2,9 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from gistmap.report import islands, page
-from gistmap.report.columns import LONGEST_TEXT
-from gistmap.survey.shares import shares_over_time
+from gistmap.report import layout, page
+from gistmap.report.tables import LONGEST_TEXT
 
 
 def test_no_column_but_the_ids_and_no_folder_reaches_the_page(demo):
@@ -13,6 +12,13 @@ def test_no_column_but_the_ids_and_no_folder_reaches_the_page(demo):
         assert private in table
         assert private not in page
     assert demo.parent.name not in page
+
+
+def test_texts_lose_their_markup_and_personal_details(findings, parts, written):
+    text = "<p><strong>Help</strong> &amp; write to ada@example.org</p>"
+    for kind in ("gaps", "match"):
+        _, data = written(findings(kind, texts=[text, *parts.texts[1:]]))
+        assert data["texts"]["text"][0] == "Help & write to [email]"
 
 
 def test_the_same_findings_give_the_same_bytes(findings, written):
@@ -32,9 +38,9 @@ def test_a_text_is_answered_by_its_coverage_before_rounding(findings, written):
     assert {"topic": 5, "document": 1, "texts": 2} in data["answers"]
 
 
-def test_examples_from_an_earlier_file_give_way_to_this_ones(findings, written):
+def test_examples_from_an_earlier_file_give_way_to_this_ones(findings, parts, written):
     examples = [["An old secret", "my payment 3"], ["Another old secret"], None]
-    topics = findings().topics.with_columns(examples=pl.Series(examples))
+    topics = parts.topics.with_columns(examples=pl.Series(examples))
     path, data = written(findings("topics", topics=topics))
     assert "old secret" not in path.read_text("utf-8")
     assert [topic["examples"][0] for topic in data["topics"]] == [
@@ -57,19 +63,20 @@ def test_a_sample_claims_no_row_numbers_and_no_counts_of_strong_matches(findings
     assert written(findings("match"))[1]["documents"][0]["strong"] == 9
 
 
-@pytest.mark.parametrize("filler", ["word ", "<\x01", "汉字"])
+@pytest.mark.parametrize("filler", ["word.", "<\x01", "汉字"])
 def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
-    findings, written, monkeypatch, filler
+    findings, parts, written, monkeypatch, filler
 ):
     monkeypatch.setattr(page, "MOST_BYTES", 1_100_000)
-    small = findings("topics")
     rows = [*range(20)] * 150 + [20]
     texts = [f"{row} {filler * 300}" for row in range(len(rows))]
     large = findings(
         "topics",
         texts=texts,
-        labels=small.labels[rows],
-        vectors=lambda wanted: small.vectors([rows[each] for each in wanted]),
+        labels=parts.labels[rows],
+        dates=None,
+        by=None,
+        vectors=lambda wanted: parts.vectors([rows[each] for each in wanted]),
     )
     path, data = written(large)
     held = data["texts"]
@@ -79,43 +86,35 @@ def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
     assert set(held["topic"]) == {0, 1, 5}
 
 
-def test_a_long_text_is_cut_visibly(findings, written):
-    _, data = written(findings("topics", texts=["x" * 9000, *findings().texts[1:]]))
+def test_a_long_text_is_cut_visibly(findings, parts, written):
+    _, data = written(findings("topics", texts=["x" * 9000, *parts.texts[1:]]))
     assert data["texts"]["text"][0] == "x" * LONGEST_TEXT + "…"
 
 
 def test_the_map_says_when_it_is_a_sample(findings, written, monkeypatch):
     assert not written(findings())[1]["map"]["isSample"]
-    monkeypatch.setattr(islands, "MOST_POINTS", 15)
+    monkeypatch.setattr(layout, "MOST_POINTS", 15)
     assert written(findings())[1]["map"]["isSample"]
 
 
 def test_the_smallest_islands_share_one(findings, written, monkeypatch):
-    monkeypatch.setattr(islands, "MOST_ISLANDS", 1)
+    monkeypatch.setattr(layout, "MOST_ISLANDS", 1)
     drawn = written(findings())[1]["map"]
     assert [island.get("key", "pooled") for island in drawn["islands"]] == [0, "pooled"]
     assert np.bincount(drawn["island"]).tolist() == [12, 11]
 
 
 @pytest.mark.parametrize("texts", [None, ["the"] * 24])
-def test_without_vectors_the_map_goes_by_words(findings, written, texts):
-    drawn = written(findings("match", vectors=None, texts=texts or findings().texts))[1]["map"]
+def test_without_vectors_the_map_goes_by_words(findings, parts, written, texts):
+    drawn = written(findings("match", vectors=None, texts=texts or parts.texts))[1]["map"]
     assert [island["key"] for island in drawn["islands"]] == ["refunds.md", None, "locks.md"]
 
 
-def test_examples_that_are_left_out_are_made_up_for(findings, written):
+def test_examples_that_are_left_out_are_made_up_for(findings, parts, written):
     examples = [["An old secret", "my payment 3"], None, None]
-    topics = findings().topics.with_columns(examples=pl.Series(examples))
+    topics = parts.topics.with_columns(examples=pl.Series(examples))
     shown = written(findings("topics", topics=topics))[1]["topics"][0]["examples"]
     assert len(set(shown)) == len(shown) == 5
-
-
-def test_an_answered_text_has_the_passage_of_the_tables(findings, written):
-    labels = findings().labels.with_columns(passage=pl.Series(["Ask us."] + [None] * 23))
-    data = written(findings(labels=labels))[1]
-    first, second = (data["passages"][at] for at in data["matches"]["passage"][:2])
-    assert (first["text"], first["location"]) == ("Ask us.", None)
-    assert second["text"] == "We refund in a week."
 
 
 @pytest.mark.parametrize(
@@ -130,5 +129,4 @@ def test_an_answered_text_has_the_passage_of_the_tables(findings, written):
     ],
 )
 def test_periods_without_texts_are_counted(findings, written, period, dates):
-    trends = shares_over_time([0, 1, 5], dates, period=period).to_polars()
-    assert written(findings(trends=trends))[1]["trends"]["empty"] == [0, 0, 2]
+    assert written(findings(dates=dates * 8, period=period))[1]["trends"]["empty"] == [0, 0, 2]

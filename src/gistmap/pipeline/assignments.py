@@ -111,7 +111,6 @@ def assignment_findings(
         language=index.language,
         seed=settings.seed,
         vectors=batch.row_vectors,
-        documents=loads,
         matches=matches,
     )
 

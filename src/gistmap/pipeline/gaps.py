@@ -91,7 +91,6 @@ def with_gaps(
         labels=labels,
         review=backlog.review,
         matches=_matches(backlog),
-        **own,
     ), backlog.memory
 
 

@@ -234,7 +234,6 @@ def _findings(index: Index, tally: Tally, source: str, seed: int, whole: Batch |
         seed=seed,
         total=tally.statuses.total(),
         vectors=batch.row_vectors,
-        documents=documents,
         tables={"documents": documents},
         matches=tally.sample.with_columns(position=pl.col("row").rank("dense") - 1),
     )

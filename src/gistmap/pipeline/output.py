@@ -65,7 +65,7 @@ def fill(
         write_tables(staged, tables, options.format)
     if options.report:
         with stage("Writing the report"):
-            Report(findings[0]).save(staged / "report.html")
+            Report(findings).save(staged / "report.html")
 
 
 def stacked_tables(findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:

@@ -39,7 +39,7 @@ class Result:
     @property
     def report(self) -> Report:
         """The page that `write` saves. A notebook shows it."""
-        return Report(self.findings()[0])
+        return Report(self.findings())
 
     def write(self, folder: str | Path, format: str = "csv", report: bool = True) -> None:
         """Write the folder that the command writes, whole or not at all.

@@ -83,21 +83,11 @@ def topic_findings(
         figures=figures,
         tables={name: table for name, table in tables.items() if table is not None},
         labels=labels,
-        topics=topics,
         vectors=partial(_map_vectors, fit),
-        trends=tables["trends"],
-        groups=tables["groups"],
-        changes=tables["changes"],
-        agreement=tables["agreement"],
         agreement_errs_low=errs_low(state),
         review=review,
         coded=is_coded.tolist() if state.lessons else None,
-        counts_mentions=state.lessons is not None,
-        shows_themes=not state.lessons or any(t.own_theme or not t.own_name for t in state.topics),
-        score_name=comparisons.rating_name,
-        scores=None if ratings is None else ratings.tolist(),
         high_is_good=high_is_good,
-        trends_within=[each.name for each in comparisons.groups] if comparisons.times else (),
     )
 
 

@@ -4,23 +4,33 @@ Only the islands are embedded, by an exact t-SNE of their centroids. Each text i
 its island's own two main directions, so the cost grows linearly with the texts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from gistmap.numerics import (
     Floats,
     Ints,
     group_means,
     group_members,
+    largest,
+    renumbered,
     serial_blas,
-    softmax,
     unit_rows,
 )
+from gistmap.report.findings import Findings
+from gistmap.text.terms import term_sequences
+from gistmap.text.words import analyzer
 
+FEWEST_POINTS = 10
+MOST_POINTS = 15_000
+MOST_ISLANDS = 300
+_GRID = 10_000
 COLOURS = 8
 _ASPECT = 1.2
-_PERPLEXITY = 6
+_NEIGHBOURS = 2.2
+"""An island's pull on another falls by e over this many places in their order of nearness."""
 _THEME_PULL = 0.6
 _CHANNEL = 0.12
 """The space between islands, as a share of the mean radius."""
@@ -32,6 +42,67 @@ class Layout(NamedTuple):
     points: Floats
     centres: Floats
     radii: Floats
+
+
+def describe_map(findings: Findings, sample: pl.DataFrame) -> dict[str, Any] | None:
+    """An island is a topic or a document (`key`), the texts with no match, or the `pooled` rest."""
+    texts = sample.with_row_index("index").filter(pl.col("text").str.strip_chars() != "")
+    if findings.labels is not None:
+        texts = texts.drop_nulls("island")
+    if texts.height < FEWEST_POINTS:
+        return None
+    shown = texts.sort("draw").head(MOST_POINTS).sort("index")
+    islands, names = _islands(shown["island"])
+    themes = _themes(findings, names)
+    layout = lay_out(_vectors(findings, shown), islands, themes, findings.seed)
+    points, centres, radii = (np.rint(part * _GRID).astype(int) for part in layout)
+    columns = {
+        "x": centres[:, 0],
+        "y": centres[:, 1],
+        "radius": radii,
+        "colour": colour_apart(layout, np.arange(len(names))),
+        "themeColour": colour_apart(layout, themes),
+    }
+    return {
+        "text": shown["index"].to_list(),
+        "island": islands.tolist(),
+        "x": points[:, 0].tolist(),
+        "y": points[:, 1].tolist(),
+        "isSample": shown.height < texts.height or sample.height < findings.text_count,
+        "islands": [
+            name | place
+            for name, place in zip(names, pl.DataFrame(columns).to_dicts(), strict=True)
+        ],
+    }
+
+
+def _islands(key_of_text: pl.Series) -> tuple[Ints, list[dict[str, Any]]]:
+    keys = key_of_text.unique(maintain_order=True).to_list()
+    number = {key: index for index, key in enumerate(keys)}
+    islands = np.array([number[key] for key in key_of_text])
+    # Embedding takes time by the square of the islands, so the smallest share one.
+    own = np.sort(largest(np.bincount(islands).astype(float), MOST_ISLANDS))
+    names = [{"key": keys[index]} for index in own] + [{"pooled": True}] * (len(own) < len(keys))
+    return renumbered(np.where(np.isin(islands, own), islands, len(keys))), names
+
+
+def _themes(findings: Findings, islands: list[dict[str, Any]]) -> Ints:
+    """A number for each island's theme. An island without one is a theme of its own."""
+    theme_of = dict(findings.ranked_topics["topic", "theme"].rows()) if findings.figures else {}
+    themes = [theme_of.get(island.get("key")) or index for index, island in enumerate(islands)]
+    return renumbered(np.array([themes.index(theme) for theme in themes]))
+
+
+def _vectors(findings: Findings, texts: pl.DataFrame) -> Floats:
+    if findings.vectors is not None:
+        return np.asarray(findings.vectors(texts["position"].to_list()), np.float32)
+    from gistmap.topics.space import WordStatistics
+
+    written, language = texts["text"].to_list(), findings.language
+    terms = term_sequences(written, analyzer(language))
+    with serial_blas():
+        words = WordStatistics.fit(terms.counts(), terms.vocabulary, language, findings.seed)
+        return words.encode(written)
 
 
 def lay_out(vectors: Floats, islands: Ints, themes: Ints, seed: int) -> Layout:
@@ -49,10 +120,7 @@ def lay_out(vectors: Floats, islands: Ints, themes: Ints, seed: int) -> Layout:
         features = np.hstack([directions, _THEME_PULL * np.eye(themes.max() + 1)[themes]])
         centres = _pack(_embed(unit_rows(features), random), radii, random)
         for island, members in enumerate(group_members(islands, len(sizes))):
-            residuals = vectors[members] - centroids[island]
-            local = _main_plane(residuals, random)
-            leaning = residuals @ (directions.T @ _bearings(centres, island))
-            shape = _spread(_turned(local, leaning), random)
+            shape = _spread(_main_plane(vectors[members] - centroids[island], random), random)
             points[members] = centres[island] + radii[island] * shape
     corner = (centres - radii[:, None]).min(axis=0)
     span = (centres + radii[:, None] - corner).max()
@@ -69,20 +137,6 @@ def _main_plane(rows: Floats, random: np.random.Generator) -> Floats:
     return plane
 
 
-def _affinities(directions: Floats) -> Floats:
-    """t-SNE's symmetric neighbour probabilities, with each row's bandwidth found by bisection."""
-    count = len(directions)
-    closeness = directions @ directions.T - 1e6 * np.eye(count)
-    entropy = np.log(min(_PERPLEXITY, count / 2))
-    low, high = np.zeros((count, 1)), np.full((count, 1), 200.0)
-    for _ in range(14):
-        middle = (low + high) / 2
-        chances = softmax(middle * closeness)
-        too_flat = -(chances * np.log(chances + 1e-12)).sum(axis=1, keepdims=True) > entropy
-        low, high = np.where(too_flat, middle, low), np.where(too_flat, high, middle)
-    return np.asarray((chances + chances.T) / (2 * count), np.float32)
-
-
 def _embed(directions: Floats, random: np.random.Generator) -> Floats:
     """Exact t-SNE (van der Maaten and Hinton 2008), with the longer axis lying flat.
 
@@ -92,7 +146,10 @@ def _embed(directions: Floats, random: np.random.Generator) -> Floats:
     start = _main_plane(directions, random) + 0.01 * random.standard_normal((count, 2))
     if count < 4:
         return start
-    wanted = _affinities(directions)
+    # Affinities by rank have the same perplexity in every row, about 6, with no search for it.
+    ranks = np.argsort(np.argsort(-directions @ directions.T, kind="stable"))
+    wanted = np.exp(-ranks / _NEIGHBOURS, dtype=np.float32) * (1 - np.eye(count, dtype=np.float32))
+    wanted = (wanted + wanted.T) / (2 * wanted.sum())
     places = (0.01 * start).astype(np.float32)
     velocity = np.zeros_like(places)
     for step in range(300):
@@ -138,18 +195,6 @@ def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
         push = 0.45 * overlap / distances
         places += push.sum(axis=1, keepdims=True) * places - push @ places
     return np.asarray(places, np.float64)
-
-
-def _bearings(centres: Floats, island: int) -> Floats:
-    """The way to each other island, weighted towards the near ones."""
-    offsets = centres - centres[island]
-    return np.asarray(offsets / (np.square(offsets).sum(axis=1, keepdims=True) + 1e-9), np.float32)
-
-
-def _turned(local: Floats, leaning: Floats) -> Floats:
-    """Rotate or mirror an island so that its texts face the neighbours that they resemble."""
-    left, _, right = np.linalg.svd(local.T @ leaning)
-    return np.asarray(local @ left @ right)
 
 
 def _spread(local: Floats, random: np.random.Generator) -> Floats:

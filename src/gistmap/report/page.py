@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
@@ -9,9 +10,15 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from gistmap.report.content import MOST_BYTES, packed, page_data
-from gistmap.report.findings import Findings
+import polars as pl
 
+from gistmap.report import texts
+from gistmap.report.findings import Findings
+from gistmap.report.layout import describe_map
+from gistmap.report.tables import totals
+
+MOST_BYTES = 13_000_000
+_LEAST_BYTES_OF_TEXTS = 1_000_000
 # The scripts share one scope, and each may use those before it.
 _SCRIPTS = """elements place data query charts shares survey gaps texts search sheet navigation
 map-view map-labels map map-controls print lists frame"""
@@ -43,6 +50,49 @@ class Report:
             data=packed(data),
             preview="".join(map(_preview, data)),
         )
+
+
+def page_data(
+    questions: Sequence[Findings],
+    place: int,
+    room: int = MOST_BYTES,
+    *,
+    is_served: bool = False,
+    quoted: Sequence[str] = (),
+) -> dict[str, Any]:
+    """The data for one of the questions, in about `room` bytes. With no room it holds no texts.
+
+    A served page fetches an article when it is opened, and may mark words in other `quoted` texts.
+    """
+    findings = questions[place]
+    data = totals(findings) | {"questions": [each.wording for each in questions], "place": place}
+    articles = {} if is_served else texts.article_texts(findings)
+    # The totals are never thinned, so the texts get the room that they leave.
+    left = max(room - len(packed([data, articles]).encode()), _LEAST_BYTES_OF_TEXTS)
+    sample, matches = texts.draw_sample(findings, room and left)
+    documents = texts.describe_documents(findings, matches, articles, is_served)
+    # Ids may be long paths, so everything else names a document by its position.
+    places = {document["doc_id"]: index for index, document in enumerate(documents)}
+    data |= texts.describe_matches(sample, matches, places)
+    if room and findings.figures:
+        texts.keep_own_examples(data["topics"], findings, sample)
+    quoted = [*quoted, *(each["text"] for each in data["passages"]), *data["evidence"]]
+    quoted += [f"{gap['name']} {gap['passage']}" for gap in data["gaps"]]
+    words = pl.concat([sample["text"], pl.Series(quoted, dtype=pl.String)])
+    return data | {
+        "documents": documents,
+        "answers": texts.common_answers(findings, places),
+        "texts": texts.describe_texts(findings, sample),
+        "columns": texts.shown_columns(findings, sample["position"].to_numpy()),
+        "stems": texts.stem_lines(words, findings.language),
+        "map": describe_map(findings, sample),
+    }
+
+
+def packed(data: object) -> str:
+    """JSON for a script element. With no "<" left, no text can close the element."""
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")
 
 
 def page(

@@ -38,6 +38,10 @@ const written = (selector, ...children) => html(selector, theirWords, ...childre
 
 const number = (value) => value.toLocaleString("en");
 const countOf = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+/** A column's name within a sentence. A survey's are whole questions. */
+const columnName = (name) => (name.length > 24 ? `“${name}”` : name);
+const shortName = (name) =>
+  name.length > 24 ? `${[...name].slice(0, 22).join("").trim()}…` : name;
 const along = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));

@@ -121,7 +121,7 @@ const ratingSection = () =>
       data.nps === null
         ? [
             "The mean of ",
-            bold(theirs(data.score_name)),
+            bold(theirs(columnName(data.score_name))),
             " is ",
             bold(data.mean_score.toFixed(2)),
             ".",
@@ -144,8 +144,12 @@ const trendsSection = () =>
     [
       `Each ${data.unit}'s share of a period's texts, with its 95% interval as a band.`,
       "It is called rising or falling only if chance is an unlikely cause.",
-      data.trends.within &&
-        bold("Only texts of the same ", theirs(data.trends.within), " are compared."),
+      data.groups.length > 0 &&
+        bold(
+          "Only texts of the same ",
+          theirs(data.groups.map(({ by }) => columnName(by)).join(" and ")),
+          " are compared.",
+        ),
       everyCode(),
     ],
     trendCharts(),
@@ -154,8 +158,8 @@ const trendsSection = () =>
 const groupsSection = (shares, at) =>
   section(
     at ? `groups-${at}` : "groups",
-    `By ${shares.by}`,
-    `By ${shares.by}`,
+    `By ${columnName(shares.by)}`,
+    `By ${shortName(shares.by)}`,
     [
       `Each ${data.unit}'s share of a group's texts, with its 95% interval as a line. A share is marked`,
       "▲\xa0higher or ▼\xa0lower than in the other groups only if chance is an unlikely cause.",

@@ -71,7 +71,7 @@ function gapDetails(gap, isExcerpt) {
       doc && [html("p.nearest", linkTo(doc)), nearestPassage(gap, isExcerpt)],
     ),
     part("What staff replied", gap.answer && html("blockquote.passage", written("p", gap.answer))),
-    part("Outline, drafted by a language model", outline),
+    part("What readers found lacking", outline),
   );
 }
 

@@ -24,8 +24,7 @@ function goBack() {
 /** A button to the previous or next item. The focus stays on it, so that it can be pressed again. */
 function stepButton(label, sign, other) {
   function onclick() {
-    trail.pop();
-    openSheet(other.address);
+    replaceSheet(other.address);
     sheet.querySelector(`[aria-label=${label}]`).focus();
   }
   return html(
@@ -82,6 +81,11 @@ function openSheet(address) {
   announce("sheet", address);
   drawSheet();
   recordSheet();
+}
+
+function replaceSheet(address) {
+  trail.pop();
+  openSheet(address);
 }
 
 /** Show the sheet that the browser's address names, after a load, a typed address or Back. */

@@ -36,7 +36,10 @@ function stateOf(node) {
 
 /** Note the place within `root`, and return a function that goes back to it. */
 function notePlace(root) {
-  const stateful = root.querySelectorAll("details, select, input:not([type=checkbox]), .paged");
+  // A control that is marked as drawn gets its state from the data.
+  const stateful = root.querySelectorAll(
+    ":is(details, select, input, .paged):not([data-drawn], [type=checkbox], [type=file])",
+  );
   const states = [...stateful].map((node) => [finderOf(node, root), stateOf(node)]);
   const active = document.activeElement;
   const findFocus = root.contains(active) && finderOf(active, root);

@@ -50,6 +50,9 @@ function whereFound(found) {
 function textBrowser(among, doc, list) {
   const isWhole = among === allTexts;
   const filters = textFilters(among, doc);
+  // A survey's blank answers would fill the first page.
+  const isBlank = (text) => statusOf(text) === "empty";
+  const ordered = [...among.filter((text) => !isBlank(text)), ...among.filter(isBlank)];
   const box = html("input", {
     type: "search",
     dir: "auto",
@@ -73,10 +76,15 @@ function textBrowser(among, doc, list) {
   function update() {
     const query = new Query(box.value);
     const [label, keeps] = filters[choice.selectedIndex];
-    const found = query.find(among.filter(keeps));
+    const found = query.find(ordered.filter(keeps));
     const isNarrowed = !query.isBlank || choice.selectedIndex > 0;
     const row = (text) =>
-      textRow(text, spansOf(query.patterns, texts.text[text]), isWhole ? placesOf(text) : [], doc);
+      textRow(
+        text,
+        spansOf(query.patterns, texts.text[text]),
+        list ? present([topicOf(text), otherTopicsOf(text)]) : isWhole ? placesOf(text) : [],
+        doc,
+      );
     const asked = [box.value.trim(), choice.selectedIndex > 0 && label].filter(Boolean).join(", ");
     browser.classList.toggle("narrowed", isNarrowed);
     count.dataset.asked = asked;

@@ -150,7 +150,7 @@ function groupChart(shares, topic, most, top = ceiling(shares, [shares.rowOf.get
   const byWeight = [...all].sort(
     (a, b) => Math.abs(b.direction) - Math.abs(a.direction) || b.total - a.total,
   );
-  const cells = byWeight.slice(0, most).sort((a, b) => inNaturalOrder(a.label, b.label));
+  const cells = all.filter((cell) => byWeight.indexOf(cell) < most);
   const at = (share) => Math.min(share / top, 1);
   function draw(cell) {
     const [tone, arrow] = [
@@ -226,11 +226,11 @@ function trendCharts() {
 
 function groupCharts(shares) {
   const differs = (row) => row.directions.some(Boolean);
-  const bases = cellsOf(shares, shares.topics[0]).sort((a, b) => inNaturalOrder(a.label, b.label));
+  const bases = cellsOf(shares, shares.topics[0]);
   return [
     caveats(
       !shares.topics.some(differs) && "No group clearly differs from the others.",
-      leftOut(shares, shares.by),
+      leftOut(shares, columnName(shares.by)),
     ),
     html(
       "p.facts.bases",

@@ -76,7 +76,10 @@ function topicSheet(topic) {
       ),
       part("Over time", trendOf(topic) && trendChart(topic)),
       data.groups.map((shares) =>
-        part(`By ${shares.by}`, shares.rowOf.has(topic) && groupChart(shares, topic, 30)),
+        part(
+          `By ${columnName(shares.by)}`,
+          shares.rowOf.has(topic) && groupChart(shares, topic, 30),
+        ),
       ),
       textsPart(own),
     ],
