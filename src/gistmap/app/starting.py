@@ -1,0 +1,199 @@
+"""Take a reader's files, and run a job on them in the background."""
+
+import re
+import shutil
+import traceback
+from collections import defaultdict
+from contextvars import copy_context
+from dataclasses import replace
+from importlib.resources import files
+from itertools import count
+from pathlib import Path, PurePosixPath
+from threading import Thread
+from typing import Any, BinaryIO
+from uuid import uuid4
+
+from gistmap.app.guessing import described
+from gistmap.app.projects import Projects, home
+from gistmap.errors import InputError, check_choice
+from gistmap.feedback import Cancelled, Notice, Progress, listening
+from gistmap.io import read_table, read_texts
+from gistmap.options import Options
+from gistmap.project import Project, open_project
+from gistmap.topics.fit.codebook import read_codebook
+
+MOST_BYTES = 500_000_000
+"""For the file of texts, and for all the documents together."""
+_DOCUMENTS = "uploaded-documents"
+_LAYOUT = ("sheet", "header", "separator", "encoding")
+_SAMPLES: dict[str, dict[str, Any]] = {
+    "gaps": {"texts": "inbox.csv", "roles": [("ticket", "thread"), ("created", "time")]},
+    "topics": {
+        "texts": "survey.csv",
+        "roles": [
+            ("id", "id"),
+            ("codes", "coded"),
+            ("month", "time"),
+            ("city", "by"),
+            ("stars", "score"),
+        ],
+        "tone": True,
+    },
+}
+
+
+class Setups:
+    """A setup is the files that one page has uploaded: its texts, documents and codebook."""
+
+    def __init__(self, uploads: str, projects: Projects) -> None:
+        self._uploads, self._projects = Path(uploads), projects
+        self._sizes: dict[Path, int] = {}
+        self._runs: dict[str, dict[str, Any]] = {}
+        self._threads: list[Thread] = []
+
+    def new_file(self, size: int, setup: str, part: str, path: str, first: str) -> BinaryIO:
+        check_choice("part", part, ("texts", "documents", "codebook"))
+        folder = self._folder(setup, part)
+        file = folder.joinpath(PurePosixPath(path)).resolve()
+        if folder not in file.parents:
+            raise InputError(f"{path!r} isn't a file's name. Rename the file.")
+        if first == "true":
+            shutil.rmtree(folder, ignore_errors=True)
+        self._sizes[folder] = size + (0 if first == "true" else self._sizes.get(folder, 0))
+        if self._sizes[folder] > MOST_BYTES:
+            raise InputError(f"The files are over the limit of {MOST_BYTES // 10**6} MB.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file.open("wb")
+
+    def preview(self, project: Project | None, setup: str, reading: Any) -> dict[str, Any]:
+        said: list[Notice | Progress] = []
+        if project:
+            reading = {key: it for key, it in project.options.reading.items() if key in _LAYOUT}
+        with listening(said.append):
+            table = read_table(self._uploaded(setup, "texts") or "", **reading)
+        with listening(lambda _: None):
+            return described(table) | {"notices": [it for it in said if isinstance(it, Notice)]}
+
+    def run(self, project: Project | None, **asked: Any) -> dict[str, str]:
+        """Start a project, or add to this one."""
+        state = self._runs[id := uuid4().hex] = {"stage": "Reading the files", "notices": []}
+
+        def listen(event: Notice | Progress) -> None:
+            if isinstance(event, Progress):
+                state.update(event._asdict())
+            elif event not in state["notices"]:
+                state["notices"].append(event)
+            if state.pop("is_cancelled", False):
+                raise Cancelled
+
+        def work() -> None:
+            try:
+                with listening(listen):
+                    done = self._add(project, asked["setup"]) if project else self._start(**asked)
+                state.update(project=self._projects.remember(done), ended="done")
+            except Cancelled:
+                state.update(ended="cancelled")
+            except Exception as error:
+                if not isinstance(error, InputError | OSError):
+                    traceback.print_exc()
+                state.update(error=str(error) or repr(error), ended="failed")
+
+        self._threads.append(Thread(target=copy_context().run, args=[work]))
+        self._threads[-1].start()
+        return {"run": id}
+
+    def progress(self, run: str, cancel: str) -> dict[str, Any]:
+        self._runs[run]["is_cancelled"] = cancel == "true"
+        return dict(self._runs[run])
+
+    def close(self) -> None:
+        for state in self._runs.values():
+            state["is_cancelled"] = True
+        for thread in self._threads:
+            thread.join()
+
+    def _start(self, setup: str = "", sample: str = "", **asked: Any) -> Project:
+        if sample:
+            examples = Path(str(files("gistmap") / "examples"))
+            if not examples.exists():
+                # In a checkout, they lie beside the source.
+                examples = Path(__file__).parents[3] / "examples"
+            asked = _SAMPLES[sample] | {"job": sample, "name": f"Sample {sample}"}
+            texts, documents = examples / asked["texts"], examples / "articles"
+            codebook = None
+        else:
+            texts, documents, codebook = (
+                self._uploaded(setup, part) for part in ("texts", "documents", "codebook")
+            )
+        options = _options(asked, codebook)
+        folder = _new_folder(asked.get("name") or Path(texts or "").stem)
+        try:
+            kept = _kept(documents, folder) if documents and asked["job"] == "gaps" else None
+            return Project.run(folder, read_texts(texts or "", **options.reading), options, kept)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+
+    def _add(self, project: Project, setup: str) -> Project:
+        texts, documents = self._uploaded(setup, "texts"), self._uploaded(setup, "documents")
+        earlier, running = [*project.folder.glob(f"{_DOCUMENTS}/*")], project
+        if documents:
+            reading = {"source": str(_kept(documents, project.folder).resolve())}
+            running = open_project(project.folder, document_reading=reading)
+        running.add(texts) if texts else running.reread()
+        for folder in earlier if documents else ():
+            shutil.rmtree(folder)
+        return project
+
+    def _folder(self, setup: str, part: str) -> Path:
+        return (self._uploads / re.sub(r"\W", "", f"setup{setup}") / part).resolve()
+
+    def _uploaded(self, setup: str, part: str) -> Path | None:
+        """The one file or folder that was chosen, or the folder of several."""
+        found = [*self._folder(setup, part).glob("*")]
+        return found[0].parent if found[1:] else next(iter(found), None)
+
+
+def _options(asked: dict[str, Any], codebook: Path | None) -> Options:
+    columns = defaultdict(list)
+    for name, role in asked["roles"]:
+        columns[role].append(name)
+    one = {role: names[0] for role, names in columns.items()}
+    reading = {role: one.get(role) for role in ("thread", "author", "role")}
+    reading |= asked.get("reading", {}) | {"id": one.get("id", None if "thread" in one else "none")}
+    options = Options(
+        reading=reading | {"column": columns["text"] or None},
+        time=one.get("time"),
+        by=columns["by"],
+        score=one.get("score"),
+        scale=(asked.get("scale") or None) if "score" in one else None,
+    )
+    if asked["job"] == "gaps":
+        return options
+    return replace(
+        options,
+        reading=reading | {"column": one.get("text")},
+        question=columns["text"] if columns["text"][1:] else (),
+        n_topics=int(count) if (count := asked.get("count") or "auto").isdecimal() else count,
+        coded=columns["coded"],
+        codebook=[entry._asdict() for entry in read_codebook(codebook)],
+        weight=one.get("weight"),
+        tone=bool(asked.get("tone")),
+        nps=bool(asked.get("nps")) and "score" in one,
+    )
+
+
+def _new_folder(name: str) -> Path:
+    name = re.sub(r"[^\w -]+", " ", name).strip()[:60] or "Project"
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    folder = next(it for it in map((home() / "projects").joinpath, names) if not it.exists())
+    folder.mkdir(parents=True)
+    return folder
+
+
+def _kept(documents: Path, project: Path) -> Path:
+    """A copy in the project, since next week's texts are matched with the same documents."""
+    copy = project / _DOCUMENTS / uuid4().hex[:8] / documents.name
+    copy.parent.mkdir(0o700, parents=True)
+    (shutil.copytree if documents.is_dir() else shutil.copyfile)(documents, copy)
+    return copy
