@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap.numerics import unit_rows
-from gistmap.topics.coding.ridge import fit_ridge
+from gistmap.topics.coding.ridge import RidgeFit, fit_ridge
 
 RANDOM = np.random.default_rng(0)
 VECTORS = unit_rows(RANDOM.normal(size=(60, 5))).astype(np.float32)
@@ -17,6 +17,17 @@ def test_leaving_a_row_out_in_closed_form_equals_fitting_without_it(support):
     _, held_out = fit_ridge(TEXTS, VECTORS, TARGETS, ROWS[-1:], ROWS[:support])
     rest, _ = fit_ridge(TEXTS[:-1], VECTORS[:-1], TARGETS[:-1], ROWS[:1], ROWS[: min(support, 59)])
     assert held_out == pytest.approx(rest.predict([""], VECTORS[-1:]), abs=1e-4)
+
+
+@pytest.mark.parametrize("support", [60, 20])
+def test_a_row_can_be_left_out_of_another_texts_prediction(support):
+    fit, near = RidgeFit(TEXTS, VECTORS, TARGETS, ROWS[:support]), unit_rows(VECTORS[-1:] + 0.2)
+    share = fit.influence(ROWS[-1:], [""], near) * fit.errors(ROWS[-1:])
+    rest = RidgeFit(TEXTS[:-1], VECTORS[:-1], TARGETS[:-1], ROWS[: min(support, 59)]).ridge
+    assert abs(share).max() > 0.01
+    assert fit.ridge.predict([""], near) - share == pytest.approx(
+        rest.predict([""], near), abs=1e-4
+    )
 
 
 def test_a_sample_of_support_texts_comes_near_the_exact_fit():

@@ -15,7 +15,7 @@ from scipy import sparse
 from gistmap.feedback import stage
 from gistmap.io.store import Arrays
 from gistmap.io.strings import PackedStrings, pack_strings
-from gistmap.numerics import Floats, Ints, blocks, by_blocks, column_dots, steady_product
+from gistmap.numerics import Floats, Ints, blocks, by_blocks, column_dots, row_dots, steady_product
 from gistmap.topics.coding.ngrams import Ngrams
 
 MOST_SUPPORT = 4000
@@ -63,55 +63,86 @@ class KernelRidge:
         return cls(texts, np.array(arrays["ridge.vectors"]), np.array(arrays["ridge.coefficients"]))
 
 
+class RidgeFit:
+    """A fit of texts × outputs, which can leave any one of its rows out in closed form.
+
+    With every text in `support` the fit is exact. With fewer it is Nyström's, whose memory doesn't
+    grow with the texts. Use it under `serial_blas`.
+    """
+
+    def __init__(self, texts: Sequence[str], vectors: Floats, targets: Floats, support: Ints):
+        from scipy.linalg import blas, cho_solve, cholesky, lapack
+
+        self._texts, self._vectors, self._targets = texts, vectors, targets
+        support_texts, size = [texts[each] for each in support], len(support)
+        self._ngrams, self._support = Ngrams(support_texts), vectors[support]
+        self._support_ngrams, own = self._ngrams.rows.T.tocsr(), self._ngrams.rows
+        self._is_exact = size == len(texts)
+        gram = by_blocks(lambda part: self._kernel(self._support[part], own[part]), size)
+        if self._is_exact:
+            gram.flat[:: size + 1] += _RIDGE
+            factor = cholesky(gram.T, True, overwrite_a=True)
+            self._factor, _ = lapack.strtri(factor, 1, overwrite_c=1)
+            self._coefficients = self._factor.T @ (self._factor @ targets)
+        else:
+            # Texts that differ only in punctuation would make the system singular.
+            gram.flat[:: size + 1] += 1e-2
+            normal, right = (_RIDGE * gram.astype(np.float64)).T, np.zeros((size, targets.shape[1]))
+            with stage("Learning", len(texts)) as advance:
+                for part in blocks(len(texts), _ROWS_A_BLOCK):
+                    rows = self._kernel_of(np.arange(part.start, part.stop))
+                    normal = blas.dsyrk(1, rows.T, beta=1, c=normal, lower=1, overwrite_c=1)
+                    right += rows.T @ targets[part]
+                    advance(len(rows))
+            self._factor = cholesky(normal, True, overwrite_a=True)
+            self._coefficients = cho_solve((self._factor, True), right)
+        coefficients = self._coefficients.astype(np.float32)
+        self.ridge = KernelRidge(support_texts, self._support, coefficients, self._ngrams)
+
+    def errors(self, rows: Ints) -> Floats:
+        """Each row's targets, less what the other rows predict for it."""
+        from scipy.linalg import solve_triangular
+
+        if self._is_exact:
+            return (self._coefficients / column_dots(self._factor, self._factor)[:, None])[rows]
+
+        def of_part(part: slice) -> Floats:
+            kernel = self._kernel_of(rows[part])
+            leverage = np.square(solve_triangular(self._factor, kernel.T, lower=True)).sum(axis=0)
+            errors = self._targets[rows[part]] - kernel @ self._coefficients
+            return (errors / (1 - leverage[:, None])).astype(np.float32)
+
+        return by_blocks(of_part, len(rows))
+
+    def influence(self, rows: Ints, texts: Sequence[str], vectors: Floats) -> Floats:
+        """Leaving out `rows[i]` takes this times its errors from the prediction for `texts[i]`."""
+        from scipy.linalg import cho_solve
+
+        def of_part(part: slice) -> Floats:
+            distinct, at = np.unique(rows[part], return_inverse=True)
+            if self._is_exact:
+                pulls = self._factor[:, distinct].T @ self._factor
+            else:
+                pulls = cho_solve((self._factor, True), self._kernel_of(distinct).T).T
+            kernel = self._kernel(vectors[part], self._ngrams.weigh(texts[part]))
+            return row_dots(kernel, pulls[at]).astype(np.float32)
+
+        return by_blocks(of_part, len(rows))
+
+    def _kernel(self, vectors: Floats, ngrams: sparse.csr_array) -> Floats:
+        return _kernel(vectors @ self._support.T) + (ngrams @ self._support_ngrams).toarray()
+
+    def _kernel_of(self, rows: Ints) -> Floats:
+        ngrams = self._ngrams.weigh([self._texts[each] for each in rows])
+        return self._kernel(self._vectors[rows], ngrams).astype(np.float64)
+
+
 def fit_ridge(
     texts: Sequence[str], vectors: Floats, targets: Floats, held_out: Ints, support: Ints
 ) -> tuple[KernelRidge, Floats]:
-    """Fit texts × outputs, and predict each of the rows `held_out` from all the others.
-
-    With every text in `support` the fit is exact. With fewer it is Nyström's, whose memory doesn't
-    grow with the texts. Call this under `serial_blas`.
-    """
-    from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
-
-    support_texts = [texts[each] for each in support]
-    ngrams, support_vectors = Ngrams(support_texts), vectors[support]
-    support_ngrams = ngrams.rows.T.tocsr()
-
-    def kernel(rows: Floats, weights: sparse.csr_array) -> Floats:
-        return _kernel(rows @ support_vectors.T) + (weights @ support_ngrams).toarray()
-
-    def kernel_of(rows: Ints) -> Floats:
-        found = kernel(vectors[rows], ngrams.weigh([texts[each] for each in rows]))
-        return found.astype(np.float64)
-
-    size = len(support)
-    gram = by_blocks(lambda part: kernel(support_vectors[part], ngrams.rows[part]), size)
-    if size == len(texts):
-        gram.flat[:: size + 1] += _RIDGE
-        inverse, _ = lapack.strtri(cholesky(gram.T, True, overwrite_a=True), 1, overwrite_c=1)
-        coefficients = inverse.T @ (inverse @ targets)
-        errors = (coefficients / column_dots(inverse, inverse)[:, None])[held_out]
-    else:
-        # Texts that differ only in punctuation would make the system singular.
-        gram.flat[:: size + 1] += 1e-2
-        normal, right = (_RIDGE * gram.astype(np.float64)).T, np.zeros((size, targets.shape[1]))
-        with stage("Learning", len(texts)) as advance:
-            for part in blocks(len(texts), _ROWS_A_BLOCK):
-                rows = kernel_of(np.arange(part.start, part.stop))
-                normal = blas.dsyrk(1, rows.T, beta=1, c=normal, lower=1, overwrite_c=1)
-                right += rows.T @ targets[part]
-                advance(len(rows))
-        factor = cholesky(normal, True, overwrite_a=True)
-        coefficients = cho_solve((factor, True), right)
-
-        def held_out_errors(part: slice) -> Floats:
-            rows = kernel_of(held_out[part])
-            leverage = np.square(solve_triangular(factor, rows.T, lower=True)).sum(axis=0)
-            return (targets[held_out[part]] - rows @ coefficients) / (1 - leverage[:, None])
-
-        errors = by_blocks(held_out_errors, len(held_out))
-    ridge = KernelRidge(support_texts, support_vectors, coefficients.astype(np.float32), ngrams)
-    return ridge, (targets[held_out] - errors).astype(np.float32)
+    """A `RidgeFit`'s regression, and what it predicts for each of `held_out` from the other rows."""
+    fit = RidgeFit(texts, vectors, targets, support)
+    return fit.ridge, (targets[held_out] - fit.errors(held_out)).astype(np.float32)
 
 
 def choose_support(weights: Floats, seed: int) -> Ints:
