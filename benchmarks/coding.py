@@ -11,10 +11,23 @@ import numpy as np
 
 import gistmap
 from benchmarks.common import Cells, parser, print_table, run_gistmap, run_process
+from gistmap.decisions import Decision
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.survey.impact import impact_table
+from gistmap.loading import topic_estimator
+from gistmap.settings import Settings
+from gistmap.topics.coding.review import review_outlook
 
-_FILES = {"nhs-fft": "feedback/nhs-fft.csv", "banking77": "topics/banking77.csv"}
+_FILES = {
+    "nhs-fft": "feedback/nhs-fft.csv",
+    "banking77": "topics/banking77.csv",
+    "anes-candidates": "feedback/anes-candidates.csv",
+    "mams": "feedback/mams.csv",
+    "napire-effects": "feedback/napire-effects.csv",
+    "ottensen": "feedback/ottensen.csv",
+}
+_MAIN = ("nhs-fft", "banking77")
+# The sets that no setting was chosen on are too small for 3,000 coded rows.
+_LARGE = (*_MAIN, "anes-candidates", "mams")
 _ROWS = 4000
 _POOL = 3000
 _ROUNDS = 6
@@ -60,16 +73,23 @@ def codes_given(model, texts):
     ]
 
 
+def start_of_the_last(texts):
+    """Where the scored rows start: the last 1,000, or all after the first 300."""
+    return max(300, len(texts) - 1000)
+
+
 def f1_on_the_last(model, texts, codes):
-    return micro_f1(codes_given(model, texts[_POOL:]), codes[_POOL:])
+    last = start_of_the_last(texts)
+    return micro_f1(codes_given(model, texts[last:]), codes[last:])
 
 
 def learning(data, name, count):
     """F1 on the last rows; agreement.csv's; and how often `ok` and `unsure` rows are right."""
     texts, codes, names = survey(data, name)
-    model = gistmap.TopicModel(codebook=names)
+    model, start = gistmap.TopicModel(codebook=names), start_of_the_last(texts)
+    count = min(count, start)
     model.fit(texts, codes=codes[:count] + [None] * (len(texts) - count))
-    last = list(zip(model.texts_[_POOL:], codes[_POOL:], strict=True))
+    last = list(zip(model.texts_[start:], codes[start:], strict=True))
     right = [
         np.mean([row.topic_name in truth for row, truth in last if row.status == status])
         for status in ("ok", "unsure")
@@ -106,13 +126,15 @@ def svm(data, name, count):
     from sklearn.svm import LinearSVC
 
     texts, codes, _ = survey(data, name)
+    start = start_of_the_last(texts)
+    count = min(count, start)
     weights = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True).fit_transform(texts)
     marks = MultiLabelBinarizer().fit(codes[:count])
     classifier = OneVsRestClassifier(LinearSVC())
     classifier.fit(weights[:count], marks.transform(codes[:count]))
-    scores = classifier.decision_function(weights[_POOL:])
+    scores = classifier.decision_function(weights[start:])
     given = [marks.classes_[(row > 0) | (row == row.max())] for row in scores]
-    return micro_f1(given, codes[_POOL:])
+    return micro_f1(given, codes[start:])
 
 
 def names_alone(data, name):
@@ -164,16 +186,50 @@ def tone_of_reviews(path):
     return balanced_accuracy(tones, [row["label"] for row in rows])
 
 
-def false_drivers(data):
-    """Of 1,000 runs with shuffled ratings, those that call any of the person's codes a driver."""
-    from scipy import sparse
+def tone_for_each_code(data):
+    """With people's codes, on the texts that both praise and complain."""
+    rows = rows_of(data, "mams")
+    texts, codes = [row["text"] for row in rows], [row["label"] for row in rows]
+    tones, truth = [], []
+    for mention in gistmap.find_topics(texts, coded=codes, tone=True).mentions:
+        row = rows[int(mention.text_id) - 1]
+        sides = dict(zip(row["label"].split("|"), row["sentiment"].split("|"), strict=True))
+        if {"positive", "negative"} <= set(sides.values()):
+            tones.append(mention.tone)
+            truth.append(sides[mention.name])
+    return balanced_accuracy(tones, truth)
 
-    rows, (_, codes, names) = rows_of(data, "nhs-fft"), survey(data, "nhs-fft")
-    mentions = sparse.csr_array([[name in each for name in names] for each in codes])
-    ratings = np.array([float(row["sentiment"] or "nan") for row in rows[:_ROWS]])
-    random = np.random.default_rng(0)
-    runs = (impact_table(mentions, random.permutation(ratings)) for _ in range(1000))
-    return sum(bool((table["effect"] != "none").any()) for table in runs)
+
+def tone_by_question(data):
+    """Among the answers to "like best" and "like least", the shares with the opposite tone."""
+    found = []
+    for word, opposite in ("best", "negative"), ("least", "positive"):
+        question = f"What do you like {word} about using R?"
+        file = gistmap.read_texts(data / "survey/r-community.csv", column=question)
+        tones = list(filter(None, gistmap.find_topics(file, tone=True).texts["tone"]))
+        found.append(tones.count(opposite) / len(tones))
+    return found
+
+
+def project_reviews(data, name):
+    """From 100 coded rows, a project's reviews: after every second one, the coded rows, the
+    outlook's F1 and gain for the uncoded rows, and the F1 on the last rows."""
+    texts, codes, names = survey(data, name)
+    start, found = start_of_the_last(texts), []
+    given = codes[:100] + [None] * (start - 100)
+    with tempfile.TemporaryDirectory() as folder:
+        gistmap.find_topics(texts[:start], codebook=names, coded=given).write(folder, report=False)
+        project = gistmap.open_project(folder)
+        keys = project.rows.keys.tolist()
+        for turn in range(17):
+            (findings,) = project.findings()
+            if turn % 2 == 0:
+                model = topic_estimator(findings.fit.state, Settings())
+                outlook = review_outlook(findings.fit)
+                found.append([100 + 50 * turn, *outlook[:2], f1_on_the_last(model, texts, codes)])
+            rows = findings.review["position"]
+            project.record([Decision("codes", keys[row], codes[row]) for row in rows])
+    return found
 
 
 def unsure(data, name, count):
@@ -242,20 +298,24 @@ def main():
         [
             [name, count, get(svm, name, count), *get(learning, name, count)]
             for name in _FILES
-            for count in (300, _POOL)
+            for count in (300, _POOL)[: 1 + (name in _LARGE)]
         ],
     )
     print_table(
         ["Set", "agreement.csv less F1", "Its spread", "Commonest shares", "Summed share error"],
-        [[name, *get(draws, name, 300, _DRAWS)] for name in _FILES],
+        [[name, *get(draws, name, 300, _DRAWS)] for name in _MAIN],
     )
     print_table(
         ["Set", "Names: closed", "Names: open", "Six reviews", "agreement.csv", "300 at random"],
-        [[name, *get(names_alone, name), *get(reviewing, name, "auto")] for name in _FILES],
+        [[name, *get(names_alone, name), *get(reviewing, name, "auto")] for name in _MAIN],
     )
     print_table(
         ["Set", "Texts", "Unsure when fitted", "Unsure when new"],
-        [[name, count, *get(unsure, name, count)] for name in _FILES for count in (400, 2000)],
+        [[name, count, *get(unsure, name, count)] for name in _MAIN for count in (400, 2000)],
+    )
+    print_table(
+        ["Set", "Coded", "Expected F1", "Expected gain", "F1"],
+        [[name, *row] for name in _LARGE for row in get(project_reviews, name)],
     )
     measures = {
         "Tone on nhs-fft, without ratings": get(tone, 0),
@@ -264,8 +324,10 @@ def main():
             f"Tone on {path.stem}": cells.get(path.stem, tone_of_reviews, path)
             for path in options.reviews
         },
-        "Shuffled ratings: runs of 1,000 with a driver": get(false_drivers),
-        **{f"Time of teach over topics, {name}": get(teaching_time, name) for name in _FILES},
+        "Tone for each code on mams' mixed texts": get(tone_for_each_code),
+        "Complaints under 'like best'": get(tone_by_question)[0],
+        "Praise under 'like least'": get(tone_by_question)[1],
+        **{f"Time of teach over topics, {name}": get(teaching_time, name) for name in _MAIN},
         "100,000 coded rows: megabytes": round(get(many_coded)[0]),
     }
     print_table(["Measure", "Result"], measures.items())

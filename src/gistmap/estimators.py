@@ -25,8 +25,7 @@ from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.masking import Masker
 from gistmap.topics.coding.agreement import agreement_table
 from gistmap.topics.coding.cells import as_cells
-from gistmap.topics.coding.fitting import fit_codes
-from gistmap.topics.coding.teaching import read_names, teach_more
+from gistmap.topics.coding.teaching import fit_codes, read_names, teach_more
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, fit_topics
 from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.labelling import label_texts, predict_in_blocks
@@ -35,7 +34,7 @@ from gistmap.topics.revise.editing import Edits, apply_edits, with_former_names
 from gistmap.topics.revise.updating import update_topics
 from gistmap.topics.saving import pack_state
 from gistmap.topics.state import State
-from gistmap.topics.tables import row_topics, topic_table
+from gistmap.topics.tables import topic_table
 
 Model = TypeVar("Model", bound="TopicEstimator")
 
@@ -106,14 +105,14 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
     def predict(self, texts: Texts, *, vectors: Any = None) -> Ints:
         """Each text's topic id, or -1 for an empty text or a non-answer."""
         state, (clean, given) = self.state_, self._read(texts, vectors)
-        return row_topics(state, clean, label_texts(state, clean.texts, given, others=False))
+        return Fit(state, clean, label_texts(state, clean.texts, given, others=False)).row_topics
 
     def transform(self, texts: Texts, *, vectors: Any = None) -> Floats:
         """Each text's share of each topic, in the order of `topics_`. Set-aside texts get zeros."""
         state, (clean, given) = self.state_, self._read(texts, vectors)
         shares = np.zeros((len(clean.texts) + 1, len(state.topics)), np.float32)
-        for part, predicted in predict_in_blocks(state, clean.texts, given):
-            shares[part] = predicted.shares
+        for part, _, found in predict_in_blocks(state, clean.texts, given):
+            shares[part] = found
         return shares[np.maximum(clean.of_row, -1)]
 
     def label(self, texts: Texts, *, vectors: Any = None) -> Table:

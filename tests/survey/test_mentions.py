@@ -7,6 +7,9 @@ from gistmap.survey.mentions import find_mentions
 from gistmap.survey.tone import learn_tones, question_leaning
 from gistmap.text.clauses import split_clauses
 from gistmap.text.words import analyzer
+from gistmap.topics.coding.cells import read_coded
+from gistmap.topics.coding.teaching import fit_codes
+from gistmap.topics.fit.fitting import Corpus, Wanted
 
 MIXED = "The staff were lovely, but the app keeps crashing"
 CODED = {
@@ -26,8 +29,9 @@ def survey(examples):
 
 @pytest.fixture(scope="module")
 def fit(survey):
-    codes = [*CODED.values(), *survey.column("codes")]
-    return gistmap.TopicModel().fit([*CODED, *survey.texts], codes=codes)._learned
+    texts, cells = [*CODED, *survey.texts], [*CODED.values(), *survey.column("codes")]
+    codes, wanted = read_coded({"codes": cells}, []), Wanted.checked("auto", None)
+    return fit_codes(texts, Corpus.read(texts, "en", False, None), codes, wanted, Settings())
 
 
 @pytest.fixture(scope="module")

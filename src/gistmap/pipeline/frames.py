@@ -12,8 +12,7 @@ from gistmap.numerics import Bools, group_means, serial_blas, unit_rows
 from gistmap.options import Options
 from gistmap.rows import Rows
 from gistmap.text.languages import choose_language
-from gistmap.topics.coding.fitting import fit_codes
-from gistmap.topics.coding.teaching import described_afresh
+from gistmap.topics.coding.teaching import described_afresh, fit_codes
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics, vector_source
 from gistmap.topics.fit.sample import choose_rows, term_counts
 from gistmap.topics.fitted import Fit

@@ -1,26 +1,32 @@
 """From one question's labelled rows to its findings: shares, ratings, tone and the next review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from functools import partial
+from itertools import count
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gistmap.decisions import Decision
-from gistmap.io import with_results
+from gistmap.chat import Chat
+from gistmap.decisions import Decision, outranks, random_order
+from gistmap.errors import InputError
+from gistmap.io import TableFile, with_results
 from gistmap.numerics import Floats
 from gistmap.options import Options
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import Coded
-from gistmap.survey.quotes import tone_names, tone_table
-from gistmap.survey.repeats import repeated_table
+from gistmap.survey.mentions import TONES, find_mentions, repeated_table
+from gistmap.survey.sampling import FEWEST_RANDOM
 from gistmap.survey.shares import main_topics, topic_changes
-from gistmap.survey.tables import code_table, tabulate
-from gistmap.survey.tone import find_tone, rating_direction
+from gistmap.survey.tables import Figures, code_table, tabulate
+from gistmap.survey.tone import learn_tones, rating_direction
 from gistmap.topics.coding.agreement import agreement_table, errs_low
-from gistmap.topics.coding.review import rows_to_review
+from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding.review import code_by_model, review_outlook, review_queue
+from gistmap.topics.coding.teaching import topics_by_name
 from gistmap.topics.fitted import Fit
 from gistmap.topics.state import State
 from gistmap.topics.tables import topic_table
@@ -34,8 +40,13 @@ def topic_findings(
     decisions: Sequence[Decision],
     before: State | None = None,
     has_review: bool = True,
+    kept: MutableMapping[str, Any] | None = None,
 ) -> Findings:
-    """`decisions` are this question's. `before` is the model that an update started from."""
+    """`decisions` are this question's. `before` is the model that an update started from.
+
+    `kept` holds work that no decision changes. Pass the same one again while the rows are the same.
+    """
+    kept = {} if kept is None else kept
     state, labels, ratings = fit.state, fit.texts, comparisons.ratings
     coded = _coded(fit, rows, decisions)
     topics = topic_table(state, fit.row_topics, fit.row_mentions.sum(axis=0))
@@ -45,16 +56,26 @@ def topic_findings(
         comparisons, coded, topics.with_columns(theme=pl.Series(nets, dtype=pl.String))
     )
     topics, high_is_good = figures.topics.with_columns(topics["theme"]), comparisons.high_is_good
-    if options.tone:
-        tone = find_tone(fit, ratings, options)
-        labels = labels.with_columns(tone_names(tone.strengths))
-        topics = topics.hstack(tone_table(fit, tone.strengths))
-        high_is_good = tone.high_is_good if high_is_good is None else high_is_good
-    elif ratings is not None and high_is_good is None:
-        high_is_good = rating_direction(fit, ratings, options.seed)
+    if options.tone and "tones" not in kept:
+        kept["tones"] = learn_tones(fit, options, rows.wording, ratings)
+    tones, has_frame = kept.get("tones"), bool(options.codebook or state.lessons)
+    if ratings is not None and high_is_good is None:
+        if "direction" not in kept:
+            kept["direction"] = tones and tones.high_is_good
+            if kept["direction"] is None:
+                kept["direction"] = rating_direction(fit, ratings, options.seed)
+        high_is_good = kept["direction"]
+    mentions = None
+    if tones or has_frame:
+        corrections = _corrections(state, rows, decisions)
+        mentions = find_mentions(fit, tones, corrections, comparisons.weights)
+        if mentions.of_topics is not None and mentions.of_rows is not None:
+            topics = topics.hstack(mentions.of_topics)
+            labels = labels.with_columns(mentions.of_rows)
     topics = topics.hstack(repeated_table(fit))
-    has_frame = bool(options.codebook or state.lessons)
-    review = _review(fit, rows, has_frame) if has_review and state.kind != "TSCTM" else None
+    review = None
+    if has_review and state.kind != "TSCTM":
+        review = _review(fit, rows, figures, has_frame, options.seed)
     tables = {
         "topics": topics,
         "texts": with_results(rows.file, labels),
@@ -63,6 +84,7 @@ def topic_findings(
         "trends": figures.trends,
         "groups": figures.groups,
         "codes": None,
+        "mentions": None if mentions is None else _mention_table(mentions.table, rows),
         "agreement": agreement_table(state).to_polars() if state.lessons else None,
         "review": None if review is None else _review_table(review, state, rows),
     }
@@ -86,9 +108,50 @@ def topic_findings(
         vectors=partial(_map_vectors, fit),
         agreement_errs_low=errs_low(state),
         review=review,
+        outlook=review_outlook(fit),
+        mentions=mentions,
         coded=is_coded.tolist() if state.lessons else None,
         high_is_good=high_is_good,
     )
+
+
+def coded_by_model(findings: Findings, chat: Chat, budget: int) -> Iterator[list[Decision]]:
+    """A language model's codes for the rows most in doubt, to record as they come."""
+    fit, rows = findings.fit, findings.rows
+    assert fit is not None
+    assert rows is not None
+    for decision in code_by_model(fit, rows.keys, rows.wording, chat, budget, findings.question):
+        yield [decision]
+
+
+def tone_decisions(table: TableFile, findings: Findings) -> list[Decision]:
+    """The tones that a person changed in a copy of mentions.csv."""
+    fit, rows, now = findings.fit, findings.rows, findings.tables.get("mentions")
+    assert fit is not None
+    assert rows is not None
+    ids, names = topics_by_name(fit.state), {topic.id: topic.name for topic in fit.state.topics}
+    shown = {} if now is None else {(id, name): tone for id, name, _, tone, _ in now.iter_rows()}
+    changed: dict[int, dict[str, str]] = {}
+    places = rows.find(table.column("text_id"), None)
+    cells = zip(places, table.column("name"), table.column("tone"), strict=True)
+    for line, (place, written, cell) in enumerate(cells):
+        if not (tone := cell.strip().lower()):
+            continue
+        if tone not in TONES:
+            fault = f"{cell!r:.40} is no tone. Write positive, neutral or negative"
+        elif place is None:
+            fault = "no one row of the project has this text_id. Correct it"
+        elif code_key(written) not in ids:
+            fault = f"the project has no code {written!r:.60}. To change codes, teach a review"
+        else:
+            name = names[ids[code_key(written)]]
+            if shown.get((rows.text_ids[place], name), tone) != tone:
+                changed.setdefault(int(rows.keys[place]), {})[name] = tone
+            continue
+        raise InputError(f"{table.where(line)}: {fault}. Nothing was recorded.")
+    return [
+        Decision("tone", key, tones, question=findings.question) for key, tones in changed.items()
+    ]
 
 
 def _coded(fit: Fit, rows: Rows, decisions: Sequence[Decision]) -> Coded:
@@ -101,15 +164,45 @@ def _coded(fit: Fit, rows: Rows, decisions: Sequence[Decision]) -> Coded:
     by_people, is_random = np.zeros((2, len(status)), bool)
     for row, lesson in fit.coded.items():
         by_people[row], is_random[row] = lesson.by_person, lesson.by_person and lesson.is_random
-    drawn = [each.subject for each in decisions if each.kind == "codes" and each.is_random]
+    drawn: Any = [each.subject for each in decisions if each.kind == "codes" and each.is_random]
     is_drawn = is_random & np.isin(rows.keys, drawn)
-    return Coded(fit.row_mentions, counted, None, sure, by_people, is_drawn, is_random & ~is_drawn)
+    from_column = is_random & ~is_drawn
+    return Coded(
+        fit.row_mentions, counted, fit.row_probabilities, sure, by_people, is_drawn, from_column
+    )
 
 
-def _review(fit: Fit, rows: Rows, has_frame: bool) -> pl.DataFrame:
-    chosen = rows_to_review(fit, rows.texts, has_frame)
-    schema = {"position": pl.Int64(), "topics": pl.List(pl.Int64)}
-    return pl.DataFrame(list(chosen.items()), schema, orient="row").with_columns(is_random=False)
+def _corrections(
+    state: State, rows: Rows, decisions: Sequence[Decision]
+) -> dict[int, dict[int, str]]:
+    """The tones that stand, by row and topic id. A decision may speak of only some of a row's."""
+    ids, last = topics_by_name(state), dict[tuple[int | None, int], tuple[Decision, str]]()
+    for each in decisions:
+        for name, tone in each.value.items() if each.kind == "tone" else ():
+            key = each.subject, ids.get(code_key(name), -1)
+            if key not in last or outranks(each, last[key][0]):
+                last[key] = each, tone
+    positions = dict(zip(rows.keys.tolist() if last else (), count()))
+    found: dict[int, dict[int, str]] = {}
+    for (subject, topic), (_, tone) in last.items():
+        if subject in positions:
+            found.setdefault(positions[subject], {})[topic] = tone
+    return found
+
+
+def _review(fit: Fit, rows: Rows, figures: Figures, has_frame: bool, seed: int) -> pl.DataFrame:
+    """While some rows' shares can't be corrected, as a new wave's, the random part is of those."""
+    coded, best, order = figures.coded, figures.best, random_order(rows.keys, seed)
+    uncovered = coded.counted & ~best.covered
+    if not (uncovered & ~best.known).any():
+        return review_queue(fit, rows.texts, order, has_frame=has_frame)
+    # A reader may leave a few rows blank.
+    return review_queue(fit, rows.texts, order[uncovered[order]], FEWEST_RANDOM + 5, has_frame)
+
+
+def _mention_table(mentions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    ids = pl.Series("text_id", rows.text_ids, pl.String)[mentions["row"]]
+    return mentions.select(ids, "name", "probability", "tone", "quote")
 
 
 def _review_table(review: pl.DataFrame, state: State, rows: Rows) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import inform, stage, warn
 from gistmap.numerics import Floats, Ints, by_blocks, serial_blas, unit_rows
 from gistmap.settings import Settings
-from gistmap.survey import tone_examples
+from gistmap.survey.tone_examples import examples
 from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, fit_ridge
 from gistmap.topics.fitted import Fit
 from gistmap.topics.scorer import NetworkScorer
@@ -58,18 +58,7 @@ class ToneModel:
         self._encoders, self._leaning = encoders, leaning
         self._judged: dict[str, float] = {}
         self._held: dict[str, Floats] = {}
-        side = float(np.sign(leaning))
-        tones = {
-            text: tone
-            for lines, tone in (
-                (tone_examples.PRAISE, 1.0),
-                (tone_examples.COMPLAINTS, -1.0),
-                (tone_examples.NEUTRAL, 0.0),
-                (tone_examples.SUBJECTS, side),
-                (tone_examples.NOTHING, -side),
-            )
-            for text in lines.strip().replace("\n", "|").split("|")
-        }
+        tones = examples(float(np.sign(leaning)))
         self._centres = [encode(list(tones)).mean(axis=0) for encode in encoders]
         self._ridge, _ = self.learn(tones)
 
@@ -118,8 +107,7 @@ class Tones(NamedTuple):
 
 def learn_tones(fit: Fit, settings: Settings, question: str, ratings: Floats | None) -> Tones:
     """Decisions don't change the result, so it is worth keeping while a person reviews."""
-    assert fit.labelled is not None
-    texts, leaning = fit.labelled.clean.texts, question_leaning(question)
+    texts, leaning = fit.clean.texts, question_leaning(question)
     if leaning:
         side = "praise" if leaning > 0 else "a complaint"
         inform(f"Under {question!r:.80}, an answer that only names a subject counts as {side}.")
@@ -127,7 +115,7 @@ def learn_tones(fit: Fit, settings: Settings, question: str, ratings: Floats | N
     # Someone who gives 10 out of 10 still complains when asked what they like least.
     if ratings is None or leaning in (_LEANINGS[_LIKES], _LEANINGS[_DISLIKES]):
         return Tones(model, {}, None)
-    rated, means = _mean_ratings(fit.labelled.clean.of_row, ratings, settings.seed, MOST_SUPPORT)
+    rated, means = _mean_ratings(fit.clean.of_row, ratings, settings.seed, MOST_SUPPORT)
     chosen = [texts[each] for each in rated]
     prior = model.judge(chosen)
     if (high_is_good := _direction(prior, means)) is None:
@@ -154,41 +142,37 @@ def question_leaning(question: str) -> float:
 
 def rating_direction(fit: Fit, ratings: Floats, seed: int) -> bool | None:
     """Whether a high rating is a good one. That needs no sentiment model, nor all the texts."""
-    assert fit.labelled is not None
-    texts, of_row = fit.labelled.clean
+    texts, of_row = fit.clean
     rated, means = _mean_ratings(of_row, ratings, seed, _SAMPLE)
     return _direction(ToneModel(_topic_encoder(fit)).judge([texts[at] for at in rated]), means)
 
 
 def _topic_encoder(fit: Fit) -> list[Encode]:
-    scorer = fit.state.scorer
-    if isinstance(scorer, NetworkScorer) and scorer.space.reads_any_text:
-        return [scorer.space.source.encode]
-    return []
+    space = fit.state.scorer.space if isinstance(fit.state.scorer, NetworkScorer) else None
+    return [space.source.encode] if space and space.reads_any_text else []
 
 
 def _sentiment_encoder(fit: Fit, settings: Settings) -> list[Encode]:
     """A sentence encoder files "excellent service" with "worst service". This model doesn't."""
-    rougher = "so tone is rougher. Ratings (--score) help."
-    if is_none(settings.encoder):
-        warn(f"With --encoder none no sentiment model is used, {rougher}")
-        return []
-    if fit.state.language != "en":
-        warn(f"The sentiment model knows only English, {rougher}")
-        return []
     try:
-        encoder = choose_encoder(SENTIMENT, False, settings.resources._replace(device="cpu"))
+        if is_none(settings.encoder):
+            cause = "With --encoder none no sentiment model is used"
+        elif fit.state.language != "en":
+            cause = "The sentiment model knows only English"
+        else:
+            encoder = choose_encoder(SENTIMENT, False, settings.resources._replace(device="cpu"))
+            assert encoder is not None
+            inform(f"Judging tone with {SENTIMENT}.")
+            return [lambda texts: encoder.encode([_EMOJI.sub(_name, e) for e in texts], "tone")]
     except InputError:
-        warn(f"Couldn't fetch the sentiment model {SENTIMENT}, {rougher}")
-        return []
-    assert encoder is not None
-    inform(f"Judging tone with {SENTIMENT}.")
-    return [lambda texts: encoder.encode(list(map(_emoji_as_words, texts)), "tone")]
+        cause = f"Couldn't fetch the sentiment model {SENTIMENT}"
+    warn(f"{cause}, so tone is rougher. Ratings (--score) help.")
+    return []
 
 
-def _emoji_as_words(text: str) -> str:
+def _name(emoji: regex.Match[str]) -> str:
     """To an encoder, every emoji is the same unknown word."""
-    return _EMOJI.sub(lambda found: f" {unicodedata.name(found[0][0], '').lower()} ", text)
+    return f" {unicodedata.name(emoji[0][0], '').lower()} "
 
 
 def _mean_ratings(of_row: Ints, ratings: Floats, seed: int, most: int) -> tuple[Ints, Floats]:
@@ -217,16 +201,3 @@ def _direction(tones: Floats, ratings: Floats) -> bool | None:
     return (
         bool(correlation > 0) if abs(correlation) > max(0.15, _SURE / len(tones) ** 0.5) else None
     )
-
-
-# Until pipeline/topics.py calls `find_mentions`.
-class Tone(NamedTuple):
-    strengths: Floats
-    high_is_good: bool | None
-
-
-def find_tone(fit: Fit, ratings: Floats | None, settings: Settings) -> Tone:
-    assert fit.labelled is not None
-    (texts, of_row), tones = fit.labelled.clean, learn_tones(fit, settings, "", ratings)
-    found = tones.model.judge(texts) + np.array([tones.of_ratings.get(text, 0) for text in texts])
-    return Tone(np.append(found.clip(-1, 1), np.nan)[np.maximum(of_row, -1)], tones.high_is_good)

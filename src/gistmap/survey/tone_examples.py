@@ -104,3 +104,11 @@ NOTHING = """
 Nothing|Nothing really|None|Nothing at all|Nothing comes to mind|Not much|I can't think of anything
 Nothing so far|There isn't anything|Nothing in particular
 """
+
+
+def examples(side: float) -> dict[str, float]:
+    """Each text's tone, under a question that asks for praise (1), complaints (-1) or neither."""
+    lists = {PRAISE: 1, COMPLAINTS: -1, NEUTRAL: 0, SUBJECTS: side, NOTHING: -side}
+    return {
+        text: lists[each] for each in lists for text in each.strip().replace("\n", "|").split("|")
+    }

@@ -1,49 +1,40 @@
 """Label texts with a fitted model."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from gistmap.encoders.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
-from gistmap.numerics import Bools, Floats, Ints, blocks, serial_blas, softmax
+from gistmap.numerics import Bools, Floats, Ints, blocks, by_blocks, serial_blas, softmax
 from gistmap.text.clauses import clauses
-from gistmap.text.cleaning import CleanTexts
 from gistmap.text.words import analyzer, words
-from gistmap.topics.coding.lessons import Codes
-from gistmap.topics.state import State, best_of_groups, margins, text_hash
+from gistmap.topics.state import State, best_of_groups, margins
 from gistmap.topics.student import StudentScorer
 
-# In place of a cluster: the text counts, but a reader said that no code fits it.
+# In place of a cluster: the text counts, but no code fits it.
 NO_CODE = -2
+# The probability at which a second code pays, by micro-F1.
+FURTHER_ABOVE = 0.4
 
 _TEXTS_AT_ONCE = 2048
 _CLAUSE_CONFIDENCE = 0.3
 
 
-class Prediction(NamedTuple):
-    """Some texts' clusters (-1: set aside), and their shares of each topic.
+class Labels(NamedTuple):
+    """For each text: its cluster (-1: set aside), confidence, and its topic's lead over the next.
 
-    `margin` is the lead of a text's topic over the next, and `further` holds its other codes.
+    `chances` is texts × clusters. A text also has the topics of those above `FURTHER_ABOVE`. In a
+    model that learned from codes, they are probabilities.
     """
 
     clusters: Ints
     confidence: Floats
     margin: Floats
-    shares: Floats
-    mixed: Bools
-    further: dict[int, Codes]
-
-
-class Labels(NamedTuple):
-    """For each text: its cluster (-1: set aside), confidence, margin, and any further clusters."""
-
-    clusters: Ints
-    confidence: Floats
-    margin: Floats
-    further: dict[int, Codes]
+    chances: sparse.csr_array
 
 
 def predict(
@@ -51,15 +42,19 @@ def predict(
     texts: Sequence[str],
     vectors: Floats | TextVectors | None = None,
     *,
+    others: bool = False,
     is_rough: bool = False,
-) -> Prediction:
-    """The one rule that assigns a topic. A rough prediction trusts a student even in doubt."""
+) -> tuple[Labels, Floats]:
+    """The one rule that assigns a topic. Also gives each text's share of each topic.
+
+    `others` looks for further found topics. A rough prediction trusts a student even in doubt.
+    """
     with serial_blas():
         if isinstance(state.scorer, StudentScorer):
             scores = state.scorer.scores(texts, vectors, is_rough=is_rough)
         else:
             scores = state.scorer.scores(texts, None if vectors is None else vectors[:])
-    logits, fit, mixed, codes, optimism = scores
+    logits, confidence, mixed, optimism, chances, has_no_code = scores
     columns, rows, dropped = state.cluster_columns, np.arange(len(texts)), state.clusters.dropped
     clusters = logits.argmax(axis=1)
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
@@ -67,26 +62,96 @@ def predict(
     best = best_of_groups(logits, columns).astype(np.float64)
     shares = softmax(best).astype(np.float32)
     best[rows, columns[clusters]] -= optimism
-    margin = margins(best).astype(np.float32)
-    further = {}
-    if codes is None:
-        confidence = softmax(best)[rows, columns[clusters]].astype(np.float32) * fit
-    else:
-        confidence = fit.copy()
-        for row in np.flatnonzero(codes.sum(axis=1) > 1).tolist():
-            found = np.flatnonzero(codes[row] & ~dropped)
-            further[row] = tuple(found[np.argsort(-logits[row, found], kind="stable")].tolist())
-    confidence *= ~dropped[clusters] & _has_content(state, texts)
-    for row, given, agreed in _settled(state, texts):
-        clusters[row], mixed[row], further[row] = (*given, NO_CODE)[0], False, given[1:]
-        confidence[row] = agreed * ~dropped[list(given[:1])].any()
-        shares[row] = 0
-        shares[row, columns[list(given)]] = 1
-        shares[row] /= max(1, shares[row].sum())
+    if chances is None:
+        confidence = confidence * softmax(best)[rows, columns[clusters]].astype(np.float32)
+        chances = _of_clauses(state, texts, mixed & others & ~np.isnan(confidence))
+    confidence = confidence * ((has_no_code | ~dropped[clusters]) & _has_content(state, texts))
+    clusters, settled = np.where(has_no_code, NO_CODE, clusters), {}
+    for row, text in enumerate(texts if state.moves or state.lessons else ()):
+        if votes := state.votes_on(text):
+            # Where the copies of a text were coded differently, the commonest code leads.
+            counts = Counter(c for each in votes for c in state.live(each) or [NO_CODE])
+            [(first, most)], total = counts.most_common(1), len(votes)
+            settled[row] = {
+                c: rank * counts[c] / total for c, rank in in_order(counts).items() if c >= 0
+            }
+            clusters[row], confidence[row] = first, most / total * (first < 0 or ~dropped[first])
+            weights = np.bincount(
+                columns[list(settled[row])], list(settled[row].values()), len(best.T)
+            )
+            shares[row] = weights / (weights.sum() or 1)
     aside = np.isnan(confidence)
-    shares[aside] = 0
-    clusters[aside] = -1
-    return Prediction(clusters, confidence, margin, shares, mixed & ~aside, further)
+    shares[aside], clusters[aside] = 0, -1
+    margin = margins(best).astype(np.float32)
+    return Labels(clusters, confidence, margin, with_rows(chances, settled)), shares
+
+
+def predict_in_blocks(
+    state: State, texts: Sequence[str], vectors: Floats | TextVectors | None, others: bool = False
+) -> Iterator[tuple[slice, Labels, Floats]]:
+    with stage("Labelling", len(texts)) as advance:
+        for part in blocks(len(texts), _TEXTS_AT_ONCE):
+            if isinstance(vectors, TextVectors):
+                own: Floats | TextVectors | None = SomeVectors(vectors, np.r_[part])
+            else:
+                own = None if vectors is None else vectors[part]
+            yield part, *predict(state, texts[part], own, others=others)
+            advance(part.stop - part.start)
+
+
+def label_texts(
+    state: State,
+    texts: Sequence[str],
+    vectors: Floats | TextVectors | None = None,
+    *,
+    others: bool = True,
+) -> Labels:
+    """Label in bounded memory. With the caller's own vectors, clauses can't be encoded."""
+    others &= not isinstance(vectors, np.ndarray)
+    none = np.zeros(0, np.float32)
+    found = [Labels(np.zeros(0, int), none, none, no_chances(state, 0))]
+    found += [labels for _, labels, _ in predict_in_blocks(state, texts, vectors, others)]
+    *columns, chances = zip(*found, strict=True)
+    return Labels._make([*map(np.hstack, columns), sparse.vstack(chances, "csr")])
+
+
+def with_rows(
+    matrix: sparse.csr_array, rows: Mapping[int, Mapping[int, float]]
+) -> sparse.csr_array:
+    """The matrix with some rows replaced, each given as values by column."""
+    is_kept = np.ones((matrix.shape[0], 1), np.float32)
+    is_kept[list(rows)] = 0
+    new = np.fromiter(((row, *cell) for row in rows for cell in rows[row].items()), "i4,i4,f4")
+    added = sparse.csr_array((new["f2"], (new["f0"], new["f1"])), matrix.shape)
+    return matrix.multiply(is_kept).tocsr() + added
+
+
+def in_order(clusters: Iterable[int]) -> dict[int, float]:
+    """Chances that mark all these clusters, and keep their order."""
+    return {each: 1 - at * 1e-6 for at, each in enumerate(dict.fromkeys(clusters))}
+
+
+def no_chances(state: State, count: int) -> sparse.csr_array:
+    return sparse.csr_array((count, len(state.clusters.topic)), dtype=np.float32)
+
+
+def _of_clauses(state: State, texts: Sequence[str], is_mixed: Bools) -> sparse.csr_array:
+    """A text has the found topic of each clause that is sure."""
+    language = analyzer(state.language)
+    split = {row: clauses(texts[row], language) for row in np.flatnonzero(is_mixed).tolist()}
+    owners = [row for row, pieces in split.items() if len(pieces) > 1 for _ in pieces]
+    flat = [piece for pieces in split.values() if len(pieces) > 1 for piece in pieces]
+
+    def sure_clusters(part: slice) -> Ints:
+        labels, _ = predict(state, flat[part], is_rough=True)
+        return np.where(labels.confidence >= _CLAUSE_CONFIDENCE, labels.clusters, -1)
+
+    found: dict[int, list[int]] = {}
+    for row, cluster in zip(
+        owners, by_blocks(sure_clusters, len(flat)) if flat else (), strict=True
+    ):
+        found.setdefault(row, []).extend([cluster] if cluster >= 0 else [])
+    return with_rows(no_chances(state, len(texts)), {r: in_order(e) for r, e in found.items()})
 
 
 def _has_content(state: State, texts: Sequence[str]) -> Bools:
@@ -101,105 +166,3 @@ def _has_content(state: State, texts: Sequence[str]) -> Bools:
         return any(word.lstrip(".")[0].isalnum() and term(word) for word in found)
 
     return np.fromiter(map(has_content, texts), bool, len(texts))
-
-
-def _settled(state: State, texts: Sequence[str]) -> Iterator[tuple[int, Codes, float]]:
-    """The texts that people moved or coded, with how far they agreed."""
-    coded = state.lessons.of_text if state.lessons else {}
-    for row, text in enumerate(texts if state.moves or coded else ()):
-        if state.moves and (moved := state.moves.get(text_hash(text))) is not None:
-            yield row, (moved,), 1
-        elif text in coded:
-            yield row, state.live(coded[text][0]), coded[text][1]
-
-
-def predict_in_blocks(
-    state: State, texts: Sequence[str], vectors: Floats | TextVectors | None
-) -> Iterator[tuple[slice, Prediction]]:
-    with stage("Labelling", len(texts)) as advance:
-        for part in blocks(len(texts), _TEXTS_AT_ONCE):
-            if isinstance(vectors, TextVectors):
-                lazy = SomeVectors(vectors, np.arange(part.start, part.stop))
-                yield part, predict(state, texts[part], lazy)
-            else:
-                yield part, predict(state, texts[part], None if vectors is None else vectors[part])
-            advance(part.stop - part.start)
-
-
-def label_texts(
-    state: State,
-    texts: Sequence[str],
-    vectors: Floats | TextVectors | None = None,
-    *,
-    others: bool = True,
-) -> Labels:
-    """Label in bounded memory. With the caller's own vectors, clauses can't be encoded."""
-    confidence, margin = np.empty((2, len(texts)), np.float32)
-    labels = Labels(np.empty(len(texts), int), confidence, margin, {})
-    for part, predicted in predict_in_blocks(state, texts, vectors):
-        labels.clusters[part], labels.confidence[part] = predicted.clusters, predicted.confidence
-        labels.margin[part] = predicted.margin
-        further = predicted.further
-        if others and not isinstance(vectors, np.ndarray):
-            for row, clusters in _clauses_clusters(state, texts[part], predicted):
-                further[row] = further.get(row, ()) + clusters
-        for row, clusters in further.items():
-            if kept := other_clusters(state, predicted.clusters[row], clusters):
-                labels.further[part.start + row] = kept
-    return labels
-
-
-def other_clusters(state: State, first: int, clusters: Codes) -> Codes:
-    """One cluster for each topic but that of `first`."""
-    topics, dropped = state.clusters.topic, state.clusters.dropped
-    kept = {topics[first]: first}
-    for each in clusters:
-        if not dropped[each]:
-            kept.setdefault(topics[each], each)
-    return tuple(kept.values())[1:]
-
-
-def _clauses_clusters(
-    state: State, texts: Sequence[str], predicted: Prediction
-) -> Iterator[tuple[int, Codes]]:
-    """The clusters of a text's clauses that are sure."""
-    language = analyzer(state.language)
-    split = {
-        row: clauses(texts[row], language) for row in map(int, np.flatnonzero(predicted.mixed))
-    }
-    split = {row: pieces for row, pieces in split.items() if len(pieces) > 1}
-    if not split:
-        return
-    flat = [piece for pieces in split.values() for piece in pieces]
-    found = (
-        cluster if confidence >= _CLAUSE_CONFIDENCE else None
-        for part in blocks(len(flat), _TEXTS_AT_ONCE)
-        for each in [predict(state, flat[part], is_rough=True)]
-        for cluster, confidence in zip(each.clusters.tolist(), each.confidence, strict=True)
-    )
-    for row, pieces in split.items():
-        yield row, tuple(each for each in islice(found, len(pieces)) if each is not None)
-
-
-def with_given(
-    state: State, clean: CleanTexts, labels: Labels, given: Mapping[int, Codes]
-) -> tuple[CleanTexts, Labels]:
-    """Point the rows that people coded at labels of their own, after those of the texts."""
-    if not given:
-        return clean, labels
-    start, of_row = len(labels.clusters), clean.of_row.copy()
-    numbers = {codes: start + at for at, codes in enumerate(dict.fromkeys(given.values()))}
-    of_row[list(given)] = [numbers[codes] for codes in given.values()]
-    live = [state.live(codes) for codes in numbers]
-    firsts = np.array([(*codes, NO_CODE)[0] for codes in live])
-    further = (
-        (start + at, other_clusters(state, codes[0], codes[1:]))
-        for at, codes in enumerate(live)
-        if codes
-    )
-    return clean._replace(of_row=of_row), Labels(
-        np.r_[labels.clusters, firsts],
-        np.r_[labels.confidence, (firsts == NO_CODE) | ~state.clusters.dropped[firsts.clip(0)]],
-        np.pad(labels.margin, (0, len(live))),
-        labels.further | {at: clusters for at, clusters in further if clusters},
-    )

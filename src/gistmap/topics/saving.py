@@ -5,8 +5,8 @@ import numpy as np
 from gistmap.io.store import Saved
 from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
-from gistmap.topics.coding.lessons import Lessons, pack_codes, unpack_codes
-from gistmap.topics.coding.scorer import CodeScorer
+from gistmap.topics.coding.coder import CodeScorer
+from gistmap.topics.coding.lessons import Lessons
 from gistmap.topics.naming.wording import Wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
@@ -24,6 +24,8 @@ def pack_state(state: State) -> Saved:
         "topics": list(map(vars, state.topics)),
         "next_id": state.next_id,
         "moves": dict(state.moves),
+        "lessons": state.lessons or [],
+        "shared": list(state.shared.items()),
         "outdated": state.is_outdated,
         "examples": state.clusters.examples,
         "settings": {
@@ -33,9 +35,6 @@ def pack_state(state: State) -> Saved:
     }
     arrays = {f"clusters.{name}": getattr(state.clusters, name) for name in _CLUSTER_ARRAYS}
     arrays |= {**state.clusters.wording.pack(), **scorer_arrays}
-    arrays |= pack_codes("shared", state.shared)
-    arrays["shared.rows"] = np.array(list(state.shared.values()), np.int64)
-    arrays |= state.lessons.pack() if state.lessons else {}
     return Saved(state.kind, data, arrays)
 
 
@@ -46,7 +45,6 @@ def unpack_state(saved: Saved, scorer: Scorer) -> State:
         examples=data["examples"],
         wording=Wording.unpack(arrays),
     )
-    shared = dict(zip(unpack_codes("shared", arrays), arrays["shared.rows"].tolist(), strict=True))
     return State(
         kind=saved.kind,
         fitted_with=data["settings"],
@@ -57,8 +55,8 @@ def unpack_state(saved: Saved, scorer: Scorer) -> State:
         topics=tuple(Topic(**topic) for topic in data["topics"]),
         next_id=data["next_id"],
         moves=data["moves"],
-        lessons=Lessons.unpack(arrays) if "lessons.is_random" in arrays else None,
-        shared=shared,
+        lessons=Lessons.from_json(data["lessons"]) or None,
+        shared={tuple(clusters): rows for clusters, rows in data["shared"]},
         is_outdated=data["outdated"],
     )
 

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+from scipy import sparse
 
 from gistmap.encoders import Encoder
 from gistmap.encoders.vectors import TextVectors
@@ -27,15 +28,17 @@ class Scores(NamedTuple):
     logits: texts × clusters. The largest in a row is the text's cluster.
     fit: from 0 to 1, how much the text resembles that cluster at all. NaN sets the text aside.
     mixed: whether the text may hold a second topic, so that its clauses are worth labelling.
-    codes: texts × clusters, from a scorer that gives a text several. Its `fit` is the confidence.
     optimism: how much of the best logit a text owes to having been fitted on.
+    probabilities: texts × clusters, from a scorer that learned from codes. Its `fit` is the
+        probability of the main code, or of there being none where `has_no_code` says so.
     """
 
     logits: Floats
     fit: Floats
     mixed: Bools
-    codes: Bools | None = None
     optimism: Floats | float = 0.0
+    probabilities: sparse.csr_array | None = None
+    has_no_code: Bools | bool = False
 
 
 class Scorer(Protocol):
@@ -166,8 +169,19 @@ class State:
     def excluded(self) -> Bools:
         return np.array([topic.excluded for topic in self.topics])
 
+    def by_topic(self, chances: sparse.csr_array) -> sparse.csr_array:
+        """Turn the columns from clusters into topics. The chances of merged codes add up."""
+        members = np.eye(len(self.topics), dtype=np.float32)[self.cluster_columns]
+        return (chances @ sparse.csr_array(members * ~self.clusters.dropped[:, None])).minimum(1)
+
     def is_moved(self, text: str) -> bool:
         return bool(self.moves) and text_hash(text) in self.moves
+
+    def votes_on(self, text: str) -> Sequence[Codes]:
+        """The cluster that a person moved the text to, or the codes that readers gave its rows."""
+        if self.is_moved(text):
+            return [(self.moves[text_hash(text)],)]
+        return self.lessons.votes_on(text) if self.lessons else ()
 
     def live(self, codes: Codes) -> Codes:
         """The codes whose topics weren't dropped, or else the first."""

@@ -4,7 +4,11 @@ import polars as pl
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.topics.coding.cells import as_cells, code_key, read_coded, read_codes
+from gistmap.topics.coding.cells import as_cells, code_key, number_codes, read_coded
+
+
+def read_codes(cells, known):
+    return number_codes(read_coded({"codes": cells}, known), known)
 
 
 def test_separators_case_and_spacing_make_no_new_code():

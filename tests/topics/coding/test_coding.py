@@ -135,3 +135,40 @@ def test_own_vectors(survey):
 def test_no_codes_at_all(coded):
     with pytest.raises(InputError, match="No row has both a text and a code"):
         gistmap.teach(coded, ["Flat tyre", ""], ["", "App"])
+
+
+def test_an_answer_that_makes_two_points_gets_both_codes():
+    codes = {
+        "Speed": ["It is slow", "Speed", "Loops take ages", "Poor speed on big jobs", "Too slow"],
+        "Memory": [
+            "Memory use",
+            "Runs out of memory",
+            "All data must fit in RAM",
+            "Not enough memory",
+        ],
+        "Syntax": ["Odd syntax", "Too many brackets", "The syntax is inconsistent", "Syntax"],
+        "Help": ["Terse manuals", "The help pages", "Poor documentation", "Few examples"],
+    }
+    texts = [text for each in codes.values() for text in each]
+    model = gistmap.TopicModel().fit(texts, codes=[c for c, each in codes.items() for _ in each])
+    asked = ["memory and speed limitations", "Weird syntax, bad documentation", "slow and sluggish"]
+    assert codes_of(model, model.label(asked)) == [
+        {"Memory", "Speed"},
+        {"Syntax", "Help"},
+        {"Speed"},
+    ]
+
+
+def test_no_code_is_learned_like_a_code(survey):
+    junk = ["My cat is called Biscuit", "I have two cats and a dog", "Our cat sleeps all day"]
+    texts = [*junk, "My neighbour has a ginger cat", *survey.texts]
+    result = gistmap.find_topics(texts, coded=["none"] * 3 + [""] + survey.column("codes"))
+    assert result.texts["status"][:4] == ["no code"] * 4
+    assert result.texts["status"].count("no code") == 4
+    assert result.codes.to_polars()[3].drop("text_id").sum_horizontal().item() == 0
+
+
+def test_none_goes_with_a_taught_nothing(survey):
+    texts = ["Nothing", "None", "nope.", "n/a", *survey.texts]
+    model = gistmap.TopicModel().fit(texts, codes=["Staff", "", "", "", *survey.column("codes")])
+    assert model.texts_["topic_name"][:4] == ["Staff", "Staff", "Staff", None]

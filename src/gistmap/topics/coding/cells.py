@@ -107,10 +107,6 @@ def number_codes(rows: Sequence[Sequence[str] | None], known: Sequence[str]) -> 
     )
 
 
-def read_codes(cells: Sequence[str], known: Sequence[str]) -> CodedRows:
-    return number_codes(read_coded({"codes": cells}, known), known)
-
-
 def _are_ticks(columns: Mapping[str, Sequence[str]], known: Container[str]) -> bool:
     values = {code_key(cell) for cells in columns.values() for cell in set(cells)} - _MISSING
     if len(columns) > 1:

@@ -1,197 +1,262 @@
-"""Score each code for a text: a prior, plus what the coded texts that resemble it add."""
+"""The scorer of a model that learned from codes.
 
-from collections import Counter
+A code's score is a prior, plus what the coded texts that resemble the text add. One logistic
+regression for all codes then turns the scores of a text and of its clauses into probabilities.
+Scores and probabilities have a column for each code, and a last one for "no code".
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from gistmap.io.store import Arrays
-from gistmap.numerics import Bools, Floats, Ints, steady_product
-from gistmap.topics.coding.lessons import Codes, as_matrix, majority
-from gistmap.topics.coding.ridge import KernelRidge, choose_support, fit_ridge
+from gistmap.numerics import Bools, Floats, Ints, group_members, softmax, steady_product
+from gistmap.text.clauses import split_clauses
+from gistmap.text.words import analyzer
+from gistmap.topics.coding.ridge import KernelRidge, RidgeFit, choose_support
+from gistmap.topics.network import Network
+from gistmap.topics.scorer import NetworkScorer
+from gistmap.topics.space import Space, WordStatistics
+from gistmap.topics.state import Scores, best_of_groups
 
+# The weights of `_features` that public surveys gave. A survey's own start from these.
+USUAL_CALIBRATION = np.array([-5.09, 0.63, -0.39, 0.6, 2.33, 8.68, 0.05])
+
+_PRIOR_STRENGTH = 2
+_MOST_PAIRS = 500_000
 _MOST_HELD_OUT = 5000
-# The last lets no text have a second code. It comes first, to win a tie.
-_THRESHOLDS = (100.0, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25)
-# A code's weight is its count of coded texts to the minus one of these powers.
-_POWERS = (0, 0.1, 0.2)
-# How much F1 it is worth to get the codes' shares right, by their summed error.
-_SHARE_COST = 0.25
+_SHARPNESS = 8
+# A text that is plainly in a found topic scores as one that is plainly in a code does.
+_FOUND = 0.8
+# A code's weight is its count of coded texts to the minus this power.
+_POWER = 0.15
+# Below this score for a second code, a text's clauses change nothing, so they aren't encoded.
+_SECOND_SCORE = 0.1
+# Smaller probabilities aren't kept, so that many rows of many codes take little memory.
+_NEGLIGIBLE = 0.002
 # How much evidence from lessons it takes to halve the trust in the found topics: little if
 # people's own names are there to fall back on, and much if not.
 _TRUST_STRENGTH = (3, 40)
-# Logistic regression of "the first code is one of the person's" on the best score and its margin.
-_CONFIDENCE = (-1.6, 3.0, 4.0)
+_ARRAYS = ("codes", "names", "trust", "weights", "calibration")
 
 
-@dataclass(frozen=True)
-class Coder:
-    """One column a code.
+@dataclass(frozen=True, kw_only=True)
+class CodeScorer(NetworkScorer):
+    """The ridge regression picks a text's codes, and the network a fine cluster within each.
 
+    codes: each cluster's code. Edits regroup the clusters, as in any other model.
     names: the unit vectors of the codes' names, so that a code with no example works too.
-    trust: from 0 to 1, how far a code's prior is the topic model's say rather than its name's.
+    trust: from 0 to 1, how far each code's prior is the network's score and not its name's.
     weights: they scale the scores, so that common codes don't win most of the close calls.
-    threshold: the score that a second code needs.
     """
 
+    language: str
+    codes: Ints
     names: Floats
     trust: Floats
-    ridge: KernelRidge
     weights: Floats
-    threshold: float
-
-    def scores(self, texts: Sequence[str], vectors: Floats, found: Floats | float = 0) -> Floats:
-        """`found` is what the topic model says for each code."""
-        prior = (1 - self.trust) * _name_prior(vectors, self.names) + self.trust * found
-        return self.weights * (prior + self.ridge.predict(texts, vectors))
-
-    def confidence(self, scores: Floats) -> Floats:
-        """The chance that a person would give each text its best code. Weights don't add to it."""
-        plain, is_best = scores / self.weights, _is_best(scores)
-        best, second = plain[is_best], np.where(is_best, 0, plain).max(axis=1)
-        bias, of_best, of_margin = _CONFIDENCE
-        return 1 / (1 + np.exp(-(bias + of_best * best + of_margin * (best - second))))
-
-    def with_found(self, count: int) -> Self:
-        """Add codes that only the topic model knows. The others' scores don't change."""
-        coefficients = np.pad(self.ridge.coefficients, ((0, 0), (0, count)))
-        return replace(
-            self,
-            names=np.pad(self.names, ((0, count), (0, 0))),
-            trust=np.pad(self.trust, (0, count), constant_values=1),
-            ridge=replace(self.ridge, coefficients=coefficients),
-            weights=np.pad(self.weights, (0, count), constant_values=1),
-        )
-
-    def pack(self) -> tuple[dict[str, Any], Arrays]:
-        own = {"coder.names": self.names, "coder.trust": self.trust, "coder.weights": self.weights}
-        return {"threshold": self.threshold}, {**own, **self.ridge.pack()}
+    calibration: Floats
+    ridge: KernelRidge
 
     @classmethod
-    def unpack(cls, data: dict[str, Any], arrays: Arrays) -> Self:
-        names, trust, weights = (
-            np.array(arrays[f"coder.{key}"]) for key in ("names", "trust", "weights")
+    def untaught(
+        cls, network: NetworkScorer, language: str, codes: Ints, names: Floats, is_found: Bools
+    ) -> Self:
+        """It has only its priors. `is_found` marks the codes that the network knows."""
+        ridge = KernelRidge([], names[:0], np.zeros((0, len(names) + 1), np.float32))
+        trust, weights = is_found.astype(np.float32), np.ones(len(names), np.float32)
+        own: Any = dict(
+            zip(_ARRAYS, (codes, names, trust, weights, USUAL_CALIBRATION), strict=True)
         )
-        return cls(names, trust, KernelRidge.unpack(arrays), weights, float(data["threshold"]))
+        return cls(**vars(network), **own, language=language, ridge=ridge)
 
+    def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
+        return self.score_vectors(texts, self.vectors(texts, vectors), by_clauses=True)
 
-class CodedTexts(NamedTuple):
-    """Distinct texts with their unit vectors; and each coded row's text and codes."""
+    def score_vectors(
+        self, texts: Sequence[str], vectors: Floats, by_clauses: bool = False
+    ) -> Scores:
+        """Without clauses no encoder is needed, and the main codes are the same."""
+        prior, mixed = self.prior(texts, vectors)
+        scores = prior + self.ridge.predict(texts, vectors)
+        clauses, of_clauses, owners = self.clauses(texts, scores * by_clauses, mixed & by_clauses)
+        features = _features(scores, self.code_scores(clauses, of_clauses), owners)
+        return self.by_cluster(vectors, scores, _probabilities(features, self.calibration))
 
-    texts: list[str]
-    vectors: Floats
-    of_row: Ints
-    codes: list[Codes]
+    def learn(
+        self,
+        texts: list[str],
+        vectors: Floats,
+        of_row: Ints,
+        given: Bools,
+        unnamed: float,
+        seed: int,
+    ) -> tuple[Self, Ints, Scores]:
+        """A scorer that knows the rows' codes; and some rows, with their leave-one-out scores.
 
-
-def learn(
-    coded: CodedTexts,
-    names: Floats,
-    is_found: Bools,
-    found: Floats | None,
-    seed: int,
-    unnamed: float = 0,
-) -> tuple[Coder, list[Codes]]:
-    """A coder, and what it gives each row without that row's own codes.
-
-    `found` is the topic model's say, as texts × codes, for the codes that `is_found` marks.
-    `unnamed` is the share of the texts that are in topics which no person named.
-    """
-    count, given = len(names), as_matrix(coded.codes, len(names))
-    targets = np.zeros((len(coded.texts), count), np.float32)
-    np.add.at(targets, coded.of_row, given)
-    targets /= np.bincount(coded.of_row)[:, None]
-    # Rare codes need support texts of their own.
-    support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
-    rows = np.sort(np.random.default_rng(seed).permutation(len(given))[:_MOST_HELD_OUT])
-    held, held_of_row = np.unique(coded.of_row[rows], return_inverse=True)
-    residuals = targets - _name_prior(coded.vectors, names)
-    trust = 0.0
-    if found is None:
-        ridge, predicted = fit_ridge(coded.texts, coded.vectors, residuals, held, support)
-        errors = residuals[held] - predicted
-    else:
-        # The fit is linear in its targets, so one solution serves any trust in `found`.
-        both = np.hstack([residuals, (found - targets + residuals) * is_found])
-        ridge, predicted = fit_ridge(coded.texts, coded.vectors, both, held, support)
-        errors, shift = np.hsplit(both[held] - predicted, 2)
+        `of_row` is each row's text, and `given` marks its codes. `unnamed` is the share of all
+        texts that are in topics which no person named. Call this on an `untaught` scorer.
+        """
+        copies, sums = np.bincount(of_row), np.zeros((len(texts), given.shape[1]), np.float32)
+        np.add.at(sums, of_row, given)
+        targets: Floats = sums / copies[:, None].astype(np.float32)
+        # Rare codes need support texts of their own.
+        support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
+        rows = np.sort(np.random.default_rng(seed).permutation(len(given))[:_MOST_HELD_OUT])
+        held, held_of_row = np.unique(of_row[rows], return_inverse=True)
+        by_name, _ = replace(self, trust=0 * self.trust).prior(texts, vectors)
+        by_network, mixed = self.prior(texts, vectors)
+        # The fit is linear in its targets, so one solution serves any trust in the network.
+        fit = RidgeFit(
+            texts, vectors, np.hstack([targets - by_name, by_network - by_name]), support
+        )
+        errors, shift = np.hsplit(fit.errors(held), 2)
         # A lesson for a new code says nothing against the found topics as a whole.
-        telling = shift * targets[held][:, is_found].any(axis=1, keepdims=True)
+        telling = shift * (targets[held, :-1] @ self.trust > 0)[:, None]
         strength = np.interp(unnamed, [0, 1], _TRUST_STRENGTH)
         agreed, total = (errors * telling).sum(), np.square(telling).sum()
         trust = float(np.clip((strength + agreed) / (strength + total), 0, 1))
+        plain, shifted = np.hsplit(fit.ridge.coefficients, 2)
+        # While the found topics are trusted, a few lessons mustn't shift them all.
+        counts = targets[:, :-1].sum(axis=0) + 1e-6
+        weights = (counts + 1) ** (-_POWER * (1 - trust * self.trust.mean()))
+        coder = replace(
+            self,
+            trust=trust * self.trust,
+            weights=weights / np.average(weights, weights=counts),
+            ridge=replace(fit.ridge, coefficients=plain - trust * shifted),
+        )
+
         errors = errors - trust * shift
-        plain, shifted = np.hsplit(ridge.coefficients, 2)
-        ridge = replace(ridge, coefficients=plain - trust * shifted)
-    scores = targets[held] - errors
-    # While the found topics are trusted, a few lessons mustn't shift them all.
-    choices = [_weights(targets.sum(axis=0), power * (1 - trust)) for power in _POWERS]
-    weights = max(choices, key=lambda each: _merit(each * scores, targets[held]))
-    scores *= weights
-    threshold = _best_threshold(scores, targets[held])
-    guesses = _ranked(scores, chosen(scores, threshold))
-    held_out = _held_out(coded, dict(zip(rows.tolist(), held_of_row, strict=True)), guesses)
-    return Coder(names, (trust * is_found).astype(np.float32), ridge, weights, threshold), held_out
+        scores = targets[held] - errors
+        clauses, of_clauses, owners = coder.clauses([texts[at] for at in held], scores, mixed[held])
+        own_share = fit.influence(held[owners], clauses, of_clauses)[:, None] * errors[owners]
+        features = _features(scores, coder.code_scores(clauses, of_clauses) - own_share, owners)
+        coder = replace(coder, calibration=_calibration(features, targets[held]))
+        found, scores = (
+            _probabilities(features, coder.calibration)[held_of_row],
+            scores[held_of_row],
+        )
+        # A row's coded copies speak for it, as they would for a row that nobody coded.
+        at = np.flatnonzero(copies[of_row[rows]] > 1)
+        text = of_row[rows[at]]
+        found[at] = scores[at] = (sums[text] - given[rows[at]]) / (copies[text, None] - 1)
+        return coder, rows, coder.by_cluster(vectors[of_row[rows]], scores, found)
+
+    def with_clusters(self, network: Network, centroids: Floats, topics: Ints) -> Self:
+        """The new topics are codes that only the network knows. Other scores don't change."""
+        count = int(topics.max()) + 1
+        coefficients = np.insert(self.ridge.coefficients, np.full(count, -1), 0, axis=1)
+        return replace(
+            super().with_clusters(network, centroids, topics),
+            codes=np.r_[self.codes, len(self.names) + topics],
+            names=np.pad(self.names, ((0, count), (0, 0))),
+            trust=np.pad(self.trust, (0, count), constant_values=1),
+            weights=np.pad(self.weights, (0, count), constant_values=1),
+            ridge=replace(self.ridge, coefficients=coefficients),
+        )
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        (data, arrays), own = super().pack(), {f"coder.{key}": vars(self)[key] for key in _ARRAYS}
+        return data | {"coder": {"language": self.language}}, {**arrays, **own, **self.ridge.pack()}
+
+    @classmethod
+    def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
+        own = {key: np.array(arrays[f"coder.{key}"]) for key in _ARRAYS} | data["coder"]
+        base = NetworkScorer.unpack(data, arrays, space)
+        return cls(**vars(base), **own, ridge=KernelRidge.unpack(arrays))
+
+    def prior(self, texts: Sequence[str], vectors: Floats) -> tuple[Floats, Bools]:
+        """Also says where the network sees a second topic."""
+        prior = (1 - self.trust) * np.maximum(steady_product(vectors, self.names.T), 0) ** 2
+        mixed = np.zeros(len(texts), bool)
+        if self.trust.any() and len(texts):
+            logits, fit, mixed, *_ = super().score_vectors(texts, vectors)
+            shares = softmax(best_of_groups(logits, self.codes) / 1.5)
+            prior += self.trust * _FOUND * shares * (0.25 + 0.75 * fit[:, None])
+        return np.pad(prior, ((0, 0), (0, 1))), mixed
+
+    def code_scores(self, texts: Sequence[str], vectors: Floats) -> Floats:
+        return self.prior(texts, vectors)[0] + self.ridge.predict(texts, vectors)
+
+    def clauses(
+        self, texts: Sequence[str], scores: Floats, mixed: Bools
+    ) -> tuple[list[str], Floats, Ints]:
+        """The clauses that may hold a second code, with their vectors and their texts' rows."""
+        is_open = (mixed | (np.sort(scores, axis=1)[:, -2] > _SECOND_SCORE)) & reads_parts(
+            self.space
+        )
+        clauses, owners = list[str](), list[int]()
+        for row in np.flatnonzero(is_open).tolist():
+            if len(found := split_clauses(texts[row], analyzer(self.language))) > 1:
+                clauses += [texts[row][start:end] for start, end, _ in found]
+                owners += [row] * len(found)
+        return clauses, self.vectors(clauses) if clauses else self.names[:0], np.array(owners, int)
+
+    def by_cluster(self, vectors: Floats, scores: Floats, probabilities: Floats) -> Scores:
+        """A code's score and probability go to its best cluster, and so follow edits."""
+        logits, weighted = self.network.infer(vectors), self.weights * scores[:, :-1]
+        best = best_clusters(logits, self.codes)
+        within = logits - np.take_along_axis(logits, best, axis=1)[:, self.codes]
+        # "No code" scores exactly 0 until a reader has said it.
+        has_no_code = scores[:, -1] > weighted.max(axis=1, initial=0)
+        mains = np.where(has_no_code, -1, weighted.argmax(axis=1))
+        rows, codes = np.nonzero(probabilities[:, :-1] >= _NEGLIGIBLE)
+        cells = probabilities[rows, codes], (rows.astype("i4"), best[rows, codes].astype("i4"))
+        return Scores(
+            logits=_SHARPNESS * weighted[:, self.codes] + within,
+            fit=probabilities[np.arange(len(mains)), mains],
+            mixed=np.zeros(len(mains), bool),
+            probabilities=sparse.csr_array(cells, logits.shape),
+            has_no_code=has_no_code,
+        )
 
 
-def chosen(scores: Floats, threshold: float) -> Bools:
-    """Each text's best code, and any other above the threshold."""
-    return (scores > threshold) | _is_best(scores)
+def best_clusters(logits: Floats, codes: Ints) -> Ints:
+    """Texts × codes: the cluster of each code that suits the text best."""
+    members = group_members(codes, codes.max() + 1)
+    return np.stack([each[logits[:, each].argmax(axis=1)] for each in members], axis=1)
 
 
-def _is_best(scores: Floats) -> Bools:
-    return np.asarray(np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None])
+def reads_parts(space: Space) -> bool:
+    """Whether a clause can be encoded. A caller's own encoder may know only whole texts."""
+    return space.reads_any_text or isinstance(space.source, WordStatistics)
 
 
-def _ranked(scores: Floats, is_chosen: Bools) -> list[Codes]:
-    order = np.argsort(-scores, axis=1, kind="stable")
-    return [tuple(row[kept[row]].tolist()) for row, kept in zip(order, is_chosen, strict=True)]
+def _features(whole: Floats, clauses: Floats, owners: Ints) -> Floats:
+    """Features × texts × codes. A text that wasn't split is its own best clause."""
+    split, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
+    second, first = np.hsplit(np.sort(whole, axis=1)[:, -2:], 2)
+    best, behind, length = whole.copy(), whole - first, np.zeros_like(whole)
+    best[split] = np.maximum.reduceat(clauses, firsts)
+    behind[split] = np.maximum.reduceat(clauses - clauses.max(axis=1, keepdims=True), firsts)
+    length[split] = np.log(counts)[:, None]
+    lead = whole - np.where(whole == first, second, first)
+    root = np.sqrt(np.maximum(whole + best, 0) / 2)
+    return np.stack([np.ones_like(whole), whole, best, lead, behind, root, length])
 
 
-def _name_prior(vectors: Floats, names: Floats) -> Floats:
-    return np.square(np.maximum(steady_product(vectors, names.T), 0))
+def _probabilities(features: Floats, weights: Floats) -> Floats:
+    logits = sum(map(np.multiply, features, weights))
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)
 
 
-def _weights(counts: Floats, power: float) -> Floats:
-    """Their mean over the coded texts is 1, which keeps the scores' scale."""
-    weights = (counts + 1.0) ** -power
-    return np.asarray(weights / np.average(weights, weights=counts), np.float32)
-
-
-def _merit(scores: Floats, targets: Floats) -> float:
-    given = chosen(scores, _best_threshold(scores, targets))
-    share_error = abs(given.mean(axis=0) - targets.mean(axis=0)).sum()
-    return _f1(given, targets) - _SHARE_COST * float(share_error)
-
-
-def _f1(given: Bools, targets: Floats) -> float:
-    return float(2 * targets[given].sum() / (given.sum() + targets.sum()))
-
-
-def _best_threshold(scores: Floats, targets: Floats) -> float:
-    """By F1, among those that give not many more second codes than people do.
-
-    On hard rows, hedging with two codes would pay even where people only ever give one.
-    """
-    most = len(targets) + 1.5 * (targets.sum(dtype=float) - len(targets)) + 0.5
-
-    def f1(threshold: float) -> float:
-        given = chosen(scores, threshold)
-        return _f1(given, targets) if given.sum() <= most else 0
-
-    threshold = max(_THRESHOLDS, key=f1)
-    return threshold if most > len(targets) + 1 else _THRESHOLDS[0]
-
-
-def _held_out(coded: CodedTexts, guess_of_row: dict[int, int], guesses: list[Codes]) -> list[Codes]:
-    """A row's copies speak for it, as they would for a row that nobody coded."""
-    votes: list[Counter[Codes]] = [Counter() for _ in coded.texts]
-    for text, codes in zip(coded.of_row.tolist(), coded.codes, strict=True):
-        votes[text][codes] += 1
-    held_out: list[Codes] = [()] * len(coded.codes)
-    for row, guess in guess_of_row.items():
-        others = votes[coded.of_row[row]] - Counter([coded.codes[row]])
-        held_out[row] = majority(others)[0] if others else guesses[guess]
-    return held_out
+def _calibration(features: Floats, targets: Floats) -> Floats:
+    """Logistic regression by Newton's method, with a normal prior around the usual weights."""
+    rows = slice(None, None, 1 + targets.size // _MOST_PAIRS)
+    pairs, weights = features[:, rows].reshape(len(features), -1).astype(float), USUAL_CALIBRATION
+    for _ in range(50):
+        found = _probabilities(pairs, weights)
+        slope = pairs @ (targets[rows].ravel() - found) - _PRIOR_STRENGTH * (
+            weights - USUAL_CALIBRATION
+        )
+        curve = (pairs * (found * (1 - found))) @ pairs.T + _PRIOR_STRENGTH * np.eye(len(weights))
+        step = np.linalg.solve(curve, slope)
+        # Far from the best weights, a whole step can overshoot.
+        weights = weights + step / max(1, abs(step).max())
+        if abs(step).max() < 1e-3:
+            break
+    return weights

@@ -4,19 +4,33 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
 from gistmap.numerics import Bools
 from gistmap.text.cleaning import CleanTexts
+from gistmap.text.nonanswers import plain_form
 
 # A text's fine clusters, one for each of its topics, the main one first.
 Codes = tuple[int, ...]
 
-_FLAGS = ("reviewed", "is_random", "by_person")
+# People mean one thing by all of these, so a code for one of them is a code for all.
+NOTHINGS = frozenset(
+    """nothing, none, no, nope, nah, nil, not really, nothing really, nothing to add, nothing else,
+    nothing more, nothing in particular, nothing comes to mind, cant think of anything,
+    i cant think of anything, no suggestions, nichts, keine, nein, nada, ninguno, ninguna, nenhum,
+    rien, aucun, niente, geen, 无, 没有, なし, 特になし, 없음""".replace("\n   ", "").split(", ")
+)
+_LONGEST_NOTHING = 30
+
+
+class Guess(NamedTuple):
+    """What the model gives a coded row without that row: codes, and clusters' probabilities."""
+
+    codes: Codes
+    clusters: Codes
+    probabilities: tuple[float, ...]
 
 
 class Lesson(NamedTuple):
@@ -28,7 +42,7 @@ class Lesson(NamedTuple):
     reviewed: whether review picked the row for being hard.
     is_random: whether the row was drawn at random.
     by_person: whether a person coded it, and not a language model or an agent.
-    held_out: the codes that the model gives without this row. Of very many rows, most have none.
+    held_out: the leave-one-out guess. Of very many rows, most have none.
     """
 
     text: str
@@ -37,17 +51,25 @@ class Lesson(NamedTuple):
     reviewed: bool = False
     is_random: bool = False
     by_person: bool = True
-    held_out: Codes = ()
+    held_out: Guess | None = None
 
 
 class Lessons(tuple[Lesson, ...]):
     @cached_property
-    def of_text(self) -> dict[str, tuple[Codes, float]]:
-        """Each text's codes, and the share of its rows that have the first of them."""
-        votes: dict[str, Counter[Codes]] = {}
+    def of_text(self) -> dict[str, list[Codes]]:
+        """The codes of each text's rows."""
+        votes: dict[str, list[Codes]] = {}
         for each in self:
-            votes.setdefault(each.text, Counter())[each.codes] += 1
-        return {text: majority(given) for text, given in votes.items()}
+            votes.setdefault(each.text, []).append(each.codes)
+        return votes
+
+    def votes_on(self, text: str) -> list[Codes]:
+        """The text's own, or for a way to say "nothing", those of the other ways."""
+        return self.of_text.get(text, self._on_nothing if _is_nothing(text) else [])
+
+    @cached_property
+    def _on_nothing(self) -> list[Codes]:
+        return [each.codes for each in self if _is_nothing(each.text)]
 
     def of_rows(
         self, clean: CleanTexts, ids: Sequence[str] | None = None, start: int = 0
@@ -75,39 +97,12 @@ class Lessons(tuple[Lesson, ...]):
             found |= {free[each.text].pop(): each for each in left.values()}
         return found
 
-    def pack(self) -> Arrays:
-        flags = {name: np.array([getattr(each, name) for each in self], bool) for name in _FLAGS}
-        return {
-            **pack_strings("lessons.texts", [each.text for each in self]),
-            **pack_strings("lessons.ids", [each.id for each in self]),
-            **pack_codes("lessons.codes", (each.codes for each in self)),
-            **pack_codes("lessons.held_out", (each.held_out for each in self)),
-            **{f"lessons.{name}": values for name, values in flags.items()},
-        }
-
     @classmethod
-    def unpack(cls, arrays: Arrays) -> Self:
-        columns = zip(
-            PackedStrings("lessons.texts", arrays),
-            PackedStrings("lessons.ids", arrays),
-            unpack_codes("lessons.codes", arrays),
-            *(arrays[f"lessons.{name}"].tolist() for name in _FLAGS),
-            unpack_codes("lessons.held_out", arrays),
-            strict=True,
+    def from_json(cls, rows: Iterable[list[Any]]) -> Self:
+        return cls(
+            Lesson._make([text, id, tuple(codes), *flags, guess and Guess._make(map(tuple, guess))])
+            for text, id, codes, *flags, guess in rows
         )
-        return cls(map(Lesson._make, columns))
-
-
-def majority(votes: Counter[Codes]) -> tuple[Codes, float]:
-    """The commonest code and any that most rows have, with the first one's share of the rows."""
-    counts: Counter[int] = Counter()
-    for codes, rows in votes.items():
-        counts.update(dict.fromkeys(codes, rows))
-    total = votes.total()
-    if votes[()] > max(counts.values(), default=0):
-        return (), votes[()] / total
-    (first, most), *others = counts.most_common()
-    return (first, *(code for code, count in others if 2 * count > total)), most / total
 
 
 def as_matrix(codes: Sequence[Codes], width: int) -> Bools:
@@ -116,14 +111,5 @@ def as_matrix(codes: Sequence[Codes], width: int) -> Bools:
     return matrix
 
 
-def pack_codes(name: str, codes: Iterable[Codes]) -> Arrays:
-    rows = list(codes)
-    return {
-        f"{name}.values": np.array(list(chain(*rows)), np.int32),
-        f"{name}.counts": np.array(list(map(len, rows)), np.int32),
-    }
-
-
-def unpack_codes(name: str, arrays: Arrays) -> list[Codes]:
-    values = iter(arrays[f"{name}.values"].tolist())
-    return [tuple(next(values) for _ in range(count)) for count in arrays[f"{name}.counts"]]
+def _is_nothing(text: str) -> bool:
+    return len(text) <= _LONGEST_NOTHING and plain_form(text) in NOTHINGS

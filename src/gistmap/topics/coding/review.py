@@ -1,94 +1,252 @@
-"""Choose the rows whose codes a person should check next."""
+"""Choose the rows whose codes a reader should check next, and let a language model be one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from gistmap.numerics import Floats, Ints, serial_blas
+from gistmap.chat import Chat, ChatError, object_of
+from gistmap.decisions import Decision
+from gistmap.numerics import Bools, Floats, Ints, serial_blas
+from gistmap.reader import Task, read_with_model
 from gistmap.text.cleaning import NON_ANSWER
 from gistmap.text.nonanswers import FILLERS, plain_form
-from gistmap.topics.coding.scorer import CodeScorer
+from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.fitted import Fit
 from gistmap.topics.labelling import predict
-from gistmap.topics.state import text_hash
 
 REVIEW_ROWS = 50
+
+_RANDOM_SHARE = 0.2
+_SUGGESTIONS = 5
 _MOST_CANDIDATES = 1500
 _LOCALITY = 6
 _COMMON_SHARE = 0.003
 _FEWEST_COPIES = 8
 _COPIES_A_ROW = 50
+# On public surveys, 1 − F1 falls as the count of coded rows to the minus this power.
+_LEARNING_POWER = 0.2
+_NEXT_ROWS = 100
+_WORTHWHILE_GAIN = 0.01
+_INSTRUCTION = (
+    "You code the answers to an open question of a survey. Give the numbers of the codes that "
+    "the answer plainly speaks of, the main one first. A code's examples show what it covers. "
+    "Most answers have one or two codes. Give none if no code fits."
+)
+_SCHEMA = object_of(codes={"type": "array", "items": {"type": "integer"}})
+_CONTROLS = 5
+_CODES_WITH_EXAMPLES = 8
+_EXAMPLES = 3
+_LONGEST_EXAMPLE = 300
 
 
-def rows_to_review(fit: Fit, rows: Sequence[str], has_frame: bool) -> dict[int, list[int]]:
-    """Rows and our guesses of their topics, the one that stands for the most others first.
+class Outlook(NamedTuple):
+    """What the probabilities say of the rows that nobody has coded.
 
-    `has_frame` says that the topics are people's own, which may have a place for "Nothing".
+    f1: the micro-F1 to expect if a person coded them.
+    gain: what 100 more checked rows should add to that.
+    pays: whether the gain is .01 or more.
     """
-    assert fit.labelled is not None
-    chosen = _common_non_answers(fit, rows) if has_frame else {}
-    labels = fit.texts
-    for row in fit.labelled.clean.first_rows[_doubtful(fit, REVIEW_ROWS - len(chosen))].tolist():
-        chosen[row] = [labels["topic"][row], *labels["other_topics"][row]]
-    return chosen
+
+    f1: float
+    gain: float
+    pays: bool
 
 
-def _doubtful(fit: Fit, count: int) -> Ints:
-    """Among the texts with the smallest margins, those that best stand for the others."""
-    state, labelled = fit.state, fit.labelled
-    assert labelled is not None
-    texts, labels = labelled.clean.texts, labelled.labels
-    settled = state.lessons.of_text if state.lessons else {}
-    is_open = (labels.clusters >= 0) & ~state.excluded[state.cluster_columns[labels.clusters]]
-    is_open &= np.array([text not in settled for text in texts], bool)
-    if state.moves:
-        is_open &= np.array([text_hash(text) not in state.moves for text in texts], bool)
+def review_queue(
+    fit: Fit, texts: Sequence[str], draw: Ints, needed: int = 0, has_frame: bool = True
+) -> pl.DataFrame:
+    """Rows to check: position, is_random, topics (the guess), suggestions and their probabilities.
+
+    texts: every row's.
+    draw: the rows that may be drawn at random, in `random_order`. The first of them that no person
+        has coded make a fifth of the review, or more until the first `needed` are coded. They
+        are spread through it, so that a review left half done has its share.
+    has_frame: the topics are people's own, which may have a place for "Nothing".
+    """
+    of_row = fit.clean.of_row
+    is_counted = fit.texts["status"].is_in(["ok", "unsure", "no code"]).to_numpy()
+    # A lesson that was given as a text, with no row, speaks for all its copies.
+    read = {each.text for each in fit.state.lessons or () if each.by_person and not each.id}
+    is_read = np.array([*(text in read for text in fit.clean.texts), False])[of_row.clip(-1)]
+    peoples = {row: each for row, each in fit.coded.items() if each.by_person}
+    is_read[list(peoples)] = True
+    picked = [row for row, each in peoples.items() if not each.is_random]
+    draw = draw[is_counted[draw] & ~np.isin(draw, picked)]
+    common = _common_non_answers(fit, texts) if has_frame else []
+    count = max(int((~is_read[draw[:needed]]).sum()), round(_RANDOM_SHARE * REVIEW_ROWS))
+    drawn = draw[~is_read[draw]][: min(count, REVIEW_ROWS - len(common))]
+    hard = _doubtful_rows(fit, REVIEW_ROWS - len(common) - len(drawn), beside=of_row[drawn])
+    places = np.r_[np.linspace(0, 1, len(hard), False), np.linspace(0, 1, len(drawn) + 1)[1:]]
+    rows = np.r_[common, np.r_[hard, drawn][np.argsort(places, kind="stable")]].astype(int)
+    shown = [fit.clean.texts[of_row[row]] if of_row[row] >= 0 else texts[row] for row in rows]
+    suggested = _suggestions(fit, shown)
+    # A non-answer has no guess yet, and a row with no code has none to show.
+    guess = (
+        pl.when(pl.col("status") == "non-answer")
+        .then(pl.col("suggestions").list.head(1))
+        .otherwise(pl.concat_list("topic", "other_topics").list.drop_nulls())
+    )
+    labels = fit.texts[rows].hstack(suggested)
+    return labels.select(
+        pl.Series("position", rows, pl.Int64),
+        pl.Series("is_random", np.isin(rows, drawn)),
+        guess.alias("topics"),
+        *suggested.columns,
+    )
+
+
+def _suggestions(fit: Fit, texts: Sequence[str], count: int = _SUGGESTIONS) -> pl.DataFrame:
+    """The ids of each text's likeliest topics in `suggestions`, and their `probabilities`."""
+    chances: Floats = np.zeros((0, len(fit.state.topics)))
+    shares = chances
+    if texts:
+        labels, shares = predict(fit.state, texts)
+        chances = fit.state.by_topic(labels.chances).toarray() if fit.state.lessons else shares
+    # The shares still rank the codes whose probabilities are too small to be kept.
+    order = np.argsort(-chances - 1e-4 * shares, axis=1)[:, :count]
+    ranked = np.take_along_axis(chances, order, axis=1).astype(float).round(4)
+    return pl.DataFrame(
+        {"suggestions": fit.state.ids[order].tolist(), "probabilities": ranked.tolist()},
+        {"suggestions": pl.List(pl.Int64), "probabilities": pl.List(pl.Float64)},
+    )
+
+
+def _doubtful_rows(fit: Fit, count: int, beside: Ints | None = None) -> Ints:
+    """Among the texts with the smallest margins, rows of those that best stand for the others.
+
+    `beside` are texts that will be checked anyway.
+    """
+    state, (texts, _), labels = fit.state, fit.clean, fit.labels
+    beside = np.zeros(0, int) if beside is None else beside
+    is_excluded = (labels.clusters >= 0) & state.excluded[state.cluster_columns[labels.clusters]]
+    is_open: Bools = (labels.clusters != -1) & ~is_excluded
+    is_open[beside] = False
+    if state.lessons or state.moves:
+        is_open &= [not state.votes_on(text) for text in texts]
     candidates = np.flatnonzero(is_open)
-    if not len(candidates):
-        return candidates
-    wanted = np.clip(len(candidates) * 2 // 5, count, _MOST_CANDIDATES)
-    candidates = candidates[np.argsort(labels.margin[candidates], kind="stable")[:wanted]]
+    candidates = candidates[np.argsort(labels.margin[candidates], kind="stable")]
+    pool = candidates[: min(max(len(candidates) * 2 // 5, count), _MOST_CANDIDATES)]
+    if not len(pool) or not count:
+        return pool[:0]
     with serial_blas():
-        vectors = fit.unit_vectors(candidates)
-        known = state.scorer.coder.ridge.vectors if isinstance(state.scorer, CodeScorer) else None
-        return candidates[_covering(vectors, labelled.clean.copies[candidates], known, count)]
+        vectors = fit.unit_vectors(np.r_[pool, beside])
+        vectors, known = vectors[: len(pool)], vectors[len(pool) :]
+        if isinstance(state.scorer, CodeScorer):
+            known = np.vstack([known, state.scorer.ridge.vectors])
+        chosen = pool[_covering(vectors, fit.clean.copies[pool], known, count)]
+    return fit.clean.first_rows[np.r_[chosen, candidates[len(pool) : count]]]
 
 
-def _covering(vectors: Floats, copies: Ints, known: Floats | None, count: int) -> list[int]:
+def review_outlook(fit: Fit) -> Outlook | None:
+    """None until there are codes to learn from, and once every row has been read."""
+    is_open = fit.row_topics >= 0
+    is_open[list(fit.coded)] = False
+    if fit.row_probabilities is None or not fit.state.lessons or not is_open.any():
+        return None
+    probabilities, marks = fit.row_probabilities[is_open], fit.row_mentions[is_open]
+    f1 = float(2 * probabilities.multiply(marks).sum() / (probabilities.sum() + marks.sum()))
+    coded = len(fit.state.lessons.of_text)
+    gain = (1 - f1) * (1 - (coded / (coded + _NEXT_ROWS)) ** _LEARNING_POWER)
+    return Outlook(round(f1, 3), round(gain, 3), gain >= _WORTHWHILE_GAIN)
+
+
+def _covering(vectors: Floats, copies: Ints, known: Floats, count: int) -> list[int]:
     """Greedy facility location: each next row most raises how near the rows are to a coded one."""
-    nearness = np.maximum(vectors @ vectors.T, 0) ** _LOCALITY
-    best = np.zeros(len(vectors), np.float32)
-    if known is not None:
-        best = np.maximum(vectors @ known.T, 0).max(axis=1) ** _LOCALITY
+    nearness, weights = np.maximum(vectors @ vectors.T, 0) ** _LOCALITY, copies.astype(np.float32)
+    best = (vectors @ known.T).max(axis=1, initial=0) ** _LOCALITY
+    gains = np.maximum(nearness - best, 0) @ weights
     chosen: list[int] = []
-    for _ in range(min(count, len(vectors))):
-        gains = np.maximum(nearness - best, 0) @ copies.astype(np.float32)
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        best = np.maximum(best, nearness[chosen[-1]])
+    while len(chosen) < min(count, len(vectors)):
+        # A gain only ever falls, so it is enough to bring the largest up to date (Minoux 1978).
+        row = int(gains.argmax())
+        gains[row] = np.maximum(nearness[row] - best, 0) @ weights
+        if gains[row] >= gains.max():
+            chosen.append(row)
+            gains[row], best = -1, np.maximum(best, nearness[row])
     return chosen
 
 
-def _common_non_answers(fit: Fit, rows: Sequence[str]) -> dict[int, list[int]]:
+def _common_non_answers(fit: Fit, rows: Sequence[str]) -> list[int]:
     """Under "What could we do better?", "Nothing" is an answer. Only a person can say so."""
-    assert fit.labelled is not None
-    aside = np.flatnonzero(fit.labelled.clean.of_row == NON_ANSWER).tolist()
+    aside = np.flatnonzero(fit.clean.of_row == NON_ANSWER).tolist()
     forms = {text: plain_form(text) for text in {rows[row] for row in aside}}
     counts = Counter(forms[rows[row]] for row in aside)
     common = []
     for form, copies in counts.most_common(5):
-        if (
-            form
-            and form not in FILLERS
-            and copies >= max(_FEWEST_COPIES, _COMMON_SHARE * len(rows))
-        ):
+        is_phrase = any(map(str.isalpha, form)) and form not in FILLERS
+        if is_phrase and copies >= max(_FEWEST_COPIES, _COMMON_SHARE * len(rows)):
             holders = [row for row in aside if forms[rows[row]] == form]
             # Its meaning may vary with the question, so one row shouldn't decide for hundreds.
             parts = np.array_split(holders, min(5, 1 + copies // _COPIES_A_ROW))
             common += [int(part[len(part) // 2]) for part in parts]
-    if not common:
-        return {}
-    clusters = predict(fit.state, [rows[row] for row in common]).clusters
-    topics = fit.state.clusters.topic[clusters].tolist()
-    return {row: [topic] for row, topic in zip(common, topics, strict=True)}
+    return common
+
+
+def code_by_model(
+    fit: Fit, keys: Ints, wording: str, chat: Chat, budget: int, question: str = ""
+) -> Iterator[Decision]:
+    """Yield each row's codes as they come. `keys` are the rows', and `question` tags the decisions.
+
+    The model reads no random rows: only a person's codes may correct a figure.
+    """
+    topics, (texts, of_row) = fit.state.topics, fit.clean
+    rows = _doubtful_rows(fit, budget).tolist()
+    if not rows:
+        return
+    examples = _examples(fit)
+
+    def data(text: str, likeliest: Sequence[int]) -> dict[str, Any]:
+        codes = [
+            {"number": number, "name": topic.name}
+            | ({"description": topic.description} if topic.description else {})
+            | ({"examples": examples[topic.id]} if topic.id in likeliest else {})
+            for number, topic in enumerate(topics, 1)
+        ]
+        return {"codes": codes, "question": wording, "answer": text}
+
+    def names(reply: Any) -> list[str]:
+        if not all(1 <= number <= len(topics) for number in reply["codes"]):
+            raise ChatError("the reply named a code that doesn't exist")
+        return [topics[int(number) - 1].name for number in dict.fromkeys(reply["codes"])]
+
+    def expecting(name: str) -> Callable[[Any], bool]:
+        # Giving every code, or the same few each time, mustn't pass.
+        return lambda reply: names(reply)[:1] == [name]
+
+    def deciding(row: int) -> Callable[[Any], Decision]:
+        return lambda reply: Decision(
+            "codes", int(keys[row]), names(reply), "model", False, question
+        )
+
+    # A code's own example, or else its name, is an answer whose code is certain.
+    largest = sorted(zip(-fit.state.sizes, range(len(topics)), strict=True))[:_CONTROLS]
+    sampled = [topics[column] for _, column in largest]
+    shown = [topic.id for topic in sampled]
+    controls = [
+        Task(data((*examples[topic.id], topic.name)[0], shown), expecting(topic.name))
+        for topic in sampled
+    ]
+    answers = [texts[of_row[row]] for row in rows]
+    likeliest = _suggestions(fit, answers, _CODES_WITH_EXAMPLES)["suggestions"].to_list()
+    tasks = map(Task, map(data, answers, likeliest), map(deciding, rows))
+    yield from read_with_model(chat, _INSTRUCTION, _SCHEMA, controls, tasks, len(rows), "answer")
+
+
+def _examples(fit: Fit) -> dict[int, list[str]]:
+    """By topic id: texts that people gave that code alone, or a found topic's typical ones."""
+    state = fit.state
+    found: dict[int, list[str]] = {topic.id: [] for topic in state.topics}
+    for each in state.lessons or ():
+        if each.by_person and len(each.codes) == 1 and not state.clusters.dropped[each.codes[0]]:
+            # The plainest cases, which the coder gets right unaided, come first.
+            own = found[int(state.clusters.topic[each.codes[0]])]
+            own.insert(
+                0 if each.held_out and each.held_out.codes == each.codes else len(own), each.text
+            )
+    for topic in state.topics:
+        texts = dict.fromkeys([*found[topic.id], *([] if topic.own_name else topic.examples)])
+        found[topic.id] = [text for text in texts if len(text) <= _LONGEST_EXAMPLE][:_EXAMPLES]
+    return found

@@ -1,25 +1,45 @@
-"""Teach a fitted model readers' codes, so that similar texts follow."""
+"""Fit a model whose topics are people's codes, and teach any model more of them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError
-from gistmap.feedback import count_of, inform, stage
-from gistmap.numerics import Bools, Floats, Ints, by_blocks, serial_blas, unit_rows
-from gistmap.topics.coding.cells import code_key, read_coded
-from gistmap.topics.coding.coder import CodedTexts, learn
-from gistmap.topics.coding.fitting import in_clusters, with_coded_answers
-from gistmap.topics.coding.lessons import Lesson, Lessons, as_matrix
-from gistmap.topics.coding.scorer import CodeScorer, found_scores
+from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.numerics import (
+    Bools,
+    Floats,
+    Ints,
+    by_blocks,
+    group_means,
+    group_members,
+    serial_blas,
+    unit_rows,
+)
+from gistmap.settings import Settings
+from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
+from gistmap.text.nonanswers import plain_form
+from gistmap.topics.coding.cells import code_key, number_codes, read_coded
+from gistmap.topics.coding.coder import CodeScorer, best_clusters
+from gistmap.topics.coding.lessons import NOTHINGS, Guess, Lesson, Lessons, as_matrix
+from gistmap.topics.fit.clustering import cluster_texts
 from gistmap.topics.fit.codebook import Entry, entry_vectors
-from gistmap.topics.fit.sample import choose_rows
-from gistmap.topics.fitted import Fit
-from gistmap.topics.labelling import label_texts
+from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_source
+from gistmap.topics.fit.kmeans import k_means, spread_centres
+from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
+from gistmap.topics.fitted import Fit, own_vectors
+from gistmap.topics.labelling import FURTHER_ABOVE, NO_CODE, label_texts
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
-from gistmap.topics.scorer import NetworkScorer, network_from
-from gistmap.topics.state import State, Topic, text_hash
+from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
+from gistmap.topics.space import Space
+from gistmap.topics.state import Clusters, State, Topic, text_hash
+from gistmap.topics.tables import UNSURE_BELOW
+
+_TEXTS_A_CLUSTER = 8
+_FEWEST_CLUSTERS = 3
+_MOST_CLUSTERS = 300
 
 
 def read_names(topics: Sequence[Topic], columns: dict[str, list[str]]) -> list[list[str] | None]:
@@ -34,18 +54,99 @@ def topics_by_name(state: State) -> dict[str, int]:
     return former | {code_key(topic.name): topic.id for topic in state.topics}
 
 
+def fit_codes(
+    rows: Sequence[str],
+    corpus: Corpus,
+    names: Sequence[list[str] | None],
+    wanted: Wanted,
+    settings: Settings,
+    ids: Sequence[str] | None = None,
+    row_vectors: object = None,
+) -> Fit:
+    """`corpus` holds the `rows`, and `names` their codes. The codebook's topics come first."""
+    if settings.quality == "draft":
+        warn("--quality draft has no effect on a model that learns from codes.")
+    codes, new = number_codes(names, [entry.name for entry in wanted.codebook])
+    entries = [*wanted.codebook, *(Entry(name, "", []) for name in new)]
+    if (further := (wanted.count or len(entries)) - len(entries)) < 0:
+        raise InputError(
+            f"{count_of(len(entries) + further, 'topic')} can't hold the {len(entries)} codes. "
+            "Leave --topics out, or ask for more."
+        )
+    cleaner, clean, usable = _with_coded_answers(corpus.cleaner, corpus.clean, rows, names)
+    if not entries:
+        raise InputError("The coded rows all say that no code fits. Give some of them a code.")
+    lessons = [
+        Lesson(clean.texts[text], ids[row] if ids else str(row + 1), codes[row], is_random=True)
+        for row, text in zip(usable, clean.of_row[usable].tolist(), strict=True)
+    ]
+    fitted_with = {
+        "n_topics": wanted.count or "auto",
+        "language": settings.language,
+        "random_state": settings.random_state,
+        "keep_non_answers": cleaner.keep_non_answers,
+    }
+    language, chosen = corpus.language.code, choose_rows(len(clean.texts), settings.seed)
+    texts, own = [clean.texts[each] for each in chosen], own_vectors(row_vectors, clean)
+    with serial_blas():
+        counts, terms = term_counts(texts, language)
+        source = vector_source(replace(corpus, vectors=own), settings, counts, terms)
+        vectors = TextVectors(clean.texts, source.encode) if own is None else own
+        space = Space.around(source, vectors[chosen])
+        sample = space.centred(vectors[chosen])
+        coded = space.centred(vectors[np.unique(clean.of_row[usable])])
+        # The caller's own vectors come with no way to encode a name.
+        of_names = np.zeros((len(entries), len(space.centre)), np.float32)
+        of_names = space.centred(entry_vectors(entries, space)) if own is None else of_names
+        centres = _centres(lessons, coded, of_names)
+        nearest = by_blocks(lambda part: (sample[part] @ centres.T).argmax(axis=1), len(sample))
+
+    def fitted(topics: Ints) -> Fit:
+        """`topics` are the sample's, which only its fine clusters are made from."""
+        count = max(len(entries), topics.max() + 1)
+        with serial_blas():
+            network, owners = _fine_clusters(space, sample, topics, centres, settings.seed)
+        clusters = _empty_clusters(owners, network.centroids, language)
+        named = (*codebook_topics(entries), *map(Topic, range(len(entries), count)))
+        state = State("TopicModel", fitted_with, language, cleaner, network, clusters, named)
+        padded, is_found = (
+            np.pad(of_names, ((0, count - len(entries)), (0, 0))),
+            np.arange(count) >= len(entries),
+        )
+        return Fit.of(
+            _learned(state, network, lessons, coded, padded, is_found), clean, ids, vectors
+        )
+
+    fit = fitted(nearest)
+    if further:
+        rest, made = np.flatnonzero(fit.labels.confidence[chosen] < UNSURE_BELOW), 0
+        if len(rest):
+            with serial_blas():
+                graph = graph_sample(texts, sample, counts, source.word_share, settings.threads)
+                found = cluster_texts(sample[rest], graph.smoothed[rest], further, settings.seed)
+            nearest[rest] = len(entries) + found.topics[found.clusters]
+            fit, made = fitted(nearest), int(found.topics.max()) + 1
+        if made < further:
+            warn(f"Made {count_of(made, 'topic')} more, not {further}: few texts fit no code.")
+    return described_afresh(fit)
+
+
 def with_code(state: State, name: str, id: int) -> State:
     """Add a code with one empty cluster, which `taught` then places among its lessons."""
     before = state.clusters
     positions = np.pad(before.positions, ((0, 1), (0, 0)))
-    topics = np.r_[before.topic, id]
-    empty = summarise_clusters([], topics[:0], topics, positions[:0], positions, state.language)
-    added = Topic(id, name, theme=name, own_name=True)
+    clusters = before.plus(_empty_clusters(np.r_[before.topic, id], positions, state.language))
+    topics = sorted([*state.topics, Topic(id, name, theme=name, own_name=True)], key=lambda t: t.id)
     return replace(
-        state,
-        clusters=before.plus(empty),
-        topics=tuple(sorted([*state.topics, added], key=lambda topic: topic.id)),
-        next_id=max(state.next_id, id + 1),
+        state, clusters=clusters, topics=tuple(topics), next_id=max(state.next_id, id + 1)
+    )
+
+
+def keeping(cleaner: Cleaner, non_answers: Sequence[str]) -> Cleaner:
+    """A cleaner that takes these for texts. If "Nothing" is one, then so is "None"."""
+    forms = set(map(plain_form, replace(cleaner, keep_non_answers=True).clean(non_answers).texts))
+    return replace(
+        cleaner, answers=cleaner.answers.union(forms, NOTHINGS if forms & NOTHINGS else ())
     )
 
 
@@ -57,7 +158,7 @@ def teach_more(
     reviewed: bool,
 ) -> State:
     """Add to a model's lessons. Each replaces that of its row, or without `ids` of its text."""
-    cleaner, clean, usable = with_coded_answers(
+    cleaner, clean, usable = _with_coded_answers(
         state.cleaner, state.cleaner.clean(rows), rows, names
     )
     state.scorer.check_language(clean.texts)
@@ -67,7 +168,7 @@ def teach_more(
             if code_key(name) not in known:
                 known[code_key(name)] = state.next_id
                 state = with_code(state, name, state.next_id)
-        codes = tuple(state.clusters.of(known[code_key(name)])[0] for name in names[row] or ())
+        codes = tuple(int(state.clusters.of(known[code_key(name)])[0]) for name in names[row] or ())
         fresh.append(
             Lesson(clean.texts[clean.of_row[row]], ids[row] if ids else "", codes, reviewed)
         )
@@ -91,41 +192,33 @@ def taught(state: State, lessons: Iterable[Lesson]) -> State:
     scorer, columns, dropped = state.scorer, state.cluster_columns, state.clusters.dropped
     if not isinstance(scorer, NetworkScorer):
         raise InputError("A TSCTM model can't be taught. Fit the default method, with --coded.")
-    given = list(lessons)
-    live = [
-        tuple(dict.fromkeys(columns[c] for c in each.codes if not dropped[c])) for each in given
+    # A lesson whose codes were all dropped is gone. One that never had any says "no code".
+    kept = [
+        each._replace(codes=codes)
+        for each in lessons
+        if (codes := tuple(dict.fromkeys(columns[c] for c in each.codes if not dropped[c])))
+        or not each.codes
     ]
-    kept = [number for number, codes in enumerate(live) if codes]
-    distinct, of_row = np.unique(
-        np.array([given[each].text for each in kept], object), return_inverse=True
-    )
-    texts = distinct.tolist()
-    coded = CodedTexts(texts, scorer.vectors(texts), of_row, [live[each] for each in kept])
-    is_found = _is_found(state, scorer)
-    with serial_blas(), stage("Learning codes"):
-        entries = [Entry(topic.name, topic.description, []) for topic in state.topics]
+    old, network = len(scorer.centroids), scorer.plain()
+    # A code that only lessons and a name define is unknown to the network.
+    is_known = np.arange(len(columns)) < old
+    if isinstance(scorer, CodeScorer):
+        is_known[:old] = scorer.trust[scorer.codes] > 0
+    vectors = scorer.vectors(sorted({each.text for each in kept}))
+    entries = [Entry(topic.name, topic.description, []) for topic in state.topics]
+    with serial_blas():
         names = scorer.space.centred(entry_vectors(entries, scorer.space))
-        state, base = _with_new_clusters(state, scorer.plain(), coded, names)
-        uncoded = [each for each in given if not each.codes]
-        if not kept:
-            return replace(state, scorer=base, lessons=Lessons(uncoded) or None, is_outdated=True)
-
-        def prior(part: slice) -> Floats:
-            return found_scores(base.score_vectors(coded.texts[part], coded.vectors[part]), columns)
-
-        found_prior = by_blocks(prior, len(texts)) if is_found.any() else None
-        unnamed = np.average([not t.own_name for t in state.topics], weights=state.sizes + 1)
-        coder, held_out = learn(coded, names, is_found, found_prior, state.seed, unnamed)
-        own, guessed = in_clusters(base, state.clusters, coded, held_out)
-    learned = (
-        given[number]._replace(codes=codes, held_out=guess)
-        for number, codes, guess in zip(kept, own, guessed, strict=True)
-    )
-    return replace(
-        state,
-        scorer=CodeScorer.over(base, columns, coder),
-        lessons=Lessons([*learned, *uncoded]),
-        is_outdated=True,
+        if len(columns) > old:
+            centroids = _centres(kept, vectors, names)[columns[old:]] * ~dropped[old:, None]
+            # At half strength, the new outputs take no text from the found topics. Lessons do.
+            outputs = network_from(centroids / 2, network.network)
+            network = network.with_clusters(outputs, centroids, np.arange(len(centroids)))
+            positions = np.vstack([state.clusters.positions[:old], centroids])
+            state = replace(state, clusters=replace(state.clusters, positions=positions))
+    if not kept:
+        return replace(state, scorer=network, lessons=None, is_outdated=True)
+    return _learned(
+        state, network, kept, vectors, names, np.bincount(columns, is_known & ~dropped) > 0
     )
 
 
@@ -149,34 +242,100 @@ def described_afresh(fit: Fit) -> Fit:
         return replace(fit, state=describe_topics(fit.state, state.topics))
 
 
-def _is_found(state: State, scorer: NetworkScorer) -> Bools:
-    """Which topics the network knows, as against those that only lessons and a name define."""
-    known = np.arange(len(state.clusters.topic)) < len(scorer.centroids)
-    if isinstance(scorer, CodeScorer):
-        known[: len(scorer.codes)] = scorer.coder.trust[scorer.codes] > 0
-    return np.bincount(state.cluster_columns, known & ~state.clusters.dropped) > 0
+def _learned(
+    state: State,
+    network: NetworkScorer,
+    lessons: list[Lesson],
+    vectors: Floats,
+    names: Floats,
+    is_found: Bools,
+) -> State:
+    """The lessons' codes are positions among the topics. `vectors` are their sorted texts'."""
+    texts, of_row, given = _numbered(lessons, len(names))
+    unnamed = np.average([not topic.own_name for topic in state.topics], weights=state.sizes + 1)
+    columns, dropped = state.cluster_columns, state.clusters.dropped
 
+    def nearest(part: slice) -> Ints:
+        return best_clusters(
+            np.where(dropped, -np.inf, network.network.infer(vectors[part])), columns
+        )
 
-def _with_new_clusters(
-    state: State, scorer: NetworkScorer, coded: CodedTexts, names: Floats
-) -> tuple[State, NetworkScorer]:
-    """Place each cluster that `with_code` added between its code's name and its lessons."""
-    old, clusters = len(scorer.centroids), state.clusters
-    columns = state.cluster_columns[old:]
-    if not len(columns):
-        return state, scorer
-    holders: list[Ints] = [coded.of_row[each] for each in as_matrix(coded.codes, len(names)).T]
-    centroids = unit_rows(names[columns] + [coded.vectors[holders[c]].sum(axis=0) for c in columns])
-    centroids[clusters.dropped[old:]] = 0
-    clusters = replace(
-        clusters,
-        positions=np.vstack([clusters.positions[:old], centroids]),
-        size=np.r_[clusters.size[:old], [len(holders[each]) for each in columns]],
+    with serial_blas(), stage("Learning codes"):
+        untaught = CodeScorer.untaught(network, state.language, columns, names, is_found)
+        scorer, rows, found = untaught.learn(texts, vectors, of_row, given, unnamed, state.seed)
+        best = by_blocks(nearest, len(texts))
+    assert found.probabilities is not None
+    cells, guesses = found.probabilities.tolil(), {}
+    mains = np.where(found.has_no_code, NO_CODE, found.logits.argmax(axis=1)).tolist()
+    for row, main, clusters, chances in zip(rows, mains, cells.rows, cells.data, strict=True):
+        likely = (each for each, p in zip(clusters, chances, strict=True) if p > FURTHER_ABOVE)
+        codes = () if main == NO_CODE else tuple(dict.fromkeys([main, *likely]))
+        guesses[row] = Guess(codes, tuple(clusters), tuple(round(p, 4) for p in chances))
+    learned = Lessons(
+        each._replace(codes=tuple(best[text, list(each.codes)].tolist()), held_out=guesses.get(row))
+        for row, (each, text) in enumerate(zip(lessons, of_row, strict=True))
     )
-    # At half strength, the new outputs take no text from the found topics. The coder does that.
-    network = network_from(centroids / 2, scorer.network)
-    scorer = scorer.with_clusters(network, centroids, np.arange(len(columns)))
-    return replace(state, clusters=clusters), scorer
+    return replace(state, scorer=scorer, lessons=learned, is_outdated=True)
+
+
+def _numbered(lessons: list[Lesson], count: int) -> tuple[list[str], Ints, Bools]:
+    """The sorted texts, each lesson's among them, and its codes as marks, with "no code" last."""
+    texts, of_row = np.unique(
+        np.array([each.text for each in lessons], object), return_inverse=True
+    )
+    return (
+        texts.tolist(),
+        of_row,
+        as_matrix([each.codes or (count,) for each in lessons], count + 1),
+    )
+
+
+def _centres(lessons: list[Lesson], vectors: Floats, names: Floats) -> Floats:
+    """For each code, the direction of its name and its lessons together."""
+    _, of_row, given = _numbered(lessons, len(names))
+    return unit_rows(names + [vectors[of_row[each]].sum(axis=0) for each in given.T[:-1]])
+
+
+def _fine_clusters(
+    space: Space, vectors: Floats, topics: Ints, centres: Floats, seed: int
+) -> tuple[NetworkScorer, Ints]:
+    """Clusters within each topic, for splits and updates, and the topic of each."""
+    random, size = (
+        np.random.default_rng(seed),
+        max(_TEXTS_A_CLUSTER, len(vectors) // _MOST_CLUSTERS),
+    )
+    members, owners = np.zeros(len(vectors), int), list[int]()
+    for topic, rows in enumerate(group_members(topics, topics.max() + 1)):
+        if count := min(len(rows), max(_FEWEST_CLUSTERS, len(rows) // size)):
+            starts = spread_centres(vectors[random.permutation(rows)[: 20 * count]], count, random)
+            members[rows] = len(owners) + k_means(vectors[rows], starts, rounds=8)
+            owners += [topic] * (members.max() + 1 - len(owners))
+    unused = np.setdiff1d(np.arange(len(centres)), topics)
+    centroids = np.vstack([unit_rows(group_means(vectors, members)), centres[unused]])
+    usual = usual_closeness(vectors, members)
+    return NetworkScorer(space, network_from(centroids), centroids, usual), np.r_[owners, unused]
+
+
+def _empty_clusters(topics: Ints, positions: Floats, language: str) -> Clusters:
+    return summarise_clusters([], topics[:0], topics, positions[:0], positions, language)
+
+
+def _with_coded_answers(
+    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[object | None]
+) -> tuple[Cleaner, CleanTexts, list[int]]:
+    """Take the non-answers that people coded for texts. Also gives the rows to learn from."""
+    coded = [row for row, each in enumerate(codes) if each is not None]
+    if aside := [rows[row] for row in coded if codes[row] and clean.of_row[row] == NON_ANSWER]:
+        cleaner = keeping(cleaner, aside)
+        clean = cleaner.clean(rows)
+    if not (usable := [row for row in coded if clean.of_row[row] >= 0]):
+        raise InputError(
+            "No row has both a text and a code. Fill in the codes of some rows, and check that "
+            "--coded names their column."
+        )
+    if len(usable) < len(coded):
+        warn(f"Leaving out the codes of {count_of(len(coded) - len(usable), 'row')} with no text.")
+    return cleaner, clean, usable
 
 
 def _without_lost_examples(state: State) -> State:

@@ -107,7 +107,7 @@ def moved(state: State, move: Mapping[str, int]) -> State:
         return state
     clean = state.cleaner.clean(as_texts(list(move)))
     targets = dict(zip(clean.of_row.tolist(), move.values(), strict=True))
-    now = predict(state, clean.texts).clusters
+    now = predict(state, clean.texts)[0].clusters
     if aside := [
         text for text, row in zip(move, clean.of_row, strict=True) if row < 0 or now[row] < 0
     ]:

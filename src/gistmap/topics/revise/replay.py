@@ -18,9 +18,8 @@ from gistmap.feedback import listening
 from gistmap.numerics import Ints, serial_blas
 from gistmap.text.cleaning import NON_ANSWER
 from gistmap.topics.coding.cells import code_key
-from gistmap.topics.coding.fitting import keeping
 from gistmap.topics.coding.lessons import Lesson, Lessons
-from gistmap.topics.coding.teaching import taught, topics_by_name, with_code
+from gistmap.topics.coding.teaching import keeping, taught, topics_by_name, with_code
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.revise.editing import (
     Edits,
@@ -239,5 +238,5 @@ def _summary(state: State, lessons: Iterable[Lesson]) -> Counter[Lesson]:
     """What the coder's fit depends on."""
     topics = state.clusters.topic
     return Counter(
-        each._replace(codes=tuple(topics[list(each.codes)]), held_out=()) for each in lessons
+        each._replace(codes=tuple(topics[list(each.codes)]), held_out=None) for each in lessons
     )
