@@ -8,9 +8,9 @@ from gistmap.survey.comparing import Comparisons
 from gistmap.topics.fit.codebook import read_codebook
 
 
-def read(**columns):
-    count = len(next(iter(columns.values())))
-    return Comparisons.read(Rows.of(["text"] * count), **columns)
+@pytest.fixture
+def read(compared):
+    return lambda **columns: compared(len(next(iter(columns.values()))), **columns)
 
 
 def from_file(tmp_path, cells, **options):
@@ -38,37 +38,34 @@ def from_file(tmp_path, cells, **options):
         (["Post", "Pre"], "wave", ["Pre", "Post"]),
     ],
 )
-def test_periods_are_as_exact_as_the_column(cells, period, labels):
+def test_periods_are_as_exact_as_the_column(read, cells, period, labels):
     times = read(time=cells).times
     assert (times.period, times.split.labels) == (period, labels)
     assert times.split.members.sum(axis=0).tolist() == list(map(bool, cells))
 
 
 @pytest.mark.parametrize("cells", [["north", "south"], ["03/04/2025", "05/06/2025"]])
-def test_what_has_no_order_is_no_wave(cells):
+def test_what_has_no_order_is_no_wave(read, cells):
     with pytest.raises(InputError, match="date"):
         read(time=cells)
 
 
 def test_a_list_of_tags_gives_a_group_for_each(tmp_path):
-    expected = ["billing", "urgent"], [[1, 1, 0, 0], [0, 1, 1, 0]]
-    for found in (
-        read(by=[["billing"], ["urgent", "billing"], "urgent", None]),
-        from_file(tmp_path, ["billing", "urgent; billing", "urgent", ""], by="other"),
-    ):
-        (groups,) = found.groups
-        assert (groups.labels, groups.members.toarray().tolist()) == expected
+    cells = ["billing", "urgent; billing", "urgent", ""]
+    (groups,) = from_file(tmp_path, cells, by=["other"]).groups
+    assert groups.labels == ["billing", "urgent"]
+    assert groups.members.toarray().tolist() == [[1, 1, 0, 0], [0, 1, 1, 0]]
 
 
 @pytest.mark.parametrize(
     "labels", [["5-9", "10-14", "Other"], ["Beginner", "Intermediate", "Expert", "Other"]]
 )
-def test_groups_come_in_their_natural_order(labels):
+def test_groups_come_in_their_natural_order(read, labels):
     assert read(by=labels[::-1]).groups[0].labels == labels
 
 
 @pytest.mark.parametrize("cell", ["", "-0.5", "heavy", "NaN", "inf"])
-def test_a_bad_weight_is_named_with_its_row(tmp_path, cell):
+def test_a_bad_weight_is_named_with_its_row(read, tmp_path, cell):
     with pytest.raises(InputError, match=rf"line 3 has .*{cell}"):
         from_file(tmp_path, ["1.5", cell, "1"], weight="other")
     with pytest.raises(InputError, match="Row 2 has"):
@@ -79,7 +76,7 @@ def test_weights_with_decimal_commas(tmp_path):
     assert from_file(tmp_path, ["1,5", "0,5"], weight="other").weights.tolist() == [1.5, 0.5]
 
 
-def test_the_scale_says_which_end_is_good():
+def test_the_scale_says_which_end_is_good(read):
     scales = None, "1-5", "5-1"
     assert [read(score=np.arange(1, 6), scale=it).high_is_good for it in scales] == [
         None,

@@ -11,9 +11,7 @@ from pptx import Presentation
 from pypdfium2 import PdfDocument
 
 from gistmap.io import write_tables
-from gistmap.pipeline.rows import Rows
 from gistmap.survey.banner import Question, add_banners
-from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import Coded
 from gistmap.survey.slides import write_slides
 from gistmap.survey.tables import tabulate
@@ -24,24 +22,29 @@ LATE = ROWS >= 300
 NAMES = ["Wait", "Staff", "=1+1\x07", "Price"]
 
 
-def question(names=NAMES, numbers=None, **changes):
+@pytest.fixture
+def question(compared):
+    return partial(question_of, compared)
+
+
+def question_of(compared, names=NAMES, numbers=None, **changes):
     """New customers mention the wait and rate low, and the price comes up in the second wave."""
     marks = [np.where(NEW, 6, 2) > ROWS % 10, ROWS % 3 == 0, ROWS % 7 == 0, LATE & (ROWS % 5 < 2)]
     marks = np.transpose(marks)
     asked = {
         "time": np.where(LATE, "Wave 2", "Wave 1"),
-        "by": {"Customer": np.where(ROWS >= 600, "Staff", np.where(NEW, "New", "Old"))},
+        "by": np.where(ROWS >= 600, "Staff", np.where(NEW, "New", "Old")),
         "score": np.where(marks[:, 0], 5, 9) + ROWS % 2,
         "nps": True,
         "weight": 1 + ROWS % 11 / 10,
     }
-    comparisons = Comparisons.read(Rows.of(["text"] * len(ROWS)), **asked | changes)
+    comparisons = compared(len(ROWS), **asked | changes)
     themes = ["Service", "Service", "Other", ""]
     topics = pl.DataFrame({"topic": range(4), "name": names, "theme": themes, "number": numbers})
     figures = tabulate(comparisons, Coded(marks, ROWS >= 0), topics)
     rows, codes = marks.nonzero()
     mentions = {"text_id": [f"R{row}" for row in rows], "name": np.array(names)[codes]}
-    mentions |= {"probability": 1.0, "quote": [f"Words of {row}" for row in rows]}
+    mentions |= {"merit": 1.0, "quote": [f"Words of {row}" for row in rows]}
     return Question("What could be better?", figures, pl.DataFrame(mentions))
 
 
@@ -65,7 +68,7 @@ def charts(path):
     }
 
 
-def test_the_banner_has_the_tables_figures_with_bases_and_letters(tmp_path):
+def test_the_banner_has_the_tables_figures_with_bases_and_letters(question, tmp_path):
     asked = question()
     book = workbook(tmp_path, asked, asked)
     assert book.sheetnames == ["Banner 1", "Banner 2", "topics"]
@@ -95,13 +98,13 @@ def test_the_banner_has_the_tables_figures_with_bases_and_letters(tmp_path):
     assert {cell.data_type for cell in sheet["A"]} == {"s", "n"}
 
 
-def test_a_numbered_frame_keeps_its_order(tmp_path):
+def test_a_numbered_frame_keeps_its_order(question, tmp_path):
     sheet = workbook(tmp_path, question(list("BACD"), ["11", "12", "21", "90"]))["Banner"]
     order = ["Service (net)", "11  B", "12  A", "Other (net)", "21  C", "90  D"]
     assert [label for label in lines(sheet) if label in order] == order
 
 
-def test_the_slides_say_what_was_found_in_charts_that_can_be_edited(tmp_path):
+def test_the_slides_say_what_was_found_in_charts_that_can_be_edited(question, tmp_path):
     asked, path = question(), tmp_path / "slides.pptx"
     write_slides(path, "survey.csv", [asked])
     found = charts(path)
@@ -120,7 +123,7 @@ def test_the_slides_say_what_was_found_in_charts_that_can_be_edited(tmp_path):
     assert [cell.text for cell in table.rows[1].cells][1:] == ["“Words of 0”", "R0"]
 
 
-def test_many_periods_make_a_line_and_no_comparison_makes_no_slide(tmp_path):
+def test_many_periods_make_a_line_and_no_comparison_makes_no_slide(question, tmp_path):
     months = [f"2025-{1 + row // 101:02}" for row in ROWS]
     questions = question(time=months), question(time=None, by=None, score=None, nps=False)
     write_slides(tmp_path / "slides.pptx", "survey.csv", questions)
@@ -129,7 +132,7 @@ def test_many_periods_make_a_line_and_no_comparison_makes_no_slide(tmp_path):
     assert (len(kinds), kinds.count("LINE")) == (5 + 2, 1)
 
 
-def test_libreoffice_shows_both(tmp_path, need):
+def test_libreoffice_shows_both(question, tmp_path, need):
     need("LibreOffice", bool(shutil.which("soffice")))
     workbook(tmp_path, question())
     write_slides(tmp_path / "slides.pptx", "survey.csv", [question()])

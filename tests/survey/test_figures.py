@@ -6,19 +6,21 @@ import pytest
 from scipy.stats import binomtest, fisher_exact
 
 from gistmap import GistmapWarning
-from gistmap.rows import Rows
-from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import Coded, Shares, Z, chance_of
 from gistmap.survey.tables import code_table, tabulate
 
 NAN = float("nan")
 
 
-def figures_of(coded, themes=None, **comparing):
-    count, codes = coded.marks.shape
-    topics = pl.DataFrame({"topic": range(codes), "name": list(map(str, range(codes)))})
-    topics = topics.with_columns(theme=pl.Series(themes or [""] * codes))
-    return tabulate(Comparisons.read(Rows.of(["text"] * count), **comparing), coded, topics)
+@pytest.fixture
+def figures_of(compared):
+    def tabulated(coded, themes=None, **comparing):
+        count, codes = coded.marks.shape
+        topics = pl.DataFrame({"topic": range(codes), "name": list(map(str, range(codes)))})
+        topics = topics.with_columns(theme=pl.Series(themes or [""] * codes))
+        return tabulate(compared(count, **comparing), coded, topics)
+
+    return tabulated
 
 
 def found(marks):
@@ -42,7 +44,7 @@ def holds(table, truth):
     return (table["low"].to_numpy() <= truth) & (truth <= table["high"].to_numpy())
 
 
-def test_the_estimator_is_that_of_ppi_python(need):
+def test_the_estimator_is_that_of_ppi_python(figures_of, need):
     need("ppi_py")
     import ppi_py as ppi
 
@@ -55,7 +57,7 @@ def test_the_estimator_is_that_of_ppi_python(need):
     assert (topics["high"] - topics["low"]).to_list() == pytest.approx(high - low, rel=0.03)
 
 
-def test_weighted_figures_are_those_of_statsmodels(need):
+def test_weighted_figures_are_those_of_statsmodels(figures_of, need):
     need("statsmodels")
     import statsmodels.api as models
 
@@ -94,7 +96,7 @@ def test_differences_follow_fishers_test_into_the_tails():
         assert 0.5 < chance_of(shares(a, n).against(shares(b, m)))[0] / (2 * exact) < 4
 
 
-def test_intervals_hold_the_truth_though_the_model_is_biased():
+def test_intervals_hold_the_truth_though_the_model_is_biased(figures_of):
     overall, by_group, of_rating = [], [], []
     for seed in range(40):
         random, truth, probabilities = survey(seed)
@@ -116,7 +118,7 @@ def test_intervals_hold_the_truth_though_the_model_is_biased():
     assert "uncorrected" in uncorrected.basis
 
 
-def test_the_promise_of_100_more_rows_is_kept():
+def test_the_promise_of_100_more_rows_is_kept(figures_of):
     _, truth, probabilities = survey(2, 5000)
     now, then = (
         figures_of(partly_coded(truth, probabilities, np.arange(5000) < count, "drawn"))
@@ -128,7 +130,7 @@ def test_the_promise_of_100_more_rows_is_kept():
 
 
 @pytest.mark.parametrize("named", [True, False])
-def test_one_waves_codes_correct_no_other_and_make_no_change(named):
+def test_one_waves_codes_correct_no_other_and_make_no_change(figures_of, named):
     random, truth, probabilities = survey(3, 6000)
     wave = 1 + np.arange(6000) // 3000
     coded = partly_coded(truth, probabilities, (wave == 1) & (random.random(6000) < 0.5))
@@ -147,7 +149,7 @@ def test_one_waves_codes_correct_no_other_and_make_no_change(named):
     assert figures_of(coded, time=wave).trends["trend"][2] == "rising"
 
 
-def test_waves_coded_at_different_rates_each_count_by_their_size():
+def test_waves_coded_at_different_rates_each_count_by_their_size(figures_of):
     random, truth, probabilities = survey(4, 40_000)
     wave = 1 + np.arange(40_000) // 20_000
     probabilities[wave == 2] *= 0.2
@@ -157,14 +159,14 @@ def test_waves_coded_at_different_rates_each_count_by_their_size():
     assert holds(topics, truth.mean(axis=0)).all()
 
 
-def test_rows_picked_for_their_subject_correct_nothing():
+def test_rows_picked_for_their_subject_correct_nothing(figures_of):
     _, truth, probabilities = survey(5)
     with pytest.warns(GistmapWarning, match="aren't a random sample"):
         figures = figures_of(partly_coded(truth, probabilities, truth[:, 1]))
     assert figures.random_rows == 0
 
 
-def test_with_every_row_coded_the_share_is_the_count():
+def test_with_every_row_coded_the_share_is_the_count(figures_of):
     _, truth, probabilities = survey(6, 200)
     row = figures_of(partly_coded(truth, probabilities, np.ones(200, bool))).topics[0]
     interval = binomtest(truth[:, 0].sum(), 200).proportion_ci(method="wilson")
@@ -174,18 +176,18 @@ def test_with_every_row_coded_the_share_is_the_count():
     assert row["corrected"].item()
 
 
-def test_a_net_counts_a_respondent_once():
+def test_a_net_counts_a_respondent_once(figures_of):
     marks = [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]]
     nets = figures_of(found(marks), ["Service", "Service", ""]).nets
     assert nets["theme", "codes", "share", "base"].rows() == [("Service", ["0", "1"], 0.5, 4)]
 
 
-def test_a_small_group_is_flagged():
+def test_a_small_group_is_flagged(figures_of):
     groups = figures_of(found(np.ones((45, 1))), by=["few"] * 5 + ["many"] * 40).groups
     assert groups["total", "low_base"].rows() == [(5, True), (40, False)]
 
 
-def test_a_filter_gives_the_figures_of_its_group():
+def test_a_filter_gives_the_figures_of_its_group(figures_of):
     random, truth, probabilities = survey(7)
     groups = random.random(len(truth)) < 0.2
     figures = figures_of(partly_coded(truth, probabilities, random.random(3000) < 0.1), by=groups)
@@ -195,7 +197,7 @@ def test_a_filter_gives_the_figures_of_its_group():
     )
 
 
-def test_no_trend_rests_on_doubtful_texts():
+def test_no_trend_rests_on_doubtful_texts(figures_of):
     late = np.arange(1000) >= 500
     doubtful = np.arange(1000) < 100
     first = (np.arange(1000) % 10 == 0) | doubtful
@@ -208,7 +210,7 @@ def test_no_trend_rests_on_doubtful_texts():
         assert (figures.trends["overall_trend"][0], figures.groups["difference"][0]) == verdicts
 
 
-def test_rows_outside_the_base_count_nowhere():
+def test_rows_outside_the_base_count_nowhere(figures_of):
     coded = Coded(np.array([[1, 0], [0, 1], [0, 0], [0, 0]]), np.array([1, 1, 1, 0], bool))
     assert code_table(list("abcd"), ["x", "y"], coded)["x"].to_list() == [1, 0, 0, None]
     figures = figures_of(coded, score=[1, 2, 3, 5])
@@ -216,7 +218,7 @@ def test_rows_outside_the_base_count_nowhere():
     assert figures.overall == {"mean_score": 2}
 
 
-def test_impact_is_what_the_mean_would_lose_without_the_topic():
+def test_impact_is_what_the_mean_would_lose_without_the_topic(figures_of):
     ratings = np.array([1, 2] * 10 + [4, 5] * 20 + [NAN])
     rows = np.arange(61)
     marks = np.array([rows < 20, rows % 3 == 0, rows >= 59, rows < 0, rows >= 0]).T
@@ -229,7 +231,7 @@ def test_impact_is_what_the_mean_would_lose_without_the_topic():
     assert table["mean_low"][2] is table["impact"][4] is None
 
 
-def test_shuffled_skewed_ratings_seldom_make_a_driver():
+def test_shuffled_skewed_ratings_seldom_make_a_driver(figures_of):
     random = np.random.default_rng(0)
     coded = found(random.random((1000, 40)) < np.geomspace(0.005, 0.3, 40))
     draws = (random.choice([1, 4, 5], 1000, p=[0.05, 0.1, 0.85]) for _ in range(200))

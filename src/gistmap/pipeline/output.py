@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,10 @@ from gistmap.io import check_output_folder, output_folder, table_names, write_ta
 from gistmap.loading import save_fitted
 from gistmap.options import Options
 from gistmap.report import Findings, Report
+from gistmap.survey.banner import Question, add_banners
+from gistmap.survey.mentions import find_mentions
+
+_SLIDES = "slides.pptx"
 
 
 def check_output(
@@ -18,6 +23,7 @@ def check_output(
 ) -> list[str]:
     """Refuse, before the long work, a folder that can't take these. Returns their names."""
     names = [*["report.html"] * options.report, *table_names(tables, options.format), *others]
+    names += [_SLIDES] * options.slides
     check_output_folder(folder, names)
     return names
 
@@ -61,11 +67,27 @@ def write_findings(
 def fill(
     staged: Path, tables: dict[str, pl.DataFrame], findings: Sequence[Findings], options: Options
 ) -> None:
+    # A backlog of gaps has topics too, but they aren't what its reader came for.
+    banners = [
+        Question(it.wording, it.figures) for it in findings if it.figures and it.kind == "topics"
+    ]
     with stage("Writing tables"):
-        write_tables(staged, tables, options.format)
+        write_tables(staged, tables, options.format, partial(add_banners, questions=banners))
+    if options.slides:
+        from gistmap.survey.slides import write_slides
+
+        with stage("Writing the slides"):
+            write_slides(staged / _SLIDES, findings[0].source, list(map(_with_quotes, findings)))
     if options.report:
         with stage("Writing the report"):
             Report(findings).save(staged / "report.html")
+
+
+def _with_quotes(found: Findings) -> Question:
+    assert found.figures and found.fit and found.rows
+    mentions = (found.mentions or find_mentions(found.fit)).table
+    ids = pl.Series("text_id", found.rows.text_ids).gather(mentions["row"])
+    return Question(found.wording, found.figures, mentions.with_columns(ids))
 
 
 def stacked_tables(findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:

@@ -25,11 +25,11 @@ Uncorrected: too few of the column's answers were coded at random to allow for w
 
 
 class Question(NamedTuple):
-    """`mentions` has text_id, name, probability and quote, and may have a quote's merit."""
+    """`mentions` has text_id, name, quote and merit. Only the slides need it."""
 
     wording: str
     figures: Figures
-    mentions: pl.DataFrame
+    mentions: pl.DataFrame = pl.DataFrame()
 
 
 def add_banners(book: Any, questions: Sequence[Question]) -> None:

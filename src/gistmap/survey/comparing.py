@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Self, TypedDict
+from typing import Any, NamedTuple, NotRequired, Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -15,14 +15,9 @@ from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import inform
 from gistmap.io import parse_dates
 from gistmap.numerics import Bools, Floats, Ints
+from gistmap.rows import Column, Rows
 from gistmap.survey.ratings import in_words, read_numbers, read_ratings, read_scale
-from gistmap.text.inputs import as_texts
 
-if TYPE_CHECKING:
-    from gistmap.rows import Rows
-
-# The name of a file's column, or a value for each text.
-Column = str | Iterable[object]
 MOST_GROUPS = 200
 _MOST_PERIODS = 30
 _PERIODS = {
@@ -33,7 +28,6 @@ _PERIODS = {
     "quarter": ("1q", "%Y-Q%q"),
     "year": ("1y", "%Y"),
 }
-_LISTS = list, tuple, set, np.ndarray
 _STAGES = (
     "pre before baseline first spring second summer third autumn fall winter post after follow"
 )
@@ -88,10 +82,7 @@ class Times(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparisons:
-    """Read and checked before the long work starts. `options` would ask a command for the same.
-
-    `high_is_good` is None unless the scale says so.
-    """
+    """Read and checked before the long work starts. `high_is_good` is None without a scale."""
 
     times: Times | None = None
     groups: Sequence[Split] = ()
@@ -101,49 +92,39 @@ class Comparisons:
     nps: bool = False
     weights: Floats | None = None
     weight_name: str | None = None
-    options: Sequence[str] = ()
 
     @classmethod
     def read(
         cls,
-        rows: "Rows",
+        rows: Rows,
         *,
-        time: Column | None = None,
-        by: Column | Mapping[str, Column] | None = None,
+        time: str | None = None,
+        by: Iterable[str] = (),
         period: str = "auto",
         date_order: str = "auto",
-        score: Column | None = None,
+        score: str | None = None,
         scale: str | None = None,
         nps: bool = False,
-        weight: Column | None = None,
+        weight: str | None = None,
     ) -> Self:
-        timing = {"--period": period, "--date-order": date_order}
-        timing = {flag: value for flag, value in timing.items() if value != "auto"}
-        if timing and time is None:
-            raise InputError(f"{next(iter(timing))} needs --time. Leave it out.")
-        if (scale or nps) and score is None:
+        """Columns are given by name."""
+        if time is None and (period, date_order) != ("auto", "auto"):
+            flag = "--date-order" if period == "auto" else "--period"
+            raise InputError(f"{flag} needs --time. Leave it out.")
+        if score is None and (scale or nps):
             flag = "--scale" if scale else "--nps"
             raise InputError(f"{flag} needs --score, to name the column of ratings.")
-        found: dict[str, Any] = {"nps": bool(nps)}
-        if time is not None:
-            cells = rows.column(time, "time")
-            found["times"] = read_times(cells, _name_of(time, "time"), period, date_order)
-        by = _by_name(rows, by)
-        groups = [read_groups(_tags(rows, column), name) for name, column in by.items()]
-        if score is not None:
-            found["rating_name"] = name = _name_of(score, "score")
-            ends = read_scale(scale, nps)
-            found["ratings"] = read_ratings(rows.column(score, "score"), name, ends)
-            found["high_is_good"] = ends and ends[0] < ends[1]
-        if weight is not None:
-            found["weight_name"] = _name_of(weight, "weight")
-            found["weights"] = _read_weights(rows, rows.column(weight, "weight"))
-        named = [("--time", time), *(("--by", each) for each in by.values()), ("--score", score)]
-        named += [*timing.items()] * isinstance(time, str) + [("--weight", weight)]
-        options = [word for pair in named if isinstance(pair[1], str) for word in pair]
-        if isinstance(score, str):
-            options += [f"--scale={scale}"] * bool(scale) + ["--nps"] * bool(nps)
-        return cls(groups=groups, options=list(map(str, options)), **found)
+        ends = read_scale(scale, nps)
+        return cls(
+            read_times(rows.column(time, "time"), time, period, date_order) if time else None,
+            [read_groups(_tags(rows, name), name) for name in by],
+            read_ratings(rows.column(score, "score"), score, ends) if score else None,
+            score,
+            ends[0] < ends[1] if ends else None,
+            bool(nps),
+            _read_weights(rows, weight) if weight else None,
+            weight,
+        )
 
     @property
     def splits(self) -> list[Split]:
@@ -227,28 +208,10 @@ def read_groups(cells: Sequence[tuple[str, ...]], name: str) -> Split:
     return Split.of(name, labels, [list(map(labels.index, each)) for each in tags], kinds)
 
 
-def as_tags(values: Iterable[object], argument: str) -> list[tuple[str, ...]]:
-    """A caller's groups: a value or a list of them for each row."""
-    if isinstance(values, Iterable) and getattr(values, "ndim", 1) == 1:
-        cells = values.to_list() if isinstance(values, pl.Series) else list(values)
-        if any(isinstance(cell, _LISTS) for cell in cells):
-            lists = (list(cell) if isinstance(cell, _LISTS) else [cell] for cell in cells)
-            return [tuple(as_texts(each, argument)) for each in lists]
-        values = cells if isinstance(values, Iterator) else values
-    return list(zip(as_texts(values, argument)))
-
-
-def _tags(rows: "Rows", column: Column) -> list[tuple[str, ...]]:
-    if not isinstance(column, str):
-        tags = as_tags(column, "by")
-        # This refuses the wrong number of values.
-        rows.column([""] * len(tags), "by")
-        return tags
-    return (
-        list(map(tuple, rows.file.lists(column)))
-        if rows.file
-        else [*zip(rows.column(column, "by"))]
-    )
+def _tags(rows: Rows, name: str) -> list[tuple[str, ...]]:
+    if name in rows.given or not rows.is_table:
+        return list(zip(rows.column(name, "by")))
+    return list(map(tuple, rows.file.lists(name)))
 
 
 def _spellings(cells: Iterable[str]) -> dict[str, str]:
@@ -266,10 +229,11 @@ def _natural(label: str) -> list[tuple[int, str]]:
     ]
 
 
-def _read_weights(rows: "Rows", cells: list[str]) -> Floats:
+def _read_weights(rows: Rows, name: str) -> Floats:
+    cells = rows.column(name, "weight")
     weights = read_numbers(cells)
     for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1].tolist():
-        where = rows.file.where(row) if rows.file else f"Row {row + 1:,}"
+        where = rows.file.where(row) if rows.is_table else f"Row {row + 1:,}"
         found = f"the weight {cells[row][:40]!r}" if cells[row].strip() else "no weight"
         raise InputError(
             f"{where} has {found}. --weight needs a number of 0 or more in every row. To leave a "
@@ -279,18 +243,3 @@ def _read_weights(rows: "Rows", cells: list[str]) -> Floats:
         raise InputError("Every weight is 0. Give --weight another column, or leave it out.")
     # Only their ratios matter, and sums of weights near 1 are safe to round.
     return weights / weights.mean()
-
-
-def _by_name(rows: "Rows", by: Column | Mapping[str, Column] | None) -> dict[str, Column]:
-    if by is None or isinstance(by, Mapping):
-        return dict(by or {})
-    # A list holds columns' names, or else one value a row.
-    if isinstance(by, list | tuple) and rows.file and all(isinstance(each, str) for each in by):
-        are_names = len(by) != len(rows.texts) or all(map(rows.file.has, by))
-        return {name: name for name in by} if are_names else {"group": by}
-    return {_name_of(by, "group"): by} if not isinstance(by, list | tuple) or by else {}
-
-
-def _name_of(column: Column, default: str) -> str:
-    name = column if isinstance(column, str) else getattr(column, "name", None)
-    return name if name and isinstance(name, str) else default

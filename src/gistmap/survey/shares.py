@@ -11,7 +11,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.numerics import Ints
 from gistmap.results import Table
-from gistmap.survey.comparing import Comparisons, as_tags, read_groups, read_times
+from gistmap.survey.comparing import Comparisons, read_groups, read_times
 from gistmap.survey.estimates import Coded, Shares, chance_of, holm
 from gistmap.survey.tables import Figures, tabulate
 from gistmap.text.inputs import as_texts
@@ -42,7 +42,7 @@ def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Tabl
     The difference from the other groups is `higher`, `lower` or `none`, at a 5% chance of any
     false call in the whole table.
     """
-    split = read_groups(as_tags(groups, "groups"), "group")
+    split = read_groups(list(zip(as_texts(groups, "groups"))), "group")
     table = _of_labels(labels, Comparisons(groups=[split])).groups
     assert table is not None
     return Table(table.drop("name", "by", *_OF_SURVEYS), chart="share")

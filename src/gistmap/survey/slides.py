@@ -160,10 +160,9 @@ def _drivers(figures: Figures, codes: pl.DataFrame) -> Slide:
 
 
 def _quotes(mentions: pl.DataFrame, codes: pl.DataFrame) -> Iterator[Slide]:
-    merit = "merit" if "merit" in mentions.columns else "probability"
     is_readable = pl.col("quote").str.len_chars().is_between(30, 200)
-    mentions = mentions.drop_nulls("quote").sort(
-        is_readable, merit, descending=True, maintain_order=True
+    mentions = mentions.filter(pl.col("merit") > 0).sort(
+        is_readable, "merit", descending=True, maintain_order=True
     )
     mentions = mentions.unique("quote", keep="first", maintain_order=True)
     rows = [
