@@ -317,7 +317,7 @@ def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
     old = state_of(model)
     fit = update_topics(old, as_texts(texts), thread_count(model.n_jobs), vectors)
     updated = copy.copy(model)._keep(fit, series_index(texts))
-    updated._changes = change_table(old, fit.state, fit.row_topics)
+    updated._changes = change_table(old, fit)
     return updated
 
 

@@ -3,10 +3,10 @@ import warnings
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import binomtest, fisher_exact
+from scipy.stats import binomtest, fisher_exact, norm
 
 from gistmap import GistmapWarning
-from gistmap.survey.estimates import Coded, Shares, Z, chance_of
+from gistmap.survey.estimates import Coded, Shares, Z
 from gistmap.survey.tables import code_table, tabulate
 
 NAN = float("nan")
@@ -93,7 +93,7 @@ def test_differences_follow_fishers_test_into_the_tails():
     for counts in [(2, 5, 10, 1000), (5, 5, 200, 1000), (0, 60, 150, 900), (40, 300, 15, 300)]:
         a, n, b, m = counts
         exact = min(fisher_exact([[a, n - a], [b, m - b]], it).pvalue for it in ("less", "greater"))
-        assert 0.5 < chance_of(shares(a, n).against(shares(b, m)))[0] / (2 * exact) < 4
+        assert 0.5 < norm.sf(abs(shares(a, n).against(shares(b, m))[0])) / exact < 4
 
 
 def test_intervals_hold_the_truth_though_the_model_is_biased(figures_of):

@@ -15,6 +15,7 @@ from gistmap.survey.tables import Figures
 
 INK, GREY, FAINT, PALE = "1F3A5F", "6B7280", "B8C2D0", "E9EEF5"
 _HEADING: dict[str, Any] = {"bold": True, "font_color": "#FFFFFF", "bg_color": f"#{INK}"}
+_NET = {"bold": True, "bg_color": f"#{PALE}"}
 _MEASURES = {"mean_score": ("Mean rating", "0.00"), "nps": ("NPS", "+0;-0;0")}
 _NOTES = f"""\
 Figures are of those who answered this question. An answer counts once in a net.
@@ -85,25 +86,14 @@ def _write_banner(book: Any, sheet: Any, wording: str, figures: Figures) -> None
     for label, flags in (("Low base", shares.is_low), ("Uncorrected", ~shares.corrected)):
         if flags.any():
             line(label, np.where(flags[:, 0], "yes", ""), font_color="#B42318")
-    for name, numbers in figures.measures.items():
-        line(
-            _MEASURES[name][0],
-            figures.best.averages(numbers, columns),
-            num_format=_MEASURES[name][1],
-        )
+    for name, means in figures.averages(columns).items():
+        line(_MEASURES[name][0], means, num_format=_MEASURES[name][1])
     line("")
     for at, topic, name, theme, number in _in_order(figures).rows():
-        look: dict[str, Any] = {"bold": True, "bg_color": f"#{PALE}"} if topic is None else {}
+        look: dict[str, Any] = _NET if topic is None else {"indent": int(bool(theme))}
         label = f"{name} (net)" if topic is None else f"{number or ''}  {name}".strip()
         notes = [f" {each[at]}".rstrip() for each in beside]
-        line(
-            label,
-            shares.share[:, at],
-            notes,
-            int(bool(theme) and not look),
-            num_format="0.0%",
-            **look,
-        )
+        line(label, shares.share[:, at], notes, num_format="0.0%", **look)
     for note in ("", *_NOTES.splitlines()):
         line(note, font_color=f"#{GREY}", font_size=9)
     sheet.set_column(0, 0, 46)
@@ -118,10 +108,8 @@ def _write_banner(book: Any, sheet: Any, wording: str, figures: Figures) -> None
 
 def _in_order(figures: Figures) -> pl.DataFrame:
     """Each net and then its codes: as in the codebook if it numbers them, or the largest first."""
-    lines = figures.totals.with_row_index("line").filter(~pl.col("excluded"))
+    lines = figures.totals.with_row_index("line").remove(excluded=True)
     rank = pl.col("line") if lines["number"].count() else -pl.col("share")
     of_net = pl.when(pl.col("theme").is_not_null()).then(rank.min().over("theme"))
-    lines = lines.sort(
-        of_net, "theme", pl.col("topic").is_not_null(), rank, "line", nulls_last=True
-    )
-    return lines["line", "topic", "name", "theme", "number"]
+    order = of_net, "theme", pl.col("topic").is_not_null(), rank, "line"
+    return lines.sort(order, nulls_last=True)["line", "topic", "name", "theme", "number"]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple, NotRequired, Self, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 import polars as pl
@@ -28,22 +28,20 @@ _PERIODS = {
     "quarter": ("1q", "%Y-Q%q"),
     "year": ("1y", "%Y"),
 }
-_STAGES = (
-    "pre before baseline first spring second summer third autumn fall winter post after follow"
-)
+_STAGES = "pre before baseline spring summer autumn fall winter post after follow"
 
 
-class Comparing(TypedDict):
+class Comparing(TypedDict, total=False):
     """The keyword arguments that ask for comparisons. `find_topics` describes them."""
 
-    time: NotRequired[Column | None]
-    by: NotRequired[Column | Mapping[str, Column] | None]
-    period: NotRequired[str]
-    date_order: NotRequired[str]
-    score: NotRequired[Column | None]
-    scale: NotRequired[str | None]
-    nps: NotRequired[bool]
-    weight: NotRequired[Column | None]
+    time: Column | None
+    by: Column | Mapping[str, Column] | None
+    period: str
+    date_order: str
+    score: Column | None
+    scale: str | None
+    nps: bool
+    weight: Column | None
 
 
 class Split(NamedTuple):
@@ -65,6 +63,10 @@ class Split(NamedTuple):
         shape = len(labels), len(held)
         matrix = sparse.csc_array((np.ones(len(cells)), np.reshape(cells, (-1, 2)).T), shape)
         return cls(name, labels, matrix[:, kinds].tocsr(), kinds)
+
+    @property
+    def placed(self) -> Bools:
+        return self.members.sum(axis=0) > 0
 
     def with_any_of(self, rows: Bools) -> "Split":
         kept = np.flatnonzero(self.members @ rows)
@@ -130,10 +132,17 @@ class Comparisons:
     def splits(self) -> list[Split]:
         return [self.times.split, *self.groups] if self.times else list(self.groups)
 
+    @property
+    def measures(self) -> dict[str, Floats]:
+        """Each row's number for mean_score and nps. A promoter's is 100, a detractor's -100."""
+        if (ratings := self.ratings) is None:
+            return {}
+        points = np.select([ratings >= 9, ratings >= 7, ratings < 7], [100, 0, -100], np.nan)
+        return {"mean_score": ratings} | ({"nps": points} if self.nps else {})
+
 
 def read_times(cells: Sequence[str], name: str, period: str, order: str) -> Times:
     check_choice("--period", period, ("auto", *_PERIODS))
-    distinct = {cell.strip() for cell in cells} - {""}
     try:
         dates = parse_dates(cells, order)
     except InputError:
@@ -143,7 +152,7 @@ def read_times(cells: Sequence[str], name: str, period: str, order: str) -> Time
     dated = ~np.isnat(dates)
     moments = pl.Series(dates[dated].astype("datetime64[ms]"))
     if period == "auto":
-        period = _fitting_period(moments, distinct)
+        period = _fitting_period(moments, set(map(str.strip, cells)) - {""})
     step, style = _PERIODS[period]
     starts, kinds = np.unique(moments.dt.truncate(step).to_numpy(), return_inverse=True)
     of_row = np.full(len(dates), len(starts))
@@ -202,8 +211,7 @@ def read_groups(cells: Sequence[tuple[str, ...]], name: str) -> Split:
         )
     if any(len(each) > 1 for each in tags):
         inform(f"{name!r} holds lists, so a row counts in the group of each of its tags.")
-    places = in_words(labels)
-    if 2 * len(places) > len(labels):
+    if 2 * len(places := in_words(labels)) > len(labels):
         labels.sort(key=lambda label: places.get(label, np.inf))
     return Split.of(name, labels, [list(map(labels.index, each)) for each in tags], kinds)
 
@@ -221,12 +229,9 @@ def _spellings(cells: Iterable[str]) -> dict[str, str]:
     return {cell: first.setdefault(each.casefold(), each) for cell, each in spaced.items()}
 
 
-def _natural(label: str) -> list[tuple[int, str]]:
+def _natural(label: str) -> str:
     """A key that puts "5-9" before "10-14"."""
-    return [
-        (int(digits or 10**9), text.casefold())
-        for digits, text in re.findall(r"(\d{1,9})|(\D+)", label)
-    ]
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
 
 
 def _read_weights(rows: Rows, name: str) -> Floats:

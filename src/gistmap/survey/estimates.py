@@ -5,19 +5,23 @@ a person coded counts as they coded it. Any other counts as the model's probabil
 model's mean error on the rows that people coded at random.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtr, stdtr, stdtrit, xlogy
+from scipy.special import chdtrc, ndtr, stdtr, stdtrit, xlogy
 
-from gistmap.numerics import Bools, Floats
+from gistmap.feedback import warn
+from gistmap.numerics import Bools, Floats, Ints, group_means, renumbered
 
 Z = 1.959964
-LOW_BASE = 30
+LOW_BASE = FEWEST_RANDOM = 30
 _LEVEL = 0.05
+# Coded rows are plainly not random below this p-value.
+_PLAINLY = 1e-3
 _FEWEST_MENTIONS = 5
 # A group's own coded rows outweigh those of the whole survey once there are this many of them.
 _PRIOR_ROWS = 20
@@ -58,9 +62,9 @@ class Shares(NamedTuple):
 
     share: Floats
     size: Floats
-    coding: Floats
-    effective_base: Floats
-    corrected: Bools
+    coding: Any = 0
+    effective_base: Any = None
+    corrected: Any = True
 
     @property
     def is_low(self) -> Bools:
@@ -75,9 +79,6 @@ class Shares(NamedTuple):
             np.sqrt((middle + side * margin - share) ** 2 + Z**2 * self.coding) for side in (-1, 1)
         )
         return np.maximum(share - below, 0), np.minimum(share + above, 1)
-
-    def cell(self, at: int) -> "Shares":
-        return Shares._make(each[at : at + 1] for each in self)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def against(self, other: "Shares") -> Floats:
@@ -97,20 +98,6 @@ class Shares(NamedTuple):
         )
         variance = difference**2 / np.maximum(ratio, 0) + self.coding + other.coding
         return np.nan_to_num(difference / np.sqrt(variance))
-
-
-class Means(NamedTuple):
-    """For each topic: a number's mean over its rows, and how far they move the mean of all rows.
-
-    Margins are those of 95% intervals. `chance` is the p-value of no difference from other rows.
-    """
-
-    overall: float
-    mean: Floats
-    mean_margin: Floats
-    impact: Floats
-    impact_margin: Floats
-    chance: Floats
 
 
 @dataclass(frozen=True)
@@ -205,20 +192,17 @@ class Estimator:
         scale += (1 - trust**2) * (weights**2).sum() / weights.sum() ** 2
         return trust * own + (1 - trust) * (weights @ errors) / weights.sum(), spread * scale
 
-    @np.errstate(invalid="ignore")
-    def averages(self, numbers: Floats, members: sparse.csr_array) -> Floats:
-        """The mean in each cell of a number that may be NaN."""
-        weights = self.weights * (self.scope & ~np.isnan(numbers))
-        return members @ (weights * np.nan_to_num(numbers)) / (members @ weights)
-
     @np.errstate(divide="ignore", invalid="ignore")
-    def means(self, numbers: Floats) -> Means:
-        """Compare each topic's rows with the others, by a number that may be NaN."""
+    def means(self, numbers: Floats) -> tuple[Floats, Floats, Floats]:
+        """Compare each topic's rows with the others, by a number that may be NaN.
+
+        Gives their mean, and how far they move the mean of all, each with the ends of its 95%
+        interval (3 × topics); and the p-value of no difference from the other rows.
+        """
         among = self.among(~np.isnan(numbers))
         weights, whole = among.weights * among.scope, among.whole
-        base, numbers = weights.sum(), np.nan_to_num(numbers)
-        overall = weights @ numbers / base
-        centred = numbers - overall
+        base, overall = weights.sum(), np.nansum(weights * numbers) / weights.sum()
+        centred = np.nan_to_num(numbers - overall)
         variance = weights @ centred**2 / base
         powers = (1, 0), (1, 1), (2, 0), (2, 1), (2, 2)
         terms = np.array([weights**first * centred**second for first, second in powers])
@@ -247,19 +231,84 @@ class Estimator:
         of_share = share * (1 - share) / whole.size[0] + whole.coding[0]
         of_impact = share**2 * (welch + shift) + difference**2 * of_share
         enough = np.where(counts >= _FEWEST_MENTIONS, 1, np.nan)
-        tested = enough.prod(axis=0)
-        return Means(
-            float(overall),
-            overall + mean,
-            enough[0] * stdtrit(counts[0] - 1, 0.975) * np.sqrt(errors[0] + coding),
-            np.where(counts[0] > 0, share * difference, 0),
-            tested * stdtrit(freedom, 0.975) * np.sqrt(of_impact),
+        tested, sides = enough.prod(axis=0), np.array([[0], [-1], [1]])
+        margin = enough[0] * stdtrit(counts[0] - 1, 0.975) * np.sqrt(errors[0] + coding)
+        reach = tested * stdtrit(freedom, 0.975) * np.sqrt(of_impact)
+        return (
+            overall + mean + np.where(sides, sides * margin, 0),
+            np.where(counts[0] > 0, share * difference, 0) + np.where(sides, sides * reach, 0),
             tested * 2 * stdtr(freedom, -abs(difference) / error),
         )
 
 
-def chance_of(z: Floats) -> Floats:
-    return 2 * ndtr(-abs(z))
+def estimators(coded: Coded, weights: Floats, kinds: Sequence[Ints]) -> tuple[Estimator, Estimator]:
+    """The best estimator, and a cautious one that reads every row alike.
+
+    Figures that aren't both corrected differ by the model's bias too, so a difference between
+    them must also hold for the cautious one. That one sees only the probabilities, or where
+    there are none, only the marks that are sure. `kinds` number each row's wave or groups.
+    """
+    marks, counted, probabilities, sure = coded[:4]
+    known, drawn, given = (counted & (False if each is None else each) for each in coded[4:7])
+    weights = weights * counted
+    if probabilities is None:
+        certain = marks if sure is None else marks.multiply(sure[:, None]).tocsr()
+        best = replace(Estimator.plain(marks, weights), known=known)
+        return best, Estimator.plain(certain, weights)
+    kinds = [*kinds] if coded.cohorts is None else [*kinds, renumbered(coded.cohorts)]
+    strata = _strata(drawn | given, counted, kinds)
+    if _are_chosen(given, known, counted, probabilities, strata):
+        warn(
+            "The rows in --coded are about other things than the rest, so they aren't a random "
+            "sample, and correct no figure. The rows that review draws at random will."
+        )
+        given = drawn
+        strata = _strata(drawn, counted, kinds)
+    random = (drawn | given) & (weights > 0)
+    sampled, unknown = (np.bincount(strata, each) for each in (random, counted & ~known))
+    covered = (sampled >= FEWEST_RANDOM)[strata]
+    expansion = (unknown / np.maximum(sampled, 1))[strata] * (random & covered)
+    values = marks.multiply(known[:, None]).tocsr() + probabilities.multiply(~known[:, None])
+    errors = (marks[expansion > 0] - probabilities[expansion > 0]).toarray()
+    best = Estimator(values, weights, known, covered, expansion, errors, counted)
+    return best, Estimator.plain(probabilities, weights)
+
+
+def _strata(random: Bools, counted: Bools, kinds: Sequence[Ints]) -> Ints:
+    """Parts of the base within which the rows were coded at about one rate."""
+
+    def split(rows: Ints) -> Iterator[Ints]:
+        rate = random[rows].mean()
+        for kind in kinds if 0 < rate < 1 else ():
+            levels = renumbered(kind[rows])
+            sizes, hits = np.bincount(levels), np.bincount(levels, random[rows])
+            misses = sizes - hits
+            ratio = xlogy(hits, hits / sizes / rate) + xlogy(misses, misses / sizes / (1 - rate))
+            if len(sizes) > 1 and chdtrc(len(sizes) - 1, 2 * ratio.sum()) < _PLAINLY:
+                is_thin = (hits < rate * sizes)[levels]
+                yield from split(rows[is_thin])
+                yield from split(rows[~is_thin])
+                return
+        yield rows
+
+    strata = np.zeros(len(random), int)
+    for number, rows in enumerate(split(np.flatnonzero(counted)) if counted.any() else (), 1):
+        strata[rows] = number
+    return strata
+
+
+def _are_chosen(
+    given: Bools, known: Bools, counted: Bools, probabilities: Any, strata: Ints
+) -> bool:
+    """Whether the model reads other things in the given rows, or is much more or less sure."""
+    rows = given | (counted & ~known)
+    if min(given.sum(), (rows & ~given).sum()) < FEWEST_RANDOM:
+        return False
+    flags = given[rows, None].astype(float)
+    within = (flags - group_means(flags, strata[rows])[strata[rows]])[:, 0]
+    readings = sparse.hstack([probabilities, probabilities.max(axis=1)[:, None]], "csr")[rows]
+    *_, chances = Estimator.plain(readings, np.ones(len(within))).means(within)
+    return bool((chances * len(chances) < _PLAINLY).any())
 
 
 def holm(chances: Floats) -> Bools:
@@ -270,3 +319,7 @@ def holm(chances: Floats) -> Bools:
     significant = np.empty(len(flat), bool)
     significant[order] = np.logical_and.accumulate(flat[order] * remaining <= _LEVEL)
     return significant.reshape(chances.shape)
+
+
+def is_beyond_chance(z: Floats) -> Bools:
+    return holm(2 * ndtr(-abs(z)))

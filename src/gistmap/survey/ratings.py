@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.numerics import Floats
 
+Ends = tuple[float, float]
 _NUMBER = r"[-+−]?\d+(?:[.,]\d+)*"
 # "4", "4 - Satisfied", "4/5" and "4 stars"; or "Satisfied (4)" and "Extremely likely - 10". A date
 # or a range is neither.
@@ -28,21 +29,13 @@ _NO_RATING = re.compile(
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _STARS = re.compile("[★⭐]")
 _MISSING_CODES = (-9999, -999, -99, -98, -97, -77, -9, 77, 88, 97, 98, 99, 998, 999, 9999)
-_POLES = [
-    ("dissatisfied", "satisfied"),
-    ("unsatisfied", "satisfied"),
-    ("disagree", "agree"),
-    ("unhappy", "happy"),
-    ("difficult", "easy"),
-    ("unlikely", "likely"),
-    ("bad", "good"),
-    ("negative", "positive"),
-]
+_BAD = "dissatisfied unsatisfied disagree unhappy difficult unlikely bad negative"
+_GOOD = "satisfied satisfied agree happy easy likely good positive"
 # The words on one side of the middle, from the mildest: for five points, and two ways for seven.
 _DEGREES = [
-    "/somewhat/fairly/quite, very/extremely/strongly",
-    "slightly/somewhat, /moderately/mostly, very/extremely/strongly/completely",
-    "slightly/somewhat/, very, extremely/completely",
+    "*/somewhat */fairly */quite *, very */extremely */strongly *",
+    "slightly */somewhat *, */moderately */mostly *, very */extremely */strongly */completely *",
+    "slightly */somewhat */*, very *, extremely */completely *",
 ]
 # From the worst up. The first scale that knows the most of a column's words is taken.
 _SCALES = [
@@ -51,7 +44,6 @@ _SCALES = [
     "thumbs down/thumb down/down/👎/dislike, thumbs up/thumb up/up/👍/like",
     "unsatisfied/dissatisfied, satisfied",
     "negative, neutral, positive",
-    "low, medium, high",
     "detractor, passive, promoter",
     "poor, fair, good, very good, excellent",
     "very poor/very bad/terrible, poor/bad, neither good nor poor/average/fair/ok/okay/neutral, "
@@ -61,25 +53,20 @@ _SCALES = [
 ]
 
 
-def read_scale(scale: str | None, nps: bool) -> tuple[float, float] | None:
+def read_scale(scale: str | None, nps: bool) -> Ends | None:
     """The worst rating and the best."""
     if scale is None:
         return (0, 10) if nps else None
     found = re.fullmatch(r"(-?\d+(?:\.\d+)?) *(?:-|–|to) *([-+]?\d+(?:\.\d+)?)", str(scale).strip())
     if not found or float(found[1]) == float(found[2]):
-        raise InputError(
-            f"--scale takes the worst rating and the best, such as 1-5, or 5-1 where 1 is best. "
-            f"It can't be {scale!r}."
-        )
+        raise InputError(f"--scale takes the worst and best rating, as 1-5 or 5-1, not {scale!r}.")
     ends = float(found[1]), float(found[2])
     if nps and ends not in ((0, 10), (1, 10)):
         raise InputError(f"--nps needs ratings from 0 to 10, but --scale is {scale}.")
     return ends
 
 
-def read_ratings(
-    cells: Sequence[str], name: str, ends: tuple[float, float] | None = None
-) -> Floats:
+def read_ratings(cells: Sequence[str], name: str, ends: Ends | None = None) -> Floats:
     """Each cell's number, or NaN. Stars and the usual scales of words count from 1."""
     keys = [" ".join(cell.lower().split()) for cell in cells]
     counts = Counter(filter(None, keys))
@@ -89,7 +76,7 @@ def read_ratings(
         inform(f"Reading {name!r} as {', '.join(f'{key} = {at:g}' for key, at in values.items())}.")
     unread = [key for key in answers if key not in values]
     # Means from part of a scale would be wrong, so only stray cells are passed over.
-    is_partial = any(pole in key for key in unread for _, pole in _POLES)
+    is_partial = any(pole in key for key in unread for pole in _GOOD.split())
     if not values or is_partial or sum(counts[key] for key in unread) > 1 + counts.total() / 10:
         shown = dict.fromkeys(cell for cell, key in zip(cells, keys, strict=True) if key in unread)
         found = f"holds {listing(shown, 3)}" if shown else "has no rating"
@@ -97,9 +84,7 @@ def read_ratings(
             f"--score needs a column of numbers, but {name!r} {found}. Write each rating's number, "
             'as in "4 - Satisfied", and leave the other cells blank.'
         )
-    seen = Counter[float]()
-    for key, value in values.items():
-        seen[value] += counts[key]
+    seen = Counter(values[key] for key in keys if key in values)
     low, high = sorted(ends or _likely_range(seen, name))
     inside = {key: value for key, value in values.items() if low <= value <= high}
     if ends and 2 * sum(counts[key] for key in inside) < seen.total():
@@ -118,7 +103,7 @@ def read_ratings(
     return np.array([values.get(key, np.nan) for key in keys], float)
 
 
-def _likely_range(seen: Counter[float], name: str) -> tuple[float, float]:
+def _likely_range(seen: Counter[float], name: str) -> Ends:
     """The range without codes for no answer, such as -1, 9 or 99, and without a row of totals."""
     values = sorted(seen)
     scale = [each for each in values if abs(each) <= 10 and each != -9]
@@ -147,21 +132,17 @@ def _likely_range(seen: Counter[float], name: str) -> tuple[float, float]:
     return scale[0], scale[-1]
 
 
-def _in_numbers(
-    keys: Collection[str], name: str, ends: tuple[float, float] | None
-) -> dict[str, float]:
+def _in_numbers(keys: Collection[str], name: str, ends: Ends | None) -> dict[str, float]:
     found = {key: match for key in keys if (match := _RATING.fullmatch(key))}
     numbers = read_numbers([match[1] or match[3] for match in found.values()])
     values = {key: float(each) for key, each in zip(found, numbers, strict=True) if each == each}
     tops = {key: int(found[key][2]) for key in values if found[key][2]}
-    if len(set(tops.values())) > 1:
-        if not ends:
-            shown = {top: key for key, top in tops.items()}.values()
-            raise InputError(
-                f"{name!r} mixes scales, as in {listing(shown)}. Give --scale to bring them to one "
-                "range in proportion, or rate the rows of each scale apart."
-            )
-        inform(f"The ratings in {name!r} are brought in proportion to a top of {max(ends):g}.")
+    if len(set(tops.values())) > 1 and not ends:
+        raise InputError(
+            f"{name!r} mixes scales, as in {listing({at: it for it, at in tops.items()}.values())}."
+            " Give --scale to bring them to one range in proportion, or compare each one's rows."
+        )
+    if ends and len(set(tops.values())) > 1:
         values |= {key: values[key] * max(ends) / top for key, top in tops.items()}
     return {key: len(_STARS.findall(key)) for key in keys if _STARS.search(key)} | values
 
@@ -180,28 +161,16 @@ def read_numbers(cells: Sequence[str]) -> Floats:
 
 def in_words(labels: Collection[str]) -> dict[str, float]:
     """The labels' places on the usual scale of words that knows most of them, if any knows two."""
-    keys = {label.lower(): label for label in labels}
-    readings = (
-        {
-            keys[word]: float(at)
-            for at, words in enumerate(scale.split(", "), 1)
-            for word in words.split("/")
-            if word in keys
-        }
-        for scale in (
-            *_SCALES,
-            *(_two_sided(steps, *pair) for steps in _DEGREES for pair in _POLES),
-        )
-    )
+    keys, scales = {label.lower(): label for label in labels}, list(_SCALES)
+    for degrees, (no, yes) in product(_DEGREES, zip(_BAD.split(), _GOOD.split(), strict=True)):
+        below, above = (degrees.replace("*", pole).split(", ") for pole in (no, yes))
+        middle = f"neutral/neither {yes} nor {no}/neither {yes} or {no}/neither {no} nor {yes}"
+        scales.append(", ".join([*below[::-1], middle, *above]))
+
+    def reading(scale: str) -> dict[str, float]:
+        steps = enumerate(scale.split(", "), 1)
+        return {keys[it]: at for at, words in steps for it in words.split("/") if it in keys}
+
     # Two words that share a place belong to a longer scale.
-    best = max(readings, key=lambda each: (len(each), len(set(each.values()))))
+    best = max(map(reading, scales), key=lambda each: (len(each), len(set(each.values()))))
     return best if len(best) > 1 else {}
-
-
-def _two_sided(degrees: str, no: str, yes: str) -> str:
-    def side(pole: str) -> list[str]:
-        steps = (step.split("/") for step in degrees.split(", "))
-        return ["/".join(f"{word} {pole}".strip() for word in step) for step in steps]
-
-    middle = f"neutral/neither {yes} nor {no}/neither {yes} or {no}/neither {no} nor {yes}"
-    return ", ".join([*side(no)[::-1], middle, *side(yes)])

@@ -12,9 +12,10 @@ from gistmap.feedback import count_of
 from gistmap.numerics import Ints
 from gistmap.results import Table
 from gistmap.survey.comparing import Comparisons, read_groups, read_times
-from gistmap.survey.estimates import Coded, Shares, chance_of, holm
+from gistmap.survey.estimates import Coded, Shares, is_beyond_chance
 from gistmap.survey.tables import Figures, tabulate
 from gistmap.text.inputs import as_texts
+from gistmap.topics.fitted import Fit
 from gistmap.topics.state import State
 from gistmap.topics.tables import topic_table
 
@@ -31,9 +32,7 @@ def shares_over_time(
     the topics. Otherwise it is `steady`.
     """
     times = read_times(as_texts(dates, "dates"), "date", period, order)
-    trends = _of_labels(labels, Comparisons(times)).trends
-    assert trends is not None
-    return Table(trends.drop("name", *_OF_SURVEYS), chart="share")
+    return _table(_of_labels(labels, Comparisons(times)).trends)
 
 
 def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Table:
@@ -43,12 +42,13 @@ def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Tabl
     false call in the whole table.
     """
     split = read_groups(list(zip(as_texts(groups, "groups"))), "group")
-    table = _of_labels(labels, Comparisons(groups=[split])).groups
-    assert table is not None
-    return Table(table.drop("name", "by", *_OF_SURVEYS), chart="share")
+    return _table(_of_labels(labels, Comparisons(groups=[split])).groups)
 
 
-_OF_SURVEYS = "effective_base", "corrected"
+def _table(cells: Any) -> Table:
+    return Table(
+        cells.select(pl.exclude("name", "by", "effective_base", "corrected")), chart="share"
+    )
 
 
 def _of_labels(labels: Iterable[int | None], comparisons: Comparisons) -> Figures:
@@ -56,12 +56,10 @@ def _of_labels(labels: Iterable[int | None], comparisons: Comparisons) -> Figure
         topics = np.array([float(each or -1) for each in as_texts(labels, "labels")]).astype(int)
     except ValueError:
         raise InputError("labels must be topic ids, such as model.labels_.") from None
-    for split in comparisons.splits:
-        if len(split.kinds) != len(topics):
-            raise InputError(
-                f"There are {len(topics):,} labels but {count_of(len(split.kinds), split.name)}."
-            )
-    ids = np.unique(topics[topics >= 0])
+    (split,), ids = comparisons.splits, np.unique(topics[topics >= 0])
+    if len(split.kinds) != len(topics):
+        given = count_of(len(split.kinds), split.name)
+        raise InputError(f"There are {len(topics):,} labels but {given}.")
     if not len(ids):
         raise InputError("No text has a topic. Pass labels such as model.labels_.")
     names = pl.DataFrame({"topic": ids.astype(np.int64), "name": ids.astype(str)})
@@ -80,29 +78,24 @@ def topic_changes(old: State, figures: Figures) -> Table:
 
     The old texts are gone, so the test compares the texts that the model counted then and now.
     """
-    earlier = topic_table(old).filter(~pl.col("excluded"))
-    counts = dict(earlier["topic", "mentions" if old.lessons else "size"].rows())
-    now = figures.totals.drop_nulls("topic")
-    before = np.array([counts.get(each, 0) for each in now["topic"]]) / max(
-        earlier["size"].sum(), 1
+    earlier, now = topic_table(old).filter(~pl.col("excluded")), figures.totals.drop_nulls("topic")
+    counts, base = (
+        dict(earlier["topic", "mentions" if old.lessons else "size"].rows()),
+        earlier["size"].sum(),
     )
-    after = now["texts"].to_numpy() / max(figures.base, 1)
-    exact = np.zeros(1), np.zeros(1), np.ones(1, bool)
-    z = Shares(after, np.array(figures.base), *exact).against(
-        Shares(before, np.array(earlier["size"].sum()), *exact)
+    before = np.array([counts.get(each, 0) for each in now["topic"]]) / max(base, 1)
+    after = Shares(now["texts"].to_numpy() / max(figures.base, 1), np.array(figures.base))
+    z = after.against(Shares(before, np.array(base)))
+    changes = np.where(is_beyond_chance(z), np.where(z > 0, "grew", "shrank"), "steady")
+    changes = np.where(now["topic"].to_numpy() >= old.next_id, "new", changes)
+    table = now.select(
+        "topic", "name", before=before.round(6), after="share", change=pl.Series(changes)
     )
-    changes = np.array(["shrank", "steady", "grew"])[
-        1 + np.sign(z).astype(int) * holm(chance_of(z))
-    ]
-    columns = {
-        "before": before.round(6),
-        "after": now["share"],
-        "change": np.where(now["topic"].to_numpy() >= old.next_id, "new", changes),
-    }
-    return Table(now["topic", "name"].hstack(pl.DataFrame(columns)), chart="after")
+    return Table(table, chart="after")
 
 
-def change_table(old: State, new: State, topics_of_rows: Ints) -> Table:
-    coded = main_topics(topics_of_rows, new.ids)
-    coded = coded._replace(counted=np.isin(topics_of_rows, new.ids[~new.excluded]))
-    return topic_changes(old, tabulate(Comparisons(), coded, topic_table(new)))
+def change_table(old: State, fit: Fit) -> Table:
+    """The same for a model that was updated outside a project."""
+    marks = fit.row_mentions if old.lessons else main_topics(fit.row_topics, fit.state.ids).marks
+    coded = Coded(marks, np.isin(fit.row_topics, fit.state.ids[~fit.state.excluded]))
+    return topic_changes(old, tabulate(Comparisons(), coded, topic_table(fit.state)))
