@@ -119,7 +119,7 @@ class Comparisons:
         ends = read_scale(scale, nps)
         return cls(
             read_times(rows.column(time, "time"), time, period, date_order) if time else None,
-            [read_groups(_tags(rows, name), name) for name in by],
+            [read_groups(rows.lists(name), name) for name in by],
             read_ratings(rows.column(score, "score"), score, ends) if score else None,
             score,
             ends[0] < ends[1] if ends else None,
@@ -197,10 +197,10 @@ def _waves(cells: Sequence[str], name: str) -> Times | None:
     return Times(split, "wave", np.where(kinds < len(labels), kinds, np.nan))
 
 
-def read_groups(cells: Sequence[tuple[str, ...]], name: str) -> Split:
-    """Each row has a tuple of its groups, which mostly holds one."""
+def read_groups(cells: Sequence[Sequence[str]], name: str) -> Split:
+    """Each row has a list of its groups, which mostly holds one."""
     numbers: dict[tuple[str, ...], int] = {}
-    kinds = np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], int)
+    kinds = np.array([numbers.setdefault(tuple(cell), len(numbers)) for cell in cells], int)
     spelling = _spellings(chain.from_iterable(cells))
     tags = [{spelling[tag] for tag in cell} - {""} for cell in numbers]
     labels = sorted(set().union(*tags), key=_natural)
@@ -214,12 +214,6 @@ def read_groups(cells: Sequence[tuple[str, ...]], name: str) -> Split:
     if 2 * len(places := in_words(labels)) > len(labels):
         labels.sort(key=lambda label: places.get(label, np.inf))
     return Split.of(name, labels, [list(map(labels.index, each)) for each in tags], kinds)
-
-
-def _tags(rows: Rows, name: str) -> list[tuple[str, ...]]:
-    if name in rows.given or not rows.is_table:
-        return list(zip(rows.column(name, "by")))
-    return list(map(tuple, rows.file.lists(name)))
 
 
 def _spellings(cells: Iterable[str]) -> dict[str, str]:
