@@ -64,6 +64,10 @@ def test_groups_come_in_their_natural_order(read, labels):
     assert read(by=labels[::-1]).groups[0].labels == labels
 
 
+def test_a_group_is_one_however_it_is_typed(read):
+    assert read(by=["Café", "Café", "cafe\u0301 ", "Ｃafé."]).groups[0].labels == ["Café"]
+
+
 @pytest.mark.parametrize("cell", ["", "-0.5", "heavy", "NaN", "inf"])
 def test_a_bad_weight_is_named_with_its_row(read, tmp_path, cell):
     with pytest.raises(InputError, match=rf"line 3 has .*{cell}"):
@@ -73,7 +77,7 @@ def test_a_bad_weight_is_named_with_its_row(read, tmp_path, cell):
 
 
 def test_weights_with_decimal_commas(tmp_path):
-    assert from_file(tmp_path, ["1,5", "0,5"], weight="other").weights.tolist() == [1.5, 0.5]
+    assert from_file(tmp_path, ["1,5", "０,５"], weight="other").weights.tolist() == [1.5, 0.5]
 
 
 def test_the_scale_says_which_end_is_good(read):

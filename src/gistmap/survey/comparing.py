@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, Self, TypedDict
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -217,10 +218,11 @@ def read_groups(cells: Sequence[Sequence[str]], name: str) -> Split:
 
 
 def _spellings(cells: Iterable[str]) -> dict[str, str]:
-    """The commonest spelling of each value, whatever its case and spacing."""
+    """The commonest spelling of each value, whatever its case, spacing and Unicode form."""
     first: dict[str, str] = {}
     spaced = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
-    return {cell: first.setdefault(each.casefold(), each) for cell, each in spaced.items()}
+    keys = {cell: normalize("NFKC", each).casefold().rstrip(".") for cell, each in spaced.items()}
+    return {cell: first.setdefault(keys[cell], each) for cell, each in spaced.items()}
 
 
 def _natural(label: str) -> str:

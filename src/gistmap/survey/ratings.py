@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise, product
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -149,7 +150,7 @@ def _in_numbers(keys: Collection[str], name: str, ends: Ends | None) -> dict[str
 
 def read_numbers(cells: Sequence[str]) -> Floats:
     """NaN for what is no number. A comma is a decimal one, unless the column shows otherwise."""
-    cells = [cell.strip().replace("−", "-") for cell in cells]
+    cells = [normalize("NFKC", cell).strip().replace("−", "-") for cell in cells]
     commas = [cell for cell in cells if "," in cell]
     plain = (cell for cell in cells if "," not in cell)
     in_thousands = all(map(_THOUSANDS.fullmatch, commas)) and (
