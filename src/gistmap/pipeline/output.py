@@ -85,7 +85,7 @@ def fill(
 
 def _with_quotes(found: Findings) -> Question:
     assert found.figures and found.fit and found.rows
-    mentions = find_mentions(found.fit).table
+    mentions = (found.mentions or find_mentions(found.fit)).table
     ids = pl.Series("text_id", found.rows.text_ids).gather(mentions["row"])
     return Question(found.wording, found.figures, mentions.with_columns(ids))
 

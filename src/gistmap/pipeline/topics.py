@@ -17,9 +17,8 @@ from gistmap.options import Options
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
-from gistmap.survey.estimates import Coded
+from gistmap.survey.estimates import FEWEST_RANDOM, Coded
 from gistmap.survey.mentions import TONES, find_mentions, repeated_table
-from gistmap.survey.sampling import FEWEST_RANDOM
 from gistmap.survey.shares import main_topics, topic_changes
 from gistmap.survey.tables import Figures, code_table, tabulate
 from gistmap.survey.tone import learn_tones, rating_direction
