@@ -90,8 +90,8 @@ def test_similar_tickets_follow_a_dismissal(inbox, unread, helmets):
     assert gap_on("seat", backlog)["texts"] == gap_on("seat", unread)["texts"]
 
 
-def test_one_verdict_settles_nothing_and_a_person_outranks_a_model(inbox, helmets):
-    decisions = said(inbox, helmets[:1], "no") + said(inbox, helmets[:1], "yes", source="model")
+def test_two_verdicts_confirm_no_large_need_and_a_person_outranks_a_model(inbox, helmets):
+    decisions = said(inbox, helmets[:2], "no") + said(inbox, helmets[:1], "yes", source="model")
     backlog = Backlog(inbox, decisions)
     assert backlog.texts[int(helmets[0])]["answered", "checked"].row(0) == ("no", "person")
     assert gap_on("helmet", backlog)["check"] == "unchecked"

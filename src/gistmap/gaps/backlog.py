@@ -83,7 +83,7 @@ class Backlog:
 
     def examples(self, rows: Ints, count: int = _SHOWN) -> list[str]:
         """What some typical rows ask, each on one line. A dash follows a subject."""
-        asks = (self.inbox.asks[row] for row in self._typical(rows, count))
+        asks = dict.fromkeys(self.inbox.asks[row] for row in self._typical(rows, count))
         return [" ".join(re.sub(r"\b\n", " – ", text).split()) for text in asks]
 
     def passages(self, row: int) -> list[dict[str, Any]]:
@@ -246,15 +246,14 @@ class Backlog:
             return ()
         heard = self.inbox.people[need.rows[self._is_read[need.rows]]]
         lacking, every = (
-            self.inbox.one_each(rows[is_open[rows] & ~np.isin(self.inbox.people[rows], heard)])
+            rows[is_open[rows] & ~np.isin(self.inbox.people[rows], heard)]
             for rows in (need.asking, need.rows)
         )
         return self._typical(lacking if len(lacking) >= need.to_read else every, need.to_read)
 
     def _typical(self, rows: Ints, count: int) -> Ints:
-        """Some typical rows of these that aren't paraphrases of one another."""
-        by_text = sorted({self.inbox.asks[row]: row for row in rows.tolist()}.items())
-        rows = np.array([row for _, row in by_text], int)[:: 1 + len(by_text) // _MOST_COMPARED]
+        """Typical rows of these, by different people, that aren't paraphrases of one another."""
+        rows = self.inbox.one_each(rows)[:: 1 + len(rows) // _MOST_COMPARED]
         vectors = self.inbox.vectors[rows]
         return rows[varied(vectors, unit_rows(vectors.sum(axis=0)), count)]
 

@@ -18,8 +18,9 @@ VERDICTS = {"yes": 1.0, "partly": 0.3, "no": 0.0}
 # An article can help with the first two. The others are counted apart.
 KINDS = ("question", "problem", "bug", "request", "account", "other")
 PASSAGES = 5
-# Verdicts settle a need once one side leads by two, or by one when no more are to be read.
-_LEAD, FEWEST_READ, _MOST_READ = 2, 3, 5
+# Verdicts settle a need once one side leads by two, or by one when no more are to be read. A
+# need of many people is more varied, and takes one more to confirm.
+_LEAD, FEWEST_READ, _MOST_READ, _MANY_PEOPLE = 2, 3, 5, 10
 
 _MOST_EXAMPLES = 2000
 # A verdict says this much of its whole need, and of the whole inbox, beside similar tickets.
@@ -199,7 +200,8 @@ class Need:
         self.verdicts = Counter(judged.verdicts[inbox.one_each(kept[judged.verdicts[kept] != ""])])
         read, lead = self.verdicts.total(), self.verdicts.total() - 2 * self.verdicts["yes"]
         is_done = read >= min(_MOST_READ, len(tickets))
-        is_settled = is_done or abs(lead) >= _LEAD
+        short = _LEAD + (lead > 0 and len(tickets) >= _MANY_PEOPLE) - abs(lead)
+        is_settled = is_done or short <= 0
         check = "unchecked" if not is_settled else "confirmed" if lead > 0 else "dismissed"
         # Readers found these tickets to be bugs, say, and too few others are left.
         is_emptied = inbox.count_people(kept) < min(FEWEST_PEOPLE, inbox.count_people(every))
@@ -219,7 +221,7 @@ class Need:
         self.is_listed = bool(is_found or edit or len(ids) > 1 or found_in < np.inf)
         # A need that seems to be answered gets one reading at a time.
         most = (FEWEST_READ if is_likely or lead > 0 else 1) * (self.is_open and not is_done)
-        self.to_read = int(np.clip(max(_LEAD - abs(lead), FEWEST_READ - read), 0, most))
+        self.to_read = int(np.clip(max(short, FEWEST_READ - read), 0, most))
         may_be_spam = self.parts[0].get("may_be_spam") and check != "confirmed"
         self.worth = len(tickets) * self.certainty * (_SPAM_WORTH if may_be_spam else 1)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -30,10 +30,9 @@ _COVERAGES, _SAME_ARTICLE = (0.15, 0.4), (0.4, 0.7)
 _MOST_LINKED = 6000
 # A title's length, its least cosine with the need, and what each word costs of that.
 _SUBJECT_WORDS, _TYPICAL_SUBJECT, _WORD_COST = range(3, 13), 0.6, 0.01
-# Of all the texts that hold a missing term, the share that must be the need's. Filler fails this.
-_SPECIFIC = 0.3
-# A word is shown in its phrase if this share of its texts have that phrase.
-_USUAL = 0.6
+# Of all the texts that hold a missing term, the share that must be the need's, and the term's least
+# cosine with it. A word is shown in its phrase if the last share of its texts have that phrase.
+_SPECIFIC, _NEAR, _USUAL, _MOST_PHRASES = 0.3, 0.2, 0.6, 8
 
 
 class NeedSpace:
@@ -86,7 +85,7 @@ class NeedSpace:
         names = iter(name_groups([groups[at] for at in unnamed], self._texts, language, meanings))
         return [title or next(names) for title in titles]
 
-    def missing(self, texts: list[str], document: int) -> list[str]:
+    def missing(self, texts: list[str], centroid: Floats, document: int) -> list[str]:
         """Phrases that set these texts apart, and that no passage of the document has."""
         # Across languages every word would be missing.
         if self._analyzer.language != self._index.language:
@@ -109,7 +108,8 @@ class NeedSpace:
             if not any(terms[0] in each or each[0] in terms for each in chosen):
                 chosen.append(terms)
         spellings = (Counter(each[terms] for each in found if terms in each) for terms in chosen)
-        return [each.most_common(1)[0][0] for each in spellings]
+        written = [each.most_common(1)[0][0] for each in spellings][:_MOST_PHRASES]
+        return list(compress(written, self.encode(written) @ centroid >= _NEAR))
 
     def _holders(self, texts: Sequence[str]) -> Counter[str]:
         return Counter(term for text in texts for term in set(self._analyzer.terms(text)))

@@ -24,7 +24,7 @@ from gistmap.retrieval.index import Batch
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.languages import language_name, language_of
 
-_MOST_DESCRIBED, _MOST_PHRASES = 200, 8
+_MOST_DESCRIBED = 200
 # A need may be spam if its best scores are under this share of the usual. The second holds if staff
 # reply to most tickets, but to none of these.
 _REMOTE, _REMOTE_AND_IGNORED = 0.25, 0.6
@@ -174,7 +174,7 @@ def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints
             is_ignored = 2 * len(replied) > len(inbox.keys) and not np.isin(rows, replied).any()
             least = usual * (_REMOTE_AND_IGNORED if is_ignored else _REMOTE)
             need["may_be_spam"] = bool(inbox.scores[rows, 0].mean() < least)
-            need["missing"] = space.missing(asks, judged.nearest(rows)[0])[:_MOST_PHRASES]
+            need["missing"] = space.missing(asks, centroid, judged.nearest(rows)[0])
             # A reply that links an article has its answer there.
             need["replies"] = told.typical(np.setdiff1d(rows, inbox.links[:, 0]), centroid)
             # A gap keeps the title that it was listed with.

@@ -80,7 +80,7 @@ class Replies:
         own = np.flatnonzero(np.isin(self._rows, rows))[-_MOST_COMPARED:]
         own = own[self._space.centred(self._raw[own]) @ centroid >= _ON_THE_SUBJECT]
         vectors = self._space.centred(self._raw[own])
-        chosen = varied(vectors, vectors.sum(axis=0) / max(len(own), 1) + centroid / 2, _SHOWN)
+        chosen = varied(vectors, vectors.sum(axis=0) / max(len(own), 1) + centroid, _SHOWN)
         return list(dict.fromkeys(self._texts[at] for at in own[chosen]))
 
 
