@@ -10,8 +10,7 @@ from gistmap import Document, GistmapWarning, InputError
 from gistmap.chat import Chat
 from gistmap.gaps.backlog import Backlog
 from gistmap.gaps.briefs import brief
-from gistmap.gaps.checking import read_by_model
-from gistmap.gaps.verdicts import edits_from_table, from_table, gap_edit, verdict
+from gistmap.gaps.verdicts import edits_from_table, from_table, gap_edit, read_by_model, verdict
 from gistmap.io import read_table
 
 UNCOVERED = ["child-seats", "helmets", "fitness-apps"]
@@ -147,7 +146,7 @@ def test_a_skipped_ticket_is_not_offered_again(inbox, unread):
     ("text", "message"),
     [
         ("text_id,answered\n1,yes\n1,maybe\n", "line 3: `answered` must be one of"),
-        ("text_id,kind\n7,bug\n", "line 2: No ticket of this project has the text_id '7'"),
+        ("text_id,kind\n7,bug\n", "line 2: No ticket has the text_id '7'"),
         ("text_id,answered,doc_id\n1,yes,nope.md\n", "line 2: No document has the id"),
         ("text_id,answered,kind\n1,,\n", "holds no verdict"),
     ],

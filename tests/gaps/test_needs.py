@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from gistmap import Document, GistmapWarning
-from gistmap.gaps.coverage import asked
 from gistmap.gaps.backlog import Backlog
+from gistmap.gaps.coverage import asked, linked_documents
 from gistmap.gaps.inbox import Inbox
-from gistmap.gaps.replies import linked_documents
 from gistmap.io.store import dumps, loads
 from gistmap.retrieval.corpus import Corpus
 

@@ -54,7 +54,9 @@ class Backlog:
         dates: Floats | None = None,
         ratings: Floats | None = None,
     ) -> None:
-        self.inbox, self._dates, self._ratings = inbox, dates, ratings
+        self.inbox, self._has_dates, self._ratings = inbox, dates is not None, ratings
+        times = pl.Series(dates, dtype=pl.Float64).fill_nan(None).rank()
+        self._lateness = (times - (times.mean() or 0)) / (times.std() or 1)
         self.judged = judged = Judged(inbox, decisions)
         members = enumerate(group_members(judged.merged[inbox.need_ids], len(judged.merged)))
         needs = (Need(inbox, judged, need, rows) for need, rows in members if need and len(rows))
@@ -107,7 +109,7 @@ class Backlog:
     @cached_property
     def gaps(self) -> pl.DataFrame:
         columns = "gap title texts certainty action doc_id passage missing examples location id"
-        columns += " people check checked answer outline" + " trend" * (self._dates is not None)
+        columns += " people check checked answer outline" + " trend" * self._has_dates
         columns += " mean_score" * (self._ratings is not None)
         columns += " change texts_before" * (not self.inbox.is_first_run)
         table = _table(map(self.gap, self.listed), columns)
@@ -145,7 +147,7 @@ class Backlog:
             "answer": replies[0] if replies else None,
             "replies": replies,
             "outline": self._lacks(need.rows),
-            "trend": None if self._dates is None else self._trend(tickets),
+            "trend": self._trend(tickets) if self._has_dates else None,
             "mean_score": round(float(np.nanmean(rated)), 2) if np.isfinite(rated).any() else None,
             "change": ("open" if action else "closed") if before else action and "new",
             "texts_before": sum(before) if before else None,
@@ -192,7 +194,7 @@ class Backlog:
 
     @cached_property
     def kinds(self) -> pl.DataFrame:
-        every, told = Counter(self.judged.kinds), Counter(self.judged.told_kinds)
+        every, told = Counter[str](self.judged.kinds), Counter[str](self.judged.told_kinds)
         return _table(((k, every[k], told[k]) for k in KINDS if every[k]), "kind texts checked")
 
     @cached_property
@@ -261,11 +263,6 @@ class Backlog:
         """What readers said that the documents would have to say."""
         said = (self.judged.said.get(row, {}).get("lacks") for row in rows.tolist())
         return list(dict.fromkeys(filter(None, said)))
-
-    @cached_property
-    def _lateness(self) -> pl.Series:
-        ranks = pl.Series(self._dates, dtype=pl.Float64).fill_nan(None).rank()
-        return (ranks - (ranks.mean() or 0)) / (ranks.std() or 1)
 
     def _trend(self, tickets: Ints) -> str:
         """A rank-sum test of whether these people came later than the inbox's others."""

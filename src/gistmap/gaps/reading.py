@@ -11,11 +11,18 @@ import numpy as np
 
 from gistmap.errors import listing
 from gistmap.feedback import count_of, inform, stage, warn
-from gistmap.gaps.coverage import asked, retrieve, with_clues, with_neighbours, without_pasted
+from gistmap.gaps.coverage import (
+    Replies,
+    asked,
+    linked_documents,
+    retrieve,
+    with_clues,
+    with_neighbours,
+    without_pasted,
+)
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
 from gistmap.gaps.judging import Judged
 from gistmap.gaps.needs import NeedSpace, find_needs
-from gistmap.gaps.replies import Replies, linked_documents
 from gistmap.numerics import Bools, Floats, Ints, group_members, serial_blas, unit_rows
 from gistmap.retrieval.calibration import probability
 from gistmap.retrieval.corpus import Corpus
@@ -148,7 +155,7 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
     ids = np.zeros(len(firsts) + 1, int)
     np.maximum.at(ids, copy_of, [joined.get(key, 0) for key in inbox.keys[rows].tolist()])
     (old, earlier), coverage = np.unique(ids, return_inverse=True), probability(inbox.odds)
-    groups = earlier[:-1] - 1
+    groups: Ints = earlier[:-1] - 1
     # Without new tickets, the needs stay just as they were.
     if inbox.memory.get("grouped") != len(rows):
         groups = find_needs(inbox.vectors[rows[firsts]], coverage[rows[firsts]], groups)

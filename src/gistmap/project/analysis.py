@@ -127,7 +127,7 @@ class Analysis:
             if (record := naming_record(state, named))["names"]:
                 yield [Decision("edit", None, record, "model", question=tag)]
         if options.llm_check and self.inbox is not None:
-            from gistmap.gaps.checking import read_by_model
+            from gistmap.gaps.verdicts import read_by_model
 
             yield from read_by_model(self.inbox, log, chat, options.llm_budget)
 
