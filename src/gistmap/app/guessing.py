@@ -34,7 +34,8 @@ def described(table: TableFile) -> dict[str, Any]:
             "name": name,
             "wording": next(iter(table.aliases.get(name, ())), as_written(name)),
             "values": [
-                without_markup(it)[:200] for it in [*filter(None, sample.joined([name]))][:3]
+                " ".join(without_markup(it)[:200].split())
+                for it in [*filter(None, sample.joined([name]))][:3]
             ],
             "role": roles.get(name, ""),
         }
@@ -53,6 +54,9 @@ def _roles(table: TableFile) -> dict[str, str]:
     cells = {
         name: pl.Series(table.joined([name])).replace("", None) for name in table.frame.columns
     }
+    for thread in (name for name, role in roles.items() if role == "thread"):
+        # A conversation has the cells of its first message.
+        cells = {name: it.filter(cells[thread].is_first_distinct()) for name, it in cells.items()}
     for role, pattern in _NAMES.items():
         for name, values in cells.items():
             is_free = name not in roles and (role == "coded" or role not in roles.values())

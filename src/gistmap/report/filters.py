@@ -35,7 +35,7 @@ def filters_of(findings: Findings) -> dict[str, Filter]:
         own[column.name] = Filter(values, partial(_rows_with, column, values))
     # The input may have a column with the name of one of ours.
     filters |= {name + " found" * (name in filters): each for name, each in own.items()}
-    return {name: each for name, each in filters.items() if each.values}
+    return {name: each for name, each in filters.items() if each.values[1:]}
 
 
 def filtered(findings: Findings, chosen: Mapping[str, str]) -> Findings | None:

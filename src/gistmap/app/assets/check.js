@@ -10,36 +10,42 @@ function choosePassage(item, passage) {
   drawItem();
 }
 
-function passageCard(item, passage, at) {
-  const isChosen = passage === item.chosen;
+/** Every title shows at once, with the chosen article's passage below them. */
+function passageCards(item) {
+  const { passages, chosen } = item;
   const [subject] = item.text.split("\n");
-  const doc = documentById.get(passage.doc_id);
-  return html(
-    isChosen ? "li.chosen" : "li",
+  const doc = documentById.get(chosen?.doc_id);
+  const title = (passage, at) =>
     keyed(
       "button.pick",
       String(at + 1),
       passage.title || passage.doc_id,
       () => choosePassage(item, passage),
       {
-        "aria-pressed": String(isChosen),
+        "aria-pressed": String(passage === chosen),
+        title: passage.passage,
       },
-    ),
-    written(
-      "p",
-      highlighted(passage.passage, evidenceSpans([subject], passage.passage)).map(
-        withoutBlankLines,
-      ),
-    ),
-    isChosen &&
-      doc &&
+    );
+  return [
+    html("div.titles", { role: "group", "aria-label": "The best articles" }, passages.map(title)),
+    chosen &&
       html(
-        "a.whole",
-        { href: doc.address, "aria-keyshortcuts": "W" },
-        html("kbd", { "aria-hidden": true }, "W"),
-        " Whole article",
+        "div.chosen",
+        written(
+          "p",
+          highlighted(chosen.passage, evidenceSpans([subject], chosen.passage)).map(
+            withoutBlankLines,
+          ),
+        ),
+        doc &&
+          html(
+            "a.whole",
+            { href: doc.address, "aria-keyshortcuts": "W" },
+            html("kbd", { "aria-hidden": true }, "W"),
+            " Whole article",
+          ),
       ),
-  );
+  ];
 }
 
 function documentSearch(item) {
@@ -67,7 +73,7 @@ function documentSearch(item) {
     const words = box.value.trim();
     const draw = (passages) =>
       passages.length
-        ? html("ol.passages.found", passages.map(found))
+        ? html("ol.found", passages.map(found))
         : html("small", "No document has those words.");
     fill(results, words && fetched("search", { words }, draw));
   }
@@ -128,15 +134,7 @@ function checkCard(item) {
           { "aria-keyshortcuts": "T" },
         ),
       ),
-      html(
-        "div.evidence",
-        documentSearch(item),
-        html(
-          "ol.passages",
-          { "aria-label": "The best passages" },
-          item.passages.map((passage, at) => passageCard(item, passage, at)),
-        ),
-      ),
+      html("div.evidence", documentSearch(item), passageCards(item)),
     ),
     html(
       "div.verdicts",
@@ -172,8 +170,11 @@ function gapPanel() {
     html("h2", data.summary.headline),
     html(
       "p.note",
-      data.summary.figures.map((figure) => `${figure.join(" ")}. `),
+      data.summary.figures
+        .slice(0, 2)
+        .map(([value, label]) => html("span.line", bold(value), " ", label)),
     ),
+    html("small.column", "People who ask"),
     paged(html("ol.live"), listedGaps, 15, row),
   ];
 }

@@ -6,8 +6,8 @@ const GONE =
 const RESTARTED =
   "gistmap was restarted, so this tab can't save. Open the address that it printed.";
 
-/** `gone` says why gistmap can't be reached. `failure` is why the last decision wasn't saved. */
-const link = { gone: "", failure: "", saving: 0 };
+/** Why gistmap can't be reached, why the last decision wasn't saved, and why no results came. */
+const link = { gone: "", failure: "", trouble: "", saving: 0 };
 
 function urlOf(path, query = {}) {
   const own = ["token", "project"].map((name) => [name, ADDRESS.get(name) ?? ""]);

@@ -46,7 +46,7 @@ function showLink() {
           ? "Saved. Updating…"
           : "Saved";
   if (data) fill(find("#status"), state);
-  const alarm = [failure && "Your last change was not saved.", gone || failure]
+  const alarm = [failure && "Your last change was not saved.", gone || failure || link.trouble]
     .filter(Boolean)
     .join(" ");
   if (find(".alarm").textContent !== alarm) fill(find(".alarm"), alarm);
@@ -82,8 +82,7 @@ function drawBar() {
   const onclick = (name) => (event) => {
     if (event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    history.pushState(null, "", event.currentTarget.href);
-    showTab(name);
+    goTo(name);
   };
   const tabLink = ([name, label]) =>
     html(
@@ -147,6 +146,8 @@ controls.filters = () => {
     view.filters.map(select),
     isFiltered && action("Show all", clear),
     view.is_empty && bold("No text passes these filters, so all are shown."),
+    view.queue.length > 0 &&
+      button("button.primary", isGaps ? "Check the gaps →" : "Code answers →", () => goTo("work")),
   );
 };
 
@@ -159,8 +160,7 @@ controls.text = (text) => {
       sheet.close();
       await closed;
     }
-    history.pushState(null, "", urlOf("/", { view: "work", question: place }));
-    showTab("work");
+    goTo("work");
     showItem(item);
   }
   return [
@@ -200,6 +200,7 @@ function reordering(root, redraw) {
 function drawView() {
   const isCurrent = viewQuery?.tab === tab;
   find("#report").hidden = tab !== "results";
+  find("#told").hidden = tab === "work";
   find("#work").hidden = tab !== "work";
   find("#view").hidden = ["results", "work"].includes(tab);
   // What was drawn from earlier data would look things up in the new.
@@ -207,7 +208,10 @@ function drawView() {
   document.title = data ? `${view.name}: ${tabs()[tab]} · gistmap` : "gistmap";
   if (tab === "add" && (data || !ADDRESS.get("project"))) return drawStart();
   if (tab === "work" && data) {
-    refill(find("#work-question"), questionSwitch() || written("p.wording", data.wording));
+    refill(
+      find("#work-question"),
+      questionSwitch() || written("p.wording", data.wording.includes(" ") && data.wording),
+    );
     reordering(find("#panel"), () => refill(find("#panel"), isGaps ? gapPanel() : codePanel()));
   } else if (!isCurrent) fill(find("#view"), html("p.note", "Loading…"));
   else if (tab === "results") drawReport();
@@ -215,6 +219,11 @@ function drawView() {
     const draw = { many: manyView, codes: codesView, history: historyView }[tab];
     refill(find("#view"), tab !== "history" && questionSwitch(), draw(view));
   }
+}
+
+function goTo(name) {
+  history.pushState(null, "", urlOf("/", { view: name, question: place }));
+  showTab(name);
 }
 
 function showTab(name) {
@@ -254,11 +263,12 @@ async function sync() {
     const [query, takeQueue] = [wanted(), expectQueue()];
     try {
       const next = await ask("view", query);
+      link.trouble = "";
       if (JSON.stringify(query) === JSON.stringify(wanted())) showView(next, query, takeQueue);
       else mustSync = true;
     } catch (error) {
       failedVersion = lastVersion;
-      if (!link.gone) tell([["warning", error.message]]);
+      link.trouble = link.gone ? "" : error.message;
     }
   }
   isSyncing = false;

@@ -66,12 +66,18 @@ function gapDetails(gap, isExcerpt) {
   return html(
     "div.gap-details",
     part("What people ask", gap.examples.length > 0 && quotes(gap.examples)),
-    part(
-      gap.action === "extend" ? "The article to extend" : "The nearest article",
-      doc && [html("p.nearest", linkTo(doc)), nearestPassage(gap, isExcerpt)],
+    html(
+      "div",
+      part(
+        gap.action === "extend" ? "The article to extend" : "The nearest article",
+        doc && [html("p.nearest", linkTo(doc)), nearestPassage(gap, isExcerpt)],
+      ),
+      part(
+        "What staff replied",
+        gap.answer && html("blockquote.passage", written("p", gap.answer)),
+      ),
+      part("What readers found lacking", outline),
     ),
-    part("What staff replied", gap.answer && html("blockquote.passage", written("p", gap.answer))),
-    part("What readers found lacking", outline),
   );
 }
 
