@@ -43,7 +43,7 @@ def test_an_explanation_adds_up_to_the_score(matcher, texts):
     for row in matcher.match(texts[:10], top=2):
         why = matcher.explain(texts[int(row.text_id) - 1], row.doc_id)
         assert why.score == row.score == pytest.approx(sum(why.parts.values()))
-        by_words = sum(why.parts[name] for name in ("words", "window", "pairs"))
+        by_words = sum(why.parts[name] for name in ("words", "pairs"))
         assert sum(why.pairs["earned"]) == pytest.approx(by_words)
         assert (why.passage, why.verdict) == (row.passage, row.verdict)
 
@@ -86,25 +86,25 @@ def test_the_answer_on_the_last_page_is_found(encoder, articles):
     assert "Unicycles" in row.passage
 
 
-@pytest.mark.parametrize("shelf", [["Refunds take five days."], ["Refunds take days.", "Log in."]])
-def test_a_text_equal_to_one_of_very_few_documents_finds_it(shelf):
-    [row] = Matcher(encoder="none").fit(shelf).match(shelf[0], top=1)
+@pytest.mark.parametrize("corpus", [["Refunds take five days."], ["Refunds take days.", "Log in."]])
+def test_a_text_equal_to_one_of_very_few_documents_finds_it(corpus):
+    [row] = Matcher(encoder="none").fit(corpus).match(corpus[0], top=1)
     assert (row.doc_id, row.verdict) == ("1", "strong")
 
 
 def test_indexing_again_encodes_only_what_changed(articles, monkeypatch):
     from gistmap.encoders.transformer import Transformer
 
-    shelf = {article.id: article.text for article in articles}
-    Matcher().fit(shelf)
-    shelf["new"] = "Tandems can be booked a week ahead."
+    corpus = {article.id: article.text for article in articles}
+    Matcher().fit(corpus)
+    corpus["new"] = "Tandems can be booked a week ahead."
     encoded, encode = [], Transformer.with_tokens
     monkeypatch.setattr(
         Transformer, "with_tokens", lambda *given: encoded.extend(given[1]) or encode(*given)
     )
-    again = Matcher().fit(shelf)
-    assert [text for text in encoded if text not in chain(*PROBES.items())] == [shelf["new"]]
-    fresh = Matcher(cache=False).fit(shelf)
+    again = Matcher().fit(corpus)
+    assert [text for text in encoded if text not in chain(*PROBES.items())] == [corpus["new"]]
+    fresh = Matcher(cache=False).fit(corpus)
     assert again.match(["book a tandem", "refund"]) == fresh.match(["book a tandem", "refund"])
 
 
@@ -147,10 +147,12 @@ def test_a_repeated_pandas_index_is_named_as_the_cause(matcher):
 @pytest.mark.parametrize("encoder", ["auto", "none", "own"])
 def test_a_title_counts(encoder):
     body = "Open the settings, choose the second tab, and follow the steps there."
-    shelf = [gistmap.Document(title, body, title) for title in ("Invoices", "Passwords", "Exports")]
+    corpus = [
+        gistmap.Document(title, body, title) for title in ("Invoices", "Passwords", "Exports")
+    ]
     if encoder == "own":
-        encoder = Matcher().fit(shelf).index_.encoder.encode
-    assert Matcher(encoder=encoder).fit(shelf).predict("my password").tolist() == ["Passwords"]
+        encoder = Matcher().fit(corpus).index_.encoder.encode
+    assert Matcher(encoder=encoder).fit(corpus).predict("my password").tolist() == ["Passwords"]
 
 
 def test_a_lower_rank_never_has_a_better_verdict(matcher, texts):
@@ -176,15 +178,33 @@ def test_evidence_stands_in_the_document(matcher, texts, articles):
 
 
 def test_a_word_that_all_texts_share_counts_for_little():
-    shelf = {"about": "Acme is a firm.", "pay": "A refund takes five whole days.", "log": "Log in."}
+    corpus = {
+        "about": "Acme is a firm.",
+        "pay": "A refund takes five whole days.",
+        "log": "Log in.",
+    }
     asked = [f"Acme question {number}" for number in range(200)]
-    assert Matcher(encoder="none").fit(shelf).predict("Acme refund")[0] == "about"
-    assert Matcher(encoder="none").fit(shelf, texts=asked).predict("Acme refund")[0] != "about"
+    assert Matcher(encoder="none").fit(corpus).predict("Acme refund")[0] == "about"
+    assert Matcher(encoder="none").fit(corpus, texts=asked).predict("Acme refund")[0] != "about"
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("Someone stole the bike while I was in a shop. What do I do?", "What to do"),
+        ("Someone stole the bike. What do I do?", "What to do"),
+        ("How do I start a ride?", "Start a ride"),
+        ("What am I liable for if a bike is stolen?", "What you are liable for"),
+    ],
+)
+def test_the_section_whose_heading_is_asked_for_is_quoted(text, heading, articles):
+    [row] = Matcher().fit(articles).match(text, top=1)
+    assert row.passage.startswith(heading)
 
 
 def test_an_error_code_finds_its_page(matcher, articles):
-    shelf = [*articles, gistmap.Document("codes", f"{articles[0].text}\nE4012 means a flat tyre.")]
-    [row] = Matcher(encoder=matcher.encoder).fit(shelf).match("E4012", top=1)
+    corpus = [*articles, gistmap.Document("codes", f"{articles[0].text}\nE4012 means a flat tyre.")]
+    [row] = Matcher(encoder=matcher.encoder).fit(corpus).match("E4012", top=1)
     assert row.doc_id == "codes" and row.verdict != "none"
 
 
@@ -193,6 +213,6 @@ def test_an_answer_inside_a_passage_on_other_things_is_read(articles):
     first, *others = (each.text[:550] for each in articles[:5])
     near = [f"{each} appear on the screen of the television." for each in NEAR_CAPTIONS]
     manual = "\n".join(f"# Part\n{each}" for each in [*near, *others, f"{first}\n{aside}"])
-    shelf = [manual, *(each.text for each in articles[5:])]
-    why = Matcher().fit(shelf).explain("How do I switch the captions on?", 1)
+    corpus = [manual, *(each.text for each in articles[5:])]
+    why = Matcher().fit(corpus).explain("How do I switch the captions on?", 1)
     assert aside in why.passage

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +44,14 @@ def test_a_folder_gives_what_it_gave(number, name, is_saved_again, tmp_path):
         model = load(tmp_path / name)
     assert model.get_feature_names_out().tolist() == expected["names"]
     assert model.predict(expected["texts"]).tolist() == expected["predicted"]
-    if number == 1 and name.startswith("index"):
-        # An index is brought up to date from its text, so it scores as a new one does.
+    if name.startswith("index"):
+        # An index is built again from its text, so it scores as a new one does.
         documents = map(gistmap.Document, model.doc_ids_, model.documents_, model.titles_)
         fresh = gistmap.Matcher(encoder=model.encoder if name == "index" else "none").fit(documents)
+        # Format 2 also holds what it learned from its texts.
+        damping = model.index_.lexical.damping
+        assert bool(damping) == (number == 2)
+        fresh.index_ = replace(fresh.index_, lexical=replace(fresh.index_.lexical, damping=damping))
         expected = expected | {"transformed": fresh.score(expected["texts"])}
     # int8 rounds differently on each kind of processor.
     slack = 0.03 if name in WITH_ENCODER else 1e-3

@@ -1,28 +1,29 @@
 """The indexes of earlier releases."""
 
-import re
+import numpy as np
 
+from gistmap.feedback import inform
 from gistmap.io.store import Saved
 from gistmap.io.strings import pack_strings
 from gistmap.settings import Settings
 
-_RENAMED = {
-    r"^shelf\.": "corpus.",
-    r"^meaning\.": "dense.",
-    r"^words\.theme_": "lexical.lsa_",
-    r"^words\.themes": "lexical.lsa_vectors",
-    r"^words\.(\w+)\.capacities": r"lexical.\1.weights",
-    r"^words\.": "lexical.",
-}
-
 
 def migrated(saved: Saved, settings: Settings) -> Saved:
-    arrays = {_renamed(name): each for name, each in saved.arrays.items()}
-    urls = pack_strings("corpus.urls", [""] * (len(arrays["corpus.firsts"]) - 1))
-    return saved._replace(arrays=arrays | urls)
+    """CGNet keeps what it learned. The default index is built again from the text that it holds."""
+    arrays = {name.replace("shelf.", "corpus."): each for name, each in saved.arrays.items()}
+    firsts = arrays["corpus.firsts"]
+    arrays |= pack_strings("corpus.urls", [""] * (len(firsts) - 1))
+    arrays["corpus.is_placeholder"] = np.zeros(firsts[-1], bool)
+    if saved.kind == "CGNet":
+        return saved._replace(arrays=arrays)
+    from gistmap.retrieval.corpus import Corpus
+    from gistmap.retrieval.default import index_corpus, saved_encoder
 
-
-def _renamed(name: str) -> str:
-    for old, new in _RENAMED.items():
-        name = re.sub(old, new, name)
-    return name
+    inform(
+        "An earlier release saved this index, so it is being built again from its text. "
+        "To keep that, save it again: gistmap index OLD --out NEW."
+    )
+    data, encoder = saved.data, saved_encoder(saved, settings)
+    language, seed = data["language"], data["random_state"]
+    fresh = index_corpus(Corpus(arrays), language, encoder, seed, settings.threads).pack()
+    return fresh._replace(data=fresh.data | data)

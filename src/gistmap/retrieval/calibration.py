@@ -1,7 +1,20 @@
 """Whether a text is answered: one calibrated probability, behind the verdicts and `coverage`.
 
-It is a logistic regression on a few signals of the text's best document. benchmarks/gaps_fit.py
-fits the weights on real help centres with articles removed, and on odd corpora made from them.
+It is a logistic regression on signals of the text's best document, which benchmarks/calibration.py
+fits once with an encoder and once without. A text as long as an abstract is "answered" by a
+document on its subject, so some signals fade with the text's length, and those named `long` grow.
+
+similarity: the cosine with the closest sentence; with the closest passage, for a long text; or
+    without an encoder, with the document's LSA vector.
+heading, tokens, words, pairs: parts of the score. Here `words` is all three lexical parts.
+held: the share of the text that the best passage holds.
+lookup: the same for a name or an error code alone, which asks only where it stands.
+unmet: how far the text's weightiest tokens are from any like them in the document.
+rivals: the similarity of the fifth to tenth documents, which are merely in the same field.
+few_rivals: the share of those that a small corpus lacks.
+passages: the document's length, since a long one comes close to any text by chance.
+usage, coherence, long_pairs: how far the text speaks the corpus's language, by its terms, by LSA,
+    and by the share of its pairs of terms that some document has.
 """
 
 from collections.abc import Mapping
@@ -18,39 +31,35 @@ LEVELS = (-np.log(3), np.log(3))
 _FALL = 8.0
 _SUREST = 7.0
 
-# By what the encoder offers: token states, vectors alone, or nothing.
 WEIGHTS: dict[str, dict[str, float]] = {
-    "tokens": {
-        "bias": -3.37,
-        "title": 2.65,
-        "sentence": 8.64,
-        "tokens": 0.88,
-        "lack": -1.5,
-        "words": 0.91,
-        "held": 1.46,
-        "rivals": -5.95,
-        "few_rivals": -1.5,
-        "passages": -0.31,
-    },
-    "vectors": {
-        "bias": -3.55,
-        "title": 3.02,
-        "sentence": 7.98,
-        "words": 1.12,
-        "held": 2.29,
-        "rivals": -6.32,
-        "few_rivals": -1.21,
-        "passages": -0.24,
+    "encoder": {
+        "bias": -3.71,
+        "similarity": 9.66,
+        "heading": 2.42,
+        "tokens": 1.22,
+        "words": 0.7,
+        "held": 1.5,
+        "lookup": 4.68,
+        "unmet": -1.83,
+        "rivals": -5.42,
+        "few_rivals": -1.24,
+        "passages": -0.42,
+        "long": 0.34,
+        "long_usage": 1.0,
+        "long_pairs": 7.01,
     },
     "words": {
-        "bias": -0.2,
-        "words": 1.15,
-        "held": 2.61,
-        "length": 0.92,
-        "passages": -0.48,
-        "corpus": -0.19,
-        "usage": -0.01,
-        "coherence": -0.17,
+        "bias": 2.51,
+        "similarity": 9.87,
+        "pairs": 0.55,
+        "held": 1.35,
+        "lookup": 4.14,
+        "passages": -0.35,
+        "usage": 0.46,
+        "coherence": -3.79,
+        "long": 0.45,
+        "long_usage": 1.01,
+        "long_pairs": 9.79,
     },
 }
 

@@ -7,11 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, largest
-from gistmap.retrieval.calibration import VERDICTS
 
-# Relevance runs from 0 to 1, and means the same for every text and every corpus.
-WEAK = 0.35
-STRONG = 0.6
 _QUICKER_SORTED_WHOLE = 100
 
 
@@ -45,8 +41,8 @@ class Comparison(ABC):
         self.scores: Floats = sum(self.parts.values())  # type: ignore[assignment]
 
     @abstractmethod
-    def relevance(self, texts: Ints, documents: Ints) -> Floats:
-        """How surely each document is about its text at all."""
+    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
+        """One of `calibration.VERDICTS` for each match. A lower rank never has a better one."""
 
     @abstractmethod
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
@@ -54,14 +50,6 @@ class Comparison(ABC):
 
         With `most`, only so many pairs, chosen for a reader, with the paraphrases among them.
         """
-
-    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
-        """A document counts as no more relevant than any that outranks it."""
-        relevance = []
-        for text, document in zip(texts, documents, strict=True):
-            ahead = np.flatnonzero(self.scores[text] >= self.scores[text, document])
-            relevance.append(self.relevance(np.full(len(ahead), text), ahead).min())
-        return [VERDICTS[level] for level in np.searchsorted([WEAK, STRONG], relevance, "right")]
 
     def best(self, count: int) -> Ints:
         """Texts × ranks: each text's `count` best documents. The earlier document wins a tie."""

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -15,9 +15,12 @@ from gistmap.feedback import count_of, warn
 from gistmap.io import DataFrame, Document, Part, read_documents
 from gistmap.io.store import Arrays
 from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.numerics import Ints
+from gistmap.retrieval.placeholders import find_placeholders
 from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
 from gistmap.text.passages import passages
 from gistmap.text.sentences import trimmed
+from gistmap.text.words import words
 
 Documents = Texts | Mapping[Any, Any] | Iterable[Document]
 
@@ -72,7 +75,8 @@ def as_ids(ids: Iterable[Any] | None, count: int, noun: str) -> list[str]:
 class Corpus(Sequence[str]):
     """Document `d` is the passages `firsts[d]` to `firsts[d + 1]` − 1, and has at least one.
 
-    A title or URL that a document lacks is "".
+    A title or URL that a document lacks is "". A passage that is a placeholder, such as "TODO",
+    counts as blank in every index, so that it answers nothing.
     """
 
     def __init__(self, arrays: Arrays) -> None:
@@ -85,6 +89,7 @@ class Corpus(Sequence[str]):
         self._offsets = arrays["corpus.offsets"]
         self._places = PackedStrings("corpus.places", arrays)
         self._place_numbers = arrays["corpus.place_numbers"]
+        self._is_placeholder = arrays["corpus.is_placeholder"]
 
     @classmethod
     def build(cls, documents: Sequence[Document]) -> Self:
@@ -111,8 +116,32 @@ class Corpus(Sequence[str]):
                 "corpus.firsts": np.array(firsts, np.int64),
                 "corpus.offsets": np.array(offsets, np.int64),
                 "corpus.place_numbers": np.array(place_numbers, np.int32),
+                "corpus.is_placeholder": np.zeros(len(texts), bool),
             }
         )
+
+    def without_placeholders(self, language: str) -> Self:
+        """The corpus with its placeholders blanked. Whole pages of them are named in a warning."""
+        headings = ["\n".join(each).strip() for each in self.headings()]
+        found = find_placeholders(list(self.passages), headings, language)
+        corpus = type(self)({**self.arrays, "corpus.is_placeholder": found})
+        if names := [self.ids[each] for each in corpus.placeholders]:
+            warn(
+                f"Nothing will match {count_of(len(names), 'placeholder page')}, with no more than "
+                f"a heading, a question or a note such as “TODO”: {listing(names)}."
+            )
+        return corpus
+
+    @property
+    def placeholders(self) -> list[int]:
+        """The documents that are placeholders throughout."""
+        whole = np.logical_and.reduceat(self._is_placeholder, self.firsts[:-1])
+        return [int(each) for each in np.flatnonzero(whole)]
+
+    @cached_property
+    def owners(self) -> Ints:
+        """Each passage's document."""
+        return np.repeat(np.arange(len(self)), np.diff(self.firsts))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -135,34 +164,32 @@ class Corpus(Sequence[str]):
     def title(self, document: int) -> str | None:
         return self.titles[document] or None
 
-    def headings(self, document: int) -> list[str]:
-        """The document's title, and each of its headings under that title."""
-        passages = range(*self.firsts[document : document + 2])
-        named = ([self._title(document), *self._heading(each)] for each in passages)
-        written = [
-            self._title(document),
-            *(": ".join(dict.fromkeys(filter(None, each))) for each in named),
+    def headings(self) -> list[tuple[str, str]]:
+        """Each passage's title and heading. Either may be ""."""
+        titles, own = list(map(_short_title, self.titles)), list(map(_heading, self._places))
+        columns = self.owners.tolist(), self._place_numbers.tolist(), self._is_placeholder.tolist()
+        return [
+            ("", "") if is_blank else (titles[document], own[place])
+            for document, place, is_blank in zip(*columns, strict=True)
         ]
-        return list(filter(None, dict.fromkeys(written)))
+
+    @cached_property
+    def heading_words(self) -> list[frozenset[str]]:
+        """The words of each passage's heading, in lower case."""
+        split = cache(lambda heading: frozenset(words(heading.lower())))
+        return [split(heading) for _, heading in self.headings()]
 
     def in_context(self, passage: int) -> str:
         """The passage under its title and heading, unless it opens with them."""
-        text = self.passages[passage].strip()
-        document = int(self.firsts.searchsorted(passage, "right")) - 1
-        above = dict.fromkeys([self._title(document), *self._heading(passage)])
-        opening = text[: 2 * _LONGEST_TITLE].splitlines()
-        return "\n".join([*(each for each in above if each and each not in opening), text]).strip()
+        if self._is_placeholder[passage]:
+            return ""
+        title, place = self.titles[self.owners[passage]], self._places[self._place_numbers[passage]]
+        return _under(self.passages[passage], (_short_title(title), _heading(place)))
 
-    def indexed_text(self, passage: int) -> str:
-        """The passage as the lexical index has it: a document's first has the title too."""
-        is_first = self.firsts[self.firsts.searchsorted(passage)] == passage
-        return self.in_context(passage) if is_first else self.passages[passage]
-
-    def indexed_texts(self) -> list[str]:
-        texts = list(self.passages)
-        for first in self.firsts[:-1].tolist():
-            texts[first] = self.in_context(first)
-        return texts
+    def in_contexts(self) -> list[str]:
+        """`in_context` for every passage, in a fraction of the time."""
+        found = zip(self.passages, self.headings(), self._is_placeholder.tolist(), strict=True)
+        return ["" if is_blank else _under(text, above) for text, above, is_blank in found]
 
     def quote(self, passage: int | None) -> tuple[str | None, str | None]:
         """A passage without the space around it, and where it stands in its document."""
@@ -174,16 +201,24 @@ class Corpus(Sequence[str]):
         place = self._places[self._place_numbers[passage]]
         return text[start:end], f"{place}characters {offset + start}-{offset + end}"
 
-    def _title(self, document: int) -> str:
-        return " ".join(self.titles[document][:_LONGEST_TITLE].split())
-
-    def _heading(self, passage: int) -> list[str]:
-        place = self._places[self._place_numbers[passage]]
-        return [found[:_LONGEST_TITLE] for found in _HEADING.findall(place)]
-
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.ids)}
+
+
+def _short_title(title: str) -> str:
+    return " ".join(title[:_LONGEST_TITLE].split())
+
+
+def _heading(place: str) -> str:
+    return "".join(_HEADING.findall(place))[:_LONGEST_TITLE]
+
+
+def _under(passage: str, above: tuple[str, str]) -> str:
+    text = passage.strip()
+    opening = text[: 2 * _LONGEST_TITLE].splitlines()
+    lines = [each for each in dict.fromkeys(above) if each and each not in opening]
+    return "\n".join([*lines, text]).strip()
 
 
 def _place(part: Part) -> str:

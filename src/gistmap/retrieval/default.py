@@ -1,22 +1,21 @@
 """The default method's index: the documents' words, and their passages' vectors."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from gistmap.encoders import Encoder, EncoderIdentity, choose_encoder, restore_encoder
-from gistmap.feedback import inform, stage, warn
+from gistmap.feedback import stage, warn
 from gistmap.io import Document
 from gistmap.io.store import Saved
 from gistmap.numerics import blocks, map_threads, serial_blas
 from gistmap.retrieval.comparison import Comparison
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.dense import DenseIndex, EncodedTexts
-from gistmap.retrieval.index import Batch, Index, R, saved_cleaner
-from gistmap.retrieval.lexical import IndexedCorpus, LexicalIndex
-from gistmap.retrieval.query import learn_damping, prepare
+from gistmap.retrieval.index import Batch, Index, R
+from gistmap.retrieval.lexical import LexicalIndex, learn_damping
 from gistmap.retrieval.reranker import Reranker
 from gistmap.retrieval.scoring import DefaultComparison
 from gistmap.settings import Settings
@@ -31,20 +30,14 @@ _CELLS_A_BLOCK = 2**19
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DefaultIndex(Index):
-    """`dense` is None without an encoder. `damping` is as in `IndexedCorpus`."""
+    """`dense` is None without an encoder."""
 
     lexical: LexicalIndex
     dense: DenseIndex | None = None
-    damping: Mapping[str, float] = field(default_factory=dict)
-
-    @property
-    def kind(self) -> str:
-        """What the encoder offers, which chooses the calibration's weights."""
-        return "words" if not self.encoder else "tokens" if self.encoder.has_tokens else "vectors"
 
     def with_texts(self, cleaner: Cleaner, texts: list[str]) -> Self:
         damping = learn_damping(texts, analyzer(self.language))
-        return replace(self, cleaner=cleaner, damping=damping)
+        return replace(self, cleaner=cleaner, lexical=replace(self.lexical, damping=damping))
 
     def encode(self, batch: Batch) -> Batch:
         return batch._replace(encoded=self._encoded(batch, slice(0, len(batch.texts))))
@@ -67,38 +60,25 @@ class DefaultIndex(Index):
             "random_state": self.seed,
             "encoder": self.encoder and self.encoder.identity.pack(),
             "cleaner": self.cleaner.pack(),
-            "damping": dict(self.damping),
+            "damping": dict(self.lexical.damping),
         }
         dense = self.dense.arrays if self.dense else {}
         return Saved("Matcher", data, {**self.corpus.arrays, **self.lexical.arrays, **dense})
 
     @classmethod
     def unpack(cls, saved: Saved, settings: Settings) -> "DefaultIndex":
-        data, corpus, encoder = saved.data, Corpus(saved.arrays), None
-        if data["encoder"]:
-            identity = EncoderIdentity.unpack(data["encoder"])
-            encoder = restore_encoder(identity, settings.encoder, settings.resources)
-        if "damping" not in data:
-            inform(
-                "This index is of format 1, so it is being brought up to date from its text. "
-                "To keep that, save it again: gistmap index OLD --out NEW."
-            )
-            return _index(corpus, data["language"], encoder, data["random_state"], settings.threads)
+        data, corpus, encoder = saved.data, Corpus(saved.arrays), saved_encoder(saved, settings)
+        arrays = {name: each for name, each in saved.arrays.items() if name.startswith("lexical.")}
         return cls(
             corpus=corpus,
             language=data["language"],
             seed=data["random_state"],
             threads=settings.threads,
-            cleaner=saved_cleaner(saved),
+            cleaner=Cleaner.unpack(data["cleaner"]),
             encoder=encoder,
-            lexical=LexicalIndex(saved.arrays),
+            lexical=LexicalIndex(corpus, analyzer(data["language"]), arrays, data["damping"]),
             dense=DenseIndex(saved.arrays) if encoder else None,
-            damping=data["damping"],
         )
-
-    @property
-    def indexed(self) -> IndexedCorpus:
-        return IndexedCorpus(self.corpus, self.lexical, analyzer(self.language), self.damping)
 
     def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
         if batch.encoded:
@@ -110,21 +90,26 @@ class DefaultIndex(Index):
         return encoded
 
     def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
-        indexed, texts, encoded = self.indexed, batch.texts[chunk], self._encoded(batch, chunk)
+        lexical, texts, encoded = self.lexical, batch.texts[chunk], self._encoded(batch, chunk)
 
         def compare(part: slice) -> R:
             reranker = None
             if self.dense and encoded:
-                reranker = Reranker(indexed, self.dense, texts[part], encoded.part(part))
-            compared = DefaultComparison(
-                indexed, prepare(texts[part], indexed), reranker, self.kind
-            )
+                reranker = Reranker(lexical, self.dense, texts[part], encoded.part(part))
+            compared = DefaultComparison(lexical, lexical.prepare(texts[part]), reranker)
             return work(chunk.start + part.start, compared)
 
         height = min(max(16, _CELLS_A_BLOCK // len(self.corpus.passages)), _TEXTS_A_BLOCK)
         parts = blocks(len(texts), height)
         with serial_blas():
             return list(map_threads(compare, parts, min(len(parts), self.threads)))
+
+
+def saved_encoder(saved: Saved, settings: Settings) -> Encoder | None:
+    if not saved.data["encoder"]:
+        return None
+    identity = EncoderIdentity.unpack(saved.data["encoder"])
+    return restore_encoder(identity, settings.encoder, settings.resources)
 
 
 def build_index(
@@ -135,15 +120,16 @@ def build_index(
     language = choose_language(settings.language, [each.text for each in documents], "documents")
     multilingual = language.multilingual or bool(texts and detect_language(texts).multilingual)
     encoder = choose_encoder(settings.encoder, multilingual, settings.resources)
-    return _index(Corpus.build(documents), language.code, encoder, seed, threads)
+    return index_corpus(Corpus.build(documents), language.code, encoder, seed, threads)
 
 
-def _index(
+def index_corpus(
     corpus: Corpus, language: str, encoder: Encoder | None, seed: int, threads: int
 ) -> DefaultIndex:
     with serial_blas():
         with stage("Indexing"):
-            lexical = LexicalIndex.build(corpus, analyzer(language), seed, threads)
+            corpus = corpus.without_placeholders(language)
+            lexical = LexicalIndex.build(corpus, analyzer(language), seed)
         dense = DenseIndex.build(corpus, encoder, analyzer(language)) if encoder else None
     return DefaultIndex(
         corpus=corpus,

@@ -1,6 +1,8 @@
 """The dense index: all that the default score knows of the documents through the encoder."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +12,6 @@ from gistmap.encoders.tokens import quantise_states
 from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, read_only, unit_rows
 from gistmap.retrieval.corpus import Corpus
-from gistmap.retrieval.flow import starts_of
 from gistmap.retrieval.probes import Baseline, measure_baseline
 from gistmap.retrieval.token_signs import TokenSigns, encode_signs
 from gistmap.text.words import Analyzer
@@ -44,7 +45,8 @@ class DenseIndex:
     vectors: the encoder's, for each passage under its title and heading.
     shared: the direction of the passages' mean, which is the product's name and the house style.
     sentences: passage `p` as a whole and then its sentences, from `sentence_starts[p]`.
-    headings: document `d`'s title and headings, from `heading_starts[d]`.
+    headings: the distinct titles and headings. `heading_rows[p]` has passage `p`'s three: its
+        heading under its title, the heading alone, and the title alone.
     signs, words: passage `p`'s tokens as in `TokenSigns`, from `token_starts[p]`.
     """
 
@@ -57,7 +59,7 @@ class DenseIndex:
         self.sentences = Directions(own["sentence_codes"], own["sentence_scales"])
         self.sentence_starts: Ints = own["sentence_starts"]
         self.headings = Directions(own["heading_codes"], own["heading_scales"])
-        self.heading_starts: Ints = own["heading_starts"]
+        self.heading_rows: Ints = own["heading_rows"]
         self.signs: Ints = own["signs"]
         self.words: Ints = own["words"]
         self.token_starts: Ints = own["token_starts"]
@@ -65,7 +67,7 @@ class DenseIndex:
     @classmethod
     def build(cls, corpus: Corpus, encoder: Encoder, analyzer: Analyzer) -> Self:
         baseline = measure_baseline(encoder)
-        passages = list(map(corpus.in_context, range(len(corpus.passages))))
+        passages = corpus.in_contexts()
         vectors, read = _encode(encoder, passages, "passages", baseline, analyzer)
         wholes = read.vectors[read.vector_starts[:-1]]
         mean = unit_rows(wholes.astype(np.float32)).sum(axis=0)
@@ -73,22 +75,25 @@ class DenseIndex:
             np.sqrt(len(wholes) / (len(wholes) + _PRIOR_PASSAGES))
         )
 
-        by_document = list(map(corpus.headings, range(len(corpus))))
-        counts = np.array(list(map(len, by_document)))
-        written = [heading for headings in by_document for heading in headings]
-        _, named = _encode(encoder, written, "headings", baseline, analyzer)
+        numbers = defaultdict[str, int](count().__next__)
+        rows = np.array(
+            [
+                [numbers[each] for each in (_together(title, heading), heading, title)]
+                for title, heading in corpus.headings()
+            ]
+        )
+        _, named = _encode(encoder, list(numbers), "headings", baseline, analyzer)
         # A document without a title is known by its opening.
-        headings = np.repeat(wholes[corpus.firsts[:-1]], np.maximum(counts, 1), axis=0)
-        headings[np.repeat(counts > 0, np.maximum(counts, 1))] = named.vectors[
-            named.vector_starts[:-1]
-        ]
+        untitled = corpus.firsts[:-1][[not title for title in corpus.titles]]
+        rows[untitled, 2] = len(numbers) + np.arange(len(untitled))
+        headings = np.vstack([named.vectors[named.vector_starts[:-1]], wholes[untitled]])
         arrays = {
             "vectors": vectors,
             "shared": shared,
             "centre": baseline.centre,
             "levels": np.array(baseline[1:]),
             "sentence_starts": read.vector_starts,
-            "heading_starts": starts_of(np.maximum(counts, 1)),
+            "heading_rows": rows,
             "signs": read.signs,
             "words": read.words,
             "token_starts": read.token_starts,
@@ -111,6 +116,10 @@ def _encode(
     vectors, signs = encode_signs(encoder, texts, what, "passage", baseline.centre, analyzer)
     _zero_blanks(texts, vectors, signs)
     return vectors, signs
+
+
+def _together(title: str, heading: str) -> str:
+    return ": ".join(dict.fromkeys(filter(None, (title, heading))))
 
 
 def _zero_blanks(texts: Sequence[str], vectors: Floats, signs: TokenSigns) -> None:

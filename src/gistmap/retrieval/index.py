@@ -103,8 +103,3 @@ class Index(ABC):
     def _compare(
         self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]
     ) -> list[R]: ...
-
-
-def saved_cleaner(saved: Saved) -> Cleaner:
-    """An index of format 1 has learned nothing about texts."""
-    return Cleaner.unpack(saved.data["cleaner"]) if "cleaner" in saved.data else PLAIN_CLEANER

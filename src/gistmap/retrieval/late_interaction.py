@@ -10,8 +10,7 @@ import numpy as np
 
 from gistmap.numerics import Floats, Ints, kernel
 from gistmap.retrieval.dense import DenseIndex, Directions
-from gistmap.retrieval.flow import starts_of
-from gistmap.retrieval.token_signs import TokenSigns
+from gistmap.retrieval.token_signs import TokenSigns, starts_of
 
 DISTINCT_DOCUMENTS = 12
 _WITH_COPIES = 48

@@ -1,141 +1,228 @@
-"""The lexical index: everything that the default score knows without an encoder."""
+"""The lexical index: all that the default score knows of the documents without an encoder."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from itertools import pairwise
+from math import hypot, log
+from statistics import fmean
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.io.store import Arrays
 from gistmap.io.strings import PackedStrings, pack_strings
-from gistmap.numerics import Floats, Ints, read_only, unit_rows
-from gistmap.retrieval import lsa
+from gistmap.numerics import Floats, Ints, group_sums, largest, main_directions, unit_rows
 from gistmap.retrieval.corpus import Corpus
-from gistmap.retrieval.postings import Postings, as_postings, count_terms
-from gistmap.text.terms import idf_of, term_sequences, tf_idf
+from gistmap.text.terms import idf_of, inverse_frequency, term_sequences, tf_idf
 from gistmap.text.words import Analyzer, words
 
+_K1, _B = 2.0, 0.9
+# What a term, or a pair of terms, gains on its BM25 weight by standing in a title or heading.
+_IN_HEADING = 0.05
 _LSA_RANK = 100
+_LSA_TERMS = 30_000
+# A few texts say little about what all share, so they count as if among this many more.
+_PRIOR_TEXTS = 50
+# In a corpus of one page, an unknown word would otherwise seem almost as usual as a known one.
+_PRIOR_PASSAGES = 30
+_SAMPLED_TEXTS = 5000
+_RARE_ENOUGH = 3.0
+_LEAST_DAMPING = 0.4
+_CSR_PARTS = ("data", "indices", "indptr")
 
 
-class LexicalIndex:
-    """Posting lists of terms in documents, windows and passages, and of adjacent pairs of terms.
+class Queries(NamedTuple):
+    """Some texts, prepared for one index.
 
-    All of it is arrays, so a saved index is used as it lies on disk.
+    words: each text's words, as written.
+    shares: each text's terms, with shares by √tf · idf that sum to 1. A term that no document has
+        keeps its share, which lowers the scores of a text on another subject.
+    terms, pairs: texts × the index's terms, and × its pairs of adjacent terms. In both, a row sums
+        to the share of the text's terms that the index has.
+    lsa: each text's direction in the LSA space, with that share as its length.
+    coherence: how much of each text's TF-IDF vector lies in that space.
     """
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = {name: array for name, array in arrays.items() if name.startswith("lexical.")}
-        self.vocabulary = PackedStrings("lexical.vocabulary", arrays)
-        self.idf: Floats = self._read("idf")
-        self.documents = self._read_all("documents", Postings)
-        self.windows = self._read_all("windows", Postings)
-        self.passages = self._read_all("passages", Postings)
-        self.pairs = self._read_all("pairs", Postings)
-        self.related = self._read_all("related", lsa.Related)
-        self.pair_keys: Ints = self._read("pair_keys")
-        self.first_windows: Ints = self._read("first_windows")
-        self.lsa_rows: Ints = self._read("lsa_rows")
-        self.lsa_basis: Floats = self._read("lsa_basis")
-        self.lsa_vectors: Floats = self._read("lsa_vectors")
+    words: list[list[str]]
+    shares: list[dict[str, float]]
+    terms: sparse.csr_array
+    pairs: sparse.csr_array
+    lsa: Floats
+    coherence: Floats
+
+
+@dataclass(frozen=True)
+class LexicalIndex:
+    """BM25 weights of terms in passages and of pairs in documents, and the documents' LSA vectors.
+
+    All of it is `arrays`, so a saved index is used as it lies on disk. `damping` lowers the weight
+    of each term that many of the texts use.
+    """
+
+    corpus: Corpus
+    analyzer: Analyzer
+    arrays: Arrays
+    damping: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
-    def build(cls, corpus: Corpus, analyzer: Analyzer, seed: int, threads: int) -> Self:
+    def build(cls, corpus: Corpus, analyzer: Analyzer, seed: int) -> Self:
         """Call this under `serial_blas`."""
-        terms, bounds, vocabulary = term_sequences(corpus.indexed_texts(), analyzer)
-        starts, n_terms = bounds[corpus.firsts], len(vocabulary)
-        first_windows, begins, ends = lsa.windows(starts)
-        in_documents = count_terms(terms, starts[:-1], starts[1:], n_terms)
-        in_windows = count_terms(terms, begins, ends, n_terms)
-        idf = idf_of(np.diff(in_documents.indptr), len(corpus))
+        total, owners = len(corpus.passages), corpus.owners
+        # The first half of the rows are the passages, and the second half their headings.
+        written = [*corpus.in_contexts(), *map(" ".join, corpus.headings())]
+        sequences = term_sequences(written, analyzer)
+        counts = sequences.counts()
+        rows, keys = _pair_keys(sequences.ids, sequences.starts, counts.shape[1])
+        # The last key is above every real one, so that a search always lands on a key.
+        keys, columns = np.unique(np.append(keys, counts.shape[1] ** 2), return_inverse=True)
+        units = np.append(owners, owners + len(corpus))[rows]
+        shape = 2 * len(corpus), len(keys)
+        pairs = sparse.csr_array((np.ones(len(rows), np.float32), (units, columns[:-1])), shape)
 
-        common = lsa.common_terms(in_windows)
-        sample = in_windows[:, common].tocsr()[lsa.sample_of_windows(len(begins), len(corpus))]
-        directions, strengths = lsa.term_directions(sample, idf[common], seed)
-        linked = slice(None if len(begins) >= lsa.WINDOWS_FOR_RELATED else 0)
-        basis = np.ascontiguousarray(directions[:, :_LSA_RANK])
-        lsa_rows = np.full(n_terms, -1, np.int32)
-        lsa_rows[common] = np.arange(len(common))
-        pair_keys, in_pairs = _count_pairs(terms, starts, n_terms)
-        groups: dict[str, Postings | lsa.Related] = {
-            "documents": as_postings(in_documents),
-            "windows": as_postings(in_windows),
-            "passages": as_postings(count_terms(terms, bounds[:-1], bounds[1:], n_terms)),
-            "pairs": as_postings(in_pairs),
-            "related": lsa.find_related(
-                (directions * strengths)[linked], common[linked], idf, threads
-            ),
-        }
+        in_documents = group_sums(counts[:total], owners, len(corpus))
+        idf = inverse_frequency(in_documents)
+        common = np.sort(largest(-idf, _LSA_TERMS))
+        weighted = tf_idf(in_documents[:, common], idf[common])
+        basis, _ = main_directions(weighted, _LSA_RANK, seed)
         arrays = {
-            **pack_strings("vocabulary", vocabulary),
-            **{
-                f"{name}.{field}": array
-                for name, group in groups.items()
-                for field, array in group._asdict().items()
-            },
+            **pack_strings("vocabulary", sequences.vocabulary),
+            **_postings("terms", counts[:total], counts[total:]),
+            **_postings("pairs", pairs[: len(corpus)], pairs[len(corpus) :]),
             "idf": idf,
-            "pair_keys": pair_keys,
-            "first_windows": first_windows,
-            "lsa_rows": lsa_rows,
+            "pair_keys": keys,
+            "lsa_terms": common,
             "lsa_basis": basis,
-            "lsa_vectors": unit_rows(tf_idf(in_documents[:, common].tocsr(), idf[common]) @ basis),
+            "lsa_vectors": unit_rows(weighted @ basis),
         }
-        return cls({f"lexical.{name}": array for name, array in arrays.items()})
+        return cls(corpus, analyzer, {f"lexical.{name}": each for name, each in arrays.items()})
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each term's number."""
-        return {term: number for number, term in enumerate(self.vocabulary)}
+        terms = PackedStrings("lexical.vocabulary", self.arrays)
+        return {term: number for number, term in enumerate(terms)}
 
-    def _read(self, name: str) -> Any:
-        return read_only(self.arrays[f"lexical.{name}"])
+    @cached_property
+    def terms(self) -> sparse.csr_array:
+        """Terms × passages."""
+        return self._matrix("terms", len(self.corpus.passages))
 
-    def _read_all(self, name: str, group: Any) -> Any:
-        return group._make(self._read(f"{name}.{field}") for field in group._fields)
+    @cached_property
+    def pairs(self) -> sparse.csr_array:
+        """Pairs × documents."""
+        return self._matrix("pairs", len(self.corpus))
 
+    def idf(self, term: str) -> float:
+        """A term that no document has counts as rare as the rarest."""
+        if term in self.numbers:
+            return float(self.arrays["lexical.idf"][self.numbers[term]])
+        return float(idf_of(np.array(1), len(self.corpus)))
 
-@dataclass(frozen=True)
-class IndexedCorpus:
-    """The documents, their index, and the analyzer that made its terms.
+    def prepare(self, texts: Sequence[str]) -> Queries:
+        written = [self.analyzer.known_words(text, self.numbers) for text in texts]
+        sequences = [list(filter(None, map(self.analyzer.term, each))) for each in written]
+        shares = list(map(self._shares, sequences))
+        numbered = [
+            {self.numbers[term]: share for term, share in each.items() if term in self.numbers}
+            for each in shares
+        ]
+        terms = _as_rows(numbered, len(self.numbers))
+        known = terms.sum(axis=1)[:, None]
+        pairs = _as_rows(list(map(self._pair_weights, sequences)), self.pairs.shape[0])
+        pairs = sparse.csr_array(pairs * (known / np.maximum(pairs.sum(axis=1), 1e-9)[:, None]))
+        lsa = terms[:, self.arrays["lexical.lsa_terms"]] @ self.arrays["lexical.lsa_basis"]
+        lengths = [hypot(*each.values()) or 1 for each in shares]
+        coherence = np.linalg.norm(lsa, axis=1) / lengths
+        return Queries(written, shares, terms, pairs, unit_rows(lsa) * known, coherence)
 
-    `damping` lowers the weight of each term that many of the texts use.
-    """
+    def usage(self, terms: Collection[str]) -> float:
+        """How usual some terms are here: the mean log share of the passages that hold them."""
+        total = len(self.corpus.passages) + _PRIOR_PASSAGES
+        return fmean([log((len(self.holders(term)) + 0.5) / total) for term in terms or [""]])
 
-    corpus: Corpus
-    index: LexicalIndex
-    analyzer: Analyzer
-    damping: Mapping[str, float]
-
-    def spelling(self, term: int, document: int = 0, passage: int = -1) -> str:
-        """The term as the passage writes it, or else as it first stands from the document on."""
-        starts, units, _ = self.index.passages
-        holders = units[starts[term] : starts[term + 1]]
-        # A key of another type would make NumPy convert all the holders.
-        if holders.take(holders.searchsorted(np.int32(passage)), mode="clip") != passage:
-            passage = holders[holders.searchsorted(np.int32(self.corpus.firsts[document]))]
-        stem, written = self.index.vocabulary[term], words(self.corpus.indexed_text(passage))
-        return next(word for word in written if self.analyzer.term(word) == stem)
-
-    def spelling_in(self, stem: str, document: int) -> str | None:
-        """The term as the document first writes it, if it does."""
-        term, (starts, units, _) = self.index.numbers.get(stem), self.index.documents
-        if term is None:
+    def pair_number(self, first: str, second: str) -> int | None:
+        """The number of two terms that some document has side by side."""
+        if first not in self.numbers or second not in self.numbers:
             return None
-        holders = units[starts[term] : starts[term + 1]]
-        is_held = holders.take(holders.searchsorted(np.int32(document)), mode="clip") == document
-        return self.spelling(term, document) if is_held else None
+        keys = self.arrays["lexical.pair_keys"]
+        key = self.numbers[first] * len(self.numbers) + self.numbers[second]
+        return number if keys[number := int(keys.searchsorted(key))] == key else None
+
+    def holders(self, term: str) -> Ints:
+        """The passages that hold a term, in order."""
+        number = self.numbers.get(term)
+        entries = slice(0) if number is None else slice(*self.terms.indptr[number : number + 2])
+        passages: Ints = self.terms.indices[entries]
+        return passages
+
+    def spelling(self, term: str, document: int) -> str | None:
+        """The term as the document first writes it, if it does."""
+        holders = self.holders(term)
+        # A key of another type would make NumPy convert all the holders.
+        bounds = self.corpus.firsts[document : document + 2].astype(holders.dtype)
+        for passage in holders[slice(*holders.searchsorted(bounds))][:1].tolist():
+            written = words(self.corpus.in_context(passage))
+            return next((word for word in written if self.analyzer.term(word) == term), None)
+        return None
+
+    def _shares(self, terms: list[str]) -> dict[str, float]:
+        weights = {
+            term: count**0.5 * self.idf(term) * self.damping.get(term, 1)
+            for term, count in Counter(terms).items()
+        }
+        total = sum(weights.values())
+        return {term: weight / total for term, weight in weights.items()}
+
+    def _pair_weights(self, terms: list[str]) -> dict[int, float]:
+        found = Counter(self.pair_number(*pair) for pair in pairwise(terms))
+        counts = {number: count for number, count in found.items() if number is not None}
+        numbers, starts = np.array(list(counts), int), self.pairs.indptr
+        idf = idf_of(starts[numbers + 1] - starts[numbers], len(self.corpus))
+        return dict(zip(counts, (idf * list(counts.values())).tolist(), strict=True))
+
+    def _matrix(self, name: str, width: int) -> sparse.csr_array:
+        data, indices, starts = (self.arrays[f"lexical.{name}.{part}"] for part in _CSR_PARTS)
+        return sparse.csr_array((data, indices, starts), (len(starts) - 1, width))
 
 
-def pair_keys(terms: Ints, n_terms: int) -> Ints:
-    """One number for each term and the term after it."""
-    return terms[:-1].astype(np.int64) * n_terms + terms[1:]
+def learn_damping(texts: list[str], analyzer: Analyzer) -> dict[str, float]:
+    """A factor under 1 for each term that many texts use, such as the product's name.
+
+    It has a floor, since such a term may also be what the texts are all about.
+    """
+    sample = texts[:: 1 + len(texts) // _SAMPLED_TEXTS]
+    counts = Counter(term for text in sample for term in set(analyzer.terms(text)))
+    idf = np.log((len(sample) + _PRIOR_TEXTS) / np.array(list(counts.values()), float))
+    factors = np.sqrt(np.clip(idf / _RARE_ENOUGH, _LEAST_DAMPING**2, 1)).round(3).tolist()
+    return {term: each for term, each in sorted(zip(counts, factors, strict=True)) if each < 1}
 
 
-def _count_pairs(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, sparse.csc_array]:
-    # The last key is above every real one, so that a search always lands on a key.
-    keys, numbers = np.unique(np.append(pair_keys(terms, n_terms), n_terms**2), return_inverse=True)
-    # A document's last term pairs with nothing.
-    ends = np.maximum(starts[:-1], starts[1:] - 1)
-    return keys, count_terms(numbers.astype(np.int32), starts[:-1], ends, len(keys))
+def _postings(name: str, counts: sparse.csr_array, in_headings: sparse.csr_array) -> Arrays:
+    """From units × terms to terms × units, with BM25's tf / (tf + k₁ (1 − b + b · length))."""
+    lengths, weights = counts.sum(axis=1), counts.copy()
+    half = _K1 * (1 - _B + _B * lengths / (lengths.mean() or 1))
+    weights.data /= weights.data + np.repeat(half, np.diff(weights.indptr))
+    found = (weights + _IN_HEADING * in_headings.sign()).T.tocsr()
+    # SciPy would copy the postings at every product with a query of another type.
+    kinds = np.float32, np.int32, np.int32
+    return {
+        f"{name}.{part}": getattr(found, part).astype(kind)
+        for part, kind in zip(_CSR_PARTS, kinds, strict=True)
+    }
+
+
+def _pair_keys(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, Ints]:
+    """For each two adjacent terms of a sequence: that sequence, and one number for the two."""
+    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    inside = rows[:-1] == rows[1:]
+    return rows[1:][inside], (terms[:-1].astype(np.int64) * n_terms + terms[1:])[inside]
+
+
+def _as_rows(rows: list[dict[int, float]], width: int) -> sparse.csr_array:
+    weights = np.array([weight for row in rows for weight in row.values()], np.float32)
+    columns = np.array([column for row in rows for column in row], np.int32)
+    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return sparse.csr_array((weights, columns, starts), (len(rows), width))

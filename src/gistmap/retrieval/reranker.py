@@ -1,27 +1,24 @@
 """The late-interaction reranker: the encoder's parts of the score, and the words behind them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, kernel, steady_product
 from gistmap.retrieval.dense import DenseIndex, EncodedTexts
-from gistmap.retrieval.late_interaction import Alignment, align, closest_rows, shortlist
-from gistmap.retrieval.lexical import IndexedCorpus
-from gistmap.retrieval.query import term_weights
+from gistmap.retrieval.evidence import WordMatch
+from gistmap.retrieval.late_interaction import (
+    DISTINCT_DOCUMENTS,
+    Alignment,
+    align,
+    closest_rows,
+    shortlist,
+)
+from gistmap.retrieval.lexical import LexicalIndex
 
 # A token whose signs agree this well has found its like.
 _MET = 0.6
-
-
-class WordMatch(NamedTuple):
-    """A word of the text, its share of the text's weight, and its closest word in a passage."""
-
-    word: str
-    weight: float
-    partner: str
-    cosine: float
+_RIVALS = slice(4, 10)
 
 
 class Reranker:
@@ -29,30 +26,31 @@ class Reranker:
 
     closest, three_closest: the highest cosine of the encoder's vectors with a passage's, and the
         mean of the three highest, with 0 for unrelated texts.
-    title: the highest cosine with the title or a heading.
+    title: the highest cosine with the title or a heading. `heading` has a column a passage.
     sentence, tokens: the closest sentence's cosine and the best passage's token match, or 0 unless
         `rerank` has read the document.
     """
 
     def __init__(
         self,
-        indexed: IndexedCorpus,
+        lexical: LexicalIndex,
         dense: DenseIndex,
         texts: Sequence[str],
         encoded: EncodedTexts,
     ) -> None:
-        self._indexed, self._dense, self._texts = indexed, dense, texts
+        self._corpus, self._dense = lexical.corpus, dense
         _, self._directions, self._signs = encoded
-        chance, firsts = dense.baseline.chance, indexed.corpus.firsts
+        chance, firsts = dense.baseline.chance, lexical.corpus.firsts
         self.cosines = (steady_product(encoded.vectors, dense.vectors.T) - chance) / (1 - chance)
         self.closest, self.three_closest = _best_cosines(self.cosines, firsts)
-        rows, documents = np.indices(self.closest.shape).reshape(2, -1)
-        starts = dense.heading_starts
-        title = closest_rows(
-            self._directions, rows, dense.headings, starts[documents], starts[documents + 1]
-        )
-        self.title = dense.baseline.gain * title.reshape(self.closest.shape)
+        ours, theirs = np.indices((len(texts), len(dense.headings.codes))).reshape(2, -1)
+        named = closest_rows(self._directions, ours, dense.headings, theirs, theirs + 1)
+        named = dense.baseline.gain * named.reshape(len(texts), -1)
+        together, alone, title = (named[:, rows] for rows in dense.heading_rows.T)
+        self.heading = np.maximum(together, alone)
+        self.title = np.maximum.reduceat(np.maximum(self.heading, title), firsts[:-1], axis=1)
         self.sentence, self.tokens = np.zeros((2, *self.closest.shape))
+        self.has_tokens = len(dense.signs) > 0
         self._owners = np.repeat(np.arange(len(texts)), np.diff(self._signs.token_starts))
         self._words = [
             texts[owner][start:end]
@@ -61,18 +59,21 @@ class Reranker:
             )
         ]
         # The encoder gives long states to the words that carry a text's meaning.
-        weights = self._signs.lengths * term_weights(self._words, indexed)
+        # It has weighed them already, so the idf counts for less than in BM25.
+        terms = list(map(lexical.analyzer.term, self._words))
+        rarity = {term: lexical.idf(term) ** 0.5 * lexical.damping.get(term, 1) for term in terms}
+        weights = self._signs.lengths * np.array([rarity[term] for term in terms])
         self._weights = weights / np.bincount(self._owners, weights)[self._owners]
 
-    def rerank(self, texts: Ints, promise: Floats, flows: Floats) -> None:
+    def rerank(self, texts: Ints, promise: Floats, bm25: Floats) -> None:
         """Read the best passages of the documents of most `promise`, for these texts.
 
-        `flows` is texts × passages. An answer inside a passage on other things hardly moves that
+        `bm25` is texts × passages. An answer inside a passage on other things hardly moves that
         passage's vector, but it shares the text's words.
         """
         dense, ours = self._dense, self._directions
         self.pairs = pairs = shortlist(
-            texts, promise, self.cosines + flows, self._indexed.corpus.firsts, dense
+            texts, promise, self.cosines + bm25, self._corpus.firsts, dense
         )
         begins, ends = (dense.sentence_starts[pairs.passages + step] for step in (0, 1))
         sentence = closest_rows(ours, pairs.texts, dense.sentences, begins, ends)
@@ -83,6 +84,13 @@ class Reranker:
         self.tokens_of_pair = np.bincount(self._pair_of, earned, len(begins)).astype(float)
         np.maximum.at(self.sentence, (pairs.texts, pairs.documents), self.sentence_of_pair)
         np.maximum.at(self.tokens, (pairs.texts, pairs.documents), self.tokens_of_pair)
+
+    def rivals(self) -> tuple[Floats, Floats]:
+        """How close merely related documents come to each text. Near-copies count once."""
+        by_group = np.zeros((len(self.title), DISTINCT_DOCUMENTS))
+        np.maximum.at(by_group, (self.pairs.texts, self.pairs.groups), self.sentence_of_pair)
+        rivals = -np.sort(-by_group)[:, _RIVALS]
+        return rivals.mean(axis=1), (rivals == 0).mean(axis=1)
 
     def lack(self, documents: Ints) -> Floats:
         """For each text and its document: how far its worst key word is from finding its like."""
@@ -98,7 +106,7 @@ class Reranker:
         """Each text's words with their closest words in its passage."""
         aligned = align(self._signs, texts, self._dense, passages)
         return [
-            self._by_word(aligned, pair, self._indexed.corpus.in_context(passage))
+            self._by_word(aligned, pair, self._corpus.in_context(passage))
             for pair, passage in enumerate(passages.tolist())
         ]
 

@@ -1,68 +1,61 @@
 """The default score of texts against every document, and the reasons for it."""
 
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from gistmap.numerics import Floats, Ints, kernel, steady_product
-from gistmap.retrieval import calibration, relevance
-from gistmap.retrieval.comparison import STRONG, WEAK, Comparison, Pair, Reason
-from gistmap.retrieval.contributions import EdgeContributions, term_contributions
-from gistmap.retrieval.evidence import EvidenceFinder
-from gistmap.retrieval.flow import Edges, greedy_flow, held_share
-from gistmap.retrieval.late_interaction import DISTINCT_DOCUMENTS
-from gistmap.retrieval.lexical import IndexedCorpus
-from gistmap.retrieval.postings import Postings
-from gistmap.retrieval.query import Queries
-from gistmap.retrieval.reranker import Reranker, WordMatch
+from gistmap.numerics import Floats, Ints, steady_product
+from gistmap.retrieval import calibration
+from gistmap.retrieval.comparison import Comparison, Pair, Reason
+from gistmap.retrieval.evidence import EvidenceFinder, WordMatch
+from gistmap.retrieval.lexical import LexicalIndex, Queries
+from gistmap.retrieval.reranker import Reranker
+from gistmap.text.words import is_unspaced
 
-_FLOW = 0.5
-_PAIRS = 0.6
+_PAIRS = 0.7
 _LSA = 0.25
 _PASSAGES = 0.6
-_TITLE = 0.7
+_TITLE = 0.6
 _SENTENCE = 1.6
 _TOKENS = 1.3
+_ECHO = 0.6
 # One sentence or title can't speak for a long text, so their parts fade between these many terms.
 _SHORT, _LONG = 25, 50
 # A text about a long document draws on many of its passages. So in a corpus whose documents have
 # these many, the parts fade at down to half those lengths.
 _SHORT_DOCUMENTS, _LONG_DOCUMENTS = 10, 30
-_RIVALS = slice(4, 10)
+_MANY_PASSAGES = 16
 _LONGEST_LOOKUP = 2
 
 
 class DefaultComparison(Comparison):
     """docs/methods.md defines the parts. `reranker` is None without an encoder.
 
-    `kind` chooses the calibration's weights. Build this under `serial_blas`.
+    Build this under `serial_blas`.
     """
 
-    def __init__(
-        self, indexed: IndexedCorpus, queries: Queries, reranker: Reranker | None, kind: str
-    ) -> None:
-        self._kind = kind
-        self._indexed, self._queries, self._reranker = indexed, queries, reranker
-        corpus, index = indexed.corpus, indexed.index
-        in_windows = _flow(queries.edges, index.windows, index.first_windows[-1])
-        self._windows = _best_of_groups(in_windows, index.first_windows)
-        lsa_vectors = steady_product(queries.lsa_vectors, index.lsa_vectors.T)
+    def __init__(self, lexical: LexicalIndex, queries: Queries, reranker: Reranker | None) -> None:
+        self._lexical, self._queries, self._reranker = lexical, queries, reranker
+        corpus = lexical.corpus
+        # Texts × passages.
+        self._bm25: Floats = (queries.terms @ lexical.terms).toarray()
+        lsa = steady_product(queries.lsa, lexical.arrays["lexical.lsa_vectors"].T)
         parts = {
-            "words": _FLOW * _flow(queries.edges, index.documents, len(corpus)),
-            "window": _FLOW * np.take_along_axis(in_windows, self._windows, axis=1),
-            "pairs": _PAIRS * _flow(queries.pairs, index.pairs, len(corpus)),
-            "theme": _LSA * np.maximum(lsa_vectors, 0, dtype=np.float64),
+            "words": np.maximum.reduceat(self._bm25, corpus.firsts[:-1], axis=1).astype(float),
+            "pairs": _PAIRS * (queries.pairs @ lexical.pairs).toarray().astype(float),
+            "lsa": _LSA * np.maximum(lsa, 0, dtype=float),
         }
-        self._by_words: Floats = sum(parts.values(), np.zeros(lsa_vectors.shape))
+        self._by_words: Floats = sum(parts.values(), np.zeros(lsa.shape))
+        self._lengths = np.array(list(map(len, queries.shares)))
         usual = len(corpus.passages) / len(corpus)
         stretch = np.interp(usual, [_SHORT_DOCUMENTS, _LONG_DOCUMENTS], [1, 2])
-        self._shortness = np.interp(stretch * queries.lengths, [_SHORT, _LONG], [1, 0])
+        self._shortness = np.interp(stretch * self._lengths, [_SHORT, _LONG], [1, 0])
         if reranker is not None:
             parts["passages"] = _PASSAGES * reranker.three_closest
             promise = self._by_words + parts["passages"] + _TITLE * reranker.title
-            in_passages = _flow(queries.edges, index.passages, len(corpus.passages))
             short = np.flatnonzero(self._shortness)
-            reranker.rerank(short, promise + 2 * reranker.closest, in_passages)
+            reranker.rerank(short, promise + 2 * reranker.closest, self._bm25)
             close = {
                 "title": _TITLE * reranker.title,
                 "sentence": _SENTENCE * reranker.sentence,
@@ -70,157 +63,138 @@ class DefaultComparison(Comparison):
             }
             parts |= {name: self._shortness[:, None] * part for name, part in close.items()}
         super().__init__(parts)
-        self._firsts = np.arange(len(self.scores)), self.scores.argmax(axis=1)
 
     @cached_property
     def signals(self) -> dict[str, Floats]:
-        """What the calibration goes by, for each text and its best document."""
-        queries, reranker, match = self._queries, self._reranker, self._firsts
-        corpus, index = self._indexed.corpus, self._indexed.index
+        """For each text and its best document, the signals that `calibration` describes."""
+        match = np.arange(len(self.scores)), self.scores.argmax(axis=1)
+        lexical, queries, reranker = self._lexical, self._queries, self._reranker
+        short, long, terms = self._shortness, 1 - self._shortness, queries.terms
+        texts = np.repeat(match[0], np.diff(terms.indptr))
+        passages = np.array(list(map(self._wordiest, *match)))[texts]
+        weights = lexical.terms[terms.indices, passages] if len(texts) else np.zeros(0)
+        held = np.bincount(texts, terms.data * (weights > 0), len(short))
+        usage = np.array(list(map(lexical.usage, queries.shares)))
+        sizes = np.minimum(np.diff(lexical.corpus.firsts)[match[1]], _MANY_PASSAGES)
         found = {
-            "words": self._by_words[match],
-            "held": held_share(queries.edges, index.windows, match[0], self._windows[match]),
-            # A long document comes close to any text by chance.
-            "passages": np.log(np.minimum(np.diff(corpus.firsts)[match[1]], 16)),
+            "held": held,
+            "lack": 1 - held,
+            "lookup": held * [len(each) <= _LONGEST_LOOKUP for each in queries.words],
+            "passages": short * np.log(sizes),
+            "usage": usage,
+            "long": long,
+            "long_usage": long * usage,
+            "long_pairs": long * np.diff(queries.pairs.indptr) / np.maximum(self._lengths, 1),
         }
         if reranker is None:
+            known = np.maximum(terms.sum(axis=1), 0.01)
             return found | {
-                "words": np.log(found["words"] + 0.03),
-                "lack": 1 - found["held"],
-                "length": np.log1p(np.minimum(queries.lengths, _SHORT)),
-                "corpus": np.full(len(match[0]), np.log(min(len(corpus.passages), 2000))),
-                "usage": queries.usage,
-                "coherence": np.log(queries.coherence + 0.02),
+                "similarity": self.parts["lsa"][match] / _LSA / known * queries.coherence,
+                "coherence": short * queries.coherence,
+                "pairs": np.log(self.parts["pairs"][match] + 0.03),
             }
-        for name in ("title", "sentence", "tokens"):
-            found[name] = getattr(reranker, name)[match]
-        # How well merely related documents do. Near-copies count once.
-        pairs, by_group = reranker.pairs, np.zeros((len(match[0]), DISTINCT_DOCUMENTS))
-        np.maximum.at(by_group, (pairs.texts, pairs.groups), reranker.sentence_of_pair)
-        rivals = -np.sort(-by_group)[:, _RIVALS]
-        found["rivals"], found["few_rivals"] = rivals.mean(axis=1), (rivals == 0).mean(axis=1)
-        lack = reranker.lack(match[1]) if self._kind == "tokens" else 1 - found["held"]
-        return found | {"lack": lack}
+        (rivals, few_rivals), lack = reranker.rivals(), reranker.lack(match[1])
+        return found | {
+            "similarity": short * reranker.sentence[match] + long * reranker.closest[match],
+            "title": reranker.title[match],
+            "heading": short * reranker.title[match],
+            "tokens": short * reranker.tokens[match],
+            "words": self._by_words[match],
+            "lack": lack if reranker.has_tokens else found["lack"],
+            "unmet": short * lack,
+            "rivals": short * rivals,
+            "few_rivals": short * few_rivals,
+        }
 
     @cached_property
     def odds(self) -> Floats:
         """The log-odds that each text's best document answers it."""
-        queries = self._queries
-        short = calibration.log_odds(calibration.WEIGHTS[self._kind], self.signals)
-        long = _as_odds(self.relevance(*self._firsts))
-        if self._reranker is None:
-            # Without an encoder, a few shared words can fake an answer on an unrelated corpus.
-            short = np.where(long < calibration.LEVELS[0], np.minimum(short, long), short)
-        odds = self._shortness * short + (1 - self._shortness) * long
-        # A name or an error code alone asks only where it stands.
-        is_lookup = (queries.word_counts == queries.lengths) & (queries.lengths <= _LONGEST_LOOKUP)
-        found = _as_odds(relevance.by_containment(self.signals["held"], queries.lengths))
-        return np.where(is_lookup, np.maximum(odds, found), odds)
+        weights = calibration.WEIGHTS["encoder" if self._reranker else "words"]
+        return calibration.log_odds(weights, self.signals)
 
     def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
-        scores = self.scores[texts, documents], self.scores[self._firsts][texts]
+        scores = self.scores[texts, documents], self.scores.max(axis=1)[texts]
         levels = calibration.verdict_levels(self.odds[texts], *scores)
         return [calibration.VERDICTS[level] for level in levels.tolist()]
 
-    def relevance(self, texts: Ints, documents: Ints) -> Floats:
-        index, queries, match = self._indexed.index, self._queries, (texts, documents)
-        lengths = queries.lengths[texts]
-        if self._reranker is None:
-            fit = queries.usage[texts], queries.coherence[texts], index.first_windows[-1]
-            likely = relevance.by_words(self.scores[match], lengths, *fit)
-        else:
-            flows = self.parts["words"][match] + self.parts["window"][match]
-            n_passages = len(self._indexed.corpus.passages)
-            likely = relevance.by_meaning(self._reranker.closest[match], flows, lengths, n_passages)
-        held = held_share(queries.edges, index.windows, texts, self._windows[match])
-        return np.maximum(likely, relevance.by_containment(held, lengths))
-
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
         passages = self.best_passages(texts, documents)
-        words: list[list[WordMatch]] = [[] for _ in texts]
+        aligned: list[list[WordMatch]] = [[] for _ in texts]
         if self._reranker is not None:
-            words = self._reranker.word_matches(texts, np.maximum(passages, 0))
-        finder, terms = EvidenceFinder(self._indexed), cache(self._terms)
-        rows = zip(texts.tolist(), documents.tolist(), passages.tolist(), words, strict=True)
-        evidence = [
-            finder.find(met or terms(text), document, passage, most or len(met))
-            if passage >= 0
-            else []
-            for text, document, passage, met in rows
-        ]
-        quoted = [None if passage < 0 else passage for passage in passages.tolist()]
-        if most:
-            return list(map(Reason, evidence, quoted))
-        scales = _TOKENS * self._shortness[texts]
-        paraphrases = [
-            [Pair(ours, theirs, scale * earned) for ours, theirs, earned in pairs if ours != theirs]
-            for pairs, scale in zip(evidence, scales.tolist(), strict=True)
-        ]
-        return list(map(Reason, self._all_pairs(texts, documents, passages), quoted, paraphrases))
-
-    def _terms(self, text: int) -> list[WordMatch]:
-        """The text's terms with their weights, for want of tokens."""
-        queries = self._queries
-        steps = slice(queries.starts[text], queries.starts[text + 1])
-        # NumPy's scalars would slow all the arithmetic of the evidence.
-        found = zip(queries.places[steps].tolist(), queries.weights[steps].tolist(), strict=True)
-        return [WordMatch(queries.words[at], weight, "", 1.0) for at, weight in found if weight]
-
-    def _all_pairs(self, texts: Ints, documents: Ints, passages: Ints) -> list[list[Pair]]:
-        index, edges, pairs = self._indexed.index, self._queries.edges, self._queries.pairs
-
-        def contributions(edges: Edges, postings: Postings, units: Ints) -> Floats:
-            return greedy_flow(edges, postings, texts, units, units + 1).by_edge
-
-        whole = contributions(edges, index.documents, documents)
-        window = contributions(edges, index.windows, self._windows[texts, documents])
-        matches = EdgeContributions(
-            np.array(texts, np.int64),
-            np.array(documents, np.int64),
-            passages,
-            _FLOW * (whole + window),
-            _PAIRS * contributions(pairs, index.pairs, documents),
-        )
-        return term_contributions(self._indexed, self._queries, matches)
+            aligned = self._reranker.word_matches(texts, np.maximum(passages, 0))
+        finder, by_terms, found = EvidenceFinder(self._lexical), cache(self._term_matches), []
+        rows = zip(texts.tolist(), documents.tolist(), passages.tolist(), aligned, strict=True)
+        for text, document, passage, met in rows:
+            if passage < 0:
+                found.append(Reason([], None))
+                continue
+            pairs = finder.find(met or by_terms(text), document, passage, most or len(met))
+            if most:
+                found.append(Reason(pairs, passage))
+                continue
+            scale = _TOKENS * self._shortness[text]
+            paraphrases = [Pair(a, b, scale * earned) for a, b, earned in pairs if a != b]
+            found.append(Reason(self._contributions(text, document), passage, paraphrases))
+        return found
 
     def best_passages(self, texts: Ints, documents: Ints) -> Ints:
-        """The passage that does best by the score's own measures, or −1 if none has any merit."""
-        corpus, index, reranker = self._indexed.corpus, self._indexed.index, self._reranker
-        begins, ends = corpus.firsts[documents], corpus.firsts[documents + 1]
-        fits, firsts, _, _ = greedy_flow(self._queries.edges, index.passages, texts, begins, ends)
-        passages = np.repeat(begins - firsts[:-1], ends - begins) + np.arange(len(fits))
-        if reranker is not None:
-            merits, pairs = reranker.cosines.copy(), reranker.pairs
-            close = _SENTENCE * reranker.sentence_of_pair + _TOKENS * reranker.tokens_of_pair
-            merits[pairs.texts, pairs.passages] += self._shortness[pairs.texts] * close
-            fits += merits[np.repeat(texts, ends - begins), passages]
-        firsts.flags.writeable = False
-        [best] = _best_of_groups(fits[None], firsts)
-        return np.where(fits[best] > 0, passages[best], -1)
+        """The passage that does best by the score's own measures, or −1 if none has any merit.
+
+        A passage also gains by the share of its heading that the text echoes. Stop words count
+        there, since "What do I do?" and "What to do" have no others.
+        """
+        corpus, best = self._lexical.corpus, []
+        asked = [set(map(str.lower, each)) for each in self._queries.words]
+        for text, document in zip(texts.tolist(), documents.tolist(), strict=True):
+            own = slice(*corpus.firsts[document : document + 2])
+            merits, headings = self._merits[text, own], corpus.heading_words[own]
+            echoes = [_ECHO * len(each & asked[text]) / (len(each) or 1) for each in headings]
+            best.append(own.start + (merits + echoes).argmax() if merits.max() > 0 else -1)
+        return np.array(best, int)
+
+    @cached_property
+    def _merits(self) -> Floats:
+        """Texts × passages."""
+        if (reranker := self._reranker) is None:
+            return self._bm25
+        close, pairs = _TITLE * reranker.heading, reranker.pairs
+        close[pairs.texts, pairs.passages] += _SENTENCE * reranker.sentence_of_pair
+        close[pairs.texts, pairs.passages] += _TOKENS * reranker.tokens_of_pair
+        return self._bm25 + reranker.cosines + self._shortness[:, None] * close
+
+    def _wordiest(self, text: int, document: int) -> int:
+        """The passage behind the part `words`."""
+        first, end = self._lexical.corpus.firsts[document : document + 2]
+        return int(first + self._bm25[text, first:end].argmax())
+
+    def _term_matches(self, text: int) -> list[WordMatch]:
+        """The text's words with their shares, for want of tokens."""
+        shares, term = self._queries.shares[text], self._lexical.analyzer.term
+        written = {term(word): word for word in self._queries.words[text]}
+        return [WordMatch(written[each], share, "", 1.0) for each, share in shares.items()]
+
+    def _contributions(self, text: int, document: int) -> list[Pair]:
+        """What each term adds to the part `words`, and each pair to `pairs`. The most first."""
+        lexical, queries, term = self._lexical, self._queries, self._lexical.analyzer.term
+        passage = self._wordiest(text, document)
+        earned: dict[tuple[str, ...], tuple[list[str], float]] = {}
+        content = [(at, term(word)) for at, word in enumerate(queries.words[text]) if term(word)]
+        for at, stem in content:
+            if (number := lexical.numbers.get(stem)) is not None:
+                value = queries.terms[text, number] * lexical.terms[number, passage]
+                earned[stem,] = queries.words[text][at : at + 1], value
+        for (at, first), (last, second) in pairwise(content):
+            if (number := lexical.pair_number(first, second)) is not None:
+                value = _PAIRS * queries.pairs[text, number] * lexical.pairs[number, document]
+                earned[first, second] = queries.words[text][at : last + 1], value
+        spelt = cache(lambda stem: lexical.spelling(stem, document) or stem)
+        pairs = [
+            Pair(_joined(ours), _joined(list(map(spelt, stems))), float(value))
+            for stems, (ours, value) in earned.items()
+            if value > 0
+        ]
+        return sorted(pairs, key=lambda pair: -pair.earned)
 
 
-def _as_odds(relevant: Floats) -> Floats:
-    """A relevance, on the scale that gives it the same verdict."""
-    weak, strong = calibration.LEVELS
-    return weak + (strong - weak) * (relevant - WEAK) / (STRONG - WEAK)
-
-
-def _flow(edges: Edges, postings: Postings, n_units: int) -> Floats:
-    """Texts × units."""
-    texts = np.arange(len(edges.firsts) - 1)
-    contributions = greedy_flow(edges, postings, texts, 0 * texts, np.full(len(texts), n_units))
-    return contributions.by_unit.reshape(len(texts), n_units)
-
-
-@kernel
-def _best_of_groups(values: Floats, firsts: Ints) -> Ints:
-    """Rows × groups: the column of the greatest value. Groups of columns start at `firsts`."""
-    best = np.zeros((len(values), len(firsts) - 1), np.int64)
-    for row in range(len(values)):
-        for group in range(len(firsts) - 1):
-            leader = firsts[group]
-            for member in range(firsts[group] + 1, firsts[group + 1]):
-                if values[row, member] > values[row, leader]:
-                    leader = member
-            best[row, group] = leader
-    return best
+def _joined(written: list[str]) -> str:
+    return ("" if all(map(is_unspaced, written)) else " ").join(written)

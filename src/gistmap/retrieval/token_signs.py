@@ -12,7 +12,6 @@ import numpy as np
 from gistmap.encoders import Encoder, Role, Tokens
 from gistmap.encoders.tokens import quantise_states
 from gistmap.numerics import Floats, Ints
-from gistmap.retrieval.flow import starts_of
 from gistmap.text.sentences import sentence_ends
 from gistmap.text.words import Analyzer, tokens
 
@@ -135,6 +134,11 @@ def _joined(entries: Sequence[bytes], width: int) -> TokenSigns:
         starts_of(np.array([len(second) // width for _, second in halves], np.int64)),
         vectors.reshape(-1, width),
     )
+
+
+def starts_of(lengths: Ints) -> Ints:
+    """Where each of some consecutive stretches starts, and then where the last one ends."""
+    return np.append(0, lengths.cumsum(dtype=np.int64))
 
 
 def _record(width: int) -> np.dtype[np.void]:

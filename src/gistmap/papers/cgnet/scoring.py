@@ -6,8 +6,12 @@ import numpy as np
 
 from gistmap.numerics import Floats, Ints, largest
 from gistmap.papers.cgnet.space import Bag, PhraseSpace, earnings
+from gistmap.retrieval.calibration import VERDICTS
 from gistmap.retrieval.comparison import Comparison, Pair, Reason
 from gistmap.retrieval.corpus import Corpus
+
+# The shares of a text that a document must hold for a weak match, and for a strong one.
+_LEVELS = (0.35, 0.6)
 
 
 class BagCorpus:
@@ -49,15 +53,18 @@ class FlowComparison(Comparison):
             }
         )
 
-    def relevance(self, texts: Ints, documents: Ints) -> Floats:
-        """The share of the text that a document holds, with unknown phrases counting against it.
+    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
+        """By the share of the text that a document holds, or any document that outranks it.
 
         Ψ can't serve, since any two phrases have some cosine, and all of a text flows somewhere.
         """
-        bag, bags = self._bag, self._library.bags
+        bag, bags, [scores] = self._bag, self._library.bags, self.scores
         known = self._library.space.known_share(self._text)
         shares = bag.capacities * known / (bag.capacities.sum() or 1)
-        return np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in documents])
+        ahead = np.flatnonzero(scores >= scores[documents].min(initial=np.inf))
+        held = np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in ahead])
+        least = [held[scores[ahead] >= scores[each]].min() for each in documents]
+        return [VERDICTS[level] for level in np.searchsorted(_LEVELS, least, "right")]
 
     def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
         return [self._reason(document, most) for document in documents.tolist()]

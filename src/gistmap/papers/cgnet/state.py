@@ -12,7 +12,8 @@ from gistmap.papers.cgnet.scoring import BagCorpus, FlowComparison
 from gistmap.papers.cgnet.space import PhraseSpace, Weighting, unpack_bags
 from gistmap.retrieval.comparison import Comparison
 from gistmap.retrieval.corpus import Corpus
-from gistmap.retrieval.index import Batch, Index, R, saved_cleaner
+from gistmap.retrieval.index import Batch, Index, R
+from gistmap.text.cleaning import Cleaner
 from gistmap.text.languages import detect_language
 
 
@@ -33,7 +34,7 @@ class ConceptIndex(Index):
             language=language,
             seed=settings["random_state"],
             threads=threads,
-            cleaner=saved_cleaner(saved),
+            cleaner=Cleaner.unpack(saved.data["cleaner"]),
             saved=saved,
             bags=BagCorpus(corpus, space, unpack_bags(saved.arrays)),
         )

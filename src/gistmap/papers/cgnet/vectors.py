@@ -1,25 +1,32 @@
 """Vectors for phrases where no encoder gives them: from the corpus, or from a file."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, warn
-from gistmap.numerics import Floats
+from gistmap.numerics import Floats, main_directions
 from gistmap.papers.cgnet.vector_files import read_vectors
 from gistmap.papers.cgnet.vocabulary import keep_phrases
-from gistmap.retrieval import lsa
-from gistmap.retrieval.postings import count_terms
-from gistmap.text.terms import TermSequences, inverse_frequency
+from gistmap.text.terms import TermSequences, inverse_frequency, tf_idf
+
+_WINDOW, _STRIDE = 200, 100
+_RANK = 128
 
 
 def corpus_vectors(corpus: TermSequences, seed: int) -> Floats:
-    """Vectors by the default matcher's rule: phrases that share windows of text lie close."""
-    _, begins, ends = lsa.windows(corpus.starts)
-    in_windows = count_terms(corpus.ids, begins, ends, len(corpus.vocabulary))
-    idf = inverse_frequency(corpus.counts())
-    directions, strengths = lsa.term_directions(in_windows, idf, seed)
+    """LSA over overlapping windows of the texts: phrases that share windows lie close."""
+    windows = [
+        corpus.ids[at : min(at + _WINDOW, end)]
+        for start, end in pairwise(corpus.starts.tolist())
+        for at in range(start, max(start + 1, end - _WINDOW + _STRIDE), _STRIDE)
+    ]
+    starts = np.cumsum([0, *map(len, windows)])
+    counts = TermSequences(np.concatenate(windows), starts, corpus.vocabulary).counts()
+    weighted = tf_idf(counts, inverse_frequency(corpus.counts()))
+    directions, strengths = main_directions(weighted, _RANK, seed)
     return directions * strengths
 
 
