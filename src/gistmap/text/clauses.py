@@ -1,7 +1,8 @@
 """Split a text where it may turn to another subject."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from gistmap.text.sentences import sentences, trimmed
@@ -32,14 +33,16 @@ class Clause(NamedTuple):
     continues: bool
 
 
-def split_clauses(text: str, analyzer: Analyzer, at_commas: bool = True) -> list[Clause]:
+# The same texts are split again after each decision.
+@lru_cache(20_000)
+def split_clauses(text: str, analyzer: Analyzer, at_commas: bool = True) -> Sequence[Clause]:
     """The text's sentences, split again at "and", "but" and commas. Each has a content word."""
     joints, found = _joints(analyzer.language, at_commas), []
     for offset, end in sentences(text):
         start, continues = offset, False
         for joint in (*joints.finditer(text[offset:end]), None):
             stop = offset + joint.start() if joint else end
-            if any(any(map(analyzer.term, words(piece))) for piece in text[start:stop].split()):
+            if any(map(analyzer.term, words(text[start:stop]))):
                 found.append(Clause(*trimmed(text, start, stop), continues))
                 continues = True
             if joint:
