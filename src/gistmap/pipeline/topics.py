@@ -23,7 +23,7 @@ from gistmap.survey.shares import main_topics, topic_changes
 from gistmap.survey.tables import Figures, code_table, tabulate
 from gistmap.survey.tone import learn_tones, rating_direction
 from gistmap.topics.coding.agreement import agreement_table, errs_low
-from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding.cells import NO_CODE, code_key
 from gistmap.topics.coding.review import code_by_model, review_outlook, review_queue
 from gistmap.topics.coding.teaching import topics_by_name
 from gistmap.topics.fitted import Fit
@@ -119,8 +119,8 @@ def coded_by_model(findings: Findings, chat: Chat, budget: int) -> Iterator[list
     fit, rows = findings.fit, findings.rows
     assert fit is not None
     assert rows is not None
-    for decision in code_by_model(fit, rows.keys, rows.wording, chat, budget, findings.question):
-        yield [decision]
+    for row, names in code_by_model(fit, rows.wording, chat, budget):
+        yield [Decision("codes", int(rows.keys[row]), names, "model", question=findings.question)]
 
 
 def tone_decisions(table: TableFile, findings: Findings) -> list[Decision]:
@@ -207,7 +207,7 @@ def _mention_table(mentions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
 def _review_table(review: pl.DataFrame, state: State, rows: Rows) -> pl.DataFrame:
     names = {topic.id: topic.name for topic in state.topics}
     cells = [
-        (rows.text_ids[row], rows.texts[row], "|".join(names[each] for each in topics))
+        (rows.text_ids[row], rows.texts[row], "|".join(names[e] for e in topics) or NO_CODE)
         for row, topics in review["position", "topics"].iter_rows()
     ]
     return pl.DataFrame(cells, dict.fromkeys(("text_id", "text", "codes"), pl.String), orient="row")

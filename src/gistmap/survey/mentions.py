@@ -60,7 +60,13 @@ def find_mentions(
         if corrections and (tone := corrections.get(row, {}).get(topic))
     }
     is_sure = pl.col("probability").fill_null(0) >= UNSURE_BELOW
-    merit = pl.col("probability") + pl.col("quote").str.len_chars().is_between(*_READABLE)
+    # A quote reads best from the start of a sentence.
+    is_whole = pl.col("quote").str.contains(r"^\P{Ll}")
+    merit = (
+        pl.col("probability")
+        + pl.col("quote").str.len_chars().is_between(*_READABLE)
+        + is_whole / 4
+    )
     if tones is None:
         merit = pl.when(is_sure).then(merit).otherwise(0)
         given = pl.Series("tone", list(map(said.get, range(len(table)))), pl.String)

@@ -21,14 +21,13 @@ from gistmap.text.cleaning import NON_ANSWER, CleanTexts
 from gistmap.topics.coding.lessons import Codes, Lesson
 from gistmap.topics.labelling import (
     FURTHER_ABOVE,
-    NO_CODE,
     Labels,
     in_order,
     label_texts,
     no_chances,
     with_rows,
 )
-from gistmap.topics.state import State, text_hash
+from gistmap.topics.state import NO_CODE, State, text_hash
 from gistmap.topics.student import StudentScorer
 from gistmap.topics.tables import UNSURE_BELOW
 
@@ -134,11 +133,8 @@ class Fit:
         }
         every = pl.DataFrame({"index": rows, "id": state.clusters.topic[clusters].astype(np.int64)})
         others = every.group_by("index").agg(other_topics=pl.col("id").slice(1))
-        table = (
-            pl.DataFrame(columns)
-            .with_row_index()
-            .join(others, "index", "left", maintain_order="left")
-        )
+        table = pl.DataFrame(columns).with_row_index()
+        table = table.join(others, "index", "left", maintain_order="left")
         return table.drop("index").with_columns(pl.col("other_topics").fill_null([]))
 
     @cached_property
@@ -179,9 +175,8 @@ class Fit:
         for row, text in enumerate(self.clean.texts if state.moves else ()):
             clusters[row] = state.moves.get(text_hash(text), clusters[row])
         coded = {row: each for row, each in self.coded.items() if not state.is_moved(each.text)}
-        return replace(
-            self, state=state, labels=self.labels._replace(clusters=clusters), coded=coded
-        )
+        labels = self.labels._replace(clusters=clusters)
+        return replace(self, state=state, labels=labels, coded=coded)
 
 
 def own_vectors(vectors: Any, clean: CleanTexts) -> Floats | None:

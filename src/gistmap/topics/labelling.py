@@ -12,11 +12,9 @@ from gistmap.feedback import stage
 from gistmap.numerics import Bools, Floats, Ints, blocks, by_blocks, serial_blas, softmax
 from gistmap.text.clauses import clauses
 from gistmap.text.words import analyzer, words
-from gistmap.topics.state import State, best_of_groups, margins
+from gistmap.topics.state import NO_CODE, State, best_of_groups, margins
 from gistmap.topics.student import StudentScorer
 
-# In place of a cluster: the text counts, but no code fits it.
-NO_CODE = -2
 # The probability at which a second code pays, by micro-F1.
 FURTHER_ABOVE = 0.4
 
@@ -54,7 +52,7 @@ def predict(
             scores = state.scorer.scores(texts, vectors, is_rough=is_rough)
         else:
             scores = state.scorer.scores(texts, None if vectors is None else vectors[:])
-    logits, confidence, mixed, optimism, chances, has_no_code = scores
+    logits, confidence, mixed, optimism, chances, no_code = scores
     columns, rows, dropped = state.cluster_columns, np.arange(len(texts)), state.clusters.dropped
     clusters = logits.argmax(axis=1)
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
@@ -65,24 +63,22 @@ def predict(
     if chances is None:
         confidence = confidence * softmax(best)[rows, columns[clusters]].astype(np.float32)
         chances = _of_clauses(state, texts, mixed & others & ~np.isnan(confidence))
-    confidence = confidence * ((has_no_code | ~dropped[clusters]) & _has_content(state, texts))
-    clusters, settled = np.where(has_no_code, NO_CODE, clusters), {}
+    margin = margins(np.c_[best, no_code + np.zeros(len(texts))]).astype("f4")
+    clusters, settled = scores.clusters, {}
+    confidence = confidence * (
+        ((clusters < 0) | ~dropped[clusters.clip(0)]) & _has_content(state, texts)
+    )
     for row, text in enumerate(texts if state.moves or state.lessons else ()):
         if votes := state.votes_on(text):
             # Where the copies of a text were coded differently, the commonest code leads.
             counts = Counter(c for each in votes for c in state.live(each) or [NO_CODE])
             [(first, most)], total = counts.most_common(1), len(votes)
-            settled[row] = {
-                c: rank * counts[c] / total for c, rank in in_order(counts).items() if c >= 0
-            }
+            own = {c: rank * counts[c] / total for c, rank in in_order(counts).items() if c >= 0}
             clusters[row], confidence[row] = first, most / total * (first < 0 or ~dropped[first])
-            weights = np.bincount(
-                columns[list(settled[row])], list(settled[row].values()), len(best.T)
-            )
-            shares[row] = weights / (weights.sum() or 1)
+            weights = np.bincount(columns[list(own)], list(own.values()), len(state.topics))
+            settled[row], shares[row] = own, weights / (weights.sum() or 1)
     aside = np.isnan(confidence)
     shares[aside], clusters[aside] = 0, -1
-    margin = margins(best).astype(np.float32)
     return Labels(clusters, confidence, margin, with_rows(chances, settled)), shares
 
 

@@ -21,6 +21,9 @@ from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.lessons import Codes, Lessons
 from gistmap.topics.naming.wording import Wording
 
+# In place of a cluster: the text counts, but no code fits it.
+NO_CODE = -2
+
 
 class Scores(NamedTuple):
     """What a scorer says of some texts.
@@ -30,7 +33,8 @@ class Scores(NamedTuple):
     mixed: whether the text may hold a second topic, so that its clauses are worth labelling.
     optimism: how much of the best logit a text owes to having been fitted on.
     probabilities: texts × clusters, from a scorer that learned from codes. Its `fit` is the
-        probability of the main code, or of there being none where `has_no_code` says so.
+        probability of the main code, or of there being none.
+    no_code: the logit of there being none.
     """
 
     logits: Floats
@@ -38,7 +42,11 @@ class Scores(NamedTuple):
     mixed: Bools
     optimism: Floats | float = 0.0
     probabilities: sparse.csr_array | None = None
-    has_no_code: Bools | bool = False
+    no_code: Floats | float = -np.inf
+
+    @property
+    def clusters(self) -> Ints:
+        return np.where(self.no_code > self.logits.max(axis=1), NO_CODE, self.logits.argmax(axis=1))
 
 
 class Scorer(Protocol):

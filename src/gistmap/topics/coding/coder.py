@@ -42,6 +42,9 @@ _NEGLIGIBLE = 0.002
 _TRUST_STRENGTH = (3, 40)
 _ARRAYS = ("codes", "names", "trust", "weights", "calibration")
 
+# Each coded row's text, and its codes as rows × codes.
+Given = tuple[Ints, Bools]
+
 
 @dataclass(frozen=True, kw_only=True)
 class CodeScorer(NetworkScorer):
@@ -87,32 +90,26 @@ class CodeScorer(NetworkScorer):
         return self.by_cluster(vectors, scores, _probabilities(features, self.calibration))
 
     def learn(
-        self,
-        texts: list[str],
-        vectors: Floats,
-        of_row: Ints,
-        given: Bools,
-        unnamed: float,
-        seed: int,
+        self, texts: list[str], vectors: Floats, given: Given, unnamed: float, seed: int
     ) -> tuple[Self, Ints, Scores]:
         """A scorer that knows the rows' codes; and some rows, with their leave-one-out scores.
 
-        `of_row` is each row's text, and `given` marks its codes. `unnamed` is the share of all
-        texts that are in topics which no person named. Call this on an `untaught` scorer.
+        Call this on an `untaught` scorer. `unnamed` is the share of all texts that are in topics
+        which no person named.
         """
-        copies, sums = np.bincount(of_row), np.zeros((len(texts), given.shape[1]), np.float32)
-        np.add.at(sums, of_row, given)
+        of_row, marks = given
+        copies, sums = np.bincount(of_row), np.zeros((len(texts), marks.shape[1]), np.float32)
+        np.add.at(sums, of_row, marks)
         targets: Floats = sums / copies[:, None].astype(np.float32)
         # Rare codes need support texts of their own.
         support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
-        rows = np.sort(np.random.default_rng(seed).permutation(len(given))[:_MOST_HELD_OUT])
+        rows = np.sort(np.random.default_rng(seed).permutation(len(marks))[:_MOST_HELD_OUT])
         held, held_of_row = np.unique(of_row[rows], return_inverse=True)
         by_name, _ = replace(self, trust=0 * self.trust).prior(texts, vectors)
         by_network, mixed = self.prior(texts, vectors)
         # The fit is linear in its targets, so one solution serves any trust in the network.
-        fit = RidgeFit(
-            texts, vectors, np.hstack([targets - by_name, by_network - by_name]), support
-        )
+        both = np.hstack([targets - by_name, by_network - by_name])
+        fit = RidgeFit(texts, vectors, both, support)
         errors, shift = np.hsplit(fit.errors(held), 2)
         # A lesson for a new code says nothing against the found topics as a whole.
         telling = shift * (targets[held, :-1] @ self.trust > 0)[:, None]
@@ -136,14 +133,12 @@ class CodeScorer(NetworkScorer):
         own_share = fit.influence(held[owners], clauses, of_clauses)[:, None] * errors[owners]
         features = _features(scores, coder.code_scores(clauses, of_clauses) - own_share, owners)
         coder = replace(coder, calibration=_calibration(features, targets[held]))
-        found, scores = (
-            _probabilities(features, coder.calibration)[held_of_row],
-            scores[held_of_row],
-        )
+        found = _probabilities(features, coder.calibration)[held_of_row]
+        scores = scores[held_of_row]
         # A row's coded copies speak for it, as they would for a row that nobody coded.
         at = np.flatnonzero(copies[of_row[rows]] > 1)
         text = of_row[rows[at]]
-        found[at] = scores[at] = (sums[text] - given[rows[at]]) / (copies[text, None] - 1)
+        found[at] = scores[at] = (sums[text] - marks[rows[at]]) / (copies[text, None] - 1)
         return coder, rows, coder.by_cluster(vectors[of_row[rows]], scores, found)
 
     def with_clusters(self, network: Network, centroids: Floats, topics: Ints) -> Self:
@@ -186,11 +181,9 @@ class CodeScorer(NetworkScorer):
         self, texts: Sequence[str], scores: Floats, mixed: Bools
     ) -> tuple[list[str], Floats, Ints]:
         """The clauses that may hold a second code, with their vectors and their texts' rows."""
-        is_open = (mixed | (np.sort(scores, axis=1)[:, -2] > _SECOND_SCORE)) & reads_parts(
-            self.space
-        )
+        is_open = mixed | (np.sort(scores, axis=1)[:, -2] > _SECOND_SCORE)
         clauses, owners = list[str](), list[int]()
-        for row in np.flatnonzero(is_open).tolist():
+        for row in np.flatnonzero(is_open & reads_parts(self.space)).tolist():
             if len(found := split_clauses(texts[row], analyzer(self.language))) > 1:
                 clauses += [texts[row][start:end] for start, end, _ in found]
                 owners += [row] * len(found)
@@ -202,8 +195,8 @@ class CodeScorer(NetworkScorer):
         best = best_clusters(logits, self.codes)
         within = logits - np.take_along_axis(logits, best, axis=1)[:, self.codes]
         # "No code" scores exactly 0 until a reader has said it.
-        has_no_code = scores[:, -1] > weighted.max(axis=1, initial=0)
-        mains = np.where(has_no_code, -1, weighted.argmax(axis=1))
+        no_code = np.where(scores[:, -1] > 0, scores[:, -1], -np.inf)
+        mains = np.c_[weighted, no_code].argmax(axis=1)
         rows, codes = np.nonzero(probabilities[:, :-1] >= _NEGLIGIBLE)
         cells = probabilities[rows, codes], (rows.astype("i4"), best[rows, codes].astype("i4"))
         return Scores(
@@ -211,7 +204,7 @@ class CodeScorer(NetworkScorer):
             fit=probabilities[np.arange(len(mains)), mains],
             mixed=np.zeros(len(mains), bool),
             probabilities=sparse.csr_array(cells, logits.shape),
-            has_no_code=has_no_code,
+            no_code=_SHARPNESS * no_code,
         )
 
 
@@ -250,9 +243,8 @@ def _calibration(features: Floats, targets: Floats) -> Floats:
     pairs, weights = features[:, rows].reshape(len(features), -1).astype(float), USUAL_CALIBRATION
     for _ in range(50):
         found = _probabilities(pairs, weights)
-        slope = pairs @ (targets[rows].ravel() - found) - _PRIOR_STRENGTH * (
-            weights - USUAL_CALIBRATION
-        )
+        pull = _PRIOR_STRENGTH * (weights - USUAL_CALIBRATION)
+        slope = pairs @ (targets[rows].ravel() - found) - pull
         curve = (pairs * (found * (1 - found))) @ pairs.T + _PRIOR_STRENGTH * np.eye(len(weights))
         step = np.linalg.solve(curve, slope)
         # Far from the best weights, a whole step can overshoot.

@@ -65,7 +65,8 @@ class Lessons(tuple[Lesson, ...]):
 
     def votes_on(self, text: str) -> list[Codes]:
         """The text's own, or for a way to say "nothing", those of the other ways."""
-        return self.of_text.get(text, self._on_nothing if _is_nothing(text) else [])
+        is_alike = self._on_nothing and _is_nothing(text)
+        return self.of_text.get(text, self._on_nothing if is_alike else [])
 
     @cached_property
     def _on_nothing(self) -> list[Codes]:

@@ -1,14 +1,13 @@
 """Choose the rows whose codes a reader should check next, and let a language model be one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gistmap.chat import Chat, ChatError, object_of
-from gistmap.decisions import Decision
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.reader import Task, read_with_model
 from gistmap.text.cleaning import NON_ANSWER
@@ -16,6 +15,7 @@ from gistmap.text.nonanswers import FILLERS, plain_form
 from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.fitted import Fit
 from gistmap.topics.labelling import predict
+from gistmap.topics.state import Topic
 
 REVIEW_ROWS = 50
 
@@ -186,17 +186,13 @@ def _common_non_answers(fit: Fit, rows: Sequence[str]) -> list[int]:
 
 
 def code_by_model(
-    fit: Fit, keys: Ints, wording: str, chat: Chat, budget: int, question: str = ""
-) -> Iterator[Decision]:
-    """Yield each row's codes as they come. `keys` are the rows', and `question` tags the decisions.
+    fit: Fit, wording: str, chat: Chat, budget: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield rows with their codes' names, as they come. `wording` is the survey's question.
 
     The model reads no random rows: only a person's codes may correct a figure.
     """
-    topics, (texts, of_row) = fit.state.topics, fit.clean
-    rows = _doubtful_rows(fit, budget).tolist()
-    if not rows:
-        return
-    examples = _examples(fit)
+    topics, examples, rows = fit.state.topics, _examples(fit), _doubtful_rows(fit, budget).tolist()
 
     def data(text: str, likeliest: Sequence[int]) -> dict[str, Any]:
         codes = [
@@ -212,41 +208,30 @@ def code_by_model(
             raise ChatError("the reply named a code that doesn't exist")
         return [topics[int(number) - 1].name for number in dict.fromkeys(reply["codes"])]
 
-    def expecting(name: str) -> Callable[[Any], bool]:
-        # Giving every code, or the same few each time, mustn't pass.
-        return lambda reply: names(reply)[:1] == [name]
+    def control(topic: Topic) -> Task[bool]:
+        """A code's own example, or else its name, is an answer whose main code is certain."""
+        shown = data((*examples[topic.id], topic.name)[0], [each.id for each in largest])
+        return Task(shown, lambda reply: names(reply)[:1] == [topic.name])
 
-    def deciding(row: int) -> Callable[[Any], Decision]:
-        return lambda reply: Decision(
-            "codes", int(keys[row]), names(reply), "model", False, question
-        )
+    def task(row: int, text: str, likeliest: list[int]) -> Task[tuple[int, list[str]]]:
+        return Task(data(text, likeliest), lambda reply: (row, names(reply)))
 
-    # A code's own example, or else its name, is an answer whose code is certain.
-    largest = sorted(zip(-fit.state.sizes, range(len(topics)), strict=True))[:_CONTROLS]
-    sampled = [topics[column] for _, column in largest]
-    shown = [topic.id for topic in sampled]
-    controls = [
-        Task(data((*examples[topic.id], topic.name)[0], shown), expecting(topic.name))
-        for topic in sampled
-    ]
-    answers = [texts[of_row[row]] for row in rows]
+    largest = [topics[each] for each in np.argsort(-fit.state.sizes, kind="stable")[:_CONTROLS]]
+    answers = [fit.clean.texts[fit.clean.of_row[row]] for row in rows]
     likeliest = _suggestions(fit, answers, _CODES_WITH_EXAMPLES)["suggestions"].to_list()
-    tasks = map(Task, map(data, answers, likeliest), map(deciding, rows))
-    yield from read_with_model(chat, _INSTRUCTION, _SCHEMA, controls, tasks, len(rows), "answer")
+    controls, tasks = list(map(control, largest)), map(task, rows, answers, likeliest)
+    if rows:
+        yield from read_with_model(
+            chat, _INSTRUCTION, _SCHEMA, controls, tasks, len(rows), "answer"
+        )
 
 
 def _examples(fit: Fit) -> dict[int, list[str]]:
     """By topic id: texts that people gave that code alone, or a found topic's typical ones."""
-    state = fit.state
-    found: dict[int, list[str]] = {topic.id: [] for topic in state.topics}
-    for each in state.lessons or ():
-        if each.by_person and len(each.codes) == 1 and not state.clusters.dropped[each.codes[0]]:
-            # The plainest cases, which the coder gets right unaided, come first.
-            own = found[int(state.clusters.topic[each.codes[0]])]
-            own.insert(
-                0 if each.held_out and each.held_out.codes == each.codes else len(own), each.text
-            )
-    for topic in state.topics:
-        texts = dict.fromkeys([*found[topic.id], *([] if topic.own_name else topic.examples)])
-        found[topic.id] = [text for text in texts if len(text) <= _LONGEST_EXAMPLE][:_EXAMPLES]
-    return found
+    found = {topic.id: [] if topic.own_name else [*topic.examples] for topic in fit.state.topics}
+    # The plainest cases, which the coder gets right unaided, come first.
+    lessons = (e for e in fit.state.lessons or () if e.by_person and len(e.codes) == 1)
+    for each in sorted(lessons, key=lambda e: not e.held_out or e.held_out.codes != e.codes):
+        if not fit.state.clusters.dropped[each.codes[0]] and len(each.text) <= _LONGEST_EXAMPLE:
+            found[int(fit.state.clusters.topic[each.codes[0]])].append(each.text)
+    return {id: list(dict.fromkeys(texts))[:_EXAMPLES] for id, texts in found.items()}

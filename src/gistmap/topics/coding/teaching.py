@@ -22,7 +22,7 @@ from gistmap.settings import Settings
 from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
 from gistmap.text.nonanswers import plain_form
 from gistmap.topics.coding.cells import code_key, number_codes, read_coded
-from gistmap.topics.coding.coder import CodeScorer, best_clusters
+from gistmap.topics.coding.coder import CodeScorer, Given, best_clusters
 from gistmap.topics.coding.lessons import NOTHINGS, Guess, Lesson, Lessons, as_matrix
 from gistmap.topics.fit.clustering import cluster_texts
 from gistmap.topics.fit.codebook import Entry, entry_vectors
@@ -30,7 +30,7 @@ from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_s
 from gistmap.topics.fit.kmeans import k_means, spread_centres
 from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, own_vectors
-from gistmap.topics.labelling import FURTHER_ABOVE, NO_CODE, label_texts
+from gistmap.topics.labelling import FURTHER_ABOVE
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
@@ -109,13 +109,9 @@ def fit_codes(
         clusters = _empty_clusters(owners, network.centroids, language)
         named = (*codebook_topics(entries), *map(Topic, range(len(entries), count)))
         state = State("TopicModel", fitted_with, language, cleaner, network, clusters, named)
-        padded, is_found = (
-            np.pad(of_names, ((0, count - len(entries)), (0, 0))),
-            np.arange(count) >= len(entries),
-        )
-        return Fit.of(
-            _learned(state, network, lessons, coded, padded, is_found), clean, ids, vectors
-        )
+        padded = np.pad(of_names, ((0, count - len(entries)), (0, 0)))
+        state = _learned(state, network, lessons, coded, padded, np.arange(count) >= len(entries))
+        return Fit.of(state, clean, ids, vectors)
 
     fit = fitted(nearest)
     if further:
@@ -137,17 +133,15 @@ def with_code(state: State, name: str, id: int) -> State:
     positions = np.pad(before.positions, ((0, 1), (0, 0)))
     clusters = before.plus(_empty_clusters(np.r_[before.topic, id], positions, state.language))
     topics = sorted([*state.topics, Topic(id, name, theme=name, own_name=True)], key=lambda t: t.id)
-    return replace(
-        state, clusters=clusters, topics=tuple(topics), next_id=max(state.next_id, id + 1)
-    )
+    next_id = max(state.next_id, id + 1)
+    return replace(state, clusters=clusters, topics=tuple(topics), next_id=next_id)
 
 
 def keeping(cleaner: Cleaner, non_answers: Sequence[str]) -> Cleaner:
     """A cleaner that takes these for texts. If "Nothing" is one, then so is "None"."""
     forms = set(map(plain_form, replace(cleaner, keep_non_answers=True).clean(non_answers).texts))
-    return replace(
-        cleaner, answers=cleaner.answers.union(forms, NOTHINGS if forms & NOTHINGS else ())
-    )
+    forms |= NOTHINGS if forms & NOTHINGS else set()
+    return replace(cleaner, answers=cleaner.answers | forms)
 
 
 def teach_more(
@@ -158,9 +152,7 @@ def teach_more(
     reviewed: bool,
 ) -> State:
     """Add to a model's lessons. Each replaces that of its row, or without `ids` of its text."""
-    cleaner, clean, usable = _with_coded_answers(
-        state.cleaner, state.cleaner.clean(rows), rows, names
-    )
+    cleaner, clean, usable = _with_coded_answers(state.cleaner, None, rows, names)
     state.scorer.check_language(clean.texts)
     fresh, known = [], topics_by_name(state)
     for row in usable:
@@ -169,9 +161,8 @@ def teach_more(
                 known[code_key(name)] = state.next_id
                 state = with_code(state, name, state.next_id)
         codes = tuple(int(state.clusters.of(known[code_key(name)])[0]) for name in names[row] or ())
-        fresh.append(
-            Lesson(clean.texts[clean.of_row[row]], ids[row] if ids else "", codes, reviewed)
-        )
+        text = clean.texts[clean.of_row[row]]
+        fresh.append(Lesson(text, ids[row] if ids else "", codes, reviewed))
     replaced = {(each.text, each.id) for each in fresh}
     earlier = [
         each
@@ -184,7 +175,7 @@ def teach_more(
     overruled = {text_hash(each.text) for each in fresh}
     moves = {key: cluster for key, cluster in state.moves.items() if key not in overruled}
     state = taught(replace(state, cleaner=cleaner, moves=moves), [*earlier, *fresh])
-    return describe_topics(_without_lost_examples(state), state.topics)
+    return describe_topics(state, state.topics)
 
 
 def taught(state: State, lessons: Iterable[Lesson]) -> State:
@@ -217,9 +208,8 @@ def taught(state: State, lessons: Iterable[Lesson]) -> State:
             state = replace(state, clusters=replace(state.clusters, positions=positions))
     if not kept:
         return replace(state, scorer=network, lessons=None, is_outdated=True)
-    return _learned(
-        state, network, kept, vectors, names, np.bincount(columns, is_known & ~dropped) > 0
-    )
+    is_found = np.bincount(columns, is_known & ~dropped) > 0
+    return _learned(state, network, kept, vectors, names, is_found)
 
 
 def described_afresh(fit: Fit) -> Fit:
@@ -251,25 +241,23 @@ def _learned(
     is_found: Bools,
 ) -> State:
     """The lessons' codes are positions among the topics. `vectors` are their sorted texts'."""
-    texts, of_row, given = _numbered(lessons, len(names))
+    texts, (of_row, marks) = _numbered(lessons, len(names))
     unnamed = np.average([not topic.own_name for topic in state.topics], weights=state.sizes + 1)
     columns, dropped = state.cluster_columns, state.clusters.dropped
 
     def nearest(part: slice) -> Ints:
-        return best_clusters(
-            np.where(dropped, -np.inf, network.network.infer(vectors[part])), columns
-        )
+        logits = network.network.infer(vectors[part])
+        return best_clusters(np.where(dropped, -np.inf, logits), columns)
 
     with serial_blas(), stage("Learning codes"):
         untaught = CodeScorer.untaught(network, state.language, columns, names, is_found)
-        scorer, rows, found = untaught.learn(texts, vectors, of_row, given, unnamed, state.seed)
+        scorer, rows, found = untaught.learn(texts, vectors, (of_row, marks), unnamed, state.seed)
         best = by_blocks(nearest, len(texts))
     assert found.probabilities is not None
-    cells, guesses = found.probabilities.tolil(), {}
-    mains = np.where(found.has_no_code, NO_CODE, found.logits.argmax(axis=1)).tolist()
+    mains, cells, guesses = found.clusters.tolist(), found.probabilities.tolil(), {}
     for row, main, clusters, chances in zip(rows, mains, cells.rows, cells.data, strict=True):
         likely = (each for each, p in zip(clusters, chances, strict=True) if p > FURTHER_ABOVE)
-        codes = () if main == NO_CODE else tuple(dict.fromkeys([main, *likely]))
+        codes = () if main < 0 else tuple(dict.fromkeys([main, *likely]))
         guesses[row] = Guess(codes, tuple(clusters), tuple(round(p, 4) for p in chances))
     learned = Lessons(
         each._replace(codes=tuple(best[text, list(each.codes)].tolist()), held_out=guesses.get(row))
@@ -278,32 +266,24 @@ def _learned(
     return replace(state, scorer=scorer, lessons=learned, is_outdated=True)
 
 
-def _numbered(lessons: list[Lesson], count: int) -> tuple[list[str], Ints, Bools]:
-    """The sorted texts, each lesson's among them, and its codes as marks, with "no code" last."""
-    texts, of_row = np.unique(
-        np.array([each.text for each in lessons], object), return_inverse=True
-    )
-    return (
-        texts.tolist(),
-        of_row,
-        as_matrix([each.codes or (count,) for each in lessons], count + 1),
-    )
+def _numbered(lessons: list[Lesson], count: int) -> tuple[list[str], Given]:
+    """The sorted texts; each lesson's among them, and its codes, with "no code" last."""
+    texts, of_row = np.unique(np.array([e.text for e in lessons], object), return_inverse=True)
+    return texts.tolist(), (of_row, as_matrix([e.codes or (count,) for e in lessons], count + 1))
 
 
 def _centres(lessons: list[Lesson], vectors: Floats, names: Floats) -> Floats:
     """For each code, the direction of its name and its lessons together."""
-    _, of_row, given = _numbered(lessons, len(names))
-    return unit_rows(names + [vectors[of_row[each]].sum(axis=0) for each in given.T[:-1]])
+    _, (of_row, marks) = _numbered(lessons, len(names))
+    return unit_rows(names + [vectors[of_row[each]].sum(axis=0) for each in marks.T[:-1]])
 
 
 def _fine_clusters(
     space: Space, vectors: Floats, topics: Ints, centres: Floats, seed: int
 ) -> tuple[NetworkScorer, Ints]:
     """Clusters within each topic, for splits and updates, and the topic of each."""
-    random, size = (
-        np.random.default_rng(seed),
-        max(_TEXTS_A_CLUSTER, len(vectors) // _MOST_CLUSTERS),
-    )
+    random = np.random.default_rng(seed)
+    size = max(_TEXTS_A_CLUSTER, len(vectors) // _MOST_CLUSTERS)
     members, owners = np.zeros(len(vectors), int), list[int]()
     for topic, rows in enumerate(group_members(topics, topics.max() + 1)):
         if count := min(len(rows), max(_FEWEST_CLUSTERS, len(rows) // size)):
@@ -321,9 +301,10 @@ def _empty_clusters(topics: Ints, positions: Floats, language: str) -> Clusters:
 
 
 def _with_coded_answers(
-    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[object | None]
+    cleaner: Cleaner, clean: CleanTexts | None, rows: Sequence[str], codes: Sequence[object | None]
 ) -> tuple[Cleaner, CleanTexts, list[int]]:
     """Take the non-answers that people coded for texts. Also gives the rows to learn from."""
+    clean = clean or cleaner.clean(rows)
     coded = [row for row, each in enumerate(codes) if each is not None]
     if aside := [rows[row] for row in coded if codes[row] and clean.of_row[row] == NON_ANSWER]:
         cleaner = keeping(cleaner, aside)
@@ -333,18 +314,6 @@ def _with_coded_answers(
             "No row has both a text and a code. Fill in the codes of some rows, and check that "
             "--coded names their column."
         )
-    if len(usable) < len(coded):
-        warn(f"Leaving out the codes of {count_of(len(coded) - len(usable), 'row')} with no text.")
+    if lost := sum(bool(codes[row]) and clean.of_row[row] < 0 for row in coded):
+        warn(f"Leaving out the codes of {count_of(int(lost), 'row')} with no text.")
     return cleaner, clean, usable
-
-
-def _without_lost_examples(state: State) -> State:
-    clusters = state.clusters
-    texts = sorted({text for each in clusters.examples for text in each})
-    found = clusters.topic[label_texts(state, texts, others=False).clusters]
-    now = dict(zip(texts, found.tolist(), strict=True))
-    examples = [
-        [text for text in each if now[text] == topic]
-        for each, topic in zip(clusters.examples, clusters.topic.tolist(), strict=True)
-    ]
-    return replace(state, clusters=replace(clusters, examples=examples))
