@@ -49,7 +49,7 @@ class Topics(TopicTables):
         options = request.options
         chat = Chat.if_asked(options.llm_url, options.llm_model)
         self._request, self._since = request, since
-        earlier, log, request = earlier_work(request, since and as_path(since), since is not None)
+        earlier, log, request = earlier_work(request, as_path(since) if since else None, True)
         self._analysis, self._made = analysed(request, earlier, log)
         self._findings = self._analysis.findings(log + self._made)
         if chat:

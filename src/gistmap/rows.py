@@ -30,6 +30,7 @@ class Rows:
 
     keys: each row's lasting number in its project, which decisions refer to.
     given: columns that a Python caller passed as values. They aren't written out.
+    first_keys: the first key that each later run gave out.
     index: that of a pandas Series.
     """
 
@@ -37,6 +38,7 @@ class Rows:
     texts: list[str]
     keys: Ints
     given: Mapping[str, list[str]] = field(default_factory=dict)
+    first_keys: Sequence[int] = ()
     index: Any = None
 
     @classmethod
@@ -80,6 +82,11 @@ class Rows:
     def unique_ids(self) -> list[str] | None:
         """The input's ids, if they tell every row apart."""
         return self.own_ids if len(set(self.own_ids or ()) - {""}) == len(self.texts) else None
+
+    @property
+    def cohorts(self) -> Ints:
+        """For each row, the run that brought it, from 0."""
+        return np.searchsorted(self.first_keys, self.keys, "right")
 
     @cached_property
     def authors(self) -> list[str] | None:

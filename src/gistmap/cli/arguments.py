@@ -164,12 +164,6 @@ def _editing(command: ArgumentParser) -> None:
     add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
 
 
-def _opening(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--port", metavar="N", type=_whole(0), default=0, help="default: any that is free")
-    add("--no-browser", action="store_true", help="only print the address")
-
-
 def _undoing(command: ArgumentParser) -> None:
     add = command.add_argument
     entries = _whole(1, "agent", "model")
@@ -307,6 +301,7 @@ _COMMANDS: list[tuple[str, str, str, list[_Group]]] = [
         [_ELSEWHERE, _editing, _comparing, _naming, *_ON_TEXTS],
     ),
     ("open.open", "read and correct a project in your browser, or start one", "[DIR]", [_opening]),
+    ("gaps.mcp", "serve a project to a coding agent, on standard input and output", "DIR", []),
     ("topics.history", "list a project's decisions, or undo some", "DIR", [_undoing]),
     (
         "topics.label",

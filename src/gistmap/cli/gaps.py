@@ -1,6 +1,7 @@
-"""gistmap gaps"""
+"""gistmap gaps and mcp"""
 
 from collections import Counter
+from importlib.util import find_spec
 
 import polars as pl
 
@@ -8,8 +9,9 @@ from gistmap.cli.console import show_result
 from gistmap.cli.flags import Flags, options_of, refuse
 from gistmap.cli.matching import documents_of
 from gistmap.cli.topics import model_of, request_of
+from gistmap.errors import missing_extra
 from gistmap.feedback import count_of
-from gistmap.project import Project
+from gistmap.project import Project, open_project
 from gistmap.project.folder import remembering
 from gistmap.report import Findings
 
@@ -42,3 +44,11 @@ def show_gaps(found: Findings) -> None:
         headline += f" Closed: {changes['closed']}."
     shown = pl.col("^(gap|id|title|people|certainty|check|action|doc_id|change)$")
     show_result(headline, gaps.select(shown).to_dicts())
+
+
+def mcp(flags: Flags) -> None:
+    if not find_spec("mcp"):
+        raise missing_extra("mcp", "`gistmap mcp`")
+    from gistmap.mcp import server
+
+    server(open_project(flags["dir"])).run("stdio")

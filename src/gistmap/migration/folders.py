@@ -36,7 +36,7 @@ def earlier_request(folder: Path, options: Mapping[str, Any]) -> tuple[Rows, Opt
     flags = _flags(folder / "report.html")
     id_column = choose_id_column(table, flags.get("id", [None])[0])
     columns = [each for name in flags.get("column", ()) for each in table.find(name)]
-    columns = columns or choose_text_columns(table, id_column)
+    columns = columns or choose_text_columns(table, id_column, False)
     texts = TextFile(**vars(table), text_columns=columns, id_column=id_column)
     single = ("time", "period", "date_order", "score")
     asked: dict[str, Any] = {name: flags[name][0] for name in single if name in flags}

@@ -1,7 +1,7 @@
 """Fit a question's topics, carry them on to new rows, and apply the decisions on them."""
 
 from collections.abc import Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,8 @@ class Frame:
     origin: the options that it was fitted with.
     inherits: the model came from elsewhere, so its lessons aren't in the project's log.
 
-    The rest isn't saved. `fit` has the rows' labels after the decisions `applied`, and `before` is
-    the model that `update` started from.
+    The rest isn't saved. `fit` has the rows' labels after the decisions `applied`, `before` is the
+    model that `update` started from, and `kept` holds work that later findings can use again.
     """
 
     column: str
@@ -43,6 +43,7 @@ class Frame:
     fit: Fit | None = None
     applied: list[Decision] | None = None
     before: State | None = None
+    kept: dict[str, Any] = field(default_factory=dict)
 
 
 def cleaned(rows: Rows, options: Options, given: State | None) -> Corpus:

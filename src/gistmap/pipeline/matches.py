@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
@@ -157,7 +157,7 @@ def index_of(
         return build_index(given, texts, settings)
     from gistmap.papers.cgnet import CGNet
 
-    shared = {"encoder": settings.encoder, "language": settings.language}
+    shared: dict[str, Any] = {"encoder": settings.encoder, "language": settings.language}
     shared |= {"random_state": settings.random_state, **settings.resources._asdict()}
     return CGNet(**shared).fit(given, texts=texts).index_
 

@@ -166,9 +166,8 @@ def _coded(fit: Fit, rows: Rows, decisions: Sequence[Decision]) -> Coded:
     drawn: Any = [each.subject for each in decisions if each.kind == "codes" and each.is_random]
     is_drawn = is_random & np.isin(rows.keys, drawn)
     from_column = is_random & ~is_drawn
-    return Coded(
-        fit.row_mentions, counted, fit.row_probabilities, sure, by_people, is_drawn, from_column
-    )
+    drawing = by_people, is_drawn, from_column, rows.cohorts
+    return Coded(fit.row_mentions, counted, fit.row_probabilities, sure, *drawing)
 
 
 def _corrections(

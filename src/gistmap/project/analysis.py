@@ -17,7 +17,7 @@ from gistmap.io.store import dumps, loads
 from gistmap.loading import unpack_model
 from gistmap.options import Options
 from gistmap.pipeline.frames import Frame, decided
-from gistmap.pipeline.topics import topic_findings
+from gistmap.pipeline.topics import coded_by_model, topic_findings
 from gistmap.project.store import Part
 from gistmap.report import Findings
 from gistmap.rows import Rows
@@ -96,9 +96,8 @@ class Analysis:
         every = []
         for tag, frame in self.frames.items():
             fit, rows, own = self.fit(tag, log), self.rows_of(frame.column), about(tag, log)
-            found = topic_findings(
-                fit, rows, self.options, self.comparisons, own, frame.before, self.inbox is None
-            )
+            further = frame.before, self.inbox is None, frame.kept
+            found = topic_findings(fit, rows, self.options, self.comparisons, own, *further)
             if self.inbox is not None:
                 from gistmap.pipeline.gaps import with_gaps
 
@@ -125,8 +124,12 @@ class Analysis:
             state = self.fit(tag, log).state
             named = with_llm_names(state, chat, self.rows_of(frame.column).wording)
             if (record := naming_record(state, named))["names"]:
-                yield [Decision("edit", None, record, "model", question=tag)]
-        if options.llm_check and self.inbox is not None:
+                log = [*log, Decision("edit", None, record, "model", question=tag)]
+                yield log[-1:]
+        if options.llm_check and self.inbox is None:
+            for found in self.findings(log):
+                yield from coded_by_model(found, chat, options.llm_budget // len(self.frames))
+        elif options.llm_check and self.inbox is not None:
             from gistmap.gaps.verdicts import read_by_model
 
             yield from read_by_model(self.inbox, log, chat, options.llm_budget)
@@ -148,7 +151,7 @@ class Analysis:
             "memory": json_part(self.memory),
             "frames": json_part(frames),
             "rows": json_part(about_rows, file.frame),
-            "keys": json_part(self.rows.given, beside),
+            "keys": json_part([self.rows.given, self.rows.first_keys], beside),
         }
         parts |= {f"model:{tag}": dumps(pack_state(f.model)) for tag, f in self.frames.items()}
         if self.absent is not None:
@@ -172,7 +175,7 @@ class Analysis:
             later=beside.get_column("later", default=None),
             **data["rows"],
         )
-        analysis = cls(options, Rows(file, file.texts, beside["key"].to_numpy(), data["keys"]))
+        analysis = cls(options, Rows(file, file.texts, beside["key"].to_numpy(), *data["keys"]))
         analysis.memory = data["memory"]
         for each in data["frames"]:
             model = unpack_model(loads(*parts[f"model:{each['tag']}"]), options)

@@ -64,7 +64,7 @@ def run_into(
                 return
             draft = folder / f".{FILE}.new"
             draft.unlink(missing_ok=True)
-            draft.touch(0o666 & mode & narrowest_mode([store and store.path]))
+            draft.touch(0o666 & mode & narrowest_mode([store.path] if store else []))
             if store:
                 store.copy_to(draft)
             Store(draft).write(parts, made, is_whole=True)

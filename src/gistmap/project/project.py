@@ -136,7 +136,7 @@ class Project(TopicTables):
     def teach(
         self, path: str | Path, *, coded: Sequence[str] = (), confirm: bool = False, **reading: Any
     ) -> None:
-        """Record the codes or verdicts in a table, such as a filled review, and refresh the folder.
+        """Record the codes, verdicts or tones in a table, such as a review, and refresh the folder.
 
         `coded` names its columns of codes. A review that nobody changed needs `confirm`. `reading`
         is as in `read_texts`.
@@ -144,9 +144,12 @@ class Project(TopicTables):
         coded = [coded] if isinstance(coded, str) else coded
         found = reviews.read_decided(path, coded or ["text_id"], reading)
         analysis, memory = self._analysis(), self._store.value("memory")
-        decisions = reviews.taught_by(
-            found, analysis, memory, coded, confirm, reading.get("column")
-        )
+        if not coded and all(map(found.has, ("name", "tone"))):
+            decisions = reviews.tones_in(found, self.findings())
+        else:
+            decisions = reviews.taught_by(
+                found, analysis, memory, coded, confirm, reading.get("column")
+            )
         self.record(decisions)
         inform(f"Recorded {count_of(len(decisions), 'decision')}.")
         self.refresh()

@@ -11,6 +11,7 @@ from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.io import TableFile, read_table
 from gistmap.io.tables.columns import choose_text_columns
+from gistmap.pipeline.topics import tone_decisions
 from gistmap.project.analysis import Analysis
 from gistmap.report import Findings
 from gistmap.rows import Rows
@@ -62,7 +63,7 @@ def coded_table(
     named = text_columns if all(map(table.has, text_columns)) else ()
     columns = [each for name in named or filter(table.has, ["text"]) for each in table.find(name)]
     if not columns and id_column != "text_id":
-        columns = choose_text_columns(table, id_column)
+        columns = choose_text_columns(table, id_column, False)
     if both := [name for name in coded if set(table.find(name)) & set(columns)]:
         raise InputError(
             f"{listing(both)} is read both as the texts and as their codes. Name the texts' column "
@@ -111,6 +112,16 @@ def taught_by(
         warn(f"Nothing was changed under {listing(untouched)}, so those rows count for nothing.")
     if not decisions:
         raise InputError(f"No row has both a text and a code. Fill in some rows of {found.name}.")
+    return decisions
+
+
+def tones_in(found: TableFile, findings: Sequence[Findings]) -> list[Decision]:
+    """The decisions in a corrected table of mentions."""
+    of_tag = {each.question: each for each in findings}
+    parts = by_question(found, {tag: each.wording for tag, each in of_tag.items()})
+    decisions = [each for tag, part in parts.items() for each in tone_decisions(part, of_tag[tag])]
+    if not decisions:
+        raise InputError(f"{found.name} changes no tone. Correct some in its column `tone`.")
     return decisions
 
 

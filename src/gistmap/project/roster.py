@@ -90,7 +90,7 @@ def accumulated(earlier: Rows, rows: Rows) -> Rows:
         rows.file,
         frame=pl.concat([each.file.frame for each in parts], how="diagonal_relaxed"),
         lines=pl.concat([each.file.lines for each in parts]),
-        later=None if any(each is None for each in laters) else pl.concat(laters),  # type: ignore[type-var, arg-type]
+        later=None if any(each is None for each in laters) else pl.concat(laters),  # type: ignore[type-var]
     )
     blank = [""] * len(parts[0].texts)
     given = {name: parts[0].given.get(name, blank) + own for name, own in rows.given.items()}

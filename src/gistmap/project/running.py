@@ -226,7 +226,7 @@ class _QuestionRun:
         frame = self._analysis.frames[self._tag]
         known = topics_by_name(frame.fit.state) if frame.fit else {}
 
-        def meant(names: list[str] | None) -> list[object] | None:
+        def meant(names: list[str] | None) -> object:
             return names and [known.get(code_key(name), code_key(name)) for name in names]
 
         for key, names in zip(self.rows.keys.tolist(), codes or (), strict=False):
@@ -297,6 +297,8 @@ def _keyed(
     elif count:
         said += f" The tables leave out {lacking} that this file lacks; decisions on them are kept."
     inform(said)
+    first_keys = [*earlier.rows.first_keys, *[int(known["key"].to_numpy().max()) + 1] * bool(new)]
+    rows = replace(rows, first_keys=first_keys)
     absent = known.filter(~pl.col("key").is_in(rows.keys))
     return rows, absent if len(absent) else None, ~np.isin(rows.keys, earlier.rows.keys)
 

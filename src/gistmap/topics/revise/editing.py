@@ -70,7 +70,7 @@ def restructured(before: State, edits: Edits) -> State:
     """Apply checked edits, but for the moves. A split or a recut leaves topics unnamed."""
     state = _relabelled(before, edits.rename or {}, edits.themes or {})
     state = _excluding(state, set(edits.exclude), set(edits.include))
-    for topic, count in dict(edits.split).items():  # type: ignore[arg-type]
+    for topic, count in edits.split.items() if isinstance(edits.split, Mapping) else ():
         state = _split(state, topic, check_count(f"The number of parts of {topic}", count, 2))
     state = _merged(state, [*map(list, edits.merge), *_namesakes(state, list(edits.drop))])
     state = _dropped(state, list(edits.drop))
