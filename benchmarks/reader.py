@@ -81,7 +81,9 @@ def main() -> None:
         work, address = Path(name), f"http://127.0.0.1:{port}"
         source = snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"])
         convert(Path(source), work / "model.gguf")
-        settings = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --n-predict 200".split()
+        settings = (
+            f"--host 127.0.0.1 --port {port} --ctx-size 4096 --n-predict 150 --threads 1".split()
+        )
         serve = [program, "--model", work / "model.gguf", *settings]
         with subprocess.Popen(serve, stderr=subprocess.DEVNULL) as server:
             try:
