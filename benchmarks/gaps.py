@@ -1,14 +1,10 @@
-"""Matching and gaps on real help centres. Run benchmarks/gaps_fit.py first.
+"""Matching and gaps on real help centres. Run benchmarks/calibration.py first.
 
 Each set is scored with the weights that were fitted without it.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import zscore
@@ -16,30 +12,20 @@ from sklearn.metrics import roc_auc_score
 
 import gistmap
 from benchmarks import help_sets
+from benchmarks.calibration import ENCODERS, weights_without
 from benchmarks.common import Cells, parser, print_table
-from benchmarks.gaps_fit import LEFT_OUT, encoder_setting
 from benchmarks.help_sets import NAMES, Case, HelpSet, read_help
 from benchmarks.matching import bm25
 from benchmarks.matching_sets import MatchSet
-from gistmap.gaps.coverage import NEIGHBOUR_WEIGHTS
-from gistmap.retrieval.calibration import ANSWERED, WEIGHTS
+from gistmap.retrieval.calibration import ANSWERED
 
 LISTED = ("samsung-tv", "vira")
 
 
-@contextmanager
-def weights_without(name: str) -> Iterator[None]:
-    fitted = {kind: each[name] for kind, each in json.loads(LEFT_OUT.read_text()).items()}
-    with (
-        patch.dict(WEIGHTS, {kind: each[0] for kind, each in fitted.items()}),
-        patch.dict(NEIGHBOUR_WEIGHTS, {kind: each[1] for kind, each in fitted.items()}),
-    ):
-        yield
-
-
 def run(case: Case, encoder: object) -> tuple[np.ndarray, np.ndarray]:
     """Each question's coverage, and its gap or 0."""
-    texts = gistmap.find_gaps(case.questions, case.shelf, encoder=encoder).texts.to_polars()
+    result = gistmap.find_gaps(case.questions, case.shelf, encoder=encoder, n_topics=2)
+    texts = result.texts.to_polars()
     return texts["coverage"].fill_null(0).to_numpy(), texts["gap"].fill_null(0).to_numpy()
 
 
@@ -71,7 +57,7 @@ def listed(each: HelpSet, gaps: np.ndarray) -> dict[str, float]:
 def measure(data: Path, name: str, encoder: object) -> dict[str, float]:
     each = read_help(data, name)
     with weights_without(name):
-        whole = gistmap.find_gaps(each.questions, each.corpus, encoder=encoder).texts
+        whole = gistmap.find_gaps(each.questions, each.corpus, encoder=encoder, n_topics=2).texts
         right = [
             best in answers for best, answers in zip(whole["doc_id"], each.answers, strict=True)
         ]
@@ -121,11 +107,11 @@ def measure_lists(data: Path) -> dict[str, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--encoders", nargs="+", default=["tokens", "words"], help="or names")
+    arguments.add_argument("--encoders", nargs="+", default=list(ENCODERS), help="or names")
     options = arguments.parse_args()
     data, cells = options.data, Cells("gaps", options.minutes)
     for name in options.encoders:
-        encoder = encoder_setting(name) if name in WEIGHTS else name
+        encoder = ENCODERS.get(name, name)
         found = [cells.get(f"{name} {each}", measure, data, each, encoder) for each in NAMES]
         rows = [
             [measure, *(each.get(measure, "") for each in found), float(np.mean(known))]

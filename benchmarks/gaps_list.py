@@ -1,4 +1,4 @@
-"""What the list of gaps says of each true gap: its missing terms, nearest document and action.
+"""What the list of gaps says of each true gap: its missing terms and its nearest document.
 
 Every fourth article is removed, from each of the four starts in turn, and then cut to its first
 fifth instead. A gap is true if half of its questions lost their article. The first 15 count.
@@ -45,13 +45,10 @@ def measure(data: Path, name: str, start: int) -> dict[str, list[bool]]:
         found["Removed: such a term is in the removed article"] += [
             held.issuperset(terms(phrase)) for phrase in gap.missing
         ]
-        found["Removed: `action` is `write`"].append(gap.action == "write")
     if name in CUT:
         shelf = [opening(one) if one.id in changed else one for one in each.corpus]
         for gap, lost in true_gaps(each, shelf, set(changed)):
             found["Cut: `doc_id` is the cut article"].append(gap.doc_id in lost)
-            if gap.doc_id in lost:
-                found["Cut: of those, `action` is `extend`"].append(gap.action == "extend")
     return found
 
 
