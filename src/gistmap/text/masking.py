@@ -284,7 +284,7 @@ def _is_phone(written: str, cue: str | None) -> bool:
     import phonenumbers as phones
 
     if written.lstrip("(").startswith(("+", "00")):
-        return phones.is_possible_number_string("+" + written.lstrip("(+0"), None)
+        return phones.is_possible_number_string("+" + written.lstrip("(+0"), "ZZ")
     if cue or _OTHER_NUMBER.fullmatch(written):
         return False
     # Plans lag behind, and people mistype, so these two common shapes need no check.
