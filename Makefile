@@ -6,7 +6,9 @@ TORCH = torch==2.13.0
 .PHONY: demo test lint extras peers
 
 demo: .venv/installed
-	$(BIN)/gistmap gaps examples/messages.csv examples/articles --time created --by plan --out demo
+	$(BIN)/gistmap gaps examples/inbox.csv examples/articles --thread ticket --author author \
+		--role role --time created --out demo --fresh
+	$(BIN)/gistmap teach demo examples/inbox-review.csv
 	@echo "Open demo/report.html"
 
 # Idle threads would spin, and take the other process's core.
