@@ -85,7 +85,7 @@ class Chat:
             raise InputError("--llm-url and --llm-model go together. Give both, or neither.")
         return cls(address, model, **options) if address and model else None
 
-    def ask(self, instruction: str, question: Any, schema: Schema | None = None) -> Any:
+    def ask(self, instruction: str, question: Any, schema: Schema) -> dict[str, Any]:
         """The reply, checked against the schema. Any question but a string is sent as JSON."""
         asked = self._masked(question)
         # Not every server shows the schema to its model.
@@ -116,7 +116,7 @@ class Chat:
             self._failures += 1
             raise ChatError(str(error)) from None
         self._failures = 0
-        answer = _checked(_content(reply), schema) if schema else _content(reply)
+        answer = _checked(_content(reply), schema)
         self.store[key] = json.dumps(answer)
         return answer
 
