@@ -86,6 +86,9 @@ def draw(data, name, seed):
         ratings = columns["sentiment"]
         true = figures_of(Coded(truth, np.ones(_ROWS, bool)), score=ratings).topics[common]
         tables = [figures_of(each, score=ratings).topics[common] for each in both]
+        # The coded rows alone give no interval for a code with under five of them.
+        is_known = tables[1]["mean_low"].is_not_null()
+        true, *tables = (each.filter(is_known) for each in (true, *tables))
         for kind, names in (
             ("mean rating", ("mean_score", "mean_low", "mean_high")),
             ("impact", ("impact", "impact_low", "impact_high")),

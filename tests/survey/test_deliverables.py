@@ -109,7 +109,7 @@ def test_the_slides_say_what_was_found_in_charts_that_can_be_edited(question, tm
     write_slides(path, "survey.csv", [asked])
     found = charts(path)
     _, codes, change, segments, drivers = found
-    assert "“Wait”, in 40%" in codes
+    assert "“Wait” (40%) and “Staff” (33%)" in codes
     assert change == "“Price” is rising: 0% in Wave 1, 40% in Wave 2"
     assert "“Wait”" in segments and "Staff" not in segments
     assert drivers.startswith("The NPS is -100 among those who mention “Wait”")

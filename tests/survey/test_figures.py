@@ -88,7 +88,7 @@ def test_weighted_figures_are_those_of_statsmodels(figures_of, need):
 
 def test_differences_follow_fishers_test_into_the_tails():
     def shares(count, total):
-        return Shares(np.array([count / total]), np.array([total]), 0, total, True)
+        return Shares(np.array([count / total]), np.array([total]))
 
     for counts in [(2, 5, 10, 1000), (5, 5, 200, 1000), (0, 60, 150, 900), (40, 300, 15, 300)]:
         a, n, b, m = counts

@@ -11,6 +11,7 @@ from gistmap.report import Findings
 
 _DOUBTFUL = {
     "unsure": "Unsure",
+    "no code": "With no code",
     "excluded": "Excluded from the shares",
     "empty": "Set aside as empty",
     "non-answer": "Set aside as non-answers",
@@ -38,12 +39,15 @@ def _show_question(found: Findings) -> None:
     if "agreement" in found.tables:
         show_agreement(found.tables["agreement"])
     if "effect" in topics.columns:
-        drivers = topics.filter(pl.col("effect") != "none").sort(-pl.col("impact").abs())
+        mean, prefix = ("nps", "nps_") if "nps" in topics.columns else ("mean_score", "")
+        moves = {name: prefix + name for name in ("impact", "effect")}
+        drivers = topics.select("topic", "name", "mentions", mean, **moves)
+        drivers = drivers.remove(effect="none").sort(-pl.col("impact").abs())
         good = {True: "high", False: "low", None: ""}[found.high_is_good]
         show_result(
             f"\n{count_of(len(drivers), 'topic')} of {len(topics):,} went with a higher or lower "
             f"rating, beyond chance." + (good and f" A {good} rating is a good one."),
-            drivers["topic", "name", "mentions", "mean_score", "impact", "effect"].to_dicts(),
+            drivers.to_dicts(),
         )
     if "negative" in topics.columns:
         tones = Counter(texts["tone"])
@@ -76,9 +80,13 @@ def show_agreement(agreement: pl.DataFrame) -> None:
 def show_topics(topics: pl.DataFrame, statuses: Counter[str], *, is_coded: bool = False) -> None:
     """The base and the order are the report's. A text counts for each of its codes."""
     topics, count = topics.filter(excluded=False), "mentions" if is_coded else "size"
-    headline = f"{count_of(len(topics), 'topic')} in {count_of(int(topics['size'].sum()), 'text')}."
+    base = int(topics["size"].sum()) + statuses["no code"]
+    headline = f"{count_of(len(topics), 'topic')} in {count_of(base, 'text')}."
     for status, words in _DOUBTFUL.items():
         headline += f" {words}: {statuses[status]:,}." if statuses[status] else ""
-    rows = topics.sort(count, descending=True, maintain_order=True)
-    shown = ["mentions", "share"] if is_coded else ["size", "share"]
+    shown = [pl.col(count, "share")]
+    if is_coded and "low" in topics.columns:
+        ends = ((100 * pl.col(end)).round(1) for end in ("low", "high"))
+        shown.append(pl.format("{}–{}%", *ends).alias("95% interval"))
+    rows = topics.sort("share", descending=True, maintain_order=True)
     show_result(headline, rows.select("topic", "name", *shown, "words").to_dicts())

@@ -24,7 +24,7 @@ _LEVEL = 0.05
 _PLAINLY = 1e-3
 _FEWEST_MENTIONS = 5
 # A group's own coded rows outweigh those of the whole survey once there are this many of them.
-_PRIOR_ROWS = 20
+_PRIOR_ROWS = 50
 # Likewise for a code's mean rating: the model's figure is worth this many mentions.
 _PRIOR_MENTIONS = 4
 # A figure counts as corrected if no more of its weight than this is beyond correction.
@@ -54,15 +54,17 @@ class Coded(NamedTuple):
 
 
 class Shares(NamedTuple):
-    """Cells × topics. The last two have one column.
+    """Cells × topics. `effective_base` and `corrected` have one column.
 
     size: the simple random sample that would be as precise, if every row's codes were known.
     coding: the variance that comes of not knowing them.
+    common: the part of that which all cells have alike, and which cancels in a difference.
     """
 
     share: Floats
     size: Floats
     coding: Any = 0
+    common: Any = 0
     effective_base: Any = None
     corrected: Any = True
 
@@ -96,7 +98,8 @@ class Shares(NamedTuple):
             for size, more in ((self.size, excess), (other.size, -excess))
             for expected, shift in ((pooled * size, more), ((1 - pooled) * size, -more))
         )
-        variance = difference**2 / np.maximum(ratio, 0) + self.coding + other.coding
+        coding = self.coding - self.common + other.coding - other.common
+        variance = difference**2 / np.maximum(ratio, 0) + coding
         return np.nan_to_num(difference / np.sqrt(variance))
 
 
@@ -150,14 +153,14 @@ class Estimator:
         base, squares, part = total(weights), total(weights**2), total(guessed)
         effective_base = np.nan_to_num(base**2 / squares)
         mass, squared = total(weights, self.values), total(weights**2, self.values)
-        share, coding = mass / base, np.zeros_like(mass)
+        share, coding, common = mass / base, 0 * mass, 0 * mass
         if len(self.errors):
             guess = total(guessed, self.values) / part
             spread = guess - total(guessed, self.values**2) / part
-            error, variance = self._mean_error(total, spread, part / guessed.sum())
+            error, own, shared = self._mean_error(total, spread, part / guessed.sum())
             share += np.nan_to_num(part / base * (np.clip(guess + error, 0, 1) - guess))
-            variance += spread * total(guessed**2) / part**2
-            coding = np.nan_to_num((part / base) ** 2 * variance)
+            own += spread * total(guessed**2) / part**2
+            coding, common = np.nan_to_num((part / base) ** 2 * np.array([own + shared, shared]))
         for net, codes in enumerate(() if self.nets is None else self.nets.T):
             # Corrected apart, a net could come out below one of its codes, or above their sum.
             at, own = len(codes) + net, share[:, np.flatnonzero(codes)]
@@ -170,10 +173,10 @@ class Estimator:
         lacking = (squares - squared + usual**2) / (base - mass + usual)
         size = base / ((1 - share) * having + share * lacking)
         corrected = total(weights * ~self.covered * ~self.known) <= _NEGLIGIBLE * base
-        return Shares(share, size, coding, effective_base, corrected)
+        return Shares(share, size, coding, common, effective_base, corrected)
 
-    def _mean_error(self, total: Any, spread: Floats, part: Floats) -> tuple[Floats, Floats]:
-        """The model's mean error in each cell, and its variance.
+    def _mean_error(self, total: Any, spread: Floats, part: Floats) -> tuple[Floats, ...]:
+        """The model's mean error in each cell, with its own variance and that which all share.
 
         A cell with few random rows leans on the mean error of all, and on the `spread` of errors
         that the probabilities themselves predict. `part` is its share of the guessed rows.
@@ -189,8 +192,9 @@ class Estimator:
         # One imagined error more: a code that was never missed in the sample can still be missed.
         spread = trust * (seen + 1 / (count + _PRIOR_ROWS)) + (1 - trust) * spread
         scale = trust / (count + _PRIOR_ROWS) + (1 - trust) ** 2 * (1 - part) / _PRIOR_ROWS
-        scale += (1 - trust**2) * (weights**2).sum() / weights.sum() ** 2
-        return trust * own + (1 - trust) * (weights @ errors) / weights.sum(), spread * scale
+        shared = (1 - trust**2) * (weights**2).sum() / weights.sum() ** 2
+        error = trust * own + (1 - trust) * (weights @ errors) / weights.sum()
+        return error, spread * scale, spread * shared
 
     @np.errstate(divide="ignore", invalid="ignore")
     def means(self, numbers: Floats) -> tuple[Floats, Floats, Floats]:

@@ -66,11 +66,13 @@ class _Section:
         return shapes
 
     def _shares(self, lines: pl.DataFrame, noun: str) -> None:
-        shown, top = lines.head(_MOST_BARS), lines.row(0, named=True)
+        shown = lines.head(_MOST_BARS)
         margin = max(*(shown["high"] - shown["share"]), *(shown["share"] - shown["low"]))
         note = f"The {len(shown)} largest of {len(lines)}. " * (len(shown) < len(lines))
         note += f"The 95% intervals are at most ±{100 * margin:.1f} points."
-        title = f"The leading {noun} is “{_short(top['name'])}”, in {top['share']:.0%} of answers"
+        # The first may lead the second only by chance, so both are named.
+        first = (f"“{_short(it['name'], 45)}” ({it['share']:.0%})" for it in shown[:2].to_dicts())
+        title = f"The most mentioned {noun}s: {' and '.join(first)}"
         _chart(self._slide(title, note), shown["name"], {"Share": shown["share"]})
 
     def _change(self, cells: pl.DataFrame) -> None:
@@ -156,7 +158,8 @@ class _Section:
         _chart(self._slide(title, note), names, series, style, colours).overlap = 100
 
     def _quotes(self) -> None:
-        is_readable = pl.col("quote").str.len_chars().is_between(30, 200)
+        # A clause from the middle of a sentence reads badly alone.
+        is_readable = pl.col("quote").str.contains(r"^\P{Ll}.{30,200}$")
         quotes = self.mentions.filter(pl.col("merit") > 0)
         quotes = quotes.sort(is_readable, "merit", descending=True, maintain_order=True)
         quotes = quotes.unique("quote", keep="first", maintain_order=True)
