@@ -22,11 +22,10 @@ _FILES = {
     "banking77": "topics/banking77.csv",
     "anes-candidates": "feedback/anes-candidates.csv",
     "mams": "feedback/mams.csv",
-    "napire-effects": "feedback/napire-effects.csv",
     "ottensen": "feedback/ottensen.csv",
 }
 _MAIN = ("nhs-fft", "banking77")
-# The sets that no setting was chosen on are too small for 3,000 coded rows.
+# No setting was chosen on ottensen, which is too small for 3,000 coded rows.
 _LARGE = (*_MAIN, "anes-candidates", "mams")
 _ROWS = 4000
 _POOL = 3000
