@@ -25,12 +25,13 @@ from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.masking import Masker
 from gistmap.topics.coding.agreement import agreement_table
 from gistmap.topics.coding.cells import as_cells
-from gistmap.topics.coding.teaching import fit_codes, read_names, teach_more
+from gistmap.topics.coding.teaching import fit_codes, read_names
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, fit_topics
 from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.labelling import label_texts, predict_in_blocks
 from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.revise.editing import Edits, apply_edits, with_former_names
+from gistmap.topics.revise.replay import teach_more
 from gistmap.topics.revise.updating import update_topics
 from gistmap.topics.saving import pack_state
 from gistmap.topics.state import State

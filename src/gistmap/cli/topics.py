@@ -23,9 +23,10 @@ from gistmap.project import Project, is_project, open_project, reviews
 from gistmap.project.running import Request, revised
 from gistmap.rows import Rows
 from gistmap.topics.coding.agreement import agreement_table
-from gistmap.topics.coding.teaching import read_names, teach_more
+from gistmap.topics.coding.teaching import read_names
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.naming.llm import with_llm_names
+from gistmap.topics.revise.replay import teach_more
 from gistmap.topics.state import State
 from gistmap.topics.tables import topic_shares, topic_table
 

@@ -100,7 +100,7 @@ class CodeScorer(NetworkScorer):
         of_row, marks = given
         copies, sums = np.bincount(of_row), np.zeros((len(texts), marks.shape[1]), np.float32)
         np.add.at(sums, of_row, marks)
-        targets: Floats = sums / copies[:, None].astype(np.float32)
+        targets: Floats = np.divide(sums, copies[:, None], dtype=np.float32)
         # Rare codes need support texts of their own.
         support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
         rows = np.sort(np.random.default_rng(seed).permutation(len(marks))[:_MOST_HELD_OUT])

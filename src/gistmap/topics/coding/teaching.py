@@ -7,7 +7,7 @@ import numpy as np
 
 from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError
-from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.feedback import count_of, stage, warn
 from gistmap.numerics import (
     Bools,
     Floats,
@@ -34,7 +34,7 @@ from gistmap.topics.labelling import FURTHER_ABOVE
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
-from gistmap.topics.state import Clusters, State, Topic, text_hash
+from gistmap.topics.state import Clusters, State, Topic
 from gistmap.topics.tables import UNSURE_BELOW
 
 _TEXTS_A_CLUSTER = 8
@@ -73,7 +73,7 @@ def fit_codes(
             f"{count_of(len(entries) + further, 'topic')} can't hold the {len(entries)} codes. "
             "Leave --topics out, or ask for more."
         )
-    cleaner, clean, usable = _with_coded_answers(corpus.cleaner, corpus.clean, rows, names)
+    cleaner, clean, usable = with_coded_answers(corpus.cleaner, corpus.clean, rows, names)
     if not entries:
         raise InputError("The coded rows all say that no code fits. Give some of them a code.")
     lessons = [
@@ -142,40 +142,6 @@ def keeping(cleaner: Cleaner, non_answers: Sequence[str]) -> Cleaner:
     forms = set(map(plain_form, replace(cleaner, keep_non_answers=True).clean(non_answers).texts))
     forms |= NOTHINGS if forms & NOTHINGS else set()
     return replace(cleaner, answers=cleaner.answers | forms)
-
-
-def teach_more(
-    state: State,
-    rows: Sequence[str],
-    names: Sequence[list[str] | None],
-    ids: Sequence[str] | None,
-    reviewed: bool,
-) -> State:
-    """Add to a model's lessons. Each replaces that of its row, or without `ids` of its text."""
-    cleaner, clean, usable = _with_coded_answers(state.cleaner, None, rows, names)
-    state.scorer.check_language(clean.texts)
-    fresh, known = [], topics_by_name(state)
-    for row in usable:
-        for name in names[row] or ():
-            if code_key(name) not in known:
-                known[code_key(name)] = state.next_id
-                state = with_code(state, name, state.next_id)
-        codes = tuple(int(state.clusters.of(known[code_key(name)])[0]) for name in names[row] or ())
-        text = clean.texts[clean.of_row[row]]
-        fresh.append(Lesson(text, ids[row] if ids else "", codes, reviewed))
-    replaced = {(each.text, each.id) for each in fresh}
-    earlier = [
-        each
-        for each in state.lessons or ()
-        if replaced.isdisjoint([(each.text, each.id), (each.text, "")])
-    ]
-    if state.lessons:
-        inform(f"Keeping {count_of(len(earlier), 'earlier coded row')}.")
-    # The later word on a text outranks a move.
-    overruled = {text_hash(each.text) for each in fresh}
-    moves = {key: cluster for key, cluster in state.moves.items() if key not in overruled}
-    state = taught(replace(state, cleaner=cleaner, moves=moves), [*earlier, *fresh])
-    return describe_topics(state, state.topics)
 
 
 def taught(state: State, lessons: Iterable[Lesson]) -> State:
@@ -300,11 +266,10 @@ def _empty_clusters(topics: Ints, positions: Floats, language: str) -> Clusters:
     return summarise_clusters([], topics[:0], topics, positions[:0], positions, language)
 
 
-def _with_coded_answers(
-    cleaner: Cleaner, clean: CleanTexts | None, rows: Sequence[str], codes: Sequence[object | None]
+def with_coded_answers(
+    cleaner: Cleaner, clean: CleanTexts, rows: Sequence[str], codes: Sequence[object | None]
 ) -> tuple[Cleaner, CleanTexts, list[int]]:
     """Take the non-answers that people coded for texts. Also gives the rows to learn from."""
-    clean = clean or cleaner.clean(rows)
     coded = [row for row, each in enumerate(codes) if each is not None]
     if aside := [rows[row] for row in coded if codes[row] and clean.of_row[row] == NON_ANSWER]:
         cleaner = keeping(cleaner, aside)

@@ -5,7 +5,7 @@ time. Only at the end does the model learn, once, from the codes that still stan
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,7 +19,13 @@ from gistmap.numerics import Ints, serial_blas
 from gistmap.text.cleaning import NON_ANSWER
 from gistmap.topics.coding.cells import code_key
 from gistmap.topics.coding.lessons import Lesson, Lessons
-from gistmap.topics.coding.teaching import keeping, taught, topics_by_name, with_code
+from gistmap.topics.coding.teaching import (
+    keeping,
+    taught,
+    topics_by_name,
+    with_code,
+    with_coded_answers,
+)
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.revise.editing import (
     Edits,
@@ -80,6 +86,22 @@ def replay(
         if played.is_edited and not state.is_outdated
         else state
     )
+
+
+def teach_more(
+    state: State,
+    rows: Sequence[str],
+    names: Sequence[list[str] | None],
+    ids: Sequence[str] | None,
+    reviewed: bool,
+) -> State:
+    """Add to a model's lessons. Each replaces that of its row, or without `ids` of its text."""
+    _, clean, usable = with_coded_answers(state.cleaner, state.cleaner.clean(rows), rows, names)
+    state.scorer.check_language(clean.texts)
+    decisions = [Decision("codes" if reviewed else "column", row, names[row]) for row in usable]
+    known = {row: (rows[row], ids[row] if ids else "") for row in usable}
+    state = replay(state, decisions, known, {}, state.lessons or ())
+    return describe_topics(state, state.topics)
 
 
 def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -> dict[str, Any]:
