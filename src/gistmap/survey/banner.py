@@ -37,7 +37,8 @@ def add_banners(book: Any, questions: Sequence[Question]) -> None:
     """Add a sheet for each question to an XlsxWriter workbook."""
     for number, (wording, figures, _) in enumerate(questions, 1):
         name = f"Banner {number}" if len(questions) > 1 else "Banner"
-        _write_banner(book, book.add_worksheet(name), wording, figures)
+        if figures.base:
+            _write_banner(book, book.add_worksheet(name), wording, figures)
 
 
 def _write_banner(book: Any, sheet: Any, wording: str, figures: Figures) -> None:

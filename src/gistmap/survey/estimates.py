@@ -82,7 +82,7 @@ class Shares(NamedTuple):
         )
         return np.maximum(share - below, 0), np.minimum(share + above, 1)
 
-    @np.errstate(divide="ignore", invalid="ignore")
+    @np.errstate(all="ignore")
     def against(self, other: "Shares") -> Floats:
         """The z-score of each difference.
 
@@ -138,7 +138,7 @@ class Estimator:
     def whole(self) -> Shares:
         return self.shares(sparse.csr_array(np.ones((1, len(self.weights)))))
 
-    @np.errstate(divide="ignore", invalid="ignore")
+    @np.errstate(all="ignore")
     def shares(self, members: sparse.csr_array, outside: bool = False) -> Shares:
         """Shares within each cell of `members` (cells × rows), or among the rows outside it."""
 
@@ -196,7 +196,7 @@ class Estimator:
         error = trust * own + (1 - trust) * (weights @ errors) / weights.sum()
         return error, spread * scale, spread * shared
 
-    @np.errstate(divide="ignore", invalid="ignore")
+    @np.errstate(all="ignore")
     def means(self, numbers: Floats) -> tuple[Floats, Floats, Floats]:
         """Compare each topic's rows with the others, by a number that may be NaN.
 
