@@ -166,8 +166,11 @@ def _in_words(decision: Decision, findings: Findings) -> str:
             return ", ".join(f"{name} is {tone}" for name, tone in tones.items())
         case "answered", said:
             return _VERDICTS[said["verdict"]]
-        case "kind" | "article", value:
-            return f"Its {decision.kind} is {value}"
+        case "kind", kind:
+            return f"Kind: {kind}"
+        case "article", id:
+            names = dict(findings.ranked_documents["doc_id", "name"].rows())
+            return f"Article: {names.get(id, id)}"
         case "gap", said:
             title = backlog.need(decision.subject).title if (backlog := findings.backlog) else ""
             verb = "Renamed" if "title" in said else "Merged into" if "into" in said else None

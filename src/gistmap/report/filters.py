@@ -67,7 +67,6 @@ def filtered(findings: Findings, chosen: Mapping[str, str]) -> Findings | None:
     tables = {name: table for name, table in findings.tables.items() if name != "changes"}
     if findings.backlog:
         answered = findings.answered.filter(rows)
-        topics = topics.with_columns(unanswered=_count("topic", labels.filter(~answered)))
         documents = tables["documents"].with_columns(
             texts=_count("doc_id", labels.filter(answered))
         )

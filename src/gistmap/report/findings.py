@@ -103,13 +103,22 @@ class Findings:
         `copies` counts the repeated text. For gaps the most unanswered topics come first, and
         excluded ones always come last.
         """
-        assert self.figures is not None
+        assert self.figures is not None and self.labels is not None
         own = self.figures.totals.drop_nulls("topic").select("topic", "theme", count="texts")
         topics = self.tables["topics"].drop("theme").join(own, on="topic", maintain_order="left")
         topics = topics.with_columns(
             count=pl.when("excluded").then("size").otherwise("count"),
             copies=(pl.col("repeated_share") * pl.col("size")).round().cast(pl.Int64),
         )
+        if self.kind == "gaps":
+            # Texts in other languages are neither answered nor unanswered.
+            texts = self.labels.select("topic", self.answered).filter(
+                True if self.shown is None else self.shown
+            )
+            counts = texts.group_by("topic").agg(
+                judged=pl.count("answered"), unanswered=(~pl.col("answered")).sum()
+            )
+            topics = topics.drop("unanswered").join(counts, "topic", "left", maintain_order="left")
         keys = [~pl.col("excluded"), *["unanswered"] * (self.kind == "gaps"), "share"]
         return topics.sort(keys, descending=True, nulls_last=True, maintain_order=True)
 
@@ -125,7 +134,7 @@ class Findings:
         """
         if self.figures is None or self.figures.nets is None:
             return None
-        topics, keys = self.counted_topics, ["unanswered"] * (self.kind == "gaps")
+        topics, keys = self.counted_topics, ["unanswered", "judged"] * (self.kind == "gaps")
         nets = self.figures.nets.select("theme", "share", "low", "high", count="texts")
         themes = topics.group_by("theme", maintain_order=True).agg("topic", *map(pl.sum, keys))
         themes = themes.join(nets, on="theme", maintain_order="left").rename({"theme": "name"})

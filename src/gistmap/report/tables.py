@@ -43,7 +43,9 @@ def totals(findings: Findings) -> dict[str, Any]:
         "high_is_good": findings.high_is_good,
         "statuses": STATUSES,
         "topics": _topics(findings),
-        "themes": records(findings.themes, "name", "topic", "count", *_SHARE, "unanswered"),
+        "themes": records(
+            findings.themes, "name", "topic", "count", *_SHARE, "unanswered", "judged"
+        ),
         "gaps": _gaps(findings),
         "fixes": records(backlog and backlog.fixes, "doc_id", "people", "missing", "examples"),
         "kinds": records(backlog and backlog.kinds, "kind", "texts", "checked"),
@@ -66,7 +68,7 @@ def _topics(findings: Findings) -> list[dict[str, Any]]:
     return records(
         topics.with_columns(**_NPS) if "nps" in topics.columns else topics,
         *("topic", "name", "size", "count", *_SHARE, "mentions", "excluded", "copies"),
-        *("coverage", "verdict", "unanswered", "negative", "positive"),
+        *("coverage", "verdict", "unanswered", "judged", "negative", "positive"),
         *(*_NPS, "theme"),
         short_list("words"),
         *(short(column, LONGEST_QUOTE) for column in ("description", "repeated_text")),

@@ -119,7 +119,9 @@ function checkCard(item) {
           "small.why",
           item.is_random
             ? "Drawn at random, to measure the share unanswered"
-            : gap && ["From ", linkTo(gap)],
+            : gap
+              ? ["From ", linkTo(gap)]
+              : "From a need that may be a gap",
         ),
         hasSubject && written("h2", subject),
         html(
@@ -162,8 +164,7 @@ function gapPanel() {
     html(
       "li",
       { "data-key": gap.address },
-      linkTo(gap),
-      gap.standing !== "candidate" && badge(gap.standing),
+      html("span", linkTo(gap), " ", gap.standing !== "candidate" && badge(gap.standing)),
       html("small", { title: peopleInWords(gap.people) }, number(gap.people)),
     );
   return [

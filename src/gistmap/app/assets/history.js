@@ -15,7 +15,9 @@ function historyView({ history: batches }) {
         about && written("small.about", about),
       ),
       html("small", SOURCES[source], " · ", time.format(new Date(when))),
-      button("button.plain", isUndone ? "Redo" : "Undo", undo([batch], isUndone)),
+      button("button.plain", isUndone ? "Redo" : "Undo", undo([batch], isUndone), {
+        "aria-label": `${isUndone ? "Redo" : "Undo"}: ${what}`,
+      }),
     );
   function undoAll(source) {
     const numbers = batches

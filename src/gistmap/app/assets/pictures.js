@@ -1,7 +1,7 @@
 // Save a section as a picture. Its charts are HTML, so each box and line of text is redrawn as SVG.
 
 const MARGIN = 24;
-const LEFT_OUT = "button, .hint, .tooltip, input, select, .saving, .switch";
+const LEFT_OUT = "button, .hint, .tooltip, input, select, .saving, .actions, .switch";
 const SVG_PAINT = [
   "fill",
   "stroke",
@@ -134,7 +134,9 @@ function pictureOf(section) {
   const { top } = section.querySelector("h2").getBoundingClientRect();
   const [x, y] = [left - MARGIN, top - MARGIN];
   const [width, height] = [inner + 2 * MARGIN, bottom - top + 3 * MARGIN].map(Math.ceil);
-  const source = [data.source, data.wording, filtersInWords()].filter(Boolean).join(" · ");
+  const source = [data.source, data.wording.includes(" ") && data.wording, filtersInWords()]
+    .filter(Boolean)
+    .join(" · ");
   const picture = svg(
     "svg",
     { viewBox: `${x} ${y} ${width} ${height}`, width, height },

@@ -62,16 +62,16 @@ function sizeChart(items, first) {
     value: percent(item.share),
     aside: data.counts_mentions ? intervalInWords(item) : number(item.count),
   });
-  const split = ({ count, size = count, unanswered }) => ({
+  const split = ({ judged, unanswered }) => ({
     bar: track(
       [
         ["lacking", unanswered],
-        ["faint", size - unanswered],
+        ["faint", judged - unanswered],
       ],
       longest,
     ),
     value: number(unanswered),
-    aside: `of ${number(size)}`,
+    aside: `of ${number(judged)}`,
   });
   return paged(html("ol.bars"), items, first, (item) =>
     barRow(item, {

@@ -15,7 +15,8 @@ const ISLAND_COLOURS = [
 const COVERAGE_COLOURS = ["#c8480a", "#e88a3c", "#c9c2b4", "#84b1d4", "#3b7db5"];
 const NEUTRAL = "#b4b7bb";
 
-const coverageColour = (percentage) => COVERAGE_COLOURS[Math.min(4, Math.floor(percentage / 20))];
+const coverageColour = (percentage) =>
+  percentage === null ? NEUTRAL : COVERAGE_COLOURS[Math.min(4, Math.floor(percentage / 20))];
 
 class TextMap {
   constructor(frame) {

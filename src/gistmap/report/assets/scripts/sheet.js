@@ -101,7 +101,12 @@ const articleLink = ({ url }) =>
   /^https?:\/\//i.test(url ?? "") &&
   html("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open the article ↗");
 
-const articleText = (text) => html("div.article", { ...theirWords, tabindex: 0 }, text);
+const articleText = (text) =>
+  html(
+    "div.article",
+    { ...theirWords, tabindex: 0 },
+    text.split(/\n+/).map((line) => html("p", line)),
+  );
 
 function documentSheet(doc) {
   const own = textsOf(doc);
