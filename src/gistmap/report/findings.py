@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gistmap.rows import Rows
     from gistmap.survey.mentions import Mentions
     from gistmap.survey.tables import Figures
-    from gistmap.topics.coding import review as reviewing
+    from gistmap.topics.coding.review import Outlook
     from gistmap.topics.fitted import Fit
 
 _MOST_TOPICS_WITHOUT_THEMES = 20
@@ -48,7 +48,7 @@ class Findings:
     backlog: "Backlog | None" = None
     figures: "Figures | None" = None
     mentions: "Mentions | None" = None
-    outlook: "reviewing.Outlook | None" = None
+    outlook: "Outlook | None" = None
     backlog: "Backlog | None" = None
 
     labels: pl.DataFrame | None = None
