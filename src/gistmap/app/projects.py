@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 from threading import Lock, Timer
 from typing import Any
 
+import numpy as np
 from platformdirs import user_data_path
 from starlette.responses import Response
 
-from gistmap.app.views import backlog_of, inbox_of
+from gistmap.app.views import backlog_of
 from gistmap.decisions import Decision
 from gistmap.errors import InputError, check_choice
 from gistmap.feedback import listening
@@ -90,11 +91,15 @@ def _id_of(folder: str) -> str:
 
 def decide(project: Project, question: str, rows: list[dict[str, Any]]) -> int:
     """Each row has a `key`, and `codes` with any `tone`, or a verdict's fields."""
+    if not np.isin([row["key"] for row in rows], project.rows.keys).all():
+        raise InputError("That row is no longer in the project.")
     decisions = []
     for row in rows:
-        key = int(row.pop("key"))
+        key = row.pop("key")
+        if not all(name.strip() and "|" not in name for name in row.get("codes", ())):
+            raise InputError("A code needs a name without “|”, which parts codes in the tables.")
         if project.job == "gaps":
-            decisions += verdict(inbox_of(project), key, **row)
+            decisions += verdict(project.inbox, key, **row)
         else:
             said = {kind: row[kind] for kind in ("codes", "tone") if kind in row}
             decisions += [Decision(kind, key, it, question=question) for kind, it in said.items()]

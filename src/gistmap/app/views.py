@@ -11,7 +11,6 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.gaps import briefs
 from gistmap.gaps.backlog import Backlog
-from gistmap.gaps.inbox import Inbox
 from gistmap.gaps.search import search_documents
 from gistmap.io.tables.names import as_written
 from gistmap.project import Project
@@ -79,22 +78,16 @@ def whole_row(project: Project, key: str) -> dict[str, Any]:
 
 
 def document(project: Project, id: str) -> dict[str, str]:
-    corpus = inbox_of(project).corpus
+    corpus = project.inbox.corpus
     return {"text": corpus[corpus.position(id)]}
 
 
 def search(project: Project, words: str) -> list[dict[str, Any]]:
-    return search_documents(inbox_of(project).corpus, words, project.findings()[0].language)
+    return search_documents(project.inbox.corpus, words, project.findings()[0].language)
 
 
 def brief(project: Project, id: str) -> dict[str, str]:
     return {"brief": briefs.brief(backlog_of(project), id, project.rows.text_ids)}
-
-
-def inbox_of(project: Project) -> Inbox:
-    if (inbox := project._analysis().inbox) is None:  # noqa: SLF001
-        raise InputError("This project has no documents.")
-    return inbox
 
 
 def backlog_of(project: Project) -> Backlog:

@@ -180,7 +180,7 @@ function gapPanel() {
   ];
 }
 
-const editGap = (gap, edit) => save("edit", { gap: { id: gap.id, ...edit } });
+const editGap = (gap, edit) => save("edit", { gap: { gap_id: gap.id, ...edit } });
 
 function gapActions(gap, more) {
   const isDismissed = gap.standing === "dismissed";

@@ -8,7 +8,8 @@ const TONE_KEYS = {
 const MOST_OFFERED = 9;
 
 /** As gistmap compares the names of codes. */
-const codeKey = (name) => name.normalize("NFKC").toLowerCase().trim().split(/\s+/).join(" ");
+const codeKey = (name) =>
+  name.normalize("NFKC").replaceAll("_", " ").toLowerCase().trim().split(/\s+/).join(" ");
 /** Codes that were made since gistmap last sent its list. */
 const newCodes = new Set();
 const codeNames = () => [...new Set([...data.topics.map((topic) => topic.name), ...newCodes])];
@@ -32,7 +33,7 @@ function codesLike(typed) {
 function draftCodes({ draft, guess }) {
   const typed = codesLike(draft.typed)[draft.at];
   const codes = [...new Set(present([draft.ticked, typed]))];
-  return codes.length ? codes : guess;
+  return codes.length ? codes.filter((name) => codeKey(name) !== "no code") : guess;
 }
 
 function saveCodes(item, codes) {

@@ -46,7 +46,7 @@ const option = (value, label = value, chosen) =>
 function field(label, control, verb, submit) {
   function onsubmit(event) {
     event.preventDefault();
-    submit(control.value.trim());
+    if (control.value.trim() || !control.required) submit(control.value.trim());
   }
   return html(
     "form.field",

@@ -1,5 +1,6 @@
 // Save a section as a picture. Its charts are HTML, so each box and line of text is redrawn as SVG.
 
+const XML = "http://www.w3.org/XML/1998/namespace";
 const MARGIN = 24;
 const LEFT_OUT = "button, .hint, .tooltip, input, select, .saving, .actions, .switch";
 const SVG_PAINT = [
@@ -52,8 +53,8 @@ function textShapes(node, clip) {
         "font-weight": style.fontWeight,
         ...(halo && { stroke: "#fff", "stroke-width": halo, "paint-order": "stroke" }),
       },
-      // XML can't hold control characters, and would drop a space at the start.
-      (style.textTransform === "uppercase" ? text.toUpperCase() : text).replace(/[\0- ]/g, "\xa0") +
+      // XML can't hold control characters.
+      (style.textTransform === "uppercase" ? text.toUpperCase() : text).replace(/[\0- ]/g, " ") +
         (isCut ? "…" : ""),
     ),
   );
@@ -154,6 +155,8 @@ function pictureOf(section) {
       source,
     ),
   );
+  for (const text of picture.querySelectorAll("text"))
+    text.setAttributeNS(XML, "xml:space", "preserve");
   return new XMLSerializer().serializeToString(picture);
 }
 
