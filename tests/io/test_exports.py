@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.io import read_table, read_texts, with_results, write_table
+from gistmap.io import read_table, read_texts, with_results, write_tables
 
 ANSWERS = [
     "More docks near the station, please",
@@ -144,7 +144,7 @@ def test_jira_keeps_repeated_columns_and_long_cells(save, tmp_path):
     assert table.ids == ["BIKE-1", "BIKE-2"]
     assert table.column("Comment") == ["3/Nov/20 12:17;a;Seen it\nFixed", ""]
     assert table.column("Comment (2)") == ["Fixed", ""]
-    write_table(tmp_path / "out.csv", table.frame)
+    write_tables(tmp_path, {"out": table.frame}, "csv")
     expected = save(rows, "expected.csv", "utf-8-sig", lineterminator="\n")
     assert (tmp_path / "out.csv").read_bytes() == expected.read_bytes()
     with pytest.raises(InputError, match=r"several columns of text: 'Summary', 'Description'"):

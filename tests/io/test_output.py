@@ -19,7 +19,6 @@ from gistmap.io import (
     output_folder,
     read_table,
     table_writer,
-    write_table,
 )
 from gistmap.io.store import Saved, read_saved, saved_kind, write_saved
 
@@ -34,6 +33,11 @@ def run(out, files, model=None, **options):
             (folder / name).write_text(content)
         if model:
             write_saved(folder / "model", Saved(model, {}, {}))
+
+
+def write_table(path, frame, format=None, **options):
+    with table_writer(path, format, **options) as writer:
+        writer.write(frame)
 
 
 def held(folder):
@@ -168,22 +172,22 @@ def test_a_single_file_replaces_only_an_earlier_result(tmp_path, suffix):
     path, columns = tmp_path / f"labels.{suffix}", ["topic_name", "status"]
     ours = pl.DataFrame({"text": ["a"], "topic_name": ["b"], "status": ["ok"]})
     write_table(path, ours)
-    check_output_file(path, columns=columns)
+    check_output_file(path, inputs=(), columns=columns)
     with pytest.raises(InputError, match="this run's input"):
         check_output_file(path, inputs=[path], columns=columns)
     for theirs in (ours.select("text"), ours.with_columns(checked=True)):
         write_table(path, theirs)
         with pytest.raises(InputError, match="isn't an earlier result"):
-            check_output_file(path, columns=columns)
+            check_output_file(path, inputs=(), columns=columns)
     with pytest.raises(InputError, match="is a folder"):
-        check_output_file(tmp_path)
+        write_table(tmp_path, ours, "csv")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_a_file_of_labels_is_replaced(tmp_path, suffix):
     names = ["status_input", "text", "topic", "topic_name", "confidence", "status", "other_topics"]
     write_table(path := tmp_path / f"r.{suffix}", pl.DataFrame({name: ["a"] for name in names}))
-    check_output_file(path, columns=["topic_name", "status"])
+    check_output_file(path, inputs=(), columns=["topic_name", "status"])
 
 
 @pytest.mark.parametrize("step", range(8))

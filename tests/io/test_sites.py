@@ -6,7 +6,9 @@ import warnings
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.io import html_text, markdown_text, read_documents
+from gistmap.io import read_documents
+from gistmap.io.documents.html import html_text
+from gistmap.io.documents.markdown import markdown_text
 
 MDX = """---
 title: Passes

@@ -17,12 +17,16 @@ from gistmap.io import (
     read_texts,
     table_writer,
     with_results,
-    write_table,
     write_tables,
 )
 
 RISKY = ["=1+1", "+49 30 123", "-", "- too slow", "@ana", "\t=x", " =x", "'=x", "''-x", "-2+3"]
 SAFE = ["-5", "+1.5e3", "-12%", "'quoted'", "a=b", "NA", "007", "1e5", "12345678901234567890"]
+
+
+def write_table(path, frame, format=None, **options):
+    with table_writer(path, format, **options) as writer:
+        writer.write(frame)
 
 
 def results(texts):
@@ -118,8 +122,8 @@ def test_a_workbook_has_a_sheet_a_table_with_frozen_header_and_filters(tmp_path)
     ("frame", "message"),
     [
         (pl.select(n=pl.int_range(1_048_576)), "1,048,575 rows.* has 1,048,576"),
-        (pl.DataFrame({"text": ["a", "x" * 32_768]}), "row 2 has 32,768 in the column 'text'"),
-        (pl.DataFrame({"text": ["🚲" * 16_384]}), "row 1 has 32,768"),
+        (pl.DataFrame({"text": ["a", "x" * 32_768]}), "row 2 of the column 'text' has 32,768"),
+        (pl.DataFrame({"text": ["🚲" * 16_384]}), "row 1 .* has 32,768"),
         (pl.DataFrame({"x" * 32_768: [1]}), "name, and this table has 32,768"),
     ],
     ids=["rows", "cell", "emoji", "name"],
@@ -173,4 +177,4 @@ def test_our_own_quotations_are_shortened_to_fit_a_worksheet(tmp_path, letter):
     with pytest.warns(GistmapWarning, match="Shortened 1 cell of the column 'examples'"):
         write_tables(tmp_path, {"topics": topics}, "xlsx")
     long, short = read_table(tmp_path / "results.xlsx").column("examples")
-    assert (long.count("…"), short) == (3, "Slow")
+    assert (long[-2:], short) == (f"{letter}…", "Slow")

@@ -1,8 +1,6 @@
 """Read tables and documents as people save them, and write results safely."""
 
 from gistmap.io.documents.document import Document, Part
-from gistmap.io.documents.html import html_text
-from gistmap.io.documents.markdown import markdown_text
 from gistmap.io.documents.reading import read_documents
 from gistmap.io.output.atomic import narrowest_mode
 from gistmap.io.output.folders import check_output_file, check_output_folder, output_folder
@@ -12,7 +10,6 @@ from gistmap.io.output.writing import (
     table_format,
     table_names,
     table_writer,
-    write_table,
     write_tables,
 )
 from gistmap.io.source import not_found
@@ -34,8 +31,6 @@ __all__ = [
     "check_fits",
     "check_output_file",
     "check_output_folder",
-    "html_text",
-    "markdown_text",
     "narrowest_mode",
     "not_found",
     "output_folder",
@@ -50,6 +45,5 @@ __all__ = [
     "table_names",
     "table_writer",
     "with_results",
-    "write_table",
     "write_tables",
 ]

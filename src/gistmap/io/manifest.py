@@ -8,32 +8,24 @@ from pathlib import Path
 MANIFEST = ".gistmap-output.json"
 # A result that someone has edited is kept as part-00000.edited.csv.
 BACKUP = re.compile(r"\.(edited|input)(-\d+)?(?=\.\w+$)")
-
-# What one run wrote: each file's hash, by its relative path.
-FileHashes = dict[str, str | None]
+_OUTSIDE = re.compile(r"^(\w:|[/\\])|(^|[/\\])\.\.([/\\]|$)")
 
 
-def written_files(folder: Path) -> FileHashes:
-    """The hash of each file that gistmap wrote here, by its relative path."""
-    return {name: digest for run in read_runs(folder) for name, digest in run.items()}
-
-
-def read_runs(folder: Path) -> list[FileHashes]:
-    def is_inside(name: str) -> bool:
-        return not Path(name).anchor and ".." not in Path(name).parts
-
+def read_runs(folder: Path) -> list[dict[str, str | None]]:
+    """What each run wrote: the hash of each file, by its relative path."""
     try:
         runs = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["runs"]
-        return [{name: run[name] for name in run if is_inside(name)} for run in runs]
+        return [{name: run[name] for name in run if not _OUTSIDE.search(name)} for run in runs]
     except (OSError, ValueError, LookupError, TypeError):
         return []
 
 
+def written_files(folder: Path) -> dict[str, str | None]:
+    return {name: digest for run in read_runs(folder) for name, digest in run.items()}
+
+
 def results_in(folder: Path) -> Callable[[Path], bool]:
     """A test of whether an earlier run wrote a file that lies somewhere under `folder`."""
-    results = {
-        manifest.parent / name
-        for manifest in folder.rglob(MANIFEST)
-        for name in written_files(manifest.parent)
-    }
-    return lambda path: path.with_name(BACKUP.sub("", path.name)) in results
+    outputs = {manifest.parent for manifest in folder.rglob(MANIFEST)}
+    results = {output / name for output in outputs for name in written_files(output)}
+    return lambda it: it in results or bool(BACKUP.search(it.name) and outputs & {*it.parents})

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from gistmap.io.output.worksheets import write_text
+from gistmap.io.output.writing import write_text
 from gistmap.survey.comparing import MOST_GROUPS
 from gistmap.survey.estimates import LOW_BASE
 from gistmap.survey.tables import Figures

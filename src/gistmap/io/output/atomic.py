@@ -1,11 +1,15 @@
-"""Put files in place whole or not at all, and no more readable than what they came from."""
+"""Put files in place whole or not at all, and no more readable than what they came from.
+
+Everything is written in a hidden scratch folder and then renamed. A journal there lists the renames
+until all are made, so that an error, Ctrl-C or a kill among them can be undone.
+"""
 
 import json
 import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -18,122 +22,88 @@ _PREFIX = ".gistmap-partial-"
 _JOURNAL = "moves.json"
 
 
-def narrowest_mode(inputs: InputPaths) -> int:
-    """The permission bits that a result of these files or folders may have, as a mask.
-
-    It is 0o700 if only the owner can read one of them, and 0o777 if everyone can read all.
-    """
-    mode = 0o777
-    for path in existing(inputs):
-        inside = (it for it in path.rglob("*") if not it.relative_to(path).parts[0].startswith("."))
-        for each in (path, *inside):
-            with suppress(OSError):
-                status = each.stat()
-                if not status.st_mode & 0o004:
-                    # The result belongs to this user's group, which may not be the input's.
-                    is_shared = status.st_mode & 0o040 and status.st_gid == os.getegid()
-                    mode &= 0o770 if is_shared else 0o700
-    return mode
-
-
 def existing(inputs: InputPaths) -> list[Path]:
     names = (os.path.expanduser(each) for each in inputs if each is not None)  # noqa: PTH111
     return [Path(name) for name in names if os.path.exists(name)]  # noqa: PTH110
 
 
-def restrict(new: Path, target: Path, mode: int) -> None:
-    """Give `new`, and all that it holds, the permissions of what it replaces, within `mode`."""
-    for each in (new, *new.rglob("*")):
-        old = target / each.relative_to(new)
-        # Some disks, such as memory sticks, keep no permissions.
-        with suppress(OSError):
-            each.chmod((old if old.exists() else each).stat().st_mode & mode)
-
-
-@contextmanager
-def scratch_folder(target: Path) -> Iterator[Path]:
-    """A private, hidden folder on the disk where `target` will be, so that a move is a rename."""
-    place = writable_place(target)
-    recover(place)
-    with write_errors(target):
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=place))
-    with closing(_lock(folder, 0)):
-        with write_errors(target):
-            (folder / _JOURNAL).touch()
-        try:
-            yield folder
-        finally:
-            _undo(folder)
-            shutil.rmtree(folder, ignore_errors=True)
-    # Windows can't remove the lock's file while it is open.
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def _lock(scratch: Path, seconds: float) -> sqlite3.Connection:
-    """A lock that ends with its process. SQLite's works on every system, and among threads."""
-    lock = sqlite3.connect(scratch / "lock", seconds, check_same_thread=False)
-    try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        # A disk that has no locks can still be written to.
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            lock.close()
-            raise
-    return lock
+def narrowest_mode(inputs: InputPaths) -> int:
+    """The permissions that a result of these files or folders may have: 0o700 if one is private."""
+    mode = 0o777
+    for path in existing(inputs):
+        inside = (it for it in path.rglob("*") if not it.relative_to(path).parts[0].startswith("."))
+        for status in (each.stat() for each in existing([path, *inside])):
+            if not status.st_mode & 0o004:
+                # The result belongs to this user's group, which may not be the input's.
+                is_shared = status.st_mode & 0o040 and status.st_gid == os.getegid()
+                mode &= 0o770 if is_shared else 0o700
+    return mode
 
 
 def writable_place(target: Path) -> Path:
     """The nearest folder that exists at or above `target`, if it can be written to."""
-    with write_errors(target):
-        place = next(each for each in (target, *target.parents) if each.exists())
-    if place == target and not place.is_dir():
-        place = place.parent
+    place = next(each for each in (target, *target.parents) if each.exists())
     if not place.is_dir():
-        raise InputError(f"{target} can't be made, because {place} is a file. Choose another path.")
+        raise InputError(f"{place} is a file, but a folder is needed there. Choose another path.")
     if not os.access(place, os.W_OK | os.X_OK):
         raise InputError(f"You may not write in {place}. Choose another place for the output.")
     return place
 
 
 @contextmanager
-def atomic_file(path: Path, inputs: InputPaths = ()) -> Iterator[Path]:
-    """Yield a path to write to, which becomes `path` if the block ends without an error."""
-    check_regular(path)
-    target = path.resolve()
-    with scratch_folder(target) as scratch:
-        yield (new := scratch / f"new{target.suffix}")
-        with write_errors(path):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            restrict(new, target, narrowest_mode(inputs))
-            new.replace(target)
+def staged(target: Path) -> Iterator[Path]:
+    """A free path for the new `target`, on its disk. It is deleted unless it is published."""
+    resolved = target.resolve()
+    recover(place := writable_place(resolved.parent if resolved.is_file() else resolved))
+    with write_errors(target):
+        scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=place))
+        lock = _lock(scratch, 0)
+        (scratch / _JOURNAL).touch()
+    try:
+        yield scratch / "new"
+    finally:
+        with closing(lock):
+            _undo(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_regular(path: Path) -> None:
-    with write_errors(path):
-        if path.exists() and not path.is_file():
-            what = "a folder" if path.is_dir() else "not an ordinary file"
-            raise InputError(f"{path} is {what}. Name a file, such as results.csv.")
+def publish(
+    new: Path, target: Path, inputs: InputPaths = (), old: Mapping[Path, Path | None] = {}
+) -> None:
+    """Move what was staged to `target`. A folder that is there keeps its other files.
 
-
-def move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Rename each source to its target, which must be free.
-
-    The last source lies in a scratch folder. A journal there lists the moves until all are made,
-    so that an error, Ctrl-C or a kill can be undone.
+    `old` holds the files that make way, each with a path to keep it at, or None to delete it.
     """
-    scratch = next(each for each in moves[-1][0].parents if each.name.startswith(_PREFIX))
-    names = [
-        [os.path.relpath(path.parent.resolve() / path.name, scratch.parent) for path in move]
-        for move in moves
-    ]
-    with write_errors(scratch.parent):
+    scratch, mode = new.parent, narrowest_mode(inputs)
+    for each in (new, *new.rglob("*")):
+        before = target / each.relative_to(new)
+        # Some disks, such as memory sticks, keep no permissions.
+        with suppress(OSError):
+            each.chmod((before if before.exists() else each).stat().st_mode & mode)
+    with write_errors(target):
+        if not target.is_dir():
+            target.resolve().parent.mkdir(parents=True, exist_ok=True)
+            new.replace(target.resolve())
+            return
+        moves = [(it, old[it] or scratch / str(at)) for at, it in enumerate(old)]
+        moves += _merged(new, target)
+        names = [[_relative(it, scratch.parent) for it in move] for move in moves]
         (scratch / "next").write_text(json.dumps(names), encoding="utf-8")
         (scratch / "next").replace(scratch / _JOURNAL)
-    for source, target in moves:
-        with write_errors(source if _PREFIX in str(target) else target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
+    for source, destination in moves:
+        with write_errors(source if source in old else destination):
+            source.rename(destination)
     (scratch / _JOURNAL).write_bytes(b"")
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return os.path.relpath(path.parent.resolve() / path.name, folder)
+
+
+def _merged(new: Path, target: Path) -> Iterator[tuple[Path, Path]]:
+    for each in sorted(new.iterdir()):
+        place = target / each.name
+        yield from _merged(each, place) if place.is_dir() else [(each, place)]
 
 
 def recover(*folders: Path) -> None:
@@ -149,10 +119,23 @@ def recover(*folders: Path) -> None:
             warn(f"A run was killed while it wrote {scratch.parent}. The output before it is back.")
 
 
+def _lock(scratch: Path, seconds: float) -> sqlite3.Connection:
+    """A lock that ends with its process. SQLite's works on every system, and among threads."""
+    lock = sqlite3.connect(scratch / "lock", seconds, check_same_thread=False)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        # A disk that has no locks can still be written to.
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            lock.close()
+            raise
+    return lock
+
+
 def _undo(scratch: Path) -> bool:
     """Take back the moves in the journal, and tell whether it had any."""
     folder, journal = scratch.parent.resolve(), scratch / _JOURNAL
-    moves = json.loads(journal.read_text(encoding="utf-8") or "[]")
+    moves = json.loads(journal.read_bytes() or "[]")
     for source, target in ((folder / one, folder / other) for one, other in reversed(moves)):
         # A folder that came from someone else may hold any journal.
         is_inside = all(it.parent.resolve().is_relative_to(folder) for it in (source, target))
@@ -168,9 +151,8 @@ def write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = (
-            "Close it if another program has it open, or choose another place."
-            if isinstance(error, PermissionError)
-            else "Make room, or choose another place."
-        )
-        raise InputError(f"{path} can't be written: {error.strerror or error}. {remedy}") from error
+        is_locked = isinstance(error, PermissionError)
+        remedy = "Close it if another program has it open" if is_locked else "Make room"
+        raise InputError(
+            f"{path} can't be written: {error.strerror or error}. {remedy}, or write elsewhere."
+        ) from error

@@ -1,61 +1,66 @@
 """Write tables as CSV, xlsx, Parquet or JSON Lines, whole or a part at a time."""
 
 import codecs
-import os
-import re
+import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
 from gistmap.errors import InputError, check_choice
-from gistmap.io.output.atomic import InputPaths, atomic_file, write_errors
-from gistmap.io.output.worksheets import check_sheet, shortened, write_workbook
+from gistmap.feedback import count_of, warn
+from gistmap.io.output.atomic import InputPaths, publish, staged, write_errors
 from gistmap.io.source import as_path
-from gistmap.io.tables import formulas
+from gistmap.io.tables.formulas import escape
 from gistmap.io.tables.names import as_written, free_name, without_mark
 from gistmap.io.tables.table import as_text
 
 FORMATS = ("csv", "xlsx", "parquet", "jsonl")
-_WORKBOOK = "results.xlsx"
 _SUFFIXES = {f".{format}": format for format in FORMATS} | {".ndjson": "jsonl", ".pq": "parquet"}
+_CHARACTERS = 32_767
+# Numbers that a spreadsheet shows just as they are written: not 007, 1e5, 1.50 or a long id.
+_PLAIN_NUMBER = r"^(?:0|-?[1-9][0-9]{0,10}|-?(?:0|[1-9][0-9]{0,5})\.[0-9]{0,3}[1-9])$"
+_QUOTING_COLUMNS = {"examples", "words", "evidence", "passage", "location", "missing"}
 
 
 def table_format(path: str | Path, format: str | None = None) -> str:
     """The format that is asked for, or else the one that the file's suffix names."""
-    suffix = Path(path).suffix.lower()
-    implied = _SUFFIXES.get(suffix)
-    if format is not None:
-        check_choice("--format", format, FORMATS)
-        if implied not in (None, format):
-            raise InputError(f"{path} can't hold --format {format}. End its name in .{format}.")
-    elif suffix and implied is None:
-        raise InputError(
-            f"gistmap doesn't write {suffix} files. End {path} in .csv, .xlsx, .parquet or "
-            ".jsonl, or give --format."
-        )
-    return format or implied or "csv"
+    implied = _SUFFIXES.get(suffix := Path(path).suffix.lower())
+    check_choice("--format", chosen := format or implied or "csv", FORMATS)
+    if implied not in (None, chosen):
+        raise InputError(f"{path} can't hold --format {format}. End its name in .{format}.")
+    if suffix and not (implied or format):
+        raise InputError(f"gistmap doesn't write {suffix} files. End {path} in .csv or .xlsx.")
+    return chosen
 
 
 def table_names(names: Iterable[str], format: str) -> list[str]:
     """The files that `write_tables` makes for tables with these names."""
-    return [_WORKBOOK] if format == "xlsx" else [f"{name}.{format}" for name in names]
+    return ["results.xlsx"] if format == "xlsx" else [f"{name}.{format}" for name in names]
 
 
-def check_fits(frame: pl.DataFrame, format: str) -> None:
+def check_fits(frame: pl.DataFrame, format: str, rows_before: int = 0) -> None:
     """Refuse a table that the format can't hold without a cut."""
-    if format == "xlsx":
-        check_sheet(frame)
-
-
-def write_table(
-    path: str | Path, frame: pl.DataFrame, format: str | None = None, *, inputs: InputPaths = ()
-) -> None:
-    """Write one table, whole or not at all."""
-    with table_writer(path, format, inputs=inputs) as writer:
-        writer.write(frame)
+    if format != "xlsx":
+        return
+    sizes = [
+        (rows_before + frame.height, 1_048_575, "rows under its header", "this table"),
+        (frame.width, 16_384, "columns", "this table"),
+        (max(map(len, frame.columns), default=0), _CHARACTERS, "characters a name", "this table"),
+    ]
+    for column in frame:
+        for row, length in _too_long(column):
+            place = f"row {rows_before + row + 1:,} of the column {without_mark(column.name)!r}"
+            sizes.append((length, _CHARACTERS, "characters a cell", place))
+    for size, most, what, place in sizes:
+        if size > most:
+            raise InputError(
+                f"A worksheet holds {most:,} {what}, and {place} has {size:,}. "
+                "Use --format csv, parquet or jsonl."
+            )
 
 
 def write_tables(
@@ -64,123 +69,162 @@ def write_tables(
     format: str,
     first_sheets: Callable[[Any], object] | None = None,
 ) -> None:
-    """Write a file for each table, or for xlsx one workbook with a sheet for each.
+    """Fill a folder that `output_folder` gave: a file a table, or one workbook with a sheet each.
 
     `first_sheets` gets XlsxWriter's workbook before the tables, and must write row by row.
     """
     check_choice("--format", format, FORMATS)
-    if format != "xlsx":
-        for name, frame in zip(table_names(tables, format), tables.values(), strict=True):
-            write_table(Path(folder) / name, frame, format)
-        return
-    tables = {name: shortened(frame) for name, frame in tables.items()}
-    for frame in tables.values():
-        check_sheet(frame)
-    with atomic_file(Path(folder) / _WORKBOOK) as file, write_errors(Path(folder)):
-        write_workbook(file, {name: [frame] for name, frame in tables.items()}, first_sheets)
+    files = [Path(folder) / name for name in table_names(tables, format)]
+    with write_errors(Path(folder)):
+        if format == "xlsx":
+            sheets = {name: [_fitted(frame).lazy()] for name, frame in tables.items()}
+            _write_workbook(files[0], sheets, first_sheets)
+        else:
+            for file, frame in zip(files, tables.values(), strict=True):
+                _write_file(file, [frame.lazy()], format)
+
+
+class TableWriter:
+    """Takes the parts of one table, which have the same columns. They wait on disk."""
+
+    def __init__(self, scratch: Path, format: str) -> None:
+        self._scratch, self._format, self._rows = scratch, format, 0
+        self.parts: list[pl.LazyFrame] = []
+
+    def write(self, frame: pl.DataFrame) -> None:
+        check_fits(frame, self._format, self._rows)
+        self._rows += frame.height
+        with write_errors(self._scratch.parent):
+            frame.write_ipc(part := self._scratch / f"part-{len(self.parts)}", compression="lz4")
+        self.parts.append(pl.scan_ipc(part, glob=False))
 
 
 @contextmanager
 def table_writer(
     path: str | Path, format: str | None = None, *, inputs: InputPaths = ()
-) -> Iterator["TableWriter"]:
+) -> Iterator[TableWriter]:
     """Write a table in parts. The file appears when the block ends without an error."""
-    target = as_path(path)
-    format = table_format(target, format)
-    with atomic_file(target, inputs) as file:
-        writer = TableWriter(target, file, format)
-        yield writer
-        writer.finish()
+    format = table_format(target := as_path(path), format)
+    if target.exists() and not target.is_file():
+        raise InputError(f"{target} is a folder or a device. Name a file, such as results.csv.")
+    with staged(target) as new:
+        yield (writer := TableWriter(new.parent, format))
+        with write_errors(target):
+            _write_file(new, writer.parts or [pl.LazyFrame()], format)
+        publish(new, target, inputs)
 
 
-class TableWriter:
-    """Takes the parts of one table, which have the same columns, and keeps none in memory."""
-
-    def __init__(self, target: Path, file: Path, format: str) -> None:
-        self._target, self._file, self._format = target, file, format
-        self._columns: list[str] | None = None
-        self._rows = 0
-        # Parquet and xlsx can't be appended to, so their parts wait on disk.
-        self._parts: list[Path] = []
-
-    def write(self, frame: pl.DataFrame) -> None:
-        is_first = self._columns is None
-        if not is_first and frame.columns != self._columns:
-            raise ValueError(f"A part has the columns {frame.columns}, not {self._columns}.")
-        if self._format == "xlsx":
-            check_sheet(frame, self._rows)
-        self._columns, self._rows = frame.columns, self._rows + frame.height
-        with write_errors(self._target):
-            if self._format == "csv":
-                _append_csv(self._file, frame, is_first)
-            elif self._format == "jsonl":
-                _append_json_lines(self._file, frame)
-            else:
-                self._parts.append(self._file.with_name(f".part-{len(self._parts)}"))
-                part = _with_plain_names(frame) if self._format == "parquet" else frame
-                with _parquet_file(self._parts[-1]) as file:
-                    part.write_parquet(file)
-
-    def finish(self) -> None:
-        if self._columns is None:
-            self.write(pl.DataFrame())
-        with write_errors(self._target):
-            if self._format == "xlsx":
-                frames = (pl.read_parquet(part, glob=False) for part in self._parts)
-                write_workbook(self._file, {"results": frames})
-            elif len(self._parts) == 1:
-                self._parts[0].rename(self._file)
-            elif self._parts:
-                scans = [pl.scan_parquet(part, glob=False) for part in self._parts]
-                # A part whose column is all null takes its type from the others.
-                joined = pl.concat(scans, how="vertical_relaxed", parallel=False)
-                with _parquet_file(self._file) as file:
-                    joined.sink_parquet(file)
-
-
-@contextmanager
-def _parquet_file(path: Path) -> Iterator[IO[bytes]]:
-    """Polars reports a full disk as a fault in the format, and this gives the system's error."""
-    try:
-        with path.open("wb") as file:
-            yield file
-    except pl.exceptions.PolarsError as error:
-        if code := re.search(r"\(os error (\d+)\)", str(error)):
-            raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
-        raise
-
-
-def _append_csv(path: Path, frame: pl.DataFrame, is_first: bool) -> None:
-    columns = [
-        column if column.dtype.is_numeric() else formulas.escape(as_text(column))
-        for column in frame
-    ]
-    if frame.width > 1:
-        columns = [each.replace("", None) if each.dtype == pl.String else each for each in columns]
-    with path.open("ab") as file:
-        if is_first:
+def _write_file(path: Path, parts: list[pl.LazyFrame], format: str) -> None:
+    if format == "xlsx":
+        _write_workbook(path, {"results": parts}, None)
+        return
+    names = parts[0].collect_schema().names()
+    # Parquet and JSON need unique names, so a repeated one keeps its number: "Comment (2)".
+    plain = {it: free_name(without_mark(it), names) for it in names if without_mark(it) != it}
+    with path.open("wb") as file:
+        if format == "parquet":
+            # A part whose column is all null takes its type from the others.
+            whole = pl.concat(parts, how="vertical_relaxed", parallel=False).rename(plain)
+            try:
+                whole.sink_parquet(file)
+            except pl.exceptions.PolarsError as error:
+                raise OSError(error) if "os error" in str(error) else error from None
+        elif format == "jsonl":
+            for frame in map(pl.LazyFrame.collect, parts):
+                # JSON has no bytes, at any depth of a nested type.
+                texts = [as_text(each) for each in frame if "Binary" in str(each.dtype)]
+                frame.with_columns(texts).rename(plain).write_ndjson(file)
+        else:
             # The mark is how Excel knows that a CSV file is UTF-8.
             file.write(codecs.BOM_UTF8)
-            names = formulas.escape(
-                pl.Series(list(map(as_written, frame.columns)), dtype=pl.String)
-            )
-            cells = {str(at): [name or None] for at, name in enumerate(names)}
-            file.write(pl.DataFrame(cells).write_csv(include_header=False).encode())
-            file.flush()
-        pl.DataFrame(columns).write_csv(file, include_header=False)
+            for part in [pl.LazyFrame({name: [as_written(name)] for name in names}), *parts]:
+                file.flush()
+                _as_csv(part.collect()).write_csv(file, include_header=False)
 
 
-def _append_json_lines(path: Path, frame: pl.DataFrame) -> None:
-    # JSON has no bytes, at any depth of a nested type.
-    columns = [as_text(each) if "Binary" in str(each.dtype) else each for each in frame]
-    with path.open("ab") as file:
-        _with_plain_names(pl.DataFrame(columns)).write_ndjson(file)
+def _as_csv(frame: pl.DataFrame) -> pl.DataFrame:
+    texts = [escape(as_text(column)) for column in frame if not column.dtype.is_numeric()]
+    # An empty text is written in quotes only where its line would else be blank.
+    return frame.with_columns(it.replace("", None) if frame.width > 1 else it for it in texts)
 
 
-def _with_plain_names(frame: pl.DataFrame) -> pl.DataFrame:
-    """Parquet and JSON need unique names, so a repeated one keeps its number: "Comment (2)"."""
-    names = frame.columns
-    for at, name in enumerate(names):
-        if without_mark(name) != name:
-            names[at] = free_name(without_mark(name), names)
-    return pl.DataFrame(list(map(pl.Series.alias, frame, names)))
+def _too_long(column: pl.Series) -> list[tuple[int, int]]:
+    """The row and the length of each cell that a worksheet can't hold."""
+    texts = as_text(column.clear() if column.dtype.is_numeric() else column)
+    rows = (texts.str.len_bytes() > _CHARACTERS).arg_true()
+    # A spreadsheet counts an emoji as two characters.
+    lengths = ((row, len(texts[row].encode("utf-16-le")) // 2) for row in rows)
+    return [(row, length) for row, length in lengths if length > _CHARACTERS]
+
+
+def _fitted(frame: pl.DataFrame) -> pl.DataFrame:
+    """Make the columns that quote texts fit their cells. The texts stand whole elsewhere."""
+    for name in sorted(_QUOTING_COLUMNS.intersection(frame.columns)):
+        if rows := [row for row, _ in _too_long(frame[name])]:
+            # Half the room is enough even if every character counts double.
+            cut = [f"{it[: _CHARACTERS // 2 - 1]}…" for it in as_text(frame[name][rows])]
+            frame = frame.with_columns(as_text(frame[name]).clone().scatter(rows, cut))
+            warn(f"Shortened {count_of(len(rows), 'cell')} of the column {name!r} to fit a sheet.")
+    check_fits(frame, "xlsx")
+    return frame
+
+
+def _write_workbook(
+    path: Path, sheets: Mapping[str, list[pl.LazyFrame]], first: Callable[[Any], object] | None
+) -> None:
+    """Write each sheet from its parts, with a frozen header and filters."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
+    # A fixed date keeps the file the same from run to run.
+    book.set_properties({"created": dt.datetime(2000, 1, 1)})
+    if first:
+        first(book)
+    for name, parts in sheets.items():
+        sheet, row, head = book.add_worksheet(name), 0, parts[0].head(200).collect()
+        for at, column in enumerate(head):
+            lengths = as_text(column).str.len_chars().drop_nulls()
+            sheet.set_column(at, at, min(max(len(column.name) + 4, *lengths, 8), 60))
+            write_text(sheet, 0, at, as_written(column.name), book.add_format({"bold": True}))
+        for part in parts:
+            columns = [_cells(sheet, column) for column in part.collect()]
+            for values in pl.DataFrame([cells for _, cells in columns]).iter_rows():
+                row += 1
+                for at, value in enumerate(values):
+                    if value is not None:
+                        columns[at][0](row, at, value)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, row, max(head.width - 1, 0))
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise OSError(str(error)) from error
+
+
+def _cells(sheet: Any, column: pl.Series) -> tuple[Callable[[int, int, Any], object], pl.Series]:
+    """The function that writes a column's cells, and the values to give it."""
+    if column.dtype == pl.Boolean:
+        return sheet.write_boolean, column
+    texts = as_text(column).replace("", None)
+    is_float = column.dtype.is_float() and not column.is_infinite().any()
+    if is_float or texts.str.contains(_PLAIN_NUMBER).all():
+        numbers = texts.cast(pl.Float64)
+        return lambda row, at, value: sheet.write_number(row, at, _Exact(value)), numbers
+    return partial(write_text, sheet), texts
+
+
+def write_text(sheet: Any, row: int, at: int, text: str, *style: Any) -> None:
+    """Write a string as such, so that it is never a formula or a link."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, at, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, at, text, *style)
+
+
+class _Exact(float):
+    """A float that XlsxWriter prints in full. It asks for 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return float.__repr__(self).removesuffix(".0")
