@@ -94,7 +94,7 @@ def test_a_nested_folder_of_every_kind(save, tmp_path):
         ("x.pdf", lambda: b"<html>Sign in</html>", "not a PDF"),
         ("x.pdf", bytes, "empty"),
         ("x.txt", lambda: b"\xef\xbb\xbf \r\n", "empty"),
-        ("x.txt", lambda: bytes(range(256)) * 9, "not text"),
+        ("x.txt", lambda: bytes(range(256)) * 9, "isn't a text file"),
         ("x.md", lambda: "---\ntitle: Only a title\n---\n", "empty"),
         ("x.html", lambda: "<title>App</title><script>show()</script>", "empty"),
         ("x.docx", lambda: short_word(""), "empty"),
@@ -236,9 +236,9 @@ def test_links_in_a_circle_and_our_own_report_are_skipped(save, tmp_path):
         (tmp_path / "gone.txt").symlink_to(tmp_path / "nowhere")
     except OSError:
         pytest.skip("This account may not make links")
-    with pytest.warns(GistmapWarning, match="link|gistmap's output") as warnings:
+    with pytest.warns(GistmapWarning, match="link") as warnings:
         assert [each.id for each in read_documents(tmp_path)] == ["a.txt"]
-    assert len(warnings) == 3
+    assert [str(it.message)[:26] for it in warnings] == ["Skipped 'gone.txt', 'loop'"]
 
 
 def test_a_table_of_documents(save):

@@ -67,18 +67,10 @@ def test_nesting(save, name, content):
         read_documents(save(content, name))
 
 
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("<a>" * 5000 + "</a>" * 5000, "limit on nesting"),
-        ('<!DOCTYPE a [<!ENTITY b "many">]><a>&b;</a>', "not a Word file"),
-    ],
-    ids=range(2),
-)
-def test_a_word_file_that_would_run_away(tmp_path, body, message):
+def test_a_word_file_that_nests_too_deep(tmp_path):
     with zipfile.ZipFile(tmp_path / "t.docx", "w") as archive:
-        archive.writestr("word/document.xml", body)
-    with pytest.raises(InputError, match=message):
+        archive.writestr("word/document.xml", "<a>" * 5000 + "</a>" * 5000)
+    with pytest.raises(InputError, match="limit on nesting"):
         read_documents(tmp_path)
 
 

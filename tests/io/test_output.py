@@ -36,8 +36,8 @@ def run(out, files, model=None, **options):
 
 
 def write_table(path, frame, format=None, **options):
-    with table_writer(path, format, **options) as writer:
-        writer.write(frame)
+    with table_writer(path, format, **options) as write:
+        write(frame)
 
 
 def held(folder):
@@ -124,8 +124,8 @@ def test_an_interrupted_run_leaves_no_trace(out):
         with pytest.raises(KeyboardInterrupt), output_folder(target) as folder:
             (folder / "texts.csv").write_text("half")
             raise KeyboardInterrupt
-    with pytest.raises(KeyboardInterrupt), table_writer(out / "texts.csv") as writer:
-        writer.write(pl.DataFrame({"a": [1]}))
+    with pytest.raises(KeyboardInterrupt), table_writer(out / "texts.csv") as write:
+        write(pl.DataFrame({"a": [1]}))
         raise KeyboardInterrupt
     assert held(out) == FIRST
 
@@ -218,9 +218,9 @@ def test_a_disk_that_fills_up(tmp_path, suffix, parts):
     with pytest.raises(InputError, match=r"can't be written: .* Make room"):
         try:
             resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, before[1]))
-            with table_writer(tmp_path / f"r.{suffix}") as writer:
+            with table_writer(tmp_path / f"r.{suffix}") as write:
                 for part in frame.iter_slices(20_000 // parts):
-                    writer.write(part)
+                    write(part)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert held(tmp_path) == {}

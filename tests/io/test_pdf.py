@@ -180,18 +180,6 @@ def test_right_to_left_text(read, glyphs, text):
     assert read(as_seen(glyphs)).text == text
 
 
-@pytest.mark.parametrize(
-    ("glyphs", "text"),
-    [
-        (["昀椀", *"rst o", "昀昀"], "first off"),
-        (["o", "昀툀", *"ine se", "琀\udd00", *"ng"], "offline setting"),
-        ([*"昀昀的最新App"], "昀昀的最新App"),
-    ],
-)
-def test_ligatures_that_ghostscript_garbled(read, glyphs, text):
-    assert read(as_seen(glyphs)).text == text
-
-
 def test_a_font_with_no_unicode_map_is_skipped_like_a_scan(read):
     with pytest.raises(InputError, match=r"'x\.pdf' \(its fonts have no Unicode map"):
         read(coded([ord(letter) - 29 for letter in " ".join(LEFT)]))

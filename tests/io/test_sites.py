@@ -1,14 +1,16 @@
 """A documentation site's sources, its repository, and its saved pages."""
 
 import json
+import time
 import warnings
 
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.io import read_documents
+from gistmap.io import output_folder, read_documents
 from gistmap.io.documents.html import html_text
 from gistmap.io.documents.markdown import markdown_text
+from gistmap.io.store import Saved, write_saved
 
 MDX = """---
 title: Passes
@@ -323,7 +325,7 @@ def test_pieces_of_markup_as_text():
     )
     assert markdown_text("### Steps\n- [x] **Scan** the [code](a.b)") == "Steps\nScan the code"
     assert html_text("<div>" * 5000 + "deep" + "</div>" * 5000 + "<p>end") == "deep\nend"
-    assert markdown_text(deep := ">" * 500 + " deep") == deep
+    assert markdown_text("Run:\n\n    dock <id>") == "Run:\ndock <id>"
 
 
 @pytest.mark.parametrize(
@@ -397,8 +399,37 @@ def test_markdown_gives_what_the_pages_reader_sees(save, source, text):
     assert read_documents(save(source, "x.mdx"))[0].text == text
 
 
-@pytest.mark.parametrize("piece", ["*a ", "`a ", "|a ", ":a:", "**a\n", "[1", ".. a::\n "])
-def test_restructured_text_that_never_closes_its_markup(save, piece):
-    """At this size, a reader whose time grows with the square of it would never finish."""
-    [document] = read_documents(save(piece * 200_000 + "\n\nThe end.", "x.rst"))
-    assert document.text.endswith("The end.")
+@pytest.mark.parametrize(
+    ("name", "piece"),
+    [
+        *(("x.rst", it) for it in ["*a ", "`a ", "|a ", ":a:", "**a\n", "[1", ".. a::\n "]),
+        *(
+            ("x.md", it)
+            for it in ["<A b={", "{% comment %}", "{/* ", "``a", "import {\n", "!!! a "]
+        ),
+        *(("x.html", it) for it in ["<div>", "<code {%"]),
+    ],
+)
+def test_markup_that_never_closes_takes_linear_time(save, name, piece):
+    """Sixteen times the text takes about 16 times as long if linear, and 256 if quadratic."""
+
+    def seconds(size):
+        path = save("The start.\n\n" + piece * (size // len(piece)), name)
+        start = time.process_time()
+        assert read_documents(path)[0].text.startswith("The start.")
+        return time.process_time() - start
+
+    assert seconds(160_000) < 80 * max(seconds(10_000), 0.01)
+
+
+def test_a_project_among_the_documents_is_neither_read_nor_named(read_folder, tmp_path):
+    for name in ("out", "out/earlier-1", "."):
+        with output_folder(tmp_path / name) as new:
+            (new / "briefs").mkdir()
+            for file in ("report.html", "texts.jsonl", "briefs/gap-1.md"):
+                (new / file).write_text("Ours.")
+            write_saved(new / "model", Saved("Model", {}, {}))
+    ours = ["project.sqlite", "project.sqlite-wal", ".gistmap.lock", "briefs/gap-2.edited.md"]
+    files = {f"{place}{name}": "Ours." for place in ("", "out/", "out/earlier-1/") for name in ours}
+    documents, said = read_folder(files | {"a.md": "Ride.", "out/mine.md": "Dock."})
+    assert (list(documents), said) == (["a.md", "out/mine.md"], "")

@@ -25,8 +25,8 @@ SAFE = ["-5", "+1.5e3", "-12%", "'quoted'", "a=b", "NA", "007", "1e5", "12345678
 
 
 def write_table(path, frame, format=None, **options):
-    with table_writer(path, format, **options) as writer:
-        writer.write(frame)
+    with table_writer(path, format, **options) as write:
+        write(frame)
 
 
 def results(texts):
@@ -82,7 +82,9 @@ def test_whatever_we_write_we_read_back(tmp_path, format, rows, has_text):
 def test_scores_keep_every_digit(tmp_path, format):
     scores = [0.1 + 0.2, 1 / 3, -1e-300, 123456789.12345679]
     write_table(path := tmp_path / f"t.{format}", pl.DataFrame({"id": [*"abcd"], "score": scores}))
-    assert list(map(float, read_table(path).column("score"))) == scores
+    # XlsxWriter writes 16 digits, and a spreadsheet keeps 15.
+    expected = pytest.approx(scores, rel=1e-15, abs=0) if format == "xlsx" else scores
+    assert list(map(float, read_table(path).column("score"))) == expected
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -144,9 +146,9 @@ def test_the_longest_cell_that_a_worksheet_holds_is_whole(tmp_path):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_table_written_in_parts_equals_the_whole(tmp_path, format):
     frame = results(["a", None, "7", "d"])
-    with table_writer(tmp_path / "parts", format) as writer:
+    with table_writer(tmp_path / "parts", format) as write:
         for part in frame.iter_slices(1):
-            writer.write(part)
+            write(part)
     write_table(tmp_path / "whole", frame, format)
     assert read_table(tmp_path / "parts").frame.equals(read_table(tmp_path / "whole").frame)
     assert sorted(each.name for each in tmp_path.iterdir()) == ["parts", "whole"]

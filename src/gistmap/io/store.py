@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,12 @@ from safetensors.numpy import save, save_file
 from gistmap.errors import InputError
 from gistmap.io.output.atomic import InputPaths, existing, publish, recover, staged, write_errors
 from gistmap.io.source import as_path, not_found
-from gistmap.io.tensors import mapped, tensors_in
 
 FORMAT = 3
 SAVED_FILES = _HEADER, _ARRAYS = "gistmap.json", "arrays.safetensors"
+# NumPy has no bfloat16, so those arrays come as their bits.
+_TYPES = {f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (1, 2, 4, 8)}
+_TYPES |= {"BOOL": "?", "BF16": "<u2"}
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -109,6 +111,24 @@ def read_saved(path: str | Path) -> Iterator[Saved]:
         raise
     except Exception as error:
         raise _broken(folder, "damaged", f"{type(error).__name__}: {error}") from error
+
+
+def mapped(file: IO[bytes]) -> mmap.mmap:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def tensors_in(content: bytes | mmap.mmap) -> dict[str, NDArray[Any]]:
+    """Read-only views of the arrays. safetensors' own loader would copy each.
+
+    The layout is a length, a JSON index, then the data.
+    """
+    start = 8 + int.from_bytes(content[:8], "little")
+    data = np.frombuffer(content, np.uint8)[start:]
+    return {
+        name: data[slice(*it["data_offsets"])].view(_TYPES[it["dtype"]]).reshape(it["shape"])
+        for name, it in json.loads(content[8:start]).items()
+        if name != "__metadata__"
+    }
 
 
 def _read_header(folder: Path) -> dict[str, Any]:

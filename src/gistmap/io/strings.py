@@ -34,7 +34,6 @@ class PackedStrings(Sequence[str]):
         return (data[start:end].decode() for start, end in pairwise(self._starts.tolist()))
 
     def __getitem__(self, key: Any) -> Any:
-        position = range(len(self))[key]
-        if isinstance(position, range):
+        if isinstance(position := range(len(self))[key], range):
             return [self[each] for each in position]
         return self._bytes[self._starts[position] : self._starts[position + 1]].tobytes().decode()

@@ -35,8 +35,8 @@ def stream_labels(
             tally = stream.run_parts(_label_chunks, model, settings, folder, format)
     else:
         check_output_file(out, format, inputs=keep, columns=["topic_name", "status"])
-        with table_writer(out, format, inputs=keep) as writer, serial_blas(settings.threads):
-            tally = _label_chunks(model, stream.chunks(), writer.write)
+        with table_writer(out, format, inputs=keep) as write, serial_blas(settings.threads):
+            tally = _label_chunks(model, stream.chunks(), write)
     inform(f"Wrote {out}")
     return tally
 

@@ -123,8 +123,8 @@ def stream_matches(
             # A workbook's sheets are written together.
             tally = work(index, stream.chunks(), hold, head=batch)
         else:
-            with table_writer(folder / f"matches.{options.format}") as writer:
-                tally = work(index, stream.chunks(), writer.write, head=batch)
+            with table_writer(folder / f"matches.{options.format}") as write:
+                tally = work(index, stream.chunks(), write, head=batch)
         is_whole = not stream.parts and tally.statuses.total() == len(head)
         findings = _findings(index, tally, stream.name, options.seed, batch if is_whole else None)
         tables = {"matches": pl.concat(held)} if held else {}

@@ -88,8 +88,8 @@ class PartJob:
         with _loading:
             model = self.model or _loaded(self.scratch / "model", self.settings)
         draft = self.scratch / f"{uuid4().hex}{target.suffix}"
-        with table_writer(draft) as writer:
-            tally = self.work(model, part_chunks(part, self.reading, start), writer.write)
+        with table_writer(draft) as write:
+            tally = self.work(model, part_chunks(part, self.reading, start), write)
         if tally.statuses:
             draft.replace(target)
         return tally

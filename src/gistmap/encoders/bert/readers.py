@@ -18,7 +18,7 @@ from gistmap.encoders.bert.weights import (
     is_known,
     layer_count,
 )
-from gistmap.io.tensors import mapped, tensors_in
+from gistmap.io.store import mapped, tensors_in
 from gistmap.numerics import Floats
 
 

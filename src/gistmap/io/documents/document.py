@@ -1,21 +1,15 @@
 """A long document, built from paragraphs, with where each page and heading starts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gistmap.errors import InputError
 from gistmap.io import limits
-from gistmap.io.tables.names import name_key
-
-DRAFT = "a draft, or not published"
 
 
 class Part(NamedTuple):
-    """Where the text from offset `start` up to the next part came from.
-
-    `line` (from 1) and `anchor` are the heading's, in a file that has them.
-    """
+    """Where the text from offset `start` on came from. `line` and `anchor` are the heading's."""
 
     start: int
     file: str | None = None
@@ -39,81 +33,53 @@ class Document:
     url: str | None = None
 
 
-class Unreadable(InputError):
-    """A file that gives no text. The message is the reason, such as "encrypted"."""
-
-
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """A paragraph, or with a `level` from 1 a heading. `is_link` if most of its text is one."""
 
     text: str
     level: int = 0
     anchor: str | None = None
     line: int | None = None
-    is_link: bool = False
-
-
-@dataclass
-class DocumentBuilder:
-    file: str | None
-    title: str | None = None
     page: int | None = None
-    heading: Block | None = None
-    _pieces: list[str] = field(default_factory=list)
-    _parts: list[Part] = field(default_factory=list)
-    _length: int = 0
+    is_link: bool = False
+    is_shown: bool = True
 
-    def add(self, block: Block, after: str = "\n") -> None:
-        """`after` is what stands between the block and the one before."""
-        if not (text := block.text.strip()):
-            return
-        if block.level:
-            self.heading = block
-        under = self.heading or Block("")
-        heading = " ".join(under.text.split()) or None
-        if self._pieces:
-            self._pieces.append(after)
-            self._length += len(after)
-        elif block.level:
-            self.title = self.title or heading
-        part = Part(self._length, self.file, self.page, heading, under.line, under.anchor)
-        if not self._parts or self._parts[-1][1:] != part[1:]:
-            self._parts.append(part)
-        self._pieces.append(text)
-        self._length += len(text)
-        check_length(self._length)
 
-    def document(self) -> Document:
-        return Document(self.file or "", "".join(self._pieces), self.title, tuple(self._parts))
+class Unreadable(InputError):
+    """A file that gives no text. The message is the reason, such as "encrypted"."""
 
 
 def document_of(file: str | None, blocks: Iterable[Block], title: str | None = None) -> Document:
-    """The title is by default the first top heading. If no heading shows it, it opens the text."""
-    blocks = list(blocks)
-    top = next((block.text for block in blocks if block.level == 1), None)
-    if title and blocks and not top and all(block.text != title for block in blocks):
-        blocks.insert(0, Block(title, 1))
-    builder = DocumentBuilder(file, title or top)
+    """The title is by default the first top heading, or a heading that opens the text."""
+    pieces: list[str] = []
+    parts: list[Part] = []
+    length, under = 0, Block("")
     for block in blocks:
-        builder.add(block)
-    return builder.document()
+        if text := block.text.strip():
+            under = block._replace(text=" ".join(text.split())) if block.level else under
+        if not (text and block.is_shown):
+            continue
+        if block.level == 1 or (block.level and not pieces):
+            title = title or under.text
+        if pieces:
+            runs_on = text[0].islower() and pieces[-1][-1] not in ".!?:"
+            pieces.append(" " if runs_on and block.page != parts[-1].page else "\n")
+        part = Part(length, file, block.page, under.text or None, under.line, under.anchor)
+        if not parts or parts[-1][1:] != part[1:]:
+            parts.append(part)
+        pieces.append(text)
+        length += len(text) + 1
+    check_length(length)
+    return Document(file or "", "".join(pieces), title, tuple(parts))
 
 
-def is_unpublished(field: str, value: str) -> bool:
-    """Whether a field of a page's front matter or record hides it from readers."""
-    field, value = name_key(field), value.partition("#")[0].strip(" \"'").lower()
-    if field in ("status", "state"):
-        return value in ("draft", "unpublished", "notpublished", "archived", "trash", "trashed")
-    if field in ("draft", "isdraft", "hidden", "archived"):
-        return value in ("true", "yes", "1")
-    return field in ("published", "publish", "ispublished") and value in ("false", "no", "0")
+def titled(file: str, blocks: list[Block], title: str | None) -> Document:
+    """A page whose site shows its title above it, unless one of its own headings does."""
+    if title and blocks and not any(it.level == 1 or it.text == title for it in blocks):
+        blocks = [Block(title, 1), *blocks]
+    return document_of(file, blocks, title)
 
 
 def check_length(characters: int) -> None:
     if characters > limits.DOCUMENT_CHARACTERS:
         raise Unreadable(f"past the limit of {limits.DOCUMENT_CHARACTERS:,} characters")
-
-
-def too_deep() -> Unreadable:
-    return Unreadable(f"past the limit on nesting, {limits.NESTING} levels")

@@ -1,166 +1,110 @@
 """The text of a Word file as its reader sees it, with its headings and page breaks."""
 
 import email
-import email.policy
 import io
-import posixpath
 import re
-import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import IO, cast
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from html import escape
+from typing import cast
+from xml.etree.ElementTree import Element, ParseError, fromstring
+from zipfile import ZipFile
 
-from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.io.charsets import Decoder
-from gistmap.io.documents.document import Block, Document, DocumentBuilder, Unreadable
+from gistmap.io.documents.document import Block, Unreadable
 from gistmap.io.documents.html import html_blocks
-from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, check_office_size, first_bytes
+from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, check_office_size
 
-_CHARACTERS = {"tab": " ", "ptab": " ", "sym": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# A code that Unicode keeps out of texts.
+_PAGE_BREAK = "\ufdd0"
+_SIGNS = {"tab": " ", "ptab": " ", "sym": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
 # Text that was deleted or moved away, a second copy of a drawing, and readings above CJK text.
-_UNSEEN = {"del", "moveFrom", "Fallback", "rt", "pPr"}
-_PAGE_BREAK = "\f"
-_MOST_EMBEDDED = 3
+_UNSEEN = {"del", "moveFrom", "Fallback", "rt", "pPr", "rPr"}
 
 
-def read_word(name: str, path: Path) -> Document:
-    if first_bytes(path).startswith(OLD_OFFICE):
+def word_blocks(name: str, data: bytes) -> Iterator[Block]:
+    if data.startswith(OLD_OFFICE):
         raise Unreadable("encrypted, or in the old .doc format")
     try:
-        with path.open("rb") as file:
-            word = _WordFile(name, file)
-            body, notes = word.body(), word.notes()
+        body, notes = _as_html(name, data)
     except RecursionError:
         raise Unreadable("past the limit on nesting") from None
-    except (*UNPACKING_ERRORS, StopIteration, ElementTree.ParseError) as error:
+    except (*UNPACKING_ERRORS, ParseError) as error:
         raise Unreadable("cut off, damaged, or not a Word file") from error
-    builder = DocumentBuilder(name, page=1 if any(_PAGE_BREAK in it.text for it in body) else None)
-    for block in body:
+    page = int(_PAGE_BREAK in body)
+    for block in html_blocks(body):
         for number, piece in enumerate(block.text.split(_PAGE_BREAK)):
-            if number and builder.page:
-                builder.page += 1
-            builder.add(replace(block, text=piece))
-    builder.page = builder.heading = None
-    for block in notes:
-        builder.add(Block(block.text.replace(_PAGE_BREAK, "")))
-    return builder.document()
+            yield block._replace(text=piece, page=(page := page + bool(number)) or None)
+    yield Block("Notes", 2, is_shown=False)
+    yield from html_blocks(notes.replace(_PAGE_BREAK, ""))
 
 
-class _WordFile:
-    def __init__(self, name: str, file: IO[bytes], depth: int = 0) -> None:
-        self._name, self._archive, self._depth = name, zipfile.ZipFile(file), depth
-        try:
-            check_office_size(name, self._archive)
-        except InputError:
-            raise Unreadable("past the limit on unpacked size") from None
-        self._parts = {part.replace("\\", "/"): part for part in self._archive.namelist()}
-        self._main = next(it for it in self._parts if re.fullmatch(r"word/document\d*\.xml", it))
-        self._body = self._parse(self._main)
-        styles = self._parse("word/styles.xml").findall("{*}style")
-        self._styles = {_attribute(style, "styleId"): style for style in styles}
-        # Word notes where it last broke the pages. Other writers leave only those made by hand.
-        self._rendered = self._body.find(".//{*}lastRenderedPageBreak") is not None
+def _as_html(name: str, data: bytes, is_embedded: bool = False) -> tuple[str, str]:
+    """The body and the notes."""
+    check_office_size(name, archive := ZipFile(io.BytesIO(data)))
 
-    def body(self) -> list[Block]:
-        return list(self._blocks(self._body))
+    def read(pattern: str) -> bytes:
+        parts = (it for it in archive.namelist() if re.fullmatch(pattern, it.replace("\\", "/")))
+        return next(map(archive.read, parts), b"")
 
-    def notes(self) -> list[Block]:
-        parts = map(self._parse, ("word/footnotes.xml", "word/endnotes.xml"))
-        return [block for part in parts for block in self._blocks(part)]
+    def part(pattern: str) -> Element:
+        return fromstring(read(rf"word/{pattern}\.xml(\.rels)?") or b"<missing/>")
 
-    def _parse(self, part: str) -> Element:
-        if part not in self._parts:
-            return Element("missing")
-        content = self._archive.read(self._parts[part])
-        # Word never declares entities, and they can make a small file enormous.
-        if b"<!DOCTYPE" in content[:4096]:
-            raise Unreadable("not a Word file")
-        return ElementTree.fromstring(content)
+    def html(element: Element) -> str:
+        tag = element.tag.rpartition("}")[2]
+        if tag in _UNSEEN or (tag == "r" and is_hidden(element)):
+            return ""
+        if tag == page_mark and (tag != "br" or _value(element, ".", "type") == "page"):
+            return _PAGE_BREAK
+        if tag == "t" or tag in _SIGNS:
+            return _SIGNS.get(tag) or escape(element.text or "")
+        inner = [html(child) for child in element]
+        if tag == "tr" and inner:
+            # Where a page ends inside a table's row, each of the cells notes it.
+            most = max(range(len(inner)), key=lambda at: inner[at].count(_PAGE_BREAK))
+            inner = [it.replace(_PAGE_BREAK, "") if n != most else it for n, it in enumerate(inner)]
+        if tag == "p":
+            tag = "h2" if is_heading(element) else "div"
+            return f"<{tag}>{''.join(inner)}</{tag}>"
+        return embedded(_value(element, ".", "id")) if tag == "altChunk" else "".join(inner)
 
-    def _blocks(self, element: Element) -> Iterator[Block]:
-        for child in element:
-            if _tag(child) == "p":
-                yield Block(self._text(child), int(self._is_heading(child)))
-            elif _tag(child) == "altChunk":
-                yield from self._embedded(_attribute(child, "id"))
-            elif _tag(child) == "tr":
-                # Where a page ends inside a table's row, each of the cells notes it.
-                cells = [list(self._blocks(cell)) for cell in child]
-                breaks = [sum(it.text.count(_PAGE_BREAK) for it in cell) for cell in cells]
-                for at, cell in enumerate(cells):
-                    kept = _PAGE_BREAK * (at == breaks.index(max(breaks)))
-                    yield from (replace(it, text=it.text.replace(_PAGE_BREAK, kept)) for it in cell)
-            elif _tag(child) not in _UNSEEN:
-                yield from self._blocks(child)
-
-    def _text(self, element: Element) -> str:
-        pieces = []
-        for child in element:
-            tag = _tag(child)
-            if tag == "t":
-                pieces.append(child.text or "")
-            elif tag == "lastRenderedPageBreak" or (
-                not self._rendered and _attribute(child, "type") == "page"
-            ):
-                pieces.append(_PAGE_BREAK)
-            elif tag in _CHARACTERS:
-                pieces.append(_CHARACTERS[tag])
-            elif tag == "p":
-                pieces.append(f"\n{self._text(child)}\n")
-            elif tag not in _UNSEEN and not (tag == "r" and self._is_hidden(child)):
-                pieces.append(self._text(child))
-        return "".join(pieces)
-
-    def _is_heading(self, paragraph: Element) -> bool:
+    def is_heading(paragraph: Element) -> bool:
         """Style ids differ by language, but the names of the built-in styles don't."""
-        style_id = _attribute(paragraph.find("{*}pPr/{*}pStyle"))
-        style = self._styles.get(style_id, paragraph)
-        name = _attribute(style.find("{*}name")) or style_id or ""
-        levels = {_attribute(each.find("{*}pPr/{*}outlineLvl")) for each in (paragraph, style)}
-        return bool(re.fullmatch(r"(?i)heading ?\d|title", name) or levels - {None, "9"})
+        style = styles.get(style_id := _value(paragraph, "{*}pPr/{*}pStyle"), paragraph)
+        is_named = re.match(r"(?i)heading ?\d|title$", _value(style, "{*}name") or style_id)
+        levels = {_value(each, "{*}pPr/{*}outlineLvl") for each in (paragraph, style)}
+        return bool(is_named or levels - {"", "9"})
 
-    def _is_hidden(self, run: Element) -> bool:
-        """The run's own formatting decides, and then its style and those that it is based on."""
-        holder: Element | None = run
-        for _ in range(10):
-            if holder is None:
-                break
-            if (vanish := holder.find("{*}rPr/{*}vanish")) is not None:
-                return _attribute(vanish) not in ("0", "false", "off")
-            base = holder.find("{*}rPr/{*}rStyle" if holder is run else "{*}basedOn")
-            holder = self._styles.get(_attribute(base))
-        return False
+    def is_hidden(holder: Element) -> bool:
+        """A run's own formatting decides, and then its style and those that it is based on."""
+        if (vanish := holder.find("{*}rPr/{*}vanish")) is not None:
+            return _value(vanish, ".") not in ("0", "false", "off")
+        base = _value(holder, "{*}rPr/{*}rStyle") or _value(holder, "{*}basedOn")
+        return base in styles and styles[base] is not holder and is_hidden(styles[base])
 
-    def _embedded(self, relation: str | None) -> list[Block]:
+    def embedded(relation: str) -> str:
         """A file that Word shows in place. Programs that export HTML as .docx write only this."""
-        relations = self._parse(f"word/_rels/{posixpath.basename(self._main)}.rels")
-        target = next((it.get("Target", "") for it in relations if it.get("Id") == relation), "")
-        part = self._parts.get(posixpath.normpath(posixpath.join("/word", target)).lstrip("/"))
-        data = self._archive.read(part) if part else b""
-        if data.startswith(ZIP) and self._depth < _MOST_EMBEDDED:
-            return _WordFile(self._name, io.BytesIO(data), self._depth + 1).body()
+        targets = {it.get("Id"): it.get("Target", "") for it in part(r"_rels/document\d*")}
+        target = targets.get(relation, "").lstrip("./")
+        if (data := read(f"(word/)?{re.escape(target)}")).startswith(ZIP) and not is_embedded:
+            return _as_html(name, data, is_embedded=True)[0]
         if not data or data.startswith((ZIP, OLD_OFFICE, b"{\\rtf")):
-            warn(f"{self._name}: the embedded {target!r} was left out. Save it again in Word.")
-            return []
-        if target.lower().endswith((".mht", ".mhtml")):
-            message = email.message_from_bytes(data.lstrip(), policy=email.policy.default)
-            page = next(
-                (it for it in message.walk() if it.get_content_subtype() == "html"), message
-            )
-            data = cast(bytes, page.get_payload(decode=True))
-        text = Decoder(self._name).text(io.BytesIO(data))
-        return [Block(text)] if target.lower().endswith(".txt") else html_blocks(text)
+            warn(f"{name}: the embedded {target!r} was left out. Save it again in Word.")
+            return ""
+        for each in email.message_from_bytes(data.lstrip()).walk() if ".mht" in target else ():
+            if each.get_content_subtype() == "html":
+                data = cast(bytes, each.get_payload(decode=True))
+        text = Decoder(name).text(io.BytesIO(data))
+        return f"<pre>{escape(text)}</pre>" if target.endswith(".txt") else text
+
+    body, styles = part(r"document\d*"), {_value(it, ".", "styleId"): it for it in part("styles")}
+    styles.pop("", None)
+    # Word notes where it last broke the pages. Other writers leave only those made by hand.
+    page_mark = "lastRenderedPageBreak" if body.findall(".//{*}lastRenderedPageBreak") else "br"
+    return html(body), html(part("footnotes")) + html(part("endnotes"))
 
 
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def _attribute(element: Element | None, name: str = "val") -> str | None:
+def _value(element: Element, path: str, name: str = "val") -> str:
     """An attribute in any namespace, since strict and ordinary Word files use different ones."""
-    attributes = {} if element is None else element.attrib
-    return next((value for key, value in attributes.items() if key.endswith(f"}}{name}")), None)
+    found = (item for each in element.iterfind(path) for item in each.attrib.items())
+    return next((value for key, value in found if key.endswith(f"}}{name}")), "")

@@ -87,17 +87,14 @@ def publish(
             return
         moves = [(it, old[it] or scratch / str(at)) for at, it in enumerate(old)]
         moves += _merged(new, target)
-        names = [[_relative(it, scratch.parent) for it in move] for move in moves]
+        real = ([it.parent.resolve() / it.name for it in move] for move in moves)
+        names = [[os.path.relpath(it, scratch.parent) for it in move] for move in real]
         (scratch / "next").write_text(json.dumps(names), encoding="utf-8")
         (scratch / "next").replace(scratch / _JOURNAL)
     for source, destination in moves:
         with write_errors(source if source in old else destination):
             source.rename(destination)
     (scratch / _JOURNAL).write_bytes(b"")
-
-
-def _relative(path: Path, folder: Path) -> str:
-    return os.path.relpath(path.parent.resolve() / path.name, folder)
 
 
 def _merged(new: Path, target: Path) -> Iterator[tuple[Path, Path]]:

@@ -84,33 +84,28 @@ def write_tables(
                 _write_file(file, [frame.lazy()], format)
 
 
-class TableWriter:
-    """Takes the parts of one table, which have the same columns. They wait on disk."""
-
-    def __init__(self, scratch: Path, format: str) -> None:
-        self._scratch, self._format, self._rows = scratch, format, 0
-        self.parts: list[pl.LazyFrame] = []
-
-    def write(self, frame: pl.DataFrame) -> None:
-        check_fits(frame, self._format, self._rows)
-        self._rows += frame.height
-        with write_errors(self._scratch.parent):
-            frame.write_ipc(part := self._scratch / f"part-{len(self.parts)}", compression="lz4")
-        self.parts.append(pl.scan_ipc(part, glob=False))
-
-
 @contextmanager
 def table_writer(
     path: str | Path, format: str | None = None, *, inputs: InputPaths = ()
-) -> Iterator[TableWriter]:
-    """Write a table in parts. The file appears when the block ends without an error."""
+) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Yield a function that takes a table's parts. The file appears when the block ends well."""
     format = table_format(target := as_path(path), format)
     if target.exists() and not target.is_file():
         raise InputError(f"{target} is a folder or a device. Name a file, such as results.csv.")
-    with staged(target) as new:
-        yield (writer := TableWriter(new.parent, format))
+    parts: list[pl.LazyFrame] = []
+    heights: list[int] = []
+
+    def write(frame: pl.DataFrame) -> None:
+        check_fits(frame, format, sum(heights))
         with write_errors(target):
-            _write_file(new, writer.parts or [pl.LazyFrame()], format)
+            frame.write_ipc(part := new.with_name(f"part-{len(parts)}"), compression="lz4")
+        parts.append(pl.scan_ipc(part, glob=False))
+        heights.append(frame.height)
+
+    with staged(target) as new:
+        yield write
+        with write_errors(target):
+            _write_file(new, parts or [pl.LazyFrame()], format)
         publish(new, target, inputs)
 
 
@@ -209,8 +204,7 @@ def _cells(sheet: Any, column: pl.Series) -> tuple[Callable[[int, int, Any], obj
     texts = as_text(column).replace("", None)
     is_float = column.dtype.is_float() and not column.is_infinite().any()
     if is_float or texts.str.contains(_PLAIN_NUMBER).all():
-        numbers = texts.cast(pl.Float64)
-        return lambda row, at, value: sheet.write_number(row, at, _Exact(value)), numbers
+        return sheet.write_number, texts.cast(pl.Float64)
     return partial(write_text, sheet), texts
 
 
@@ -221,10 +215,3 @@ def write_text(sheet: Any, row: int, at: int, text: str, *style: Any) -> None:
         sheet.write_rich_string(row, at, text[0], text[1], text[2:], *style)
     else:
         sheet.write_string(row, at, text, *style)
-
-
-class _Exact(float):
-    """A float that XlsxWriter prints in full. It asks for 16 digits, and some need 17."""
-
-    def __format__(self, _: str) -> str:
-        return float.__repr__(self).removesuffix(".0")

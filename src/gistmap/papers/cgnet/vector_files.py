@@ -17,7 +17,7 @@ import numpy as np
 
 from gistmap.errors import InputError
 from gistmap.io.source import not_found
-from gistmap.io.tensors import mapped
+from gistmap.io.store import mapped
 from gistmap.numerics import Floats
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
