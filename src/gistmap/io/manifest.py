@@ -26,6 +26,5 @@ def written_files(folder: Path) -> dict[str, str | None]:
 
 def results_in(folder: Path) -> Callable[[Path], bool]:
     """A test of whether an earlier run wrote a file that lies somewhere under `folder`."""
-    outputs = {manifest.parent for manifest in folder.rglob(MANIFEST)}
-    results = {output / name for output in outputs for name in written_files(output)}
-    return lambda it: it in results or bool(BACKUP.search(it.name) and outputs & {*it.parents})
+    results = {at.parent / it for at in folder.rglob(MANIFEST) for it in written_files(at.parent)}
+    return lambda path: path.with_name(BACKUP.sub("", path.name)) in results

@@ -11,6 +11,7 @@ from gistmap.feedback import count_of, warn
 from gistmap.io.documents.html import TEMPLATE
 from gistmap.io.manifest import results_in
 from gistmap.io.source import printable
+from gistmap.io.store import SAVED_FILES
 from gistmap.io.tables.names import name_key
 
 MARKDOWN = {".md", ".markdown", ".mdx"}
@@ -30,7 +31,8 @@ _DOCUMENT = re.compile(
     r"(?i)\.(a(scii)?doc|doc[mx]?|epub|html?|ipynb|mdx?|mht\w*|od[pt]|org|pages|pdf|pptx?|qmd|r(md|st"
     r"|tf)|tex|txt|wiki|xlsx?|xml)$"
 )
-_OURS = re.compile(r"\.gistmap[-.]|\.?project\.sqlite|gistmap\.json$|arrays\.safetensors$")
+# What gistmap leaves beside the results that it lists, such as the edited brief of a closed gap.
+_OURS = re.compile(r"\.gistmap[-.]|\.?project\.sqlite|gap-\d+\.edited")
 _BUILD_NAME = re.compile(
     r"_(build|layouts|site|static|templates|themes?)|__pycache__|node_modules|site-packages"
     r"|versioned_(docs|sidebars)|.*\.(egg|dist)-info|(CMakeLists|llms|llms-full|robots)\.txt"
@@ -59,7 +61,8 @@ def find_files(
         return bool(found)
 
     def walk(entry: Path, name: str, above: set[Path]) -> Iterator[tuple[str, Path]]:
-        if name and (_OURS.match(entry.name) or is_result(entry) or matches(name, exclude)):
+        is_ours = _OURS.match(entry.name) or entry.name in SAVED_FILES
+        if name and (is_ours or is_result(entry) or matches(name, exclude)):
             return
         try:
             reason = _left_out(entry, name, include, without) if name else None

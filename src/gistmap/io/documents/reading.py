@@ -156,8 +156,8 @@ def _read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Do
     documents = []
     for doc_id, text, title, url in zip(table.ids, table.texts, titles, urls, strict=True):
         read = document_of(None, html_blocks(text)) if _is_html(text, most) else Document("", text)
-        title = title.strip() or read.title
-        documents.append(Document(doc_id, read.text, title, read.parts, url.strip() or None))
+        named = title.strip() or read.title
+        documents.append(Document(doc_id, read.text, named, read.parts, url.strip() or None))
     empty = {document.id for document in documents if not document.text.strip()}
     if len(empty) == len(documents):
         raise InputError(f"Every document in {table.name} is empty. Check --doc-column.")

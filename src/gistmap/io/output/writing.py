@@ -92,24 +92,23 @@ def table_writer(
     format = table_format(target := as_path(path), format)
     if target.exists() and not target.is_file():
         raise InputError(f"{target} is a folder or a device. Name a file, such as results.csv.")
-    parts: list[pl.LazyFrame] = []
-    heights: list[int] = []
+    heights: dict[Path, int] = {}
 
     def write(frame: pl.DataFrame) -> None:
-        check_fits(frame, format, sum(heights))
+        check_fits(frame, format, sum(heights.values()))
         with write_errors(target):
-            frame.write_ipc(part := new.with_name(f"part-{len(parts)}"), compression="lz4")
-        parts.append(pl.scan_ipc(part, glob=False))
-        heights.append(frame.height)
+            frame.write_ipc(part := new.with_name(f"part-{len(heights)}"), compression="lz4")
+        heights[part] = frame.height
 
     with staged(target) as new:
         yield write
         with write_errors(target):
-            _write_file(new, parts or [pl.LazyFrame()], format)
+            _write_file(new, [pl.scan_ipc(part, glob=False) for part in heights], format)
         publish(new, target, inputs)
 
 
 def _write_file(path: Path, parts: list[pl.LazyFrame], format: str) -> None:
+    parts = parts or [pl.LazyFrame()]
     if format == "xlsx":
         _write_workbook(path, {"results": parts}, None)
         return
