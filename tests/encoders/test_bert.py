@@ -13,9 +13,8 @@ from gistmap import InputError
 from gistmap.encoders.bert import kernels
 from gistmap.encoders.bert.network import _relative_position_buckets
 from gistmap.encoders.bert.onnx_files import as_array, read_graph
-from gistmap.encoders.bert.readers import read_weights
-from gistmap.encoders.builtin import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT
-from gistmap.encoders.sources import locate
+from gistmap.encoders.bert.weights import read_weights
+from gistmap.encoders.sources import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
 

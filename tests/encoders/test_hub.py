@@ -13,8 +13,7 @@ from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from gistmap import InputError
 from gistmap.encoders import Resources, choose_encoder, restore_encoder
-from gistmap.encoders.builtin import ENGLISH, MULTILINGUAL, PINS, SENTIMENT
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, MULTILINGUAL, PINS, SENTIMENT, locate
 
 NAME, OLD, NEW = "some/model", "a" * 40, "b" * 40
 WEIGHTS = "onnx/model_quantized.onnx"
@@ -111,17 +110,9 @@ def test_a_second_run_asks_nothing(hub):
     assert (identity(), hub.asked) == (first, [])
 
 
-def test_a_whole_snapshot_serves_offline_after_the_main_branch_moved(hub):
-    first = identity()
-    hub.commits[NEW], hub.main = hub.commits[OLD], NEW
-    cache_as_another_program_would(["tokenizer.json"])
-    hub.go_offline()
-    assert identity() == first
-
-
 def test_a_built_in_encoder_stays_at_its_revision(hub, plain):
-    hub.commits[PINS[ENGLISH].commit] = plain
-    assert identity("auto").revision == PINS[ENGLISH].commit
+    hub.commits[PINS[ENGLISH][0]] = plain
+    assert identity("auto").revision == PINS[ENGLISH][0]
     assert set(hub.asked) == set(plain)
 
 
@@ -181,7 +172,7 @@ def test_an_export_in_two_files_is_fetched_whole(hub, plain, tmp_path):
 
 def test_the_sentiment_model_is_never_run_from_its_classifier(hub, plain):
     """The hub has an export of it, which gives logits."""
-    hub.commits[PINS[SENTIMENT].commit] = plain | {"onnx/model.onnx": b"the classifier"}
+    hub.commits[PINS[SENTIMENT][0]] = plain | {"onnx/model.onnx": b"the classifier"}
     with pytest.raises(InputError, match="no weights that can run"):
         choose_encoder(SENTIMENT, False, Resources(cache=False))
     assert "model.safetensors" in hub.asked

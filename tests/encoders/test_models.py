@@ -12,8 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 import gistmap
 from gistmap import GistmapWarning, InputError
 from gistmap.encoders import EncoderIdentity, Resources, choose_encoder, restore_encoder, sources
-from gistmap.encoders.builtin import ENGLISH
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, locate
 from gistmap.numerics import unit_rows
 
 PROMPTS = {"query": "find this: ", "document": "text: "}

@@ -1,6 +1,5 @@
 """Sentence encoders, and the cache of their vectors."""
 
-from gistmap.encoders.builtin import SENTIMENT
 from gistmap.encoders.choice import (
     Resources,
     choose_encoder,
@@ -9,6 +8,7 @@ from gistmap.encoders.choice import (
     warn_if_unfit,
 )
 from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity, Role, as_vectors
+from gistmap.encoders.sources import SENTIMENT
 from gistmap.encoders.tokens import Tokens
 
 __all__ = [

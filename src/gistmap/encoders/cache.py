@@ -74,7 +74,7 @@ class VectorCache:
             return found
         positions = {self._key(kind, text): position for position, text in enumerate(texts)}
         keys, today, damaged = list(positions), _today(), 0
-        with self._guard(), closing(self._connect()) as database, database:
+        with self._guard(), self._connected() as database:
             stale = []
             for part in blocks(len(keys), _KEYS_A_QUERY):
                 marks = ",".join("?" * len(keys[part]))
@@ -98,30 +98,27 @@ class VectorCache:
         today = _today()
         keyed = ((self._key(kind, text), entry) for text, entry in entries.items())
         rows = [(key, today, entry + _checksum(key, entry)) for key, entry in keyed]
-        with self._guard(), closing(self._connect()) as database, database:
+        with self._guard(), self._connected() as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             _evict(database, _bytes_used(database) - self._limit)
 
     def _key(self, kind: str, text: str) -> bytes:
         return blake2b(f"{kind}\0{text}".encode(), digest_size=16, key=self._salt).digest()
 
-    def _connect(self) -> sqlite3.Connection:
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
         # Words can be guessed back from what is cached, so only its owner may read it.
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
         if not os.environ.get("GISTMAP_CACHE"):
             self._path.parent.chmod(0o700)
         if not self._path.exists():
             self._path.touch(0o600)
-        database = sqlite3.connect(self._path, timeout=60)
-        try:
+        with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
             # A file that is in WAL mode can leave it only while no other run has it open.
             with suppress(sqlite3.OperationalError):
                 database.execute("PRAGMA journal_mode = DELETE")
             database.executescript(_SCHEMA)
-        except sqlite3.Error:
-            database.close()
-            raise
-        return database
+            yield database
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

@@ -3,12 +3,19 @@
 import os
 from typing import Any, NamedTuple
 
-from gistmap.encoders.builtin import ENGLISH, LARGER, MULTILINGUAL, PINS, SENTIMENT
 from gistmap.encoders.cache import VectorCache
 from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity
 from gistmap.encoders.runtimes import check_gpu
 from gistmap.encoders.settings import read_prompts, read_token_limit, read_width
-from gistmap.encoders.sources import ModelFiles, locate
+from gistmap.encoders.sources import (
+    ENGLISH,
+    LARGER,
+    MULTILINGUAL,
+    PINS,
+    SENTIMENT,
+    ModelFiles,
+    locate,
+)
 from gistmap.encoders.transformer import Transformer
 from gistmap.errors import InputError, check_choice
 from gistmap.feedback import inform, warn

@@ -39,7 +39,7 @@ class Runtime(Protocol):
 
 def start_runtime(files: ModelFiles, device: str) -> Runtime:
     if files.precision in ("int8", "rounded"):
-        from gistmap.encoders.bert.readers import read_weights
+        from gistmap.encoders.bert.weights import read_weights
 
         if weights := read_weights(files.weights, files.settings("config.json")):
             return _Bert(files, weights)

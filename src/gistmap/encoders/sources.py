@@ -1,19 +1,40 @@
 """Find an encoder's files, in a local folder or on the model hub."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import file_digest
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gistmap.encoders.builtin import PINS
-from gistmap.encoders.hub import FetchError, HubRepository
-from gistmap.encoders.pooling import USUAL_POOLER, Pooling
-from gistmap.encoders.settings import SETTINGS_FILES, read_settings, tokeniser_file
+from gistmap.encoders.settings import (
+    SETTINGS_FILES,
+    TOKENISER_FILES,
+    USUAL_POOLER,
+    Pooling,
+    read_settings,
+    tokeniser_file,
+)
 from gistmap.errors import InputError, missing_extra
 from gistmap.feedback import inform, warn
 
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGER = "sentence-transformers/all-mpnet-base-v2"
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+# Each is pinned to the commit that it is tested with, and has only these settings' files there.
+_WITH_MODULES = ("tokenizer.json", "config.json", "modules.json", "sentence_bert_config.json")
+PINS = {
+    ENGLISH: ("751bff37182d3f1213fa05d7196b954e230abad9", ("tokenizer.json", "config.json")),
+    MULTILINGUAL: ("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", _WITH_MODULES),
+    LARGER: ("e8c3b32edf5434bc2275fc9bab85f82640a19130", _WITH_MODULES),
+    SENTIMENT: (
+        "714eb0fa89d2f80546fda750413ed43d93601a13",
+        ("tokenizer_config.json", "config.json"),
+    ),
+}
 # "rounded" is safetensors rounded to int8 as they load, and "torch" is the same file in float32,
 # run through sentence-transformers.
 _WEIGHTS = {
@@ -49,47 +70,35 @@ def locate(name: str, precisions: list[str], revision: str | None = None) -> Mod
     """The model's files in the first of `precisions` to be had. The hub is asked only once."""
     if Path(name).is_dir():
         return _in_folder(Path(name), precisions)
-    hub, pin = HubRepository(name), PINS.get(name)
-    failures: list[FetchError] = []
-    for snapshot in _snapshots(hub, revision, failures):
+    hub = HubRepository(name)
+    pinned, pinned_files = PINS.get(name, ("main", ()))
+    # A mirror of the hub may serve only the main branch.
+    for wanted in [revision] if revision else dict.fromkeys([pinned, "main"]):
         try:
-            _fetch_settings(hub, snapshot, is_saved=revision is not None)
+            snapshot = hub.snapshot(wanted)
+            files = pinned_files if snapshot.name == pinned else (*SETTINGS_FILES, USUAL_POOLER)
+            _fetch_settings(hub, snapshot, files, is_saved=revision is not None)
             found = _choose_weights(name, snapshot, partial(hub.fetch, snapshot), precisions)
-        except FetchError as failure:
-            failures.append(failure)
+        except FetchError as error:
+            failure = error
             continue
         if hub.downloaded:
             inform(f"Fetched the encoder {name}. Later runs need no network.")
-        if pin and not revision and snapshot.name != pin.commit:
-            inform(f"Using {name} at revision {snapshot.name[:8]}, for want of {pin.commit[:8]}.")
+        if name in PINS and not revision and snapshot.name != pinned:
+            inform(f"Using {name} at revision {snapshot.name[:8]}, for want of {pinned[:8]}.")
         return ModelFiles(name, snapshot.name, found[0], snapshot, found[1])
     wanted = f"{name} at revision {revision}" if revision else name
     raise InputError(
-        f"Couldn't fetch the encoder {wanted}: {failures[-1]}. Other ways out:\n"
+        f"Couldn't fetch the encoder {wanted}: {failure}. Other ways out:\n"
         "- download the model elsewhere, and pass its folder as --encoder\n"
         "- fit with --encoder none, which needs no model but knows no synonyms or translations"
     )
 
 
-def _snapshots(
-    hub: HubRepository, revision: str | None, failures: list[FetchError]
-) -> Iterator[Path]:
-    """Those worth trying, the best first. A mirror of the hub may serve only the main branch."""
-    pinned = [PINS[hub.name].commit] if hub.name in PINS else []
-    for each in [revision] if revision else [*pinned, "main"]:
-        try:
-            yield hub.snapshot(each)
-        except FetchError as failure:
-            failures.append(failure)
-    # Another program may have moved the cache's main branch on, to a snapshot that isn't whole.
-    if not revision:
-        yield from hub.cached_snapshots()
-
-
-def _fetch_settings(hub: HubRepository, snapshot: Path, *, is_saved: bool) -> None:
+def _fetch_settings(
+    hub: "HubRepository", snapshot: Path, files: Iterable[str], *, is_saved: bool
+) -> None:
     """See that each is there or known to be absent: a missing one changes vectors in silence."""
-    pin = PINS.get(hub.name)
-    files = pin.files if pin and pin.commit == snapshot.name else (*SETTINGS_FILES, USUAL_POOLER)
     for file in files:
         if file == USUAL_POOLER and Pooling(snapshot).is_declared:
             continue
@@ -123,11 +132,14 @@ def _choose_weights(
     name: str, folder: Path, fetch: _Fetch, precisions: list[str]
 ) -> tuple[str, Path, *tuple[Path, ...]]:
     """The first precision that is there and can run, its file, and the files that it refers to."""
-    from gistmap.encoders.bert.readers import can_round
-    from gistmap.encoders.bert.weights import is_known
+    from gistmap.encoders.bert.weights import can_round, is_known
 
     pooling, config = Pooling(folder), read_settings(folder / "config.json")
-    _check_modules(name, folder, pooling)
+    for file in pooling.files:
+        if file.endswith("config.json") and not (folder / file).is_file():
+            if "Pooling" not in file:
+                raise InputError(f"The encoder {name} lacks {file}. Copy the whole model.")
+            warn(f"The encoder {name} lacks {file}, so it takes the mean. Copy the whole model.")
     obstacle = None if pooling.is_plain else f"its pooling ({pooling.description})"
     runs = dict.fromkeys(_WEIGHTS, not obstacle)
     runs["rounded"] &= is_known(config) and "rounded" in precisions
@@ -159,21 +171,13 @@ def _external_data(name: str, folder: Path, weights: Path, fetch: _Fetch) -> lis
     """A large export keeps its tensors in files beside it."""
     from gistmap.encoders.bert.onnx_files import external_files
 
-    if weights.suffix != ".onnx" or (name in PINS and PINS[name].commit == folder.name):
+    if weights.suffix != ".onnx" or (name in PINS and PINS[name][0] == folder.name):
         return []
     paths = [weights.parent / file for file in _inside(name, external_files(weights))]
     for path in paths:
         if fetch(path.relative_to(folder).as_posix()) != path:
             raise InputError(f"The encoder {name} lacks {path.name}, which holds its weights.")
     return paths
-
-
-def _check_modules(name: str, folder: Path, pooling: Pooling) -> None:
-    for file in pooling.files:
-        if file.endswith("config.json") and not (folder / file).is_file():
-            if "Pooling" not in file:
-                raise InputError(f"The encoder {name} lacks {file}. Copy the whole model.")
-            warn(f"The encoder {name} lacks {file}, so it takes the mean. Copy the whole model.")
 
 
 def _inside(name: str, files: Iterable[str]) -> Iterator[str]:
@@ -186,3 +190,121 @@ def _inside(name: str, files: Iterable[str]) -> Iterator[str]:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()[:40]
+
+
+class FetchError(Exception):
+    """A file is neither at hand nor known to be absent. The message is the cause."""
+
+
+class HubRepository:
+    """Fetches into the hub's cache, which other programs share. A snapshot is a commit's folder."""
+
+    def __init__(self, name: str) -> None:
+        from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+        try:
+            validate_repo_id(name)
+        except ValueError:
+            raise InputError(
+                f"The encoder {name!r} is neither a folder nor a model's name on the hub "
+                "(such as Xenova/all-MiniLM-L6-v2)."
+            ) from None
+        self.name = name
+        self.downloaded = False
+        # Once set, nothing more is asked, since each try may wait for a time-out.
+        self._outage: FetchError | None = None
+
+    def snapshot(self, revision: str) -> Path:
+        """The snapshot of a branch or a commit, with its tokeniser."""
+        from huggingface_hub import try_to_load_from_cache
+
+        for file in TOKENISER_FILES:
+            cached = try_to_load_from_cache(self.name, file, revision=revision)
+            if isinstance(cached, str):
+                return Path(cached).parent
+        for file in TOKENISER_FILES:
+            if found := self._download(file, revision):
+                return found.parent
+        raise FetchError("the hub has no such model or revision, or it lacks tokenizer.json")
+
+    def fetch(self, snapshot: Path, file: str) -> Path | None:
+        """The file, or None if the commit has none of that name."""
+        if (snapshot / file).is_file():
+            return snapshot / file
+        # The hub's client records an absence, but not from a mirror's bare 404. A mirror may lack
+        # what the hub has, so our record of that is kept where other programs don't look.
+        known, absence = (
+            snapshot.parents[1] / record / snapshot.name / file
+            for record in (".no_exist", ".gistmap_absent")
+        )
+        if known.is_file() or absence.is_file():
+            return None
+        found = self._download(file, snapshot.name)
+        if found is None and not known.is_file():
+            # A bare 404 may also mean that the mirror lacks the whole commit.
+            if not self._serves(snapshot):
+                raise FetchError(f"the hub doesn't serve {file} at revision {snapshot.name}")
+            with suppress(OSError):
+                absence.parent.mkdir(parents=True, exist_ok=True)
+                absence.touch()
+        return found
+
+    def _download(self, file: str, revision: str) -> Path | None:
+        from huggingface_hub import hf_hub_download
+
+        with self._asking():
+            path = Path(hf_hub_download(self.name, file, revision=revision))
+            self.downloaded = True
+            return path
+        return None
+
+    def _serves(self, snapshot: Path) -> bool:
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        with self._asking():
+            file = tokeniser_file(snapshot).name
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=snapshot.name))
+            return True
+        return False
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        """Swallow a 404, and turn any other failure into a FetchError."""
+        if self._outage:
+            raise self._outage
+        logger = logging.getLogger("huggingface_hub")
+        level = logger.level
+        logger.setLevel(logging.ERROR)
+        try:
+            yield
+        except Exception as error:
+            # Refusals, time-outs and offline mode share no base class, and the client wraps some.
+            answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+            status = next((each.status_code for each in answers if each is not None), None)
+            if status == 404:
+                return
+            failure = FetchError(_cause(error, status))
+            if status not in (401, 403):
+                self._outage = failure
+            raise failure from None
+        finally:
+            logger.setLevel(level)
+
+
+def _cause(error: Exception, status: int | None) -> str:
+    from huggingface_hub import constants
+    from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
+
+    if isinstance(error, GatedRepoError):
+        return "it is gated: accept its terms on the hub, and set HF_TOKEN to your access token"
+    if status == 401:
+        return "the hub has no such model, or it is private and HF_TOKEN gives no access to it"
+    if status:
+        return f"{constants.ENDPOINT} answered with the HTTP status {status}"
+    if constants.HF_HUB_OFFLINE:
+        return "it isn't all cached, and HF_HUB_OFFLINE is set"
+    if isinstance(error, LocalEntryNotFoundError):
+        return f"{constants.ENDPOINT} couldn't be reached ({error.__cause__})"
+    if isinstance(error, OSError):
+        return f"it couldn't be saved ({error}): set HF_HOME to a folder that you can write to"
+    return str(error)
