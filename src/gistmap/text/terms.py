@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.numerics import Floats, Ints
-from gistmap.text.words import Analyzer, words
+from gistmap.text.words import Analyzer
 
 
 class TermSequences(NamedTuple):
@@ -28,24 +28,6 @@ class TermSequences(NamedTuple):
         )
         matrix.sum_duplicates()
         return matrix
-
-
-class _Numbering(dict[str, int]):
-    """Word as written → term number, or -1. Each distinct word is analysed once."""
-
-    def __init__(self, analyzer: Analyzer, known: Mapping[str, int] | None) -> None:
-        self.analyzer = analyzer
-        self.known = known
-        self.found: dict[str, int] = {}
-
-    def __missing__(self, word: str) -> int:
-        term = self.analyzer.term(word)
-        if self.known is not None:
-            number = self.known.get(term, -1)
-        else:
-            number = self.found.setdefault(term, len(self.found)) if term else -1
-        self[word] = number
-        return number
 
 
 def term_sequences(
@@ -69,16 +51,17 @@ def term_sequences(
 def _find_terms(
     texts: Iterable[str], analyzer: Analyzer, known: Mapping[str, int] | None
 ) -> TermSequences:
-    numbering = _Numbering(analyzer, known)
+    new: dict[str, int] = defaultdict(count().__next__)
     numbers, ends = array("i"), [0]
     for text in texts:
-        found = words(text) if known is None else analyzer.known_words(text, known)
-        numbers.extend(map(numbering.__getitem__, found))
+        if known is None:
+            numbers.extend(map(new.__getitem__, analyzer.terms(text)))
+        else:
+            terms = map(analyzer.term, analyzer.known_words(text, known))
+            numbers.extend(known[term] for term in terms if term in known)
         ends.append(len(numbers))
-    ids = np.asarray(numbers, np.int32)
-    kept = np.flatnonzero(ids >= 0)
-    starts = np.searchsorted(kept, ends)
-    return TermSequences(ids[kept], starts, list(numbering.found if known is None else known))
+    vocabulary = list(new if known is None else known)
+    return TermSequences(np.asarray(numbers, np.int32), np.array(ends), vocabulary)
 
 
 def inverse_frequency(counts: sparse.csr_array) -> Floats:
