@@ -18,15 +18,9 @@ from gistmap.feedback import inform
 from gistmap.forks import check_fork
 from gistmap.numerics import Floats, Ints, by_blocks, unit_rows
 from gistmap.text.cleaning import NON_ANSWER, CleanTexts
+from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.coding.lessons import Codes, Lesson
-from gistmap.topics.labelling import (
-    FURTHER_ABOVE,
-    Labels,
-    in_order,
-    label_texts,
-    no_chances,
-    with_rows,
-)
+from gistmap.topics.labelling import Labels, in_order, label_texts, no_chances, with_rows
 from gistmap.topics.state import NO_CODE, State, text_hash
 from gistmap.topics.student import StudentScorer
 from gistmap.topics.tables import UNSURE_BELOW
@@ -85,7 +79,9 @@ class Fit:
     def mentioned(self) -> tuple[Ints, Ints]:
         """A row and a cluster for each topic of each row, by row and with the main one first."""
         mains, cells = self._by_row.clusters, self._by_row.chances.tocoo()
-        is_further = (cells.data > FURTHER_ABOVE) & ~self.state.clusters.dropped[cells.col]
+        scorer = self.state.scorer
+        bars = scorer.bars[cells.col] if isinstance(scorer, CodeScorer) else 0.5
+        is_further = (cells.data > bars) & ~self.state.clusters.dropped[cells.col]
         further = np.flatnonzero(is_further & (mains[cells.row] >= 0))
         further, placed = further[np.argsort(-cells.data[further], kind="stable")], mains >= 0
         rows = np.r_[np.flatnonzero(placed), cells.row[further]]

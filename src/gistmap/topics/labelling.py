@@ -15,9 +15,6 @@ from gistmap.text.words import analyzer, words
 from gistmap.topics.state import NO_CODE, State, best_of_groups, margins
 from gistmap.topics.student import StudentScorer
 
-# The probability at which a second code pays, by micro-F1.
-FURTHER_ABOVE = 0.4
-
 _TEXTS_AT_ONCE = 2048
 _CLAUSE_CONFIDENCE = 0.3
 
@@ -25,7 +22,7 @@ _CLAUSE_CONFIDENCE = 0.3
 class Labels(NamedTuple):
     """For each text: its cluster (-1: set aside), confidence, and its topic's lead over the next.
 
-    `chances` is texts × clusters. A text also has the topics of those above `FURTHER_ABOVE`. In a
+    `chances` is texts × clusters. A text also has the topics of those that are high enough. In a
     model that learned from codes, they are probabilities.
     """
 

@@ -32,7 +32,9 @@ _SHARPNESS = 8
 # A text that is plainly in a found topic scores as one that is plainly in a code does.
 _FOUND = 0.8
 # A code's weight is its count of coded texts to the minus this power.
-_POWER = 0.15
+_POWER = 0.25
+# The probability at which a second code pays, by micro-F1.
+_FURTHER_ABOVE = 0.4
 # Below this score for a second code, a text's clauses change nothing, so they aren't encoded.
 _SECOND_SCORE = 0.1
 # Smaller probabilities aren't kept, so that many rows of many codes take little memory.
@@ -75,6 +77,11 @@ class CodeScorer(NetworkScorer):
             zip(_ARRAYS, (codes, names, trust, weights, USUAL_CALIBRATION), strict=True)
         )
         return cls(**vars(network), **own, language=language, ridge=ridge)
+
+    @property
+    def bars(self) -> Floats:
+        """The probability that each cluster needs as a further code. A common code needs more."""
+        return np.minimum(_FURTHER_ABOVE / self.weights, 0.6)[self.codes]
 
     def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
         return self.score_vectors(texts, self.vectors(texts, vectors), by_clauses=True)

@@ -128,7 +128,7 @@ def _doubtful_rows(fit: Fit, count: int, beside: Ints | None = None) -> Ints:
         is_open &= [not state.votes_on(text) for text in texts]
     candidates = np.flatnonzero(is_open)
     candidates = candidates[np.argsort(labels.margin[candidates], kind="stable")]
-    pool = candidates[: min(max(len(candidates) // 4, count), _MOST_CANDIDATES)]
+    pool = candidates[: min(max(len(candidates) * 2 // 5, count), _MOST_CANDIDATES)]
     if not len(pool) or not count:
         return pool[:0]
     with serial_blas():

@@ -30,7 +30,6 @@ from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_s
 from gistmap.topics.fit.kmeans import k_means, spread_centres
 from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, own_vectors
-from gistmap.topics.labelling import FURTHER_ABOVE
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
@@ -220,9 +219,10 @@ def _learned(
         scorer, rows, found = untaught.learn(texts, vectors, (of_row, marks), unnamed, state.seed)
         best = by_blocks(nearest, len(texts))
     assert found.probabilities is not None
+    bars = scorer.bars
     mains, cells, guesses = found.clusters.tolist(), found.probabilities.tolil(), {}
     for row, main, clusters, chances in zip(rows, mains, cells.rows, cells.data, strict=True):
-        likely = (each for each, p in zip(clusters, chances, strict=True) if p > FURTHER_ABOVE)
+        likely = (each for each, p in zip(clusters, chances, strict=True) if p > bars[each])
         codes = () if main < 0 else tuple(dict.fromkeys([main, *likely]))
         guesses[row] = Guess(codes, tuple(clusters), tuple(round(p, 4) for p in chances))
     learned = Lessons(
