@@ -1,6 +1,6 @@
 """The rows that a job works on: a file from `read_texts`, or a plain list or column."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -19,6 +19,8 @@ from gistmap.text.masking import Masker
 
 # The name of a file's column, or a value for each text.
 Column = str | Iterable[object]
+
+Shown = Callable[[int], str]
 
 _NO_FILE = "the texts"
 _FEW = 5
@@ -136,11 +138,14 @@ class Rows:
             [[cell] for cell in self.given[name]] if name in self.given else self.file.lists(name)
         )
 
-    def find(self, ids: Sequence[str] | None, texts: Sequence[str] | None) -> list[int | None]:
+    def find(
+        self, ids: Sequence[str] | None, texts: Sequence[str] | None, shown: Shown | None = None
+    ) -> list[int | None]:
         """The positions of the rows that another table speaks of, such as a filled review.
 
         An id is believed unless the texts show that the rows have been numbered anew since.
-        Otherwise a text finds its first copy that is still free.
+        Otherwise a text finds its first copy that is still free. `shown` gives a row's text as
+        that table has it, by its position.
         """
         by_id: dict[str, list[int]] = {}
         for position, id in enumerate(self.text_ids):
@@ -149,20 +154,24 @@ class Rows:
         named = [by_id.get(id.strip()) or by_id.get(id.removesuffix(".0"), []) for id in ids or ()]
         if texts is None:
             return [rows[0] if len(rows) == 1 else None for rows in named]
-        own, theirs = ([" ".join(text.split()) for text in each] for each in (self.texts, texts))
-        named = named or [[]] * len(theirs)
-        found = [
-            next((row for row in rows if own[row] == text), None)
-            for rows, text in zip(named, theirs, strict=True)
-        ]
-        free: dict[str, list[int]] = {text: [] for text in own}
-        for position in sorted(set(range(len(own))) - set(found), reverse=True):
-            free[own[position]].append(position)
-        agreeing = sum(each is not None for each in found)
-        are_same_ids = 2 * agreeing + _FEW > sum(map(bool, named))
-        for at, (rows, text) in enumerate(zip(named, theirs, strict=True)):
+
+        def forms(row: int) -> set[str]:
+            return {_plain(self.texts[row]), _plain(shown(row) if shown else self.texts[row])}
+
+        pairs = list(zip(named or [[]] * len(texts), map(_plain, texts), strict=True))
+        found = [next((row for row in rows if text in forms(row)), None) for rows, text in pairs]
+        free: dict[str, list[int]] = {}
+        for row in sorted(set(range(len(self.texts))) - set(found)) if None in found else ():
+            for form in forms(row):
+                free.setdefault(form, []).append(row)
+        are_same_ids = 2 * (len(found) - found.count(None)) + _FEW > sum(map(bool, named))
+        for at, (rows, text) in enumerate(pairs):
             if found[at] is None and free.get(text):
-                found[at] = free[text].pop()
+                found[at] = free[text].pop(0)
             elif found[at] is None and len(rows) == 1 and are_same_ids:
                 found[at] = rows[0]
         return found
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())

@@ -248,3 +248,19 @@ def test_each_question_is_coded_apart(run, source, read, write):
 def test_a_file_that_cant_be_used_says_why(run, project, damage, message):
     sqlite3.connect("out/project.sqlite").executescript(damage)
     assert message in run("history", "out", status=2).err
+
+
+def test_a_masked_review_finds_its_rows_in_a_file_that_was_sorted_since(run, source, read):
+    rows = source.select(text=pl.format("<p>{} Mail a{}@example.org</p>", "text", "id"))
+    rows.write_csv("in.csv")
+    run("topics", "in.csv", "--encoder", "none", "--out", "out", *QUICK)
+    review = read("out/review.csv").with_columns(codes=pl.lit("Odd one"))
+    assert not review["text"].str.contains("@|<p>").any()
+    review.write_csv("filled.csv")
+    chosen = set(rows["text"].gather(review["text_id"].cast(int) - 1))
+    rows.reverse().write_csv("in.csv")
+    run("topics", "in.csv", "--encoder", "none", "--out", "out", *QUICK)
+    run("teach", "out", "filled.csv")
+    assert (
+        set(read("out/texts.csv").filter(topic_name="Odd one", confidence="1.0")["text"]) >= chosen
+    )

@@ -48,6 +48,8 @@ def topic_findings(
     kept = {} if kept is None else kept
     state, labels, ratings = fit.state, fit.texts, comparisons.ratings
     coded = _coded(fit, rows, decisions)
+    # The shares before an update were counted, so those after it must be too.
+    coded = coded._replace(probabilities=None) if before else coded
     topics = topic_table(state, fit.row_topics, fit.row_mentions.sum(axis=0))
     # Found themes aren't nets of people's codes.
     nets = [t.theme if t.own_theme or not state.lessons else None for t in state.topics]
@@ -205,8 +207,10 @@ def _mention_table(mentions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
 
 def _review_table(review: pl.DataFrame, state: State, rows: Rows) -> pl.DataFrame:
     names = {topic.id: topic.name for topic in state.topics}
+    # A review goes to other readers, so its texts are masked.
+    shown = state.cleaner.readable
     cells = [
-        (rows.text_ids[row], rows.texts[row], "|".join(names[e] for e in topics) or NO_CODE)
+        (rows.text_ids[row], shown(rows.texts[row]), "|".join(names[e] for e in topics) or NO_CODE)
         for row, topics in review["position", "topics"].iter_rows()
     ]
     return pl.DataFrame(cells, dict.fromkeys(("text_id", "text", "codes"), pl.String), orient="row")

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from gistmap.pipeline.topics import tone_decisions
 from gistmap.project.analysis import Analysis
 from gistmap.report import Findings
 from gistmap.rows import Rows
+from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.review import REVIEW_ROWS
 from gistmap.topics.coding.teaching import read_names
 from gistmap.topics.fitted import Fit
@@ -86,10 +86,8 @@ def taught_by(
     if analysis.inbox is not None and not (coded or found.has("codes")):
         from gistmap.gaps.verdicts import from_table
 
-        # A review of gaps shows the clean texts.
-        rows = replace(analysis.rows, texts=analysis.inbox.texts[: len(analysis.rows.texts)])
-        shown = found.column("text") if found.has("text") else None
-        places = rows.find(found.column("text_id"), shown)
+        rows, texts = analysis.rows, found.column("text") if found.has("text") else None
+        places = rows.find(found.column("text_id"), texts, analysis.inbox.texts.__getitem__)
         keys = [None if place is None else int(rows.keys[place]) for place in places]
         return from_table(found, keys, analysis.inbox)
     decisions, untouched = [], []
@@ -105,7 +103,7 @@ def taught_by(
             untouched.append(rows.wording)
         else:
             topics = [Topic(0, name, former_names=old) for name, old in memory["topics"][tag]]
-            decisions += code_decisions(table, rows, topics, tag)
+            decisions += code_decisions(table, rows, topics, tag, analysis.options.mask)
     if untouched and not decisions:
         raise refuse_untouched(found.name)
     if untouched:
@@ -145,11 +143,13 @@ def edited_by(
 
 
 def code_decisions(
-    coded: CodedTable, rows: Rows, topics: Sequence[Topic], tag: str
+    coded: CodedTable, rows: Rows, topics: Sequence[Topic], tag: str, mask: bool
 ) -> list[Decision]:
     """Each filled row is a person's word. One that isn't in the project is kept as an example."""
     decisions, blank = [], 0
-    places, names = rows.find(coded.ids, coded.texts), read_names(topics, coded.cells)
+    readable = Cleaner(masker=rows.masker if mask else None).readable
+    places = rows.find(coded.ids, coded.texts, lambda row: readable(rows.texts[row]))
+    names = read_names(topics, coded.cells)
     for row, (place, codes) in enumerate(zip(places, names, strict=True)):
         if codes is None:
             continue
