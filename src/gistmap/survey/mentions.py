@@ -129,12 +129,11 @@ def _quoted(fit: Fit) -> pl.DataFrame:
     for part in blocks(len(distinct), _TEXTS_AT_ONCE):
         quotes.update(zip(distinct[part], _quotes(state, distinct[part]), strict=True))
     # Found topics have a probability only for the main one.
-    probability = np.full(len(rows), np.nan)
-    probability[mains] = fit.texts["confidence"].to_numpy()[rows[mains]]
+    confidence = fit.texts["confidence"].to_numpy()[rows]
+    probability = np.where(np.diff(rows, prepend=-1), confidence, np.nan)
     if fit.row_probabilities is not None and len(rows):
-        probability = np.where(
-            np.isin(rows, list(fit.coded)), 1, fit.row_probabilities[rows, columns]
-        )
+        is_read = np.isin(rows, list(fit.coded))
+        probability = np.where(is_read, confidence, fit.row_probabilities[rows, columns])
     return pl.DataFrame(
         {
             "row": rows,

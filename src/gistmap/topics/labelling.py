@@ -12,6 +12,7 @@ from gistmap.feedback import stage
 from gistmap.numerics import Bools, Floats, Ints, blocks, by_blocks, serial_blas, softmax
 from gistmap.text.clauses import clauses
 from gistmap.text.words import analyzer, words
+from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.state import NO_CODE, State, best_of_groups, margins
 from gistmap.topics.student import StudentScorer
 
@@ -42,13 +43,17 @@ def predict(
 ) -> tuple[Labels, Floats]:
     """The one rule that assigns a topic. Also gives each text's share of each topic.
 
-    `others` looks for further found topics. A rough prediction trusts a student even in doubt.
+    `others` looks for further topics in the clauses. A rough prediction trusts any student.
     """
+    scorer = state.scorer
     with serial_blas():
-        if isinstance(state.scorer, StudentScorer):
-            scores = state.scorer.scores(texts, vectors, is_rough=is_rough)
+        if isinstance(scorer, StudentScorer):
+            scores = scorer.scores(texts, vectors, is_rough=is_rough)
+        elif isinstance(scorer, CodeScorer):
+            centred = scorer.vectors(texts, None if vectors is None else vectors[:])
+            scores = scorer.score_vectors(texts, centred, by_clauses=others)
         else:
-            scores = state.scorer.scores(texts, None if vectors is None else vectors[:])
+            scores = scorer.scores(texts, None if vectors is None else vectors[:])
     logits, confidence, mixed, optimism, chances, no_code = scores
     columns, rows, dropped = state.cluster_columns, np.arange(len(texts)), state.clusters.dropped
     clusters = logits.argmax(axis=1)

@@ -83,9 +83,6 @@ class CodeScorer(NetworkScorer):
         """The probability that each cluster needs as a further code. A common code needs more."""
         return np.minimum(_FURTHER_ABOVE / self.weights, 0.6)[self.codes]
 
-    def scores(self, texts: Sequence[str], vectors: Floats | None = None) -> Scores:
-        return self.score_vectors(texts, self.vectors(texts, vectors), by_clauses=True)
-
     def score_vectors(
         self, texts: Sequence[str], vectors: Floats, by_clauses: bool = False
     ) -> Scores:

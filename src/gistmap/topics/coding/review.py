@@ -103,7 +103,7 @@ def _suggestions(fit: Fit, texts: Sequence[str], count: int = _SUGGESTIONS) -> p
     chances: Floats = np.zeros((0, len(fit.state.topics)))
     shares = chances
     if texts:
-        labels, shares = predict(fit.state, texts)
+        labels, shares = predict(fit.state, texts, others=True)
         chances = fit.state.by_topic(labels.chances).toarray() if fit.state.lessons else shares
     # The shares still rank the codes whose probabilities are too small to be kept.
     order = np.argsort(-chances - 1e-4 * shares, axis=1)[:, :count]
