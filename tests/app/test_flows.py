@@ -66,7 +66,14 @@ def test_an_inbox_from_the_start_page_to_its_briefs(serve, visit, examples, tmp_
     second = shown_id(page)
     page.keyboard.type("bu")
     assert first != second == shown_id(page)
-    page.keyboard.type("n" * 20)
+    reasons = []
+    for _ in range(6):
+        reasons.append(page.locator("#item .why").text_content())
+        page.keyboard.press("n")
+        settled(page)
+    # A reader who is slower than the retraining gets random texts too.
+    assert any("at random" in each for each in reasons)
+    page.keyboard.type("n" * 14)
     settled(page)
     expect(page.locator("#panel")).to_contain_text("21 of 300 texts read")
     expect(page.locator("#panel h2")).to_contain_text("confirmed")

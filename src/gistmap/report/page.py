@@ -65,7 +65,7 @@ def page_data(
     A served page fetches an article when it is opened, and may mark words in other `quoted` texts.
     """
     findings = questions[place]
-    data = totals(findings) | {"questions": [each.wording for each in questions], "place": place}
+    data: dict[str, Any] = totals(findings) | {"questions": [each.wording for each in questions], "place": place}
     articles = {} if is_served else texts.article_texts(findings)
     # The totals are never thinned, so the texts get the room that they leave.
     left = max(room - len(packed([data, articles]).encode()), _LEAST_BYTES_OF_TEXTS)

@@ -11,6 +11,7 @@ from gistmap.report.findings import Findings
 
 _MOST_NAMED = 3
 _LONGEST_LINK = 80
+_FEWEST_CODED = 20
 
 
 class Link(NamedTuple):
@@ -38,7 +39,7 @@ class Summary(NamedTuple):
 def summarise(findings: Findings) -> Summary:
     summaries = {"topics": _topics, "gaps": _gaps, "match": _match, "assign": _assign}
     headline, sentences, figures, _ = summaries[findings.kind](findings)
-    notes = (
+    notes: dict[str, list[Sentence]] = (
         {}
         if findings.figures is None
         else {
@@ -257,8 +258,8 @@ def _tone(findings: Findings) -> Sentence:
 def _agreement(findings: Findings) -> list[Sentence]:
     if "agreement" not in findings.tables:
         return []
-    precision, recall = findings.tables["agreement"]["precision", "recall"].row(0)
-    if precision is None or recall is None:
+    coded, precision, recall = findings.tables["agreement"]["coded", "precision", "recall"].row(0)
+    if coded < _FEWEST_CODED or precision is None or recall is None:
         return []
     overall = (
         f"On rows that it hadn't seen, {_percent(precision)} of gistmap's codes were also the "

@@ -47,8 +47,8 @@ def totals(findings: Findings) -> dict[str, Any]:
             findings.themes, "name", "topic", "count", *_SHARE, "unanswered", "judged"
         ),
         "gaps": _gaps(findings),
-        "fixes": records(backlog and backlog.fixes, "doc_id", "people", "missing", "examples"),
-        "kinds": records(backlog and backlog.kinds, "kind", "texts", "checked"),
+        "fixes": records(backlog.fixes if backlog else None, "doc_id", "people", "missing", "examples"),
+        "kinds": records(backlog.kinds if backlog else None, "kind", "texts", "checked"),
         "trends": _trends(findings),
         "groups": [
             _shares(findings, table, "group", directions=_direction("difference")) | {"by": by}

@@ -207,7 +207,7 @@ function codePanel() {
   const progress = present([
     outlook &&
       (outlook.pays
-        ? `Keep going: 100 more should add about ${Math.round(100 * outlook.gain)} points to agreement.`
+        ? `Keep going: 100 more should add about ${countOf(Math.round(100 * outlook.gain), "point")} to agreement.`
         : bold("More checking has stopped paying: 100 more would add under a point to agreement.")),
     notes.get("Agreement")?.[0],
     notes.get("Base"),

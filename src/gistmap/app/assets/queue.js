@@ -10,12 +10,26 @@ const work = {
   ahead: [],
   /** Keys to pass over. The value says whether the queue has had time to learn of the decision. */
   done: new Map(),
+  /** A random text comes next once this reaches 1. */
+  randomDue: 0,
 };
+
+/**
+ * A new queue comes after each decision, so taking its first text would never reach the random
+ * ones. They are taken in their own order, and as often as they occur in the queue.
+ */
+function takeFromQueue() {
+  const open = work.queue.filter(({ key }) => !work.done.has(key));
+  if (!open.length) return undefined;
+  work.randomDue += open.filter((item) => item.is_random).length / open.length;
+  const next = open.find((item) => item.is_random === work.randomDue >= 1) ?? open[0];
+  if (next.is_random) work.randomDue -= 1;
+  return next;
+}
 
 function nextItem() {
   if (work.item) work.before.push(work.item);
-  const next = work.ahead.shift() ?? work.queue.find(({ key }) => !work.done.has(key));
-  work.item = next;
+  work.item = work.ahead.shift() ?? takeFromQueue();
   drawItem(true);
 }
 

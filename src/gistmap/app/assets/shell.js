@@ -200,7 +200,7 @@ function reordering(root, redraw) {
 function drawView() {
   const isCurrent = viewQuery?.tab === tab;
   find("#report").hidden = tab !== "results";
-  find("#told").hidden = tab === "work";
+  find("#told").hidden = tab !== "results";
   find("#work").hidden = tab !== "work";
   find("#view").hidden = ["results", "work"].includes(tab);
   // What was drawn from earlier data would look things up in the new.

@@ -288,8 +288,8 @@ const sections = () => [
       ],
       changeChart(),
     ),
-  data.trends && trendsSection(),
-  data.groups.map(groupsSection),
+  data.trends?.labels.length > 1 && trendsSection(),
+  data.groups.map((shares, at) => shares.labels.length > 1 && groupsSection(shares, at)),
   data.documents.some((doc) => hasTopics || doc.texts === 0) && documentsSection(),
   hasTopics && [
     section("themes", `All ${data.unit}s`, `All ${data.unit}s`, [], themeTree()),
