@@ -153,7 +153,7 @@ def read_folder(save, tmp_path):
     ],
     ids=["mdx", "mdx in md", "mkdocs", "myst", "sphinx", "sphinx in txt"],
 )
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_every_dialect_gives_the_same_text(save, name, source, ending):
     save("Secret.", "secret.txt")
     [document] = read_documents(save(source.replace("\n", ending), name))

@@ -72,7 +72,7 @@ def markdown_text(markdown: str) -> str:
 
 
 def read_markdown(name: str, text: str, with_drafts: bool) -> Document:
-    fields, text = {}, re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\xa0", " ")
+    fields, text = {}, text.replace("\xa0", " ")
     if matter := _FRONT_MATTER.match(text):
         # Its lines stay as blank ones, so that the others keep their numbers.
         text = "\n" * matter[0].count("\n") + text[matter.end() :]

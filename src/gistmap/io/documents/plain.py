@@ -44,13 +44,13 @@ def read_plain(name: str, text: str) -> Document:
     if name.lower().endswith(".rst") or _SPHINX.search(text):
         return document_of(name, rst_blocks(text))
     # A title is a short first line that isn't a sentence, over a blank line or an underline.
-    title = re.match(r"\s*([^\r\n]{0,99}[^\s.,:;]) *(\r\n|\r|\n)[ =-]*[\r\n]", text[:400])
+    title = re.match(r"\s*(.{0,99}[^\s.,:;]) *\n[ =-]*\n", text[:400])
     return document_of(name, [Block(unwrapped(text))], title[1] if title else None)
 
 
 def unwrapped(text: str, is_typeset: bool = False) -> str:
     """Turn the line breaks inside sentences into spaces, or into nothing between CJK characters."""
-    lines = re.split(r"\r{0,2}\n|\r", text)
+    lines = text.split("\n")
     widths = sorted(_width(line) for line in lines if line.strip()) or [0]
     # A typeset page is always wrapped, though two lines that a hyphen joins look like a long one.
     usual = min(widths[len(widths) * 9 // 10], 80 if is_typeset else widths[-1])

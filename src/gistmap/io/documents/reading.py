@@ -99,8 +99,8 @@ def _read_files(
         check_length(path.stat().st_size // 4)
         if what := unreadable_kind((data := path.read_bytes())[:1024]):
             raise Unreadable(what)
-        decoder = Decoder(name, encoding)
-        check_length(len(text := decoder.text(io.BytesIO(data))))
+        text = (decoder := Decoder(name, encoding)).text(io.BytesIO(data))
+        check_length(len(text := re.sub(r"\r{1,2}\n|\r", "\n", text)))
         decoder.warn_of_loss()
         if decoder.guess:
             guessed[decoder.guess].append(name)
