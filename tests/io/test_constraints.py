@@ -64,7 +64,7 @@ def test_a_misspelt_first_conflict_is_no_header(save):
 
 
 def test_columns_that_cant_be_told_apart_are_refused(save):
-    with pytest.raises(InputError, match="two of its columns `doc_id` and `capacity`"):
+    with pytest.raises(InputError, match="or the columns 'doc_id', 'capacity'"):
         read_capacities(save("Reviewer,Lab,Max papers\nana,a,3\n"))
     with pytest.raises(InputError, match=r"no column 'capacity'.*'doc_id', 'most'"):
         read_capacities(save("doc_id,most\nana,3\n"))

@@ -261,13 +261,28 @@ def test_a_quote_that_never_closes_swallows_no_row(save):
     [
         'id, text\n1, "Slow, ""very"" slow"\n2, Fine\n',
         'id,text\n1,"Slow, \\"very\\" slow"\n2,Fine\n',
-        'id,text\n1,"Slow, "very" slow"\n2,Fine\n',
         'id,text\n1,"Slow, ""very"" slow"\n2,Fine\n\x1a',
         'id\ttext\n1\tSlow, "very" slow\n2\tFine',
     ],
 )
 def test_other_habits_of_quoting(save, content):
     assert read_texts(save(content)).texts == ['Slow, "very" slow', "Fine"]
+
+
+def test_quotes_that_are_not_doubled_stay_in_the_text(save):
+    with pytest.warns(GistmapWarning, match="line 2, has unquoted separators"):
+        file = read_texts(save('id,text\n1,"Slow, "very" slow"\n2,Fine\n'))
+    assert file.texts == ['"Slow, "very" slow"', "Fine"]
+
+
+@pytest.mark.parametrize("total", [["Total", "", "7"], ["", "Grand total:", "1,207.50"]])
+def test_a_last_row_of_totals_is_no_text(save, save_workbook, small_blocks, said, total):
+    rows = [["id", "text", "score"], ["1", "Total", "3"], ["2", "Total rip-off", "4"]]
+    for path in (save([*rows, total, []]), save_workbook(Data=[*rows, [], total])):
+        assert cells(path) == rows
+    assert "holds totals" in said.text
+    assert cells(save([*rows, ["Total", "It is a mess", "1"]]))[-1][1] == "It is a mess"
+    assert read_texts(save("text\nSlow\nTotal")).texts == ["Slow", "Total"]
 
 
 def test_raw_tab_separated_quotes_join_no_rows(save):
@@ -340,6 +355,7 @@ def test_the_encoding_and_separator_options(save):
         (b"%PDF-1.7\n", "is a PDF, not a table"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "isn't a text file"),
         (gzip.compress(b"text\n" * 999)[:-9], "cut off"),
+        (gzip.compress(gzip.compress(b"text")), "is an archive"),
         (zipped(**{"a.csv": "x", "b.csv": "y"}), "holds 'a.csv', 'b.csv'"),
         (zipped(**{"word/document.xml": "x"}), "a Word document"),
         (b"PAR1\x15\x04", "Parquet file that is cut off"),

@@ -53,14 +53,10 @@ def test_ods(save_ods):
     check(save_ods("".join(rows)))
 
 
-def test_excel_2003_xml(save):
-    rows = "".join(
-        f'<Row><Cell><Data ss:Type="String">{key}</Data></Cell>\n <Cell ss:Index="3"><Data>'
-        f"{text.replace(chr(10), '&#10;')}</Data></Cell></Row>"
-        for key, text in ROWS
-    )
-    book = f'<?xml version="1.0"?><Workbook><Worksheet><Table>{rows}</Table></Worksheet></Workbook>'
-    check(save(book, "table.xls"))
+def test_excel_2003_xml_is_refused(save):
+    rows = "<Table><Row><Cell><Data>Slow</Data></Cell></Row></Table>"
+    with pytest.raises(InputError, match="Save it as CSV or xlsx"):
+        read_texts(save(f'<?xml version="1.0"?><Workbook>{rows}</Workbook>', "table.xls"))
 
 
 def test_a_workbooks_cells_become_the_text_that_they_show(save_workbook):

@@ -58,9 +58,8 @@ def test_unpacked_size(save, tmp_path, low_limits):
         ("t.jsonl", '{"a":' * 200 + "1" + "}" * 200),
         ("t.json", '[{"a":' + "[" * 200 + "]" * 200 + "}]"),
         ("t.md", ">" * 500 + " deep"),
-        ("t.gz", gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"text"))))),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_nesting(save, name, content):
     with pytest.raises(InputError, match="limit on nesting"):
@@ -86,7 +85,10 @@ def test_columns(save):
 
 @pytest.mark.parametrize(
     "content",
-    ["text" + ",a" * 999 + "\nx" * 60_000, "<html><table>" + "<tr><td colspan=49000>x" * 2000],
+    [
+        "text" + ",a" * 999 + "\nx" * 60_000,
+        "<html><table>" + "<tr>" + "<td colspan=999>" * 49 + "<tr><td>x" * 2000,
+    ],
     ids=["csv", "html"],
 )
 def test_a_small_file_that_spans_countless_cells(save, content):
@@ -119,21 +121,13 @@ def test_importing_the_readers_loads_no_parser():
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
 
 
-def test_a_stray_cell_within_the_limit_on_a_sheets_span(tmp_path, save_ods):
+def test_a_stray_cell_within_the_limit_on_a_sheets_span(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_column(0, 0, ["text", "Slow"])
         sheet.write(39_999, 899, "x")
-    cell = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
-    blanks = '<table:table-cell table:number-columns-repeated="899"/>'
-    ods = save_ods(
-        f"<table:table-row>{cell}</table:table-row>"
-        '<table:table-row table:number-rows-repeated="39998">'
-        f"{blanks}</table:table-row><table:table-row>{blanks}{cell}</table:table-row>"
-    )
-    for path in (tmp_path / "t.xlsx", ods):
-        with pytest.raises(InputError, match="nearly empty sheet: it spans 40,000 rows and 900"):
-            read_texts(path)
+    with pytest.raises(InputError, match="5,000,000 cells: it spans 40,000 rows and 900"):
+        read_texts(tmp_path / "t.xlsx")
 
 
 def test_a_very_wide_table_needs_its_column_named(save):

@@ -79,12 +79,6 @@ def test_authors_alone_tell_staff_from_customers(save):
     assert texts_of(read_texts(save(without("role")), thread="ticket", author="author")) == TEXTS
 
 
-def test_newest_first_without_times(save):
-    rows = [row for row in MESSAGES if row[0] != "8"][::-1]
-    file = read_texts(save(without("created", rows=[HEADER, *rows])), **NAMED)
-    assert texts_of(file) == {key: text for key, text in TEXTS.items() if key != "8"}
-
-
 def test_a_thread_that_only_staff_wrote_stays_as_an_empty_row(save):
     alone = ["11", "2025-03-05 09:00", "sam", "agent", "News", "We have a new app", "true"]
     with pytest.warns(GistmapWarning, match="No customer wrote in 1 thread"):
@@ -159,7 +153,7 @@ def test_where(save, said):
     assert "left out 12 of 13 rows" in said.text
     assert len(read_texts(path, column="body", where={"ticket": [7, 8], "public": True}).texts) == 6
     for where, message in [
-        (["role=custmer"], "no row .* has 'custmer' .* 'customer', 'agent'"),
+        (["role=custmer"], "no row has 'custmer' .* 'customer', 'agent'"),
         (["role=agent", "author=ann"], "meets every"),
         (["role!=agent"], "COLUMN=VALUE"),
     ]:

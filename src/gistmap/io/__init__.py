@@ -17,9 +17,9 @@ from gistmap.io.tables.constraints import read_capacities as read_capacities
 from gistmap.io.tables.constraints import read_conflicts as read_conflicts
 from gistmap.io.tables.dates import parse_dates as parse_dates
 from gistmap.io.tables.reading import read_table as read_table
-from gistmap.io.tables.table import DataFrame as DataFrame
 from gistmap.io.tables.table import TableFile as TableFile
-from gistmap.io.tables.table import TableOptions as TableOptions
+from gistmap.io.tables.texts import DataFrame as DataFrame
+from gistmap.io.tables.texts import TableOptions as TableOptions
 from gistmap.io.tables.texts import TextFile as TextFile
 from gistmap.io.tables.texts import read_chunks as read_chunks
 from gistmap.io.tables.texts import read_texts as read_texts

@@ -1,14 +1,13 @@
 """Read a text file in any character set as UTF-8, a block of whole lines at a time."""
 
 import codecs
+import io
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import IO
 
 from gistmap.errors import InputError
-from gistmap.feedback import inform, warn
-from gistmap.io import limits
+from gistmap.feedback import warn
 
 BLOCK_BYTES = 1 << 22
 _SAMPLE_BYTES = 1 << 16
@@ -23,35 +22,30 @@ class Decoder:
     """Reads one file. Afterwards `guess` names its encoding, if that was detected and not UTF-8."""
 
     def __init__(self, name: str, encoding: str | None = None) -> None:
-        self.name = name
-        self.longest_line = float("inf")
+        self.name, self._given, self._lost = name, encoding, False
         self.guess: str | None = None
-        self._lost = False
-        self._given = encoding
-        if encoding is not None:
-            try:
-                b" ".decode(encoding, "ignore")
-            except (LookupError, ValueError):
-                raise InputError(
-                    f"--encoding {encoding!r} is unknown. Use a name such as utf-8, utf-16, "
-                    "windows-1252 or gb18030."
-                ) from None
+        try:
+            b" ".decode(encoding or "utf-8", "ignore")
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
 
     def blocks(self, file: IO[bytes]) -> Iterator[bytes]:
-        """The file as UTF-8 without a byte-order mark. Each block ends where a line does."""
+        """The file as UTF-8 without a byte-order mark or a last Ctrl-Z, in blocks of lines."""
         encoding = self._given or self._detected(_sample(file))
         file.seek(0)
-        return self._whole_lines(self._recoded(_pieces(file), encoding))
+        # Half of a surrogate pair marks each bad byte, since no sound text decodes to one.
+        with io.TextIOWrapper(file, encoding, "surrogateescape", newline="") as stream:
+            try:
+                while text := stream.read(BLOCK_BYTES) + stream.readline():
+                    # Python's csv on Windows ends a line with two carriage returns and a feed.
+                    text += stream.readline() if text.endswith("\r") else ""
+                    yield self._encoded(text.removeprefix("\ufeff").removesuffix("\x1a"))
+            except UnicodeError as error:
+                problem = f"{self.name} is cut off, or isn't {encoding} text ({error})"
+                raise InputError(f"{problem}. Name its encoding with --encoding.") from error
 
     def text(self, file: IO[bytes]) -> str:
         return b"".join(self.blocks(file)).decode()
-
-    def announce(self) -> None:
-        if self.guess:
-            inform(
-                f"{self.name} isn't UTF-8, so it is read as {display_name(self.guess)} "
-                "(--encoding overrides this)."
-            )
 
     def warn_of_loss(self) -> None:
         if self._lost:
@@ -70,24 +64,9 @@ class Decoder:
             sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS.split()
         )
         if (encoding := found["encoding"]) is None:
-            raise InputError(
-                f"{self.name} isn't a text file or a table in a known format. Save it as CSV or "
-                "xlsx, or name its encoding with --encoding."
-            )
+            raise InputError(f"{self.name} isn't a text file. Save it as CSV, or give --encoding.")
         self.guess = None if encoding.startswith("utf-8") else encoding
         return encoding
-
-    def _recoded(self, pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-        # Half of a surrogate pair marks each bad byte, since no sound text decodes to one.
-        texts = codecs.iterdecode(pieces, encoding, "surrogateescape")
-        try:
-            for number, text in enumerate(texts):
-                yield self._encoded(text if number else text.removeprefix("\ufeff"))
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.name} isn't {encoding} text throughout ({error}). If it isn't cut off, "
-                "name its encoding with --encoding."
-            ) from error
 
     def _encoded(self, text: str) -> bytes:
         try:
@@ -95,21 +74,6 @@ class Decoder:
         except UnicodeEncodeError:
             self._lost = True
             return re.sub("[\ud800-\udfff]+", "\ufffd", text).encode()
-
-    def _whole_lines(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
-        rest = b""
-        for piece in pieces:
-            # A carriage return at the very end may be half of a line end.
-            end = piece.rfind(b"\n") + 1 or piece.rstrip(b"\r").rfind(b"\r") + 1
-            if end:
-                yield b"".join([rest, memoryview(piece)[:end]])
-                rest = b""
-            rest += piece[end:]
-            if len(rest) > self.longest_line:
-                raise limits.cell_too_long(f"A line of {self.name}")
-        # Old programs end a file with Ctrl-Z.
-        if rest := rest.removesuffix(b"\x1a"):
-            yield rest
 
 
 def encodable(text: str) -> str:
@@ -123,17 +87,13 @@ def display_name(encoding: str) -> str:
     return re.sub(r"^cp(125\d)", r"Windows-\1", encoding).replace("utf", "UTF")
 
 
-def _pieces(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(file.read, BLOCK_BYTES), b"")
-
-
 def _sample(file: IO[bytes]) -> bytes:
-    """The bytes from a little before the first that isn't ASCII, which may come late."""
-    for number, piece in enumerate(_pieces(file)):
-        # UTF-16 writes ASCII with a zero in every other byte.
-        if not number and piece.count(0, 0, 1024) > 1:
-            return piece[:_SAMPLE_BYTES]
-        if not piece.isascii() and (first := re.search(rb"[\x80-\xff]", piece)):
-            file.seek(max(file.tell() - len(piece) + first.start() - 1024, 0))
-            return file.read(_SAMPLE_BYTES)
+    """The bytes around the first that isn't ASCII, which may come late."""
+    # UTF-16 writes ASCII with a zero in every other byte.
+    if (start := file.read(_SAMPLE_BYTES)).count(0, 0, 1024) > 1:
+        return start
+    file.seek(0)
+    while piece := file.read(4096):
+        if not piece.isascii():
+            return piece + file.read(_SAMPLE_BYTES)
     return b""

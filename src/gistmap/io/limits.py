@@ -18,48 +18,32 @@ PARQUET_ALLOWANCE = 10
 OFFICE_BYTES = 1_000_000_000
 
 
+def past(place: str, limit: str, remedy: str) -> InputError:
+    return InputError(f"{place} is past the limit {limit}. {remedy}.")
+
+
 def check_unpacked(name: str, unpacked: int, packed: int, allowance: int = 1) -> None:
     size, ratio = allowance * UNPACKED_BYTES, allowance * UNPACKED_RATIO
     if unpacked > max(size, ratio * packed):
-        raise InputError(
-            f"{name} is past the limit on unpacked size: more than {size // 10**6:,} MB "
-            f"and more than {ratio:,} times its own size. If it is sound, save it as a "
-            "plain CSV or text file."
-        )
+        limit = f"on unpacked size, {size // 10**6:,} MB and {ratio:,} times its own size"
+        raise past(name, limit, "If it is sound, save it as a plain CSV or text file")
 
 
 def check_office(name: str, unpacked: int) -> None:
     if unpacked > OFFICE_BYTES:
-        raise InputError(
-            f"{name} is past the limit on unpacked size, {OFFICE_BYTES // 10**6:,} MB for an "
-            "office file. Save it as CSV or text."
-        )
+        limit = f"on unpacked size, {OFFICE_BYTES // 10**6:,} MB for an office file"
+        raise past(name, limit, "Save it as CSV or text")
 
 
 def cell_too_long(place: str) -> InputError:
-    return InputError(
-        f"{place} is past the limit on cell size, {CELL_CHARACTERS:,} characters. "
-        "Look there for a quote that is never closed, or split the text."
-    )
+    remedy = "Look there for a quote that is never closed, or split the text"
+    return past(place, f"on cell size, {CELL_CHARACTERS:,} characters", remedy)
 
 
-def too_deep(place: str) -> InputError:
-    return InputError(f"{place} is past the limit on nesting, {NESTING} levels. Flatten it.")
-
-
-def check_span(name: str, rows: int, columns: int, filled: int | None = None) -> None:
+def check_span(name: str, rows: int, columns: int, filled: int = SHEET_CELLS) -> None:
     """Empty cells take room too, and a small file can span billions of them."""
-    is_sparse = filled is not None and rows * columns > max(SPARSE_CELLS, 100 * filled)
-    if rows * columns > SHEET_CELLS or is_sparse:
-        most, sheet = (SPARSE_CELLS, "nearly empty sheet") if is_sparse else (SHEET_CELLS, "sheet")
-        raise InputError(
-            f"{name} is past the limit of {most:,} cells in a {sheet}: it spans {rows:,} rows "
-            f"and {columns:,} columns. Delete stray cells far from the table, or split it."
-        )
-
-
-def check_width(name: str, columns: int) -> None:
     if columns > COLUMNS:
-        raise InputError(
-            f"{name} is past the limit of {COLUMNS:,} columns. Give each text a row of its own."
-        )
+        raise past(name, f"of {COLUMNS:,} columns", "Give each text a row of its own")
+    if rows * columns > (most := min(SHEET_CELLS, max(SPARSE_CELLS, 100 * filled))):
+        limit = f"of {most:,} cells: it spans {rows:,} rows and {columns:,} columns"
+        raise past(name, limit, "Delete stray cells far from the table, or split it")

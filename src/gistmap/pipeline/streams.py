@@ -17,7 +17,7 @@ import polars as pl
 from gistmap.errors import InputError, NoRows
 from gistmap.feedback import listening, show_progress, stage
 from gistmap.io import TextFile, read_chunks, table_writer
-from gistmap.io.tables.folder import table_files
+from gistmap.io.tables.reading import table_files
 from gistmap.loading import Fitted, open_saved, save_fitted
 from gistmap.pipeline.scheduler import runner
 from gistmap.retrieval.index import ROWS_LEARNED_FROM

@@ -12,7 +12,7 @@ import polars as pl
 
 from gistmap.io.documents.html import blocks_of, parse_html
 from gistmap.io.documents.markdown import markdown_text
-from gistmap.io.tables.rich_text import plain_cells
+from gistmap.io.tables.table import plain_cells
 
 # Each alternative starts with a literal, so that the search can skip to those characters.
 _ANY_SIGN = re.compile(

@@ -22,9 +22,8 @@ from gistmap.io.documents.word import word_blocks
 from gistmap.io.output.atomic import InputPaths, existing
 from gistmap.io.source import as_path, not_found, printable, unreadable_kind
 from gistmap.io.tables.columns import free_text_columns, title_column
-from gistmap.io.tables.reading import read_whole
-from gistmap.io.tables.table import DataFrame, HeaderOption, ReadRequest, TableOptions, as_list
-from gistmap.io.tables.texts import text_files
+from gistmap.io.tables.reading import read_table
+from gistmap.io.tables.texts import DataFrame, TableOptions, as_list, text_files
 
 _TAG = re.compile(r"</(p|div|li|h[1-6]|table|ac:[\w-]+)>|<br ?/?>")
 # Zendesk's `url` is an address of its API, and `html_url` the one that people open.
@@ -40,7 +39,7 @@ def read_documents(
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
-    header: HeaderOption = "auto",
+    header: str | int | None = "auto",
     include: str | Sequence[str] | None = None,
     exclude: str | Sequence[str] | None = None,
     without: InputPaths = (),
@@ -178,7 +177,7 @@ def _read_rows(source: str | Path | DataFrame, options: TableOptions) -> list[Do
 
 def _read_records(name: str, path: Path, column: Sequence[str], encoding: str | None) -> Document:
     """One document of a file's records, such as a reviewer's papers. Their titles are headings."""
-    table = read_whole(path, ReadRequest(encoding=encoding))
+    table = read_table(path, encoding=encoding)
     titled, named = title_column(table), [each for wanted in column for each in table.find(wanted)]
     texts = table.joined([each for each in named or free_text_columns(table) if each != titled])
     titles, blocks = table.joined([titled] if titled else []), []

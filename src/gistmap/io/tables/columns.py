@@ -1,33 +1,68 @@
-"""Find a table's columns of ids, titles and free text, where none is named."""
+"""What cells look like, and from that which columns hold a table's ids, titles and free text."""
 
 import re
+from collections.abc import Iterable
 from statistics import fmean
 
 import polars as pl
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import inform
-from gistmap.io.tables.cells import TEXT_NAMES, is_code, is_value, names_text, share, word_count
-from gistmap.io.tables.names import as_written, folded, name_key, without_mark
-from gistmap.io.tables.rich_text import plain_cells
-from gistmap.io.tables.table import TableFile, as_text
+from gistmap.io.tables.dates import is_spelt_out_date
+from gistmap.io.tables.names import TEXT_NAMES, as_written, folded, name_key, without_mark
+from gistmap.io.tables.table import TableFile, as_text, plain_cells
+
+Row = list[str]
 
 # The text column is chosen from this many rows, so that it is the same for any size of chunk.
 SAMPLE_ROWS = 10_000
+_MOST_SEARCHED = 5_000
 _ABOUT_PEOPLE = re.compile(
     r"(\w+ ?)?(name|address|e-?mail)|user ?agent|browser|author|assignee|reporter|creator|owner"
     r"|requester|submitter|company|organi[sz]ation|location"
 )
-_MOST_SEARCHED = 5_000
+_VALUE = re.compile(
+    r"""(?ix) [-+−(]? [$€£¥]? \.? \d [\d.,\s]* (e[-+]?\d+)? [%)$€]?      # a number
+    | \d{1,4} [-/.\s]+ (\d{1,2}|[a-z]{3,9}) [-/.,\s]+ \d{1,4} ([T,\s]+ \d\d?:\d\d .{0,20})?
+    | \d\d?:\d\d (:\d\d)?                                                # dates and times
+    | [^\s@]+ @ [^\s@]+ \. \w+ | https?://\S+ | true | false"""
+)
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number, a date or an address, as no column's name would be."""
+    return len(cell) < 200 and bool(_VALUE.fullmatch(cell.strip()) or is_spelt_out_date(cell))
+
+
+def is_code(cell: str) -> bool:
+    """Whether the cell is an identifier such as T-1042."""
+    return bool(re.fullmatch(r"(?a)(?=\D*\d)[\w#./:-]{1,64}", cell.strip()))
+
+
+def word_count(cell: str) -> float:
+    """Count words, taking two characters for one in scripts that use no spaces."""
+    start = cell[:400]
+    spaced = sum(1 for piece in start.split() if _LETTER.search(piece))
+    return max(spaced, len(_UNSPACED.findall(start)) / 2)
+
+
+def filled(row: Row) -> Row:
+    return [cell for cell in row if cell.strip()]
+
+
+def share(flags: Iterable[object]) -> float:
+    """The share that is true, or 0 of none."""
+    truths = [bool(flag) for flag in flags]
+    return sum(truths) / max(len(truths), 1)
 
 
 def choose_id_column(table: TableFile, name: str | None) -> str | None:
     if name is not None:
         return None if name.lower() == "none" and not table.has(name) else table.find(name)[0]
-    columns = table.frame.columns
-    exact = (each for each in ("_id", "id") if each in columns)
-    near = (each for key in ("_id", "id") for each in columns if folded(each) == key)
-    return next(exact, None) or next(near, None)
+    found = (it for it in table.frame.columns if folded(it) in ("_id", "id"))
+    return min(found, key=lambda it: (it != folded(it), folded(it)), default=None)
 
 
 def title_column(table: TableFile) -> str | None:
@@ -38,62 +73,41 @@ def title_column(table: TableFile) -> str | None:
 
 def free_text_columns(table: TableFile) -> list[str]:
     """Every column that is named as text is, or failing those every one that holds some."""
-    sample, title = table.frame.head(SAMPLE_ROWS), title_column(table)
-    found = [
-        each.name for each in sample if each.name != title and _text_likeness(each.name, each) > 1
-    ]
+    title = title_column(table)
+    found = [it.name for it in table.frame if it.name != title and _text_likeness(it) > 1]
     return [name for name in found if _last_key(name) in TEXT_NAMES] or found
 
 
 def choose_text_columns(table: TableFile, id_column: str | None, of_documents: bool) -> list[str]:
-    columns, option = table.frame.columns, "--doc-column" if of_documents else "--column"
-    if "text" in columns or len(columns) == 1:
-        return table.find("text") if len(columns) > 1 else columns
-    groups: dict[str, list[str]] = {}
-    for name in columns:
-        groups.setdefault(as_written(name).strip() or without_mark(name), []).append(name)
-    found = [name for name in groups if names_text(name)][:1]
-    if not found and len(columns) > _MOST_SEARCHED:
-        raise InputError(
-            f"{table.name} has {len(columns):,} columns, and the texts are sought among "
-            f"{_MOST_SEARCHED:,} at most. Name theirs with {option}."
-        )
-    if not found:
-        sample = table.frame.head(SAMPLE_ROWS)
-        grades = {
-            name: max(_text_likeness(name, sample[each]) for each in group)
-            for name, group in groups.items()
-            if id_column not in group
-        }
-        title = title_column(table) if of_documents else None
-        # A document's title is its text only if it has no other.
-        if any(grade > 1 for name, grade in grades.items() if name != title):
-            grades.pop(title or "", None)
-        best = max([2, *grades.values()])
-        found = [name for name, grade in grades.items() if grade == best]
-        # Columns that hold the same texts leave nothing to choose.
-        if all(sample[groups[name][0]].equals(sample[groups[found[0]][0]]) for name in found):
-            del found[1:]
-    if len(found) != 1:
-        shown = [_with_wording(table, name) for name in found or groups]
-        problem = "has several columns of text" if found else "has no column of free text among"
-        raise InputError(
-            f"{table.name} {problem}: {listing(shown, 20)}. "
-            f"Name one with {option}, or repeat {option} to join several."
-        )
-    shown_name = _with_wording(table, found[0])
-    inform(f"{table.name}: reading the column {shown_name!r} ({option} picks another).")
-    return groups[found[0]]
+    """The column `text`, or the one that is most like free text; several if its name repeats."""
+    frame, option = table.frame, "--doc-column" if of_documents else "--column"
+    if "text" in frame.columns or frame.width == 1:
+        return table.find("text") if frame.width > 1 else frame.columns
+    grades = {name: 4.0 for name in frame.columns if folded(name) == "text"}
+    if not grades and frame.width > _MOST_SEARCHED:
+        raise InputError(f"{table.name} has {frame.width:,} columns. Name one with {option}.")
+    grades = grades or {it.name: _text_likeness(it) for it in frame if it.name != id_column}
+    # A document's title is its text only if it has no other.
+    if of_documents and grades.get(title := title_column(table) or "", 0) > 1:
+        grades[title] = 1.5
+    best = max([1.5, *grades.values()])
+    found = [name for name, grade in grades.items() if grade == best]
+    # Columns of the same name or the same texts leave nothing to choose.
+    names = [as_written(name).strip() or without_mark(name) for name in found]
+    first, *others = [frame[name].head(SAMPLE_ROWS) for name in found] or [pl.Series()]
+    if not found or (len(set(names)) > 1 and not all(map(first.equals, others))):
+        shown = listing(map(table.worded, dict.fromkeys(names or frame.columns)), 20)
+        problem = "several columns of text" if found else "no column of free text among"
+        raise InputError(f"{table.name} has {problem}: {shown}. Name one or more with {option}.")
+    inform(f"{table.name}: reading the column {table.worded(names[0])!r} ({option} picks another).")
+    return [it for it in frame.columns if as_written(it).strip() == names[0]] or found[:1]
 
 
-def _text_likeness(name: str, column: pl.Series) -> int:
-    """How much a column looks like the texts.
-
-    4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, and 0 no words.
-    """
+def _text_likeness(column: pl.Series) -> int:
+    """4 is free text, 3 phrases from a list, 2 short answers, 1 names or categories, 0 no words."""
     if column.dtype not in (pl.String, pl.Categorical, pl.Binary, pl.Struct):
         return 0
-    values = plain_cells(as_text(column).drop_nulls())
+    name, values = as_written(column.name), plain_cells(as_text(column.head(SAMPLE_ROWS)))
     values = values.filter(values.str.strip_chars() != "")
     distinct = values.unique(maintain_order=True)
     cells = distinct.gather_every(len(distinct) // 200 + 1).to_list()
@@ -113,8 +127,3 @@ def _text_likeness(name: str, column: pl.Series) -> int:
 def _last_key(name: str) -> str:
     """What a nested column is called: `content.abstract.value` is an abstract."""
     return name_key(name.removesuffix(".value").removesuffix(".rendered").rpartition(".")[2])
-
-
-def _with_wording(table: TableFile, name: str) -> str:
-    wording = next(iter(table.aliases.get(name, ())), name)
-    return name if wording.startswith(name) else f"{name}: {wording[:60]}"

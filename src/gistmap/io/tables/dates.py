@@ -4,9 +4,11 @@ import datetime as dt
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +16,8 @@ from numpy.typing import NDArray
 from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import count_of, inform, warn
 
-DateOrder = Literal["auto", "dmy", "mdy"]
+# What a value means with the day first and with the month first; None where it can't.
+Readings = tuple[dt.datetime | None, dt.datetime | None]
 
 _BLANKS = {"", "na", "n/a", "nan", "nat", "<na>", "null", "none", "-"}
 _CLOCK = re.compile(
@@ -26,47 +29,33 @@ _CLOCK = re.compile(
     \ ?(?:\(.*\)|\[.*\]|utc)?""",
     re.VERBOSE,
 )
-_SERIAL_ZERO = dt.datetime(1899, 12, 30)
-_UNIX_ZERO = dt.datetime(1970, 1, 1)
-_TOLERATED_SHARE = 0.1
-_LONGEST = 150
+# Some countries write half past ten as 10.30, or as 10時30分.
 _DOTTED_CLOCK = re.compile(r"(\d{4}\D* |\d )(\d\d?(?:\.\d\d){1,2})(?= \D|$)")
 _WORDED_CLOCK = re.compile(r"(\d\d?)[時时시] ?(\d\d?)[分분](?: ?(\d\d?)[秒초])?")
-# The words of spelt-out dates come from ICU.
+_WORD = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u0900-\u0963])*")
+# The names of the months come from ICU.
 _LANGUAGES = """en de fr es it pt nl ar bg ca cs da el et fi he hi hu id ja ko lt lv nb pl ro ru sk
     sl sv tr uk vi zh"""
-_MONTH_FORMS = "{day,date,MMMM} {day,date,LLLL}"
-_FULL_FORMS = "{day,date,full} {day,date,::yMMMMEEEEdjmm} {day,date,::yMMMEdjmm}"
 
 
-class _Candidates(NamedTuple):
-    """What a value means with the day first and with the month first; None where it can't."""
-
-    dmy: dt.datetime | None
-    mdy: dt.datetime | None
-
-
-def parse_dates(values: Iterable[Any], order: DateOrder | str = "auto") -> NDArray[np.datetime64]:
+def parse_dates(values: Iterable[Any], order: str = "auto") -> NDArray[np.datetime64]:
     """Read dates and times to the second, with NaT for blanks.
 
-    `order` settles dates such as 03/09/2018. With "auto", another value of the column must. A time
-    with a numeric offset becomes UTC, and any other stays as written.
+    `order`, "dmy" or "mdy", settles dates such as 03/09/2018. With "auto", another value of the
+    column must. A time with a numeric offset becomes UTC, and any other stays as written.
     """
     check_choice("--date-order", order, ("auto", "dmy", "mdy"))
     texts = ["" if value is None else str(value).strip() for value in values]
-    candidates = {
-        text: _candidates(text) for text in dict.fromkeys(texts) if text.lower() not in _BLANKS
-    }
-    if order == "auto":
-        order = _settled_order(candidates)
-    moments = {text: getattr(both, order) for text, both in candidates.items()}
-    for text, both in candidates.items():
-        if moments[text] is None and any(both):
-            raise InputError(f"{text!r} can't be a date in the order {order}. Check --date-order.")
-    if unread := [text for text in texts if text in moments and moments[text] is None]:
-        problem = f"{count_of(len(unread), 'value')} can't be read as dates: "
-        problem += listing((text[:40] for text in dict.fromkeys(unread)), 3)
-        if len(unread) > _TOLERATED_SHARE * sum(text in moments for text in texts):
+    found = {text: readings(text) for text in dict.fromkeys(texts) if text.lower() not in _BLANKS}
+    order = _settled_order(found) if order == "auto" else order
+    moments = {text: both[order == "mdy"] for text, both in found.items()}
+    unread = [text for text in texts if text in moments and moments[text] is None]
+    for text in (text for text in unread if any(found[text])):
+        raise InputError(f"{text!r} can't be a date in the order {order}. Check --date-order.")
+    if unread:
+        examples = listing((text[:40] for text in dict.fromkeys(unread)), 3)
+        problem = f"{count_of(len(unread), 'value')} can't be read as dates: {examples}"
+        if len(unread) > sum(text in moments for text in texts) / 10:
             raise InputError(f"{problem}. Name a column of dates, such as 2024-09-14.")
         warn(f"{problem}. Their rows count as undated.")
     places = {text: place for place, text in enumerate(moments)}
@@ -74,132 +63,81 @@ def parse_dates(values: Iterable[Any], order: DateOrder | str = "auto") -> NDArr
     return table[[places.get(text, -1) for text in texts]]
 
 
-def sort_keys(texts: Sequence[str]) -> list[float] | None:
-    """Numbers that put dates, or numbers, in order, with blanks last. None for anything else."""
-    distinct = dict.fromkeys(text for text in texts if text.strip())
-    try:
-        keys = {text: float(text) for text in distinct}
-    except ValueError:
-        both = {text: _candidates(text.strip()) for text in distinct}
-        side = any(it.mdy and not it.dmy for it in both.values())
-        days = {text: day for text in both if (day := both[text][side])}
-        keys = {text: (day - _UNIX_ZERO).total_seconds() for text, day in days.items()}
-    is_read = len(keys) > (1 - _TOLERATED_SHARE) * len(distinct)
-    return [keys.get(text, np.inf) for text in texts] if is_read else None
-
-
 def is_spelt_out_date(text: str) -> bool:
-    """Whether the text is a date in words, and not a sentence that holds one."""
-    if len(text) > _LONGEST or not re.search(r"(?<!\d)(19|20)\d\d(?!\d)", text):
-        return False
-    day, *zone = re.split(r"\d:\d\d", _with_colons(_unaccented(text)), maxsplit=1)
-    is_zone = all(len(_words_in(each)) <= 8 and not each.endswith(("!", "?")) for each in zone)
-    words = _words_in(day)
-    return bool(words) and is_zone and all(map(_is_date_word, words)) and any(_candidates(text))
+    """Whether the text is a date, and not a sentence that holds one."""
+    is_brief = re.search(r"\d[:.時]\d\d\D", text) or len(_WORD.findall(text)) < 4
+    return bool(is_brief and re.search(r"(?<!\d)(19|20)\d\d(?!\d)", text) and any(readings(text)))
 
 
-def _settled_order(candidates: dict[str, _Candidates]) -> str:
-    day_first = next((text for text, it in candidates.items() if it.dmy and not it.mdy), None)
-    month_first = next((text for text, it in candidates.items() if it.mdy and not it.dmy), None)
+def _settled_order(found: dict[str, Readings]) -> str:
+    day_first = next((text for text, (dmy, mdy) in found.items() if dmy and not mdy), None)
+    month_first = next((text for text, (dmy, mdy) in found.items() if mdy and not dmy), None)
+    unclear = next((text for text, (dmy, mdy) in found.items() if dmy and mdy and dmy != mdy), None)
     if day_first and month_first:
         raise InputError(
             f"The dates mix two orders: {day_first!r} has the day first, and {month_first!r} the "
             "month. Write them one way; --date-order takes one order for the whole column."
         )
-    unclear = next((text for text, it in candidates.items() if all(it) and it.dmy != it.mdy), None)
     if unclear and not (day_first or month_first):
-        raise InputError(
-            f"No date shows whether {unclear!r} has the day or the month first. "
-            "Give --date-order dmy or --date-order mdy."
-        )
+        raise InputError(f"{unclear!r} may start with day or month. Give --date-order dmy or mdy.")
     if unclear:
-        inform(
-            f"Dates have the {'day' if day_first else 'month'} first, as "
-            f"{day_first or month_first!r} shows (--date-order overrides this)."
-        )
+        part, proof = ("day", day_first) if day_first else ("month", month_first)
+        inform(f"Dates have the {part} first, as {proof!r} shows (--date-order overrides this).")
     return "mdy" if month_first else "dmy"
 
 
-def _candidates(text: str) -> _Candidates:
-    if len(text) > _LONGEST:
-        return _Candidates(None, None)
-    if not re.fullmatch(r"[\d.,]+", text) and (moment := _from_iso(text)):
-        return _Candidates(moment, moment)
-    text = _unaccented(text)
-    if re.fullmatch(r"\d{4,}([.,]\d+)?", text) and not re.fullmatch(r"\d{4}\.\d\d?", text):
-        moment = _from_number(float(text.replace(",", ".")))
-        return _Candidates(moment, moment)
-    # A spreadsheet shows a month as Sep-18.
-    text = re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", _with_colons(text))
+def readings(text: str) -> Readings:
+    if len(text) > 150:
+        return None, None
+    if re.fullmatch(r"(?!\d{4}\.\d\d?$)\d{4,}([.,]\d+)?", text):
+        return (moment := _from_number(float(text.replace(",", ".")))), moment
+    with suppress(ValueError):
+        if 1000 <= (iso := dt.datetime.fromisoformat(text)).year < 3000:
+            moment = iso.replace(tzinfo=None) - (iso.utcoffset() or dt.timedelta())
+            return moment, moment
+    text = _DOTTED_CLOCK.sub(lambda it: it[1] + it[2].replace(".", ":"), _unaccented(text))
+    text = _WORDED_CLOCK.sub(lambda it: f"{it[1]}:{it[2]:0>2}:{it[3] or 0:0>2}", text)
     if not (clock := _CLOCK.search(text)):
-        return _day_candidates(text)
-    before, after, time = text[: clock.start()], text[clock.end() :], _time_of_day(clock)
+        # A spreadsheet shows a month as Sep-18.
+        return _days(re.sub(r"^([a-z]{3}-\d\d)$", r"1-\1", text))
+    part = {name: int(it) if it.isdecimal() else 0 for name, it in clock.groupdict("").items()}
+    if clock["half"] or clock["late"]:
+        part["hour"] = part["hour"] % 12 + 12 * (clock["half"] != "a")
+    offset = (60 * part["hours"] + part["minutes"]) * (-1 if clock["sign"] == "-" else 1)
+    time = dt.timedelta(hours=part["hour"], minutes=part["minute"] - offset, seconds=part["second"])
     # Words alone after the time spell out a zone: "Central European Standard Time".
-    both = _day_candidates(f"{before} {after}" if re.search(r"\d", after) else before)
-    return _Candidates(*(day and day + time for day in both))
+    before, after = text[: clock.start()], text[clock.end() :]
+    dmy, mdy = _days(f"{before} {after}" if re.search(r"\d", after) else before)
+    return dmy and dmy + time, mdy and mdy + time
 
 
-def _with_colons(text: str) -> str:
-    """Some countries write half past ten as 10.30, or as 10時30分."""
-    text = _DOTTED_CLOCK.sub(lambda it: it[1] + it[2].replace(".", ":"), text)
-    return _WORDED_CLOCK.sub(lambda it: f"{it[1]}:{it[2]:0>2}:{it[3] or 0:0>2}", text)
-
-
-def _from_iso(text: str) -> dt.datetime | None:
-    try:
-        moment = dt.datetime.fromisoformat(text)
-        offset = moment.utcoffset() or dt.timedelta()
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=None) - offset if 1000 <= moment.year < 3000 else None
-
-
-def _time_of_day(clock: re.Match[str]) -> dt.timedelta:
-    hour, minute, second, hours, minutes = (
-        int(clock[name] or 0) for name in ("hour", "minute", "second", "hours", "minutes")
-    )
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] == "p")
-    elif clock["late"]:
-        hour = hour % 12 + 12
-    offset = dt.timedelta(hours=hours, minutes=minutes) * (-1 if clock["sign"] == "-" else 1)
-    return dt.timedelta(hours=hour, minutes=minute, seconds=second) - offset
-
-
-def _day_candidates(text: str) -> _Candidates:
-    digits = re.findall(r"\d+", text)
-    numbers = [int(each) for each in digits]
-    words = _words_in(text)
-    year_first = bool(digits) and len(digits[0]) == 4
-    # The last name counts, since a weekday comes before it and may look like one (mardi).
-    months = list(filter(None, map(_months().get, words)))
-    day = None
+def _days(text: str) -> Readings:
+    digits, words = re.findall(r"\d+", text), _WORD.findall(text)
     # Databases write the year 0001 for no date, and it isn't short for 2001.
-    is_placeholder = any(len(each) == 4 and each.startswith("00") for each in digits)
-    if is_placeholder or (len(words) > 4 and not all(map(_is_date_word, words))):
-        pass
-    elif months and len(numbers) == 2:
+    if not digits or len(words) > 6 or re.search(r"(?<!\d)00\d\d", text):
+        return None, None
+    numbers, year_first, day = list(map(int, digits)), len(digits[0]) == 4, None
+    # The last name counts, since a weekday comes before it and may look like one (mardi).
+    months = [_months()[word] for word in words if word in _months()]
+    if months and len(numbers) == 2:
         day = _day(numbers[not year_first], months[-1], numbers[year_first])
     elif months and len(numbers) == 1 and year_first:
         day = _day(numbers[0], months[-1], 1)
     elif len(numbers) == 3 and year_first:
         day = _day(*numbers)
     elif len(numbers) == 3 and len(digits[2]) in (2, 4):
-        first, second, year = numbers
-        return _Candidates(_day(year, second, first), _day(year, first, second))
+        return _day(*numbers[::-1]), _day(numbers[2], *numbers[:2])
     elif len(numbers) == 2 and 4 in map(len, digits) and words in ([], ["q"]):
         year, part = numbers if year_first else numbers[::-1]
         day = _day(year, 3 * part - 2 if words else part, 1)
-    return _Candidates(day, day)
+    return day, day
 
 
 def _day(year: int, month: int, day: int) -> dt.datetime | None:
-    if year < 100:
-        year += 2000 if year < 69 else 1900
-    try:
+    year += 2000 if year < 69 else 1900 if year < 100 else 0
+    with suppress(ValueError, OverflowError):
         return dt.datetime(year, month, day) if 1000 <= year < 3000 else None
-    except (ValueError, OverflowError):
-        return None
+    return None
 
 
 def _from_number(number: float) -> dt.datetime | None:
@@ -207,13 +145,11 @@ def _from_number(number: float) -> dt.datetime | None:
     if number.is_integer() and 1800 <= number <= 2200:
         return _day(int(number), 1, 1)
     if 10_000 <= number < 80_000:
-        return _SERIAL_ZERO + dt.timedelta(seconds=round(number * 86_400))
+        return dt.datetime(1899, 12, 30) + dt.timedelta(seconds=round(number * 86_400))
     if number.is_integer() and 19_000_101 <= number <= 22_001_231:
         return _day(int(number) // 10_000, int(number) // 100 % 100, int(number) % 100)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if 1e8 <= number / per_second < 5e9:
-            return _UNIX_ZERO + dt.timedelta(seconds=number // per_second)
-    return None
+    seconds = (number // unit for unit in (1, 1e3, 1e6, 1e9) if 1e8 <= number / unit < 5e9)
+    return next((dt.datetime(1970, 1, 1) + dt.timedelta(seconds=it) for it in seconds), None)
 
 
 def _unaccented(text: str) -> str:
@@ -221,36 +157,17 @@ def _unaccented(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _words_in(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_](?:[^\W\d_]|[\u0900-\u0963])*", text)
-
-
-def _is_date_word(word: str) -> bool:
-    """Whether it names a month or a weekday, or joins the parts of a date, as "at" and "de" do."""
-    return word in _months() or word in _other_words()
-
-
 @cache
 def _months() -> dict[str, int]:
-    months: dict[str, dict[int, None]] = defaultdict(dict)
-    for language in _LANGUAGES.split():
-        for month in range(1, 13):
-            for word in _words(_MONTH_FORMS, language, dt.datetime(2023, month, 15, 12)):
-                for length in range(3, len(word) + 1):
-                    months[word[:length]][month] = None
-    # "jui" starts two months. "mar" starts March and Finnish November, and means the first.
-    found = {word: next(iter(it)) for word, it in months.items() if len(it) == 1}
-    return found | {"mar": 3, "mrz": 3, "mrt": 3}
-
-
-@cache
-def _other_words() -> set[str]:
-    days = [dt.datetime(2023, 3, day, hour) for day in range(13, 20) for hour in (9, 15)]
-    found = (_words(_FULL_FORMS, language, day) for language in _LANGUAGES.split() for day in days)
-    return {"st", "nd", "rd", "th", "er", "of", "a", "las", "uhr"}.union(*found)
-
-
-def _words(pattern: str, language: str, day: dt.datetime) -> list[str]:
+    """Each month's names, and their beginnings of three letters or more."""
     from icu4py.messageformat import MessageFormat
 
-    return _words_in(_unaccented(MessageFormat(pattern, language).format({"day": day})))
+    months: dict[str, set[int]] = defaultdict(set)
+    for language, month in product(_LANGUAGES.split(), range(1, 13)):
+        forms = MessageFormat("{day,date,MMMM} {day,date,LLLL}", language)
+        for word in _WORD.findall(_unaccented(forms.format({"day": dt.datetime(2023, month, 15)}))):
+            for length in range(3, len(word) + 1):
+                months[word[:length]].add(month)
+    # "jui" starts two months. "mar" starts March and Finnish November, and means the first.
+    found = {word: it.pop() for word, it in months.items() if len(it) == 1}
+    return found | {"mar": 3, "mrz": 3, "mrt": 3}

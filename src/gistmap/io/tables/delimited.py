@@ -1,360 +1,266 @@
-"""Find what separates the cells of delimited text, and split it.
-
-Polars reads what is well formed, and a forgiving reader the rest.
-"""
+"""Read delimited text. Polars splits what is well formed, and a forgiving reader the rest."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice, pairwise
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice, pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from gistmap.errors import InputError
-from gistmap.feedback import warn
+from gistmap.feedback import inform, warn
 from gistmap.io import limits
-from gistmap.io.tables.cells import (
-    Row,
-    filled,
-    is_known_name,
-    is_value,
-    names_text,
-    share,
-    word_count,
-)
-from gistmap.io.tables.names import name_key
+from gistmap.io.source import TableSource
+from gistmap.io.tables import formulas, grids
+from gistmap.io.tables.columns import Row, filled, is_value, share, word_count
+from gistmap.io.tables.grids import HEAD_ROWS, LINE, TITLE_ROWS
+from gistmap.io.tables.names import is_name
+from gistmap.io.tables.table import ReadRequest, TableFile
 
-LINE = "line"
+T = TypeVar("T")
+
+_SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe"}
+_SPELLINGS = {name: it for it, name in _SEPARATORS.items()}
+_SPELLINGS |= {"\\t": "\t", "space": " ", "none": ""}
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _QUOTE, _FEED, _RETURN = b'"\n\r'
-_NO_SEPARATOR = "\x1f"
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
-_QUOTED = re.compile(r'\ufeff?"(?>(?:[^"]++|"")*)"')
-_ROWS = 200
-_TITLE_ROWS = 30
+_IN_QUOTES = r'(?>(?:[^"]++|"")*)'
 
 
 class Dialect(NamedTuple):
     """How cells are written. With no separator, a row is one cell."""
 
-    separator: str | None
+    separator: str
     padded: bool = False
     quoted: bool = True
 
 
 class Record(NamedTuple):
-    """A row, its first line (from 1), and the offset and line at which the next one starts."""
+    """A row, its first line (from 1), and the offset at which the next one starts."""
 
     cells: Row
     line: int
-    end: int = 0
-    next_line: int = 0
-    stray_quote: bool = False
+    end: int
+    has_stray_quote: bool
 
 
-def split_records(
-    text: str, dialect: Dialect, line: int = 1, whole: bool = True
-) -> Iterator[Record]:
+def read_delimited(
+    source: TableSource, request: ReadRequest, text: str, rest: Iterator[bytes]
+) -> Iterator[TableFile]:
+    """Find the separator and the header in the file's first `text`, then read all its blocks."""
+    name, separator, line = source.name, request.separator, 1
+    if hint := re.match(r'(?i)"?sep=([^\r\n"])"?[,;\t ]*(\r{0,2}\n|\r)', text):
+        text, separator, line = text[hint.end() :], separator or hint[1], 2
+    dialect, is_plain = _choose_dialect(source, separator, request.wanted, text)
+    count = HEAD_ROWS + (int(str(request.header)) if str(request.header).isdecimal() else 0)
+    head = list(islice(_split(text, dialect, line), count))
+    rows = [record.cells for record in head]
+    limits.check_span(source.name, 1, max(map(len, rows), default=0))
+    header = grids.choose_header(name, rows, [it.line for it in head], request, "line", is_plain)
+    end = head[header.end - 1].end if header.end else 0
+    text, line = text[end:], line + len(_LINE_END.findall(text, 0, end))
+    if is_ours := formulas.is_our_table(header.names):
+        header = header._replace(names=formulas.unescape(pl.Series(header.names)).to_list())
+    width, faults = _width(header.names, rows[header.end :], dialect), list[str]()
+    blocks = _prefetched(chain([text.encode()], rest))
+    frames = _prefetched(_grids(name, blocks, dialect, width, line, faults))
+    for table in grids.of_grids(name, header, rows, frames, "line"):
+        if is_ours:
+            table = replace(table, frame=pl.DataFrame(list(map(formulas.unescape, table.frame))))
+        yield table
+    if faults:
+        warn(faults[0] + f" In all, {len(faults):,} lines have such faults." * (len(faults) > 1))
+
+
+def _choose_dialect(
+    source: TableSource, given: str | None, wanted: Collection[str], text: str
+) -> tuple[Dialect, bool]:
+    """How the cells are written, and whether the file is plain lines rather than a table."""
+    presumed = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(source.suffix)
+    is_text_column = re.match(r'(?i)"?text"?[\r\n]', text) is not None
+    if given is not None:
+        separator = _SPELLINGS.get(given.lower(), given)
+        if len(separator) > 1 or separator in list('"\r\n'):
+            raise InputError(f"--separator takes one character, 'tab' or 'none', not {given!r}.")
+    elif is_text_column:
+        separator = ""
+    else:
+        fits = {it: _fit(text, it, wanted, source.suffix in (".txt", ".md")) for it in _SEPARATORS}
+        separator = max(filter(fits.get, fits), key=fits.__getitem__, default="")
+        if separator != presumed and (separator or (presumed or "\t") in text):
+            guess = f"{_SEPARATORS[separator]}-separated cells" if separator else "one text a line"
+            inform(f"{source.name}: reading {guess} (--separator overrides this).")
+    is_plain = not separator and not presumed
+    # In plain lines a quote is the writer's own, but a spreadsheet's column has a header.
+    quoted = not is_plain or is_text_column or source.name == "standard input"
+    if separator in ("\t", "|"):
+        # Programs that just join cells leave every line a whole row, and quotes inside cells.
+        rows = _sample(text, Dialect(separator, quoted=False), 5 * HEAD_ROWS)
+        enclosed = (re.fullmatch(f'[^"]*|"{_IN_QUOTES}"', cell) for row in rows for cell in row)
+        quoted = len(set(map(len, rows))) > 1 or all(enclosed)
+    seconds = [row[1] for row in _sample(text, Dialect(separator), TITLE_ROWS) if row[1:]]
+    is_padded = separator != " " and {cell[0] for cell in seconds if cell} == {" "}
+    return Dialect(separator, is_padded, quoted), is_plain
+
+
+def _fit(text: str, separator: str, wanted: Collection[str], is_plain: bool) -> tuple[float, ...]:
+    """How good a table the separator makes, to be compared as a tuple. Empty if it makes none.
+
+    A file that `is_plain` is presumed to hold one text a line, and needs better evidence.
+    """
+    rows = _sample(text, Dialect(separator), HEAD_ROWS) if separator in text else []
+    # In a sentence a space follows the comma. Between cells it hardly ever does.
+    widths = [(len(row), len(_rejoined(row, separator))) for row in rows]
+    # Commas stand in sentences and numbers, but nothing else cuts every row alike.
+    cuts_all = separator != "," and len(rows) > 1 and len({cut for cut, _ in widths}) == 1
+    fits: list[tuple[float, ...]] = [()]
+    for top, row in enumerate(rows[:TITLE_ROWS]):
+        if (width := len(row)) < 2:
+            continue
+        below, is_tight = widths[top + 1 :], widths[top][1] == width
+        exact = share(width in each for each in below) if below else top == 0 and not is_plain
+        fitting = share(cut == width or 1 < tight <= width + 1 for cut, tight in below)
+        names = sum(is_name(cell, wanted) for cell in row)
+        is_short = fitting >= 0.5 and max(map(word_count, row)) <= 2
+        is_named = names + (is_tight or is_short) > 1 and (top == 0 or fitting >= 0.6 or not below)
+        has_values = any(share(is_value(it[at]) for it in rows[top + 1 :]) > 0.9 for at in (0, -1))
+        is_brief = has_values or share(word_count(cell) <= 4 for cell in row) >= 0.5
+        is_even = exact >= 0.8 or (fitting >= 0.9 and top == 0 and is_brief)
+        is_even &= not is_plain or (exact >= 0.95 and len(below) > 1 and is_brief)
+        is_cut = is_tight or has_values or share(cut == tight for cut, tight in below) > 0.8
+        if is_named or (is_even and is_cut and top < len(below) + 3):
+            fits.append((cuts_all, is_named, max(exact, fitting - 0.1), width))
+    is_ragged = separator == "\t" and share(len(row) > 1 for row in rows) > 0.9
+    return max(fits) or ((0,) if is_ragged else ())
+
+
+def _sample(text: str, dialect: Dialect, count: int) -> list[Row]:
+    return [it.cells for it in islice(_split(text, dialect), count) if filled(it.cells)]
+
+
+def _width(names: Row, rows: list[Row], dialect: Dialect) -> int:
+    """The header's width, or more if every row has further cells."""
+    rows = list(filter(filled, rows))
+    if not names:
+        widths = Counter(map(len, rows or [[""]]))
+        return max(widths) if dialect.separator == "\t" else widths.most_common(1)[0][0]
+    return max(len(names), min((len(_rejoined(it, dialect.separator)) for it in rows), default=0))
+
+
+def _split(text: str, dialect: Dialect, line: int = 1, is_whole: bool = True) -> Iterator[Record]:
     """Read rows, taking a quote that doesn't enclose its cell as plain text.
 
-    The standard library's reader lets such a quote swallow the rows after it. Unless `text` is
-    `whole`, this stops before a row whose quoted cell may go on.
+    The standard library's reader lets such a quote swallow the rows after it. Unless the text
+    `is_whole`, this stops before a row whose quoted cell may go on.
     """
-    cell = _cell_pattern(dialect, whole)
-    position = 0
-    while position < len(text):
-        start, cells, stray, more = position, [], False, True
-        while more:
-            match = cell.match(text, position)
-            assert match is not None  # A bare cell matches anything.
-            parts = match.groupdict()
-            if parts.get("open"):
-                return
-            if (value := parts["bare"]) is not None:
-                stray |= dialect.quoted and value.startswith('"') and value.count('"') == 1
-            elif (value := parts["doubled"]) is not None:
-                value = value.replace('""', '"')
-            elif (value := parts["nested"]) is None:
-                value = re.sub(r'\\(["\\])', r"\1", parts["slashed"])
-            cells.append(value)
-            position, more = match.end(), bool(parts.get("more"))
-            if more and len(cells) >= limits.COLUMNS:
-                # No table is this wide, so the rest of the line needn't be split.
-                end = _LINE_END.search(text, position)
-                cells.append(text[position : end.start() if end else None])
-                position, more = end.end() if end else len(text), False
-        blank = cells == [""] and text[start] != '"'
-        after = line + len(_LINE_END.findall(text, start, position))
-        yield Record([] if blank else cells, line, position, after, stray)
-        line = after
-
-
-def _cell_pattern(dialect: Dialect, whole: bool) -> re.Pattern[str]:
-    """A cell, in the first of the ways to write one that fits, and the separator or line end."""
-    separator = re.escape(dialect.separator or "")
-    quoted = [
-        r'\ufeff?"(?P<doubled>(?>(?:[^"]++|"")*))" *',
-        r'"(?P<slashed>(?>(?:[^"\\]++|\\.)*))"',
-        r'"(?P<nested>(?>(?:[^"\r\n]++(?<= )"[^"\r\n]++")+)[^"\r\n]*+)"',
-    ]
-    if not whole:
-        quoted.append(r'(?P<open>"(?>(?:[^"]++|"")*)\Z)')
-    cells = "|".join([*(quoted if dialect.quoted else []), rf"(?P<bare>[^{separator}\r\n]*+)"])
-    padding = " *+" if dialect.padded else ""
-    more = f"(?P<more>{separator})|" if separator else ""
-    return re.compile(rf"{padding}(?:{cells})(?:{more}{_LINE_END.pattern}|\Z)", re.DOTALL)
-
-
-def grid(rows: Sequence[Row], lines: Sequence[int], width: int) -> pl.DataFrame:
-    """Rows as a frame of text, with columns named by position, and then `LINE`."""
-    columns = [
-        pl.Series(str(at), [row[at] if at < len(row) else None for row in rows], pl.String)
-        for at in range(width)
-    ]
-    return pl.DataFrame([*columns, pl.Series(LINE, lines, pl.Int64)])
-
-
-class BodyReader:
-    """Turns the blocks of text under a header into grids of one width."""
-
-    def __init__(self, name: str, dialect: Dialect, width: int, line: int) -> None:
-        self._name, self._dialect, self._width, self._line = name, dialect, width, line
-        self._rejoined: list[int] = []
-        self._strays: list[int] = []
-
-    def grids(self, blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
-        rest = b""
-        for block in filter(None, blocks):
-            frame, rest = self._read_strictly(rest + block) or self._read_forgivingly(rest + block)
-            if len(rest) > 4 * limits.CELL_CHARACTERS:
-                raise limits.cell_too_long(f"{self._name}, line {self._line:,},")
-            yield frame
-        yield self._read_forgivingly(rest, whole=True)[0]
-        for lines, what in (
-            (self._rejoined, "unquoted separators in a sentence, which was kept whole"),
-            (self._strays, "a quote that is never closed, which was kept as text"),
-        ):
-            if lines:
-                others = f" So have {len(lines) - 1:,} more." * (len(lines) > 1)
-                warn(f"{self._name}, line {lines[0]:,}, has {what}.{others}")
-
-    def _read_strictly(self, block: bytes) -> tuple[pl.DataFrame, bytes] | None:
-        """Read the block's whole rows with Polars, or return None if it might misread them."""
-        separator = self._dialect.separator or _NO_SEPARATOR
-        if self._dialect.padded or not separator.isascii() or block.startswith(b"\xef\xbb\xbf"):
-            return None
-        data = np.frombuffer(block, np.uint8)
-        quoted = self._dialect.quoted and b'"' in block
-        quotes = np.flatnonzero(data == _QUOTE) if quoted else np.zeros(0, np.intp)
-        feeds = np.flatnonzero(data == _FEED)
-        ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-        if not len(ends) or not _quotes_enclose_cells(data, quotes, ord(separator)):
-            return None
-        if b"\r" in block and np.count_nonzero(data == _RETURN) != np.count_nonzero(
-            data[feeds[feeds > 0] - 1] == _RETURN
-        ):
-            return None
-        limits.check_span(self._name, len(ends), self._width)
-        size = int(feeds[ends[-1]]) + 1
-        try:
-            frame = pl.read_csv(
-                block[:size],
-                has_header=False,
-                separator=separator,
-                quote_char='"' if quoted else None,
-                schema={str(at): pl.String for at in range(self._width)},
-            )
-        except pl.exceptions.PolarsError:
-            return None
-        if frame.height != len(ends):
-            return None
-        lines = self._line + np.concatenate([[0], ends + 1])
-        self._line = int(lines[-1])
-        return frame.hstack([pl.Series(LINE, lines[:-1], pl.Int64)]), block[size:]
-
-    def _read_forgivingly(self, block: bytes, whole: bool = False) -> tuple[pl.DataFrame, bytes]:
-        text, rows, lines, end = block.decode(), [], [], 0
-        for record in split_records(text, self._dialect, self._line, whole):
-            rows.append(self._fitted(record) if len(record.cells) > self._width else record.cells)
-            lines.append(record.line)
-            self._strays += [record.line] * record.stray_quote
-            self._line, end = record.next_line, record.end
-        limits.check_span(self._name, len(rows), self._width)
-        return grid(rows, lines, self._width), text[end:].encode()
-
-    def _fitted(self, record: Record) -> Row:
-        if not "".join(record.cells[self._width :]).strip():
-            return record.cells
-        cells = rejoined(record.cells, self._dialect.separator or "")
-        if len(cells) < self._width or "".join(cells[self._width :]).strip():
-            raise InputError(
-                f"{self._name}, line {record.line:,}, has {len(record.cells):,} cells, but the "
-                f"table has {self._width:,} columns. Put quotes around cells that hold "
-                f"{self._dialect.separator!r}, or set --separator or --header."
-            )
-        self._rejoined.append(record.line)
-        return cells
-
-
-def rejoined(cells: Row, separator: str) -> Row:
-    """Undo the cuts at separators that a space follows, as it does in a sentence."""
-    if separator == "\t":
-        return cells
-    pieces: list[Row] = []
-    for cell in cells:
-        if pieces and cell.startswith(" "):
-            pieces[-1].append(cell)
+    sign = re.escape(dialect.separator)
+    # The ways to write a cell, of which the first that fits counts.
+    quoted = rf"""\ufeff?"(?P<doubled>{_IN_QUOTES})"\ * | "(?P<slashed>(?>(?:[^"\\]++|\\.)*))" |"""
+    quoted += "" if is_whole else rf'(?P<open>"{_IN_QUOTES}\Z) |'
+    cell = re.compile(
+        rf"""{"[ ]*+" * dialect.padded} (?:{quoted * dialect.quoted} (?P<bare>[^{sign}\r\n]*+))
+        (?:(?P<more>{sign or "(?!)"}) | {_LINE_END.pattern} | \Z)""",
+        re.DOTALL | re.VERBOSE,
+    )
+    start, is_stray, cells = 0, False, list[str]()
+    for match in cell.finditer(text):
+        parts = match.groupdict()
+        if parts.get("open") or start == len(text):
+            return
+        if (value := parts["bare"]) is not None:
+            is_stray |= dialect.quoted and value.startswith('"') and value.count('"') == 1
+        elif (value := parts["doubled"]) is not None:
+            value = value.replace('""', '"')
         else:
-            pieces.append([cell])
-    return [separator.join(each) for each in pieces]
+            value = re.sub(r'\\(["\\])', r"\1", parts["slashed"])
+        cells.append(value)
+        # No table is this wide, so the rest of the line needn't be split.
+        if not parts["more"] or len(cells) > limits.COLUMNS:
+            is_blank = cells == [""] and text[start] != '"'
+            yield Record([] if is_blank else cells, line, match.end(), is_stray)
+            line += len(_LINE_END.findall(text, start, match.end()))
+            start, is_stray, cells = match.end(), False, []
 
 
-def _quotes_enclose_cells(data: np.ndarray, quotes: np.ndarray, separator: int) -> bool:
-    """Whether each quote starts a cell, ends one, or is half of a doubled quote."""
-    borders = np.zeros(256, np.bool_)
-    borders[[separator, _QUOTE, _FEED, _RETURN]] = True
-    # At either end of the data, clipping makes the quote its own neighbour.
-    before = data.take(quotes[::2] - 1, mode="clip")
-    after = data.take(quotes[1::2] + 1, mode="clip")
-    return bool(borders[before].all() and borders[after].all())
+def _rejoined(cells: Row, separator: str) -> Row:
+    """Undo the cuts at separators that a space follows, as it does in a sentence."""
+    starts = [at for at, it in enumerate(cells) if not at or separator == "\t" or it[:1] != " "]
+    return [separator.join(cells[at:end]) for at, end in pairwise([*starts, len(cells)])]
 
 
-def given_separator(separator: str) -> str | None:
-    spellings = {**SEPARATORS, "\\t": "\t", "space": " ", "none": None}
-    if separator.lower() in spellings:
-        return spellings[separator.lower()]
-    if len(separator) != 1 or separator in '"\r\n':
-        raise InputError(
-            f"--separator must be one character, 'tab', or 'none' (one column), not {separator!r}."
-        )
-    return separator
+def _grids(
+    name: str, blocks: Iterator[bytes], dialect: Dialect, width: int, line: int, faults: list[str]
+) -> Iterator[pl.DataFrame]:
+    """The blocks under a header as grids of one width. What had to be mended goes to `faults`."""
+
+    def mended(record: Record) -> Row:
+        place, cells = f"{name}, line {record.line:,}, has", record.cells
+        if filled(cells[width:]):
+            faults.append(f"{place} unquoted separators in a sentence, which was kept whole.")
+            if len(cells := _rejoined(cells, dialect.separator)) < width or filled(cells[width:]):
+                raise InputError(
+                    f"{place} {len(record.cells):,} cells, but the table has {width:,} columns. "
+                    f"Put quotes around cells with {dialect.separator!r}, or set --separator."
+                )
+        elif record.has_stray_quote:
+            faults.append(f"{place} a quote that is never closed, which was kept as text.")
+        return cells
+
+    rest = b""
+    # An empty block stands for the file's end.
+    for block in chain(filter(None, blocks), [b""]):
+        if block and (read := _read_strictly(name, rest + block, dialect, width, line)):
+            frame, rest, line = read
+        else:
+            text = (rest + block).decode()
+            records = list(_split(text, dialect, line, is_whole=not block))
+            frame = grids.grid(name, list(map(mended, records)), [it.line for it in records], width)
+            end = records[-1].end if records else 0
+            rest, line = text[end:].encode(), line + len(_LINE_END.findall(text, 0, end))
+        if len(rest) > 4 * limits.CELL_CHARACTERS:
+            raise limits.cell_too_long(f"{name}, line {line:,},")
+        yield frame
 
 
-def guess_separator(text: str, wanted: Collection[str], plain: bool) -> str | None:
-    """The separator that makes the best table of `text`, or None if it is one column.
-
-    `wanted` holds the `name_key`s of columns that the caller expects. A `plain` file is
-    presumed to hold one text a line, and needs better evidence.
-    """
-    scores = {}
-    for separator in SEPARATORS.values():
-        if separator in text:
-            records = islice(split_records(text, Dialect(separator)), _ROWS)
-            rows = [record.cells for record in records if filled(record.cells)]
-            if separator in ",;" and _is_one_column(rows):
-                continue
-            if score := _score(rows, separator, wanted, plain) or _quoted_score(text, separator):
-                # Commas stand in sentences and numbers, but nothing else cuts every row alike.
-                cuts_all = separator != "," and {*map(len, rows)} == {score[2]} and len(rows) > 1
-                scores[separator] = (cuts_all, *score)
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def is_padded(text: str, separator: str | None) -> bool:
-    """Whether a space follows every separator, as in "id, text"."""
-    if separator in (None, " "):
-        return False
-    records = islice(split_records(text, Dialect(separator)), _ROWS)
-    rows = [record.cells for record in records if len(record.cells) > 1]
-    # Cuts inside quoted cells count too, since the space hides their opening quote.
-    spaced = [
-        row[1].startswith(" ") or not row[1] or '"' in row[0] or separator in row[1]
-        for row in rows[:_TITLE_ROWS]
-    ]
-    return bool(rows) and all(spaced) and any(row[1].startswith(" ") for row in rows)
-
-
-def is_raw(text: str, separator: str | None) -> bool:
-    """Whether quotes are plain text, as programs leave them that join cells by tabs or pipes.
-
-    Every line is then a whole row, and some quote doesn't enclose its cell.
-    """
-    if separator not in ("\t", "|") or '"' not in text:
-        return False
-    rows = [line.split(separator) for line in re.split(r"[\r\n]+", text) if line]
-    cells = (cell for row in rows for cell in row if '"' in cell)
-    return len(set(map(len, rows))) == 1 and not all(map(_QUOTED.fullmatch, cells))
-
-
-def _is_one_column(rows: list[Row]) -> bool:
-    """Whether the header is `text` alone, so that any further cell is a piece of a text."""
-    is_alone = bool(rows) and len(rows[0]) == 1 and names_text(rows[0][0])
-    return is_alone and any(filled(row[1:]) for row in rows)
-
-
-def _score(
-    rows: list[Row], separator: str, wanted: Collection[str], plain: bool
-) -> tuple[bool, float, int] | None:
-    """Whether a row holds familiar names, the share of rows that fit, and the width."""
-    cut = [len(row) for row in rows]
-    # In a sentence a space follows the comma. Between cells it hardly ever does.
-    tight = [len(rejoined(row, separator)) for row in rows]
-    scores = []
-    for top, row in enumerate(rows[:_TITLE_ROWS]):
-        if len(row) < 2:
-            continue
-        width, below = len(row), range(top + 1, len(rows))
-        exact = share(width in (cut[at], tight[at]) for at in below)
-        fitting = share(cut[at] == width or 1 < tight[at] <= width + 1 for at in below)
-        names = [cell for cell in row if is_known_name(cell) or name_key(cell[:500]) in wanted]
-        unspaced = tight[top] == width
-        if names and (unspaced or len(names) > 1) and (top == 0 or fitting >= 0.6 or not below):
-            scores.append((True, max(exact, fitting - 0.1), width))
-        elif _is_table(row, rows[top + 1 :], top, unspaced, bool(names), exact, fitting, plain):
-            scores.append((False, max(exact, fitting - 0.1), width))
-    if not scores and separator == "\t" and share(width > 1 for width in cut) > 0.9:
-        return False, 0.5, Counter(cut).most_common(1)[0][0]
-    return max(scores, default=None)
-
-
-def _quoted_score(text: str, separator: str) -> tuple[bool, float, int] | None:
-    """A space after the separator suggests a sentence, unless a quoted cell stands before it."""
-    header, *lines = text.splitlines()[:_ROWS]
-    opening = re.compile(_QUOTED.pattern + re.escape(separator))
-    if separator in header and len(lines) > 1 and share(map(opening.match, lines)) > 0.8:
-        return False, 0.5, header.count(separator) + 1
+def _read_strictly(
+    name: str, block: bytes, dialect: Dialect, width: int, line: int
+) -> tuple[pl.DataFrame, bytes, int] | None:
+    """The block's whole rows, its rest and the next line. None if Polars might misread them."""
+    separator, data = dialect.separator or "\x1f", np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(data == _QUOTE if dialect.quoted and b'"' in block else [])
+    feeds = np.flatnonzero(data == _FEED)
+    ends = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+    # Each quote must start a cell, end one, or be doubled, and a feed must follow each return.
+    # At either end of the data, clipping makes a byte its own neighbour.
+    outside = data.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]), mode="clip")
+    returns = np.flatnonzero(data == _RETURN if b"\r" in block else [])
+    is_sound = np.isin(outside, [ord(separator), _QUOTE, _FEED, _RETURN]).all()
+    is_sound &= (data.take(returns + 1, mode="clip") == _FEED).all() and block[:3] != BOM_UTF8
+    if is_sound and len(ends) and separator.isascii() and not dialect.padded:
+        limits.check_span(name, len(ends), width)
+        size, lines = feeds[ends[-1]] + 1, line + np.append(0, ends + 1)
+        schema, quote = {str(at): pl.String for at in range(width)}, '"' if len(quotes) else None
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                block[:size], has_header=False, separator=separator, quote_char=quote, schema=schema
+            )
+            return frame.hstack([pl.Series(LINE, lines[:-1], pl.Int64)]), block[size:], lines[-1]
     return None
 
 
-def _is_table(
-    row: Row,
-    below: list[Row],
-    top: int,
-    unspaced: bool,
-    familiar: bool,
-    exact: float,
-    fitting: float,
-    plain: bool,
-) -> bool:
-    """Whether `row` starts a table, though its names don't give it away."""
-    if not below:
-        return top == 0 and unspaced and not plain and not _cuts_a_number(row)
-    if top >= len(below) + 3 or _cuts_a_number(row):
-        return False
-    has_values = any(
-        share(at < len(each) and is_value(each[at]) for each in below) > 0.9
-        for at in (0, len(row) - 1)
-    )
-    if not unspaced:
-        # A question in a header may hold a spaced comma, but then the rows under it are tight.
-        tight_rows = share(not any(cell.startswith(" ") for cell in each) for each in below)
-        short = all(word_count(cell) <= 3 for cell in row)
-        return (exact >= 0.9 and tight_rows > 0.8) or (
-            short and fitting + exact >= 0.5 and (familiar or has_values)
-        )
-    brief = share(word_count(cell) <= 4 and not is_value(cell) for cell in row) >= 0.5
-    if plain:
-        return exact >= 0.95 and (brief or has_values) and len(below) > 1
-    if top == 0:
-        return exact >= 0.8 or (fitting >= 0.9 and (brief or has_values))
-    return (brief or has_values) and exact >= 0.9
-
-
-def _cuts_a_number(row: Row) -> bool:
-    """Whether the row is a sentence cut inside a number, as in "I paid 1,000 euros"."""
-    return any(
-        re.search(r"[^\W\d] [$€£]?\d{1,3}$", left[-20:]) and re.match(r"\d{2,3}[ .!?]", right)
-        for left, right in pairwise(row)
-    )
+def _prefetched(items: Iterator[T]) -> Iterator[T]:
+    """Work out the next item on another thread, so that decoding, parsing and tidying overlap."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+    finally:
+        pool.shutdown(wait=False)

@@ -26,16 +26,13 @@ def escape(cells: pl.Series) -> pl.Series:
 
 
 def unescape(cells: pl.Series) -> pl.Series:
-    if not (marked := cells.str.starts_with("'").fill_null(False)).any():
-        return cells
-    bare = cells.str.slice(1)
-    return bare.zip_with(marked & _is_risky(bare), cells)
+    bare = cells.str.strip_prefix("'")
+    return bare.zip_with(_is_risky(bare), cells)
 
 
 def is_our_table(names: Iterable[str]) -> bool:
     """Whether gistmap wrote this header. In any other file an apostrophe is the author's."""
-    present = set(names)
-    return any(columns <= present for columns in _OUR_COLUMNS)
+    return any(map(set(names).issuperset, _OUR_COLUMNS))
 
 
 def _is_risky(cells: pl.Series) -> pl.Series:

@@ -51,28 +51,22 @@ def read_chat(name: str, text: str) -> TableFile:
     rows = []
     for date, rest in zip(pieces[::2], pieces[1::2], strict=True):
         # A notice such as "Ana left" has no author.
-        if said := re.fullmatch(r"([^:\n]{1,80}):\s((?s:.*))", rest):
-            rows.append(
-                {"date": date, "author": said[1], "text": _PLACEHOLDER.sub("", said[2].rstrip())}
-            )
-    rows = [row | {"text": row["text"].strip()} for row in rows if row["text"].strip()]
-    inform(
-        f"{name}: reading a chat of {count_of(len(rows), 'message')}, without "
-        f"{len(pieces) // 2 - len(rows):,} notices, pictures and deleted messages."
-    )
+        said = re.fullmatch(r"([^:\n]{1,80}):\s((?s:.*))", rest)
+        if said and (words := _PLACEHOLDER.sub("", said[2].rstrip()).strip()):
+            rows.append({"date": date, "author": said[1], "text": words})
+    others = f"{len(pieces) // 2 - len(rows):,} notices, pictures and deleted messages"
+    inform(f"{name}: reading a chat of {count_of(len(rows), 'message')}, without {others}.")
     return _table(name, rows)
 
 
 def _contents(path: Path) -> Iterator[bytes]:
     import mailbox
 
-    if first_bytes(path).startswith(b"From "):
-        with closing(mailbox.mbox(path, create=False)) as box:
-            yield from (
-                re.sub(rb"(?m)^>(>*From )", rb"\1", box.get_bytes(it)) for it in box.iterkeys()
-            )
-    else:
+    if not first_bytes(path).startswith(b"From "):
         yield path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+        return
+    with closing(mailbox.mbox(path, create=False)) as box:
+        yield from (re.sub(rb"(?m)^>(>*From )", rb"\1", box.get_bytes(it)) for it in box.iterkeys())
 
 
 def _mail(content: bytes) -> dict[str, str]:
@@ -80,19 +74,15 @@ def _mail(content: bytes) -> dict[str, str]:
 
     mail = message_from_bytes(content, policy=policy.default)
     raw = {name.lower(): str(value) for name, value in mail.raw_items()}
-    own, *earlier = (
-        re.findall(r"<[^<>]+>", raw.get(name, ""))[:1]
-        for name in ("message-id", "references", "in-reply-to")
-    )
-    row = {"id": _short("".join(own) or repr(content)), "thread": "", "date": raw.get("date", "")}
-    row["thread"] = next((_short(each[0]) for each in earlier if each), row["id"])
+    own = _id(raw.get("message-id", "")) or _id(f"<{hashlib.sha256(content).hexdigest()}>")
+    first = _id(raw.get("references", "") + raw.get("in-reply-to", "")) or own
+    row = {"id": own, "thread": first, "date": raw.get("date", "")}
     with suppress(ValueError, OverflowError):
         row["date"] = utils.parsedate_to_datetime(row["date"]).isoformat(" ")
     for column, name in (("author", "from"), ("subject", "subject")):
         # As plain text, since the parser of addresses fails on many that spam holds.
-        row[column] = str(
-            policy.default.header_factory("subject", "".join(raw.get(name, "").splitlines()))
-        )
+        line = "".join(raw.get(name, "").splitlines())
+        row[column] = str(policy.default.header_factory("subject", line))
     row["text"] = _body(mail.get_body(("plain",))) or html_text(_body(mail.get_body(("html",))))
     return {column: encodable(value) for column, value in row.items()}
 
@@ -106,11 +96,11 @@ def _body(part: Any) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _short(message_id: str) -> str:
-    """A message's own id looks like an address, and often holds one."""
-    return hashlib.sha256(ascii(message_id).encode()).hexdigest()[:12]
+def _id(header: str) -> str:
+    """The first message id in a header, hashed, since it often holds an address."""
+    found = re.search(r"<[^<>]+>", header)
+    return hashlib.sha256(ascii(found[0]).encode()).hexdigest()[:12] if found else ""
 
 
 def _table(name: str, rows: list[dict[str, str]]) -> TableFile:
-    frame = pl.DataFrame(rows or {"text": pl.Series(dtype=pl.String)})
-    return TableFile(name, frame.select(pl.all().replace("", None)), unit="message")
+    return TableFile(name, pl.DataFrame(rows).select(pl.all().replace("", None)), unit="message")

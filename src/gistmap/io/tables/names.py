@@ -3,22 +3,29 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 
 # A data frame needs unique names, so a repeated or blank one gets an ending. This invisible
 # character stands before the ending, and lets the writers take it off again.
 _MARK = "\u2063"
+_TEXT_NAMES = """text texts body content comment comments feedback message messages review reviews
+    answer answers response responses question questions query description summary abstract
+    title subject sentence sentences tweet tweets note notes verbatim utterance
+    ticket tickets requirement texte texto testo tekst kommentar antwort nachricht beschreibung
+    commentaire réponse comentario comentarios respuesta mensaje текст комментарий
+    文本 内容 评论 标题 テキスト 本文 コメント"""
+TEXT_NAMES = frozenset(_TEXT_NAMES.split())
+_OTHER_NAMES = """id key nr name label category topic date time timestamp created status score
+    rating url author user docid textid issuekey responseid respondentid startdate datum fecha"""
+_COLUMN_NAMES = TEXT_NAMES.union(_OTHER_NAMES.split())
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    unique = []
+    seen, unique = Counter[str](), []
     for position, name in enumerate(map(without_mark, names), 1):
         seen[name] += 1
-        if not name.strip():
-            unique.append(f"{name}{_MARK}column {position}")
-        else:
-            unique.append(f"{name}{_MARK} ({seen[name]})" if seen[name] > 1 else name)
+        ending = f" ({seen[name]})" * (seen[name] > 1) if name.strip() else f"column {position}"
+        unique.append(f"{name}{_MARK}{ending}" if ending else name)
     return unique
 
 
@@ -50,14 +57,6 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", folded(name)) or folded(name)
 
 
-def matching(wanted: str, names: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
-    """The columns that `wanted` names, by the strictest comparison that finds any."""
-    for compare in (str, folded, name_key):
-        key = compare(wanted)
-        for spellings in (
-            lambda name: [name, as_written(name), without_mark(name)],
-            lambda name: aliases.get(name, ()),
-        ):
-            if found := [name for name in names if key in map(compare, spellings(name))]:
-                return found
-    return []
+def is_name(cell: str, wanted: Collection[str] = ()) -> bool:
+    """Whether the cell is a usual name for a column, or has one of the `wanted` `name_key`s."""
+    return (key := name_key(cell[:500])) in _COLUMN_NAMES or key in wanted

@@ -1,29 +1,22 @@
 """A table as it was read from a file or a data frame, and what a caller may say about it."""
 
+import ast
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, Literal, Protocol, Self, TypedDict
+from itertools import chain, product
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
 from gistmap.errors import InputError, listing
-from gistmap.io.tables.names import (
-    as_written,
-    folded,
-    matching,
-    name_key,
-    unique_names,
-    without_mark,
-)
-from gistmap.io.tables.rich_text import literal, plain_cells
+from gistmap.io.tables.names import as_written, folded, name_key, without_mark
 
 LIST_SEPARATOR = "; "
-HeaderOption = Literal["auto", "none"] | str | int | None
-Where = str | Sequence[str] | Mapping[str, object] | None
+_RICH_TEXT = r"""(?s)^\s*\{.*["']type["']\s*:\s*["']doc["']"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +48,16 @@ class TableFile:
         columns = self.frame.columns
         found = matching(name, columns, self.aliases)
         if len({as_written(each) for each in found}) > 1:
-            raise InputError(
-                f"{name!r} fits several columns of {self.name}: "
-                f"{listing(map(without_mark, found), 10)}. Name one of them."
-            )
-        if not found and name.isdecimal() and 1 <= int(name) <= len(columns):
-            return [columns[int(name) - 1]]
-        if not found:
-            raise self._no_column(name)
-        return found
+            shown = listing(map(without_mark, found), 10)
+            raise InputError(f"{name!r} fits several columns of {self.name}: {shown}. Name one.")
+        if found or (name.isdecimal() and (found := columns[int(name) - 1 : int(name)])):
+            return found
+        spellings = [*map(without_mark, columns), *chain(*self.aliases.values())]
+        known, key = {folded(each): each for each in spellings}, folded(name)
+        near = get_close_matches(key, known, 1) or [each for each in known if key in each]
+        hint = f" Did you mean {known[near[0]]!r}?" if near else ""
+        shown = listing(map(without_mark, columns), 20)
+        raise InputError(f"{self.name} has no column {name!r}.{hint} Its columns are {shown}.")
 
     def column(self, name: str) -> list[str]:
         """A column as text, with "" for an empty cell."""
@@ -75,15 +69,19 @@ class TableFile:
         rows = ((tag.strip() for tags in row for tag in tags) for row in zip(*columns, strict=True))
         return [list(dict.fromkeys(filter(None, tags))) for tags in rows]
 
-    def joined(self, columns: Sequence[str]) -> list[str]:
+    def joined(self, columns: Sequence[str | None]) -> list[str]:
         """Each row's filled cells in these columns of the frame, with a line break between them."""
-        if not columns:
+        cells = [plain_cells(as_text(self.frame[it])) for it in dict.fromkeys(columns) if it]
+        if not cells:
             return [""] * self.frame.height
-        cells = [plain_cells(as_text(self.frame[name])) for name in columns]
-        if len(cells) > 1:
-            parts = pl.DataFrame({str(at): each.replace("", None) for at, each in enumerate(cells)})
-            cells = [parts.select(pl.concat_str(pl.all(), separator="\n", ignore_nulls=True))[:, 0]]
-        return (cells[0].fill_null("") if cells[0].has_nulls() else cells[0]).to_list()
+        filled = pl.concat_str(pl.all().replace("", None), separator="\n", ignore_nulls=True)
+        joined = pl.DataFrame(cells).select(filled)[:, 0] if cells[1:] else cells[0]
+        return joined.fill_null("").to_list()
+
+    def worded(self, name: str) -> str:
+        """A column's name for a message, with its question if the file has one."""
+        wording = next(iter(self.aliases.get(name, ())), name)
+        return without_mark(name) if wording.startswith(name) else f"{name}: {wording[:60]}"
 
     def where(self, row: int) -> str:
         """Where the frame's row stands in the file, for a message: "teams.csv, line 7"."""
@@ -92,15 +90,15 @@ class TableFile:
     def rows(self, start: int, stop: int | None = None) -> Self:
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])
 
-    def _no_column(self, name: str) -> InputError:
-        shown = [without_mark(each) for each in self.frame.columns]
-        spellings = [*shown, *(alias for each in self.aliases.values() for alias in each)]
-        known, key = {folded(each): each for each in spellings}, folded(name)
-        near = get_close_matches(key, known, 1) or [each for each in known if key in each]
-        hint = f" Did you mean {known[near[0]]!r}?" if near else ""
-        return InputError(
-            f"{self.name} has no column {name!r}.{hint} Its columns are {listing(shown, 20)}."
-        )
+
+def matching(wanted: str, names: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    """The columns that `wanted` names, by the strictest comparison that finds any."""
+    spellings = {name: [name, as_written(name), without_mark(name)] for name in names}
+    comparisons: list[Callable[[str], str]] = [str, folded, name_key]
+    for compare, known in product(comparisons, (spellings, aliases)):
+        if found := [it for it in names if compare(wanted) in map(compare, known.get(it, ()))]:
+            return found
+    return []
 
 
 def stacked(parts: Sequence[TableFile]) -> TableFile:
@@ -130,16 +128,13 @@ def _tags(column: pl.Series) -> list[list[str]]:
 
 
 def _tag(value: Any) -> str:
-    if isinstance(value, dict):
-        value = value.get("name") or value.get("title") or value
-    return value_text(value) or ""
+    name = isinstance(value, dict) and (value.get("name") or value.get("title"))
+    return value_text(name or value) or ""
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """A column of any type as strings. Lists are joined, and other nested values become JSON."""
     kind = cells.dtype
-    if kind == pl.String:
-        return cells
     if isinstance(kind, pl.List) and not kind.inner.is_nested():
         if kind.inner not in (pl.Binary, pl.Duration):
             return cells.cast(pl.List(pl.String)).list.join(LIST_SEPARATOR)
@@ -160,82 +155,59 @@ def value_text(value: Any) -> str | None:
     return str(value)
 
 
-class DataFrame(Protocol):
-    """A frame of either library, named without importing pandas."""
-
-    @property
-    def columns(self) -> Iterable[Any]: ...
-
-
-def frame_table(frame: Any) -> TableFile:
-    if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
-    elif not isinstance(frame, pl.DataFrame):
-        if not hasattr(frame, "columns"):
-            raise InputError(f"Give a path or a data frame, not a {type(frame).__name__}.")
-        frame = _from_pandas(frame)
-    return TableFile("the data frame", frame, unit="row")
+def literal(cell: str) -> Any:
+    """A nested value that was written into a cell as JSON, or by pandas as Python prints it."""
+    with suppress(ValueError):
+        return json.loads(cell)
+    return ast.literal_eval(cell.strip())
 
 
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    """Every cell as text, since Polars' own conversion needs PyArrow. A named index is a column."""
-    if any(frame.index.names) and not frame.columns.isin(frame.index.names).any():
-        frame = frame.reset_index()
-    names = unique_names(map(str, frame.columns))
-    columns = (column.astype(object).where(column.notna(), None) for _, column in frame.items())
-    return pl.DataFrame(
-        [
-            pl.Series(name, list(map(value_text, column)), pl.String)
-            for name, column in zip(names, columns, strict=True)
-        ]
-    )
+def plain_cells(cells: pl.Series) -> pl.Series:
+    """The column with text in place of each rich text that was written into a cell."""
+    texts = {}
+    for cell in cells.filter(cells.str.contains(_RICH_TEXT)):
+        with suppress(ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+            texts[cell] = text if isinstance(text := as_plain(literal(cell)), str) else cell
+    return cells.replace(texts) if texts else cells
 
 
-class FileOptions(TypedDict, total=False):
-    """The keyword arguments that `read_texts`, `read_chunks` and `read_documents` share."""
-
-    column: str | Sequence[str] | None
-    id: str | None
-    sheet: str | int | None
-    encoding: str | None
-    separator: str | None
-    header: HeaderOption
+def as_plain(value: dict[str, Any]) -> Any:
+    """The paragraphs of Jira Cloud's rich text, a line each. Any other object stays as it is."""
+    if value.get("type") != "doc" or not isinstance(value.get("content"), list):
+        return value
+    return "\n".join(filter(None, map(str.strip, _words(value).splitlines())))
 
 
-class TableOptions(FileOptions, total=False):
-    """The keyword arguments of `read_texts` and `read_chunks`."""
+def _words(node: Any) -> str:
+    """A node's words and links. Mentions of people are no subject, so they give none."""
+    match node:
+        case {"content": [*children]}:
+            return "\n" + "".join(map(_words, children)) + "\n"
+        case {"text": str(text), "marks": [*marks]}:
+            return text + "".join(map(_words, marks))
+        case {"attrs": {"href": link} | {"url": link}}:
+            return f" ({link})"
+        case {"text": str(text)} | {"type": "emoji" | "status", "attrs": {"text": str(text)}}:
+            return text
+    return "\n" if node == {"type": "hardBreak"} else ""
 
-    thread: str | None
-    author: str | None
-    role: str | None
-    where: Where
 
+class ReadRequest(NamedTuple):
+    """What the caller says of a file. Whatever isn't given is guessed, and the guess announced.
 
-@dataclass(frozen=True)
-class ReadRequest:
-    """What the caller says about a file.
-
-    `columns` are names that it expects to find there. If they are `required`, a row that has none
-    of them is no header.
+    sheet : a workbook's sheet, by name or by position from 1.
+    encoding, separator : as in the file; the separator "none" means one column.
+    header : the number of the header's line, or "none".
+    columns : names to expect, which help to find the header. It has one if they are `required`.
     """
 
     sheet: str | int | None = None
     encoding: str | None = None
     separator: str | None = None
-    header: HeaderOption = "auto"
-    columns: tuple[str, ...] = ()
+    header: str | int | None = "auto"
+    columns: Sequence[str] = ()
     required: bool = False
-
-    @classmethod
-    def of(cls, options: FileOptions, columns: tuple[str, ...]) -> "ReadRequest":
-        given = options.get("sheet"), options.get("encoding"), options.get("separator")
-        return cls(*given, options.get("header", "auto"), columns)
 
     @property
     def wanted(self) -> set[str]:
         return {name_key(name) for name in self.columns if not name.isdecimal()}
-
-
-def as_list(value: str | Sequence[str] | None) -> list[str]:
-    """An option that takes one value or several."""
-    return [value] if isinstance(value, str) else list(value or ())

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Unpack, cast
+from typing import Any, Protocol, TypedDict, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -16,50 +16,35 @@ import polars as pl
 from gistmap.errors import InputError, NoRows, check_count, listing
 from gistmap.feedback import count_of, inform, warn
 from gistmap.io.source import as_path
-from gistmap.io.tables.columns import (
-    SAMPLE_ROWS,
-    choose_id_column,
-    choose_text_columns,
-)
-from gistmap.io.tables.names import as_written, folded, free_name, without_mark
+from gistmap.io.tables import threads
+from gistmap.io.tables.columns import SAMPLE_ROWS, choose_id_column, choose_text_columns
+from gistmap.io.tables.names import as_written, folded, free_name, unique_names, without_mark
 from gistmap.io.tables.reading import read_parts
-from gistmap.io.tables.table import (
-    DataFrame,
-    HeaderOption,
-    ReadRequest,
-    TableFile,
-    TableOptions,
-    Where,
-    as_list,
-    as_text,
-    frame_table,
-    stacked,
-    value_text,
-)
-from gistmap.io.tables.threads import (
-    message_columns,
-    nested_column,
-    threads_of_cells,
-    threads_of_rows,
-    warn_of_threads,
-    with_thread_ids,
-)
+from gistmap.io.tables.table import ReadRequest, TableFile, as_text, stacked, value_text
+
+Where = str | Sequence[str] | Mapping[str, object] | None
 
 
-class _SeenIds:
-    """The ids of earlier chunks, in eight bytes each."""
+class DataFrame(Protocol):
+    """A frame of either library, named without importing pandas."""
 
-    def __init__(self) -> None:
-        self._hashes = np.zeros(0, np.uint64)
+    @property
+    def columns(self) -> Iterable[Any]: ...
 
-    def add(self, ids: pl.Series) -> pl.Series:
-        """Remember these ids, and return those that came before."""
-        hashes = ids.hash().to_numpy()
-        known = np.zeros(len(ids), np.bool_)
-        if len(self._hashes):
-            known = self._hashes.take(self._hashes.searchsorted(hashes), mode="clip") == hashes
-        self._hashes = np.sort(np.concatenate([self._hashes, np.sort(hashes)]), kind="stable")
-        return ids.filter(known)
+
+class TableOptions(TypedDict, total=False):
+    """The keyword arguments of `read_texts` and `read_chunks`."""
+
+    column: str | Sequence[str] | None
+    id: str | None
+    sheet: str | int | None
+    encoding: str | None
+    separator: str | None
+    header: str | int | None
+    thread: str | None
+    author: str | None
+    role: str | None
+    where: Where
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +62,8 @@ class TextFile(TableFile):
     path: Path | None = field(default=None, repr=False)
     start: int = 0
     _id_option: str = field(default="--id", repr=False)
-    _seen: _SeenIds | None = field(default=None, repr=False)
+    # The sorted hashes of the ids in earlier chunks, which all chunks of a file share.
+    _seen: list[np.ndarray] | None = field(default=None, repr=False)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -94,16 +80,15 @@ class TextFile(TableFile):
         remedy = f"Name another column with {option}, or use '{option} none' for row numbers."
         for row in (ids == "").arg_true():
             raise InputError(f"{self.where(row)}, has no id in column {column!r}. {remedy}")
-        repeated = ids.filter(ids.is_duplicated())
-        if self._seen is not None:
-            repeated = pl.concat([repeated, self._seen.add(ids)])
-        if len(repeated):
-            if option == "--id":
-                remedy += " If the rows are messages of conversations, use --thread."
-            raise InputError(
-                f"{self.name} has duplicate ids in column {column!r}: "
-                f"{listing(repeated.unique(maintain_order=True), 10)}. {remedy}"
-            )
+        is_repeated = ids.is_duplicated()
+        if self._seen:
+            seen, hashes = self._seen.pop(), ids.hash().to_numpy()
+            is_repeated |= pl.Series(seen.take(seen.searchsorted(hashes), mode="clip") == hashes)
+            self._seen.append(np.sort(np.concatenate([seen, np.sort(hashes)]), kind="stable"))
+        if shown := listing(ids.filter(is_repeated).unique(maintain_order=True), 10):
+            hint = " If the rows are messages, use --thread." if option == "--id" else ""
+            problem = f"{self.name} has duplicate ids in column {column!r}: {shown}."
+            raise InputError(f"{problem} {remedy}{hint}")
         return ids.to_list()
 
 
@@ -115,7 +100,7 @@ def read_texts(
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
-    header: HeaderOption = "auto",
+    header: str | int | None = "auto",
     thread: str | None = None,
     author: str | None = None,
     role: str | None = None,
@@ -137,72 +122,58 @@ def read_texts(
 def read_chunks(
     source: str | Path, rows: int, **options: Unpack[TableOptions]
 ) -> Iterator[TextFile]:
-    """Read what `read_texts` does, `rows` at a time.
-
-    Workbooks, JSON, folders and conversations are held whole.
-    """
+    """Read as `read_texts` does, `rows` at a time. Only CSV, JSON Lines and Parquet stream."""
     if unknown := options.keys() - TableOptions.__optional_keys__:
         raise TypeError(f"read_chunks() got an unexpected keyword argument {listing(unknown)}")
     return text_files(source, check_count("rows", rows), options)
 
 
 def text_files(
-    source: str | Path | DataFrame,
-    rows: int | None,
-    options: TableOptions,
-    of_documents: bool = False,
+    source: Any, rows: int | None, options: TableOptions, of_documents: bool = False
 ) -> Iterator[TextFile]:
-    """The file in chunks, or whole if `rows` is None."""
+    """A file or a data frame in chunks, or whole if `rows` is None."""
     named, id = as_list(options.get("column")), options.get("id")
     thread, author, role = options.get("thread"), options.get("author"), options.get("role")
     expected = filter(None, (*named, None if id == "none" else id, thread, author, role))
-    request = ReadRequest.of(options, tuple(expected))
-    path = None
-    if isinstance(source, str | PathLike):
-        parts: Iterator[TableFile] = read_parts(source, request)
-        path = None if source == "-" else as_path(source).absolute()
-    else:
-        parts = iter([frame_table(source)])
+    given = options.get("sheet"), options.get("encoding"), options.get("separator")
+    request = ReadRequest(*given, options.get("header", "auto"), tuple(expected))
+    is_file = isinstance(source, str | PathLike)
+    parts = read_parts(source, request) if is_file else iter([_frame_table(source)])
     table = _gathered([], parts, None if thread else rows and SAMPLE_ROWS)
     if not table.frame.height:
         raise NoRows(f"{table.name} has no texts: it is empty, or holds only a header.")
     id_column = choose_id_column(table, id)
-    nested = None if of_documents else nested_column(table)
+    nested = None if of_documents else threads.nested_column(table)
     columns = list(dict.fromkeys(each for name in named for each in table.find(name)))
     if not columns and (thread or nested):
-        columns = message_columns(table, id_column, nested)
+        columns = threads.message_columns(table, id_column, nested)
     columns = columns or choose_text_columns(table, id_column, of_documents)
     if thread:
         thread = table.find(thread)[0]
-        table, id_column = with_thread_ids(table, thread, id_column, columns), thread
+        table, id_column = threads.with_thread_ids(table, thread, id_column, columns), thread
     if where := options.get("where"):
         parts = _filtered(chain([table], parts), _conditions(where))
         table = _gathered([], parts, rows)
-    later = None
-    if nested or thread:
-        table = _gathered([table], parts, None)
+    table, later = _gathered([table], parts, None if nested or thread else 1), None
     if nested and not (thread and table.frame[thread].is_duplicated().any()):
-        table, author, later = threads_of_cells(table, columns, nested, author, role)
+        table, author, later = threads.of_cells(table, columns, nested, author, role)
     elif thread:
-        table, author, later = threads_of_rows(table, columns, thread, author, role)
+        table, author, later = threads.of_rows(table, columns, thread, author, role)
     elif role:
-        raise InputError(
-            "--role tells a conversation's customer from its staff, so it needs --thread. "
-            "To keep only the rows of one role, use --where."
-        )
-    elif not of_documents:
-        author = author and table.find(author)[0]
-        warn_of_threads(table)
-    start, seen = 0, _SeenIds() if rows else None
+        raise InputError("--role needs --thread. To keep only the rows of one role, use --where.")
+    elif not of_documents and (column := threads.repeated_thread(table)):
+        problem = f"The ids in {without_mark(column)!r} repeat, so each reply may count as a text."
+        warn(f"{problem} For one text a conversation, name that column with --thread.")
+    start, seen = 0, [np.zeros(1, np.uint64)] if rows else None
     while (table := _gathered([table], parts, rows)).frame.height:
         chunk = table.rows(0, rows)
         yield TextFile(
             **vars(chunk),
             text_columns=columns,
             id_column=id_column,
-            author_column=author,
+            author_column=author and table.find(author)[0],
             later=None if later is None else later.slice(start, chunk.frame.height),
-            path=path,
+            path=as_path(source).absolute() if is_file and source != "-" else None,
             start=start,
             _id_option="--doc-id" if of_documents else "--id",
             _seen=seen,
@@ -229,10 +200,7 @@ def _filtered(parts: Iterable[TableFile], wanted: list[tuple[str, str]]) -> Iter
     for name, value in wanted:
         if folded(value) not in seen[name]:
             common = listing((each[:40] for each, _ in seen[name].most_common()), 10)
-            raise InputError(
-                f"--where: no row of {part.name} has {value!r} in the column {name!r}. "
-                f"Its values are {common}."
-            )
+            raise InputError(f"--where: no row has {value!r} in {name!r}, which holds {common}.")
     if not kept:
         raise InputError(f"No row of {part.name} meets every --where at once. Leave one out.")
     inform(f"{part.name}: --where left out {total - kept:,} of {count_of(total, 'row')}.")
@@ -240,39 +208,47 @@ def _filtered(parts: Iterable[TableFile], wanted: list[tuple[str, str]]) -> Iter
 
 def _conditions(where: Where) -> list[tuple[str, str]]:
     if isinstance(where, Mapping):
-        return [
-            (name, value_text(value) or "")
-            for name, values in where.items()
-            for value in (values if isinstance(values, list | tuple | set) else [values])
-        ]
+        lists = ([*it] if isinstance(it, list | tuple | set) else [it] for it in where.values())
+        return [(name, value_text(it) or "") for name in where for it in next(lists)]
     for condition in as_list(where):
         if not re.match(r"[^=]*[^=!<>]=", condition):
             raise InputError(f"--where takes COLUMN=VALUE, such as status=open, not {condition!r}.")
     return [condition.partition("=")[::2] for condition in as_list(where)]
 
 
+def _frame_table(frame: Any) -> TableFile:
+    """A pandas frame's cells become text, since Polars' own conversion needs PyArrow."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return TableFile("the data frame", frame.lazy().collect(), unit="row")
+    if not hasattr(frame, "columns"):
+        raise InputError(f"Give a path or a data frame, not a {type(frame).__name__}.")
+    if any(frame.index.names) and not frame.columns.isin(frame.index.names).any():
+        frame = frame.reset_index()
+    columns = (column.astype(object).where(column.notna(), None) for _, column in frame.items())
+    texts = (pl.Series(list(map(value_text, column)), dtype=pl.String) for column in columns)
+    names = unique_names(map(str, frame.columns))
+    return _frame_table(pl.DataFrame(dict(zip(names, texts, strict=True))))
+
+
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    """An option that takes one value or several."""
+    return [value] if isinstance(value, str) else list(value or ())
+
+
 def with_results(table: TableFile, results: pl.DataFrame) -> pl.DataFrame:
     """The input's columns, then the results. An input column that is in the way gets a new name."""
-    names = table.frame.columns
-    for at, name in enumerate(names):
-        if as_written(name) in results.columns:
-            names[at] = free_name(f"{as_written(name)}_input", [*names, *results.columns])
-    changes = [
-        f"{as_written(old)!r} is kept as {new!r}"
-        for old, new in zip(table.frame.columns, names, strict=True)
-        if old != new
-    ]
+    names, changes = table.frame.columns, []
+    for at, name in enumerate(map(as_written, table.frame.columns)):
+        if name in results.columns:
+            names[at] = free_name(f"{name}_input", [*names, *results.columns])
+            changes.append(f"{name!r} is kept as {names[at]!r}")
     if changes and not getattr(table, "start", 0):
         warn(f"{table.name} already has a column that the results need: {', '.join(changes)}.")
     return pl.DataFrame([*map(pl.Series.alias, table.frame, names), *results])
 
 
-def _gathered(held: list[TableFile], parts: Iterable[TableFile], rows: int | None) -> TableFile:
+def _gathered(held: list[TableFile], parts: Iterator[TableFile], rows: int | None) -> TableFile:
     """Add parts to those held until there are enough rows, or no more."""
-    count = sum(part.frame.height for part in held)
-    for part in parts if rows is None or count < rows else ():
+    while sum(it.frame.height for it in held) < (rows or np.inf) and (part := next(parts, None)):
         held.append(part)
-        count += part.frame.height
-        if rows is not None and count >= rows:
-            break
     return stacked(held)

@@ -4,32 +4,23 @@ The messages are the table's rows, or a list in a cell of each ticket's row.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import accumulate, compress, pairwise
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import accumulate, chain, compress, pairwise
+from math import inf
 
 import polars as pl
 
-from gistmap.errors import InputError
+from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
-from gistmap.io.tables.cells import share, word_count
-from gistmap.io.tables.columns import choose_text_columns, free_text_columns
-from gistmap.io.tables.dates import sort_keys
-from gistmap.io.tables.names import name_key, without_mark
+from gistmap.io.tables.columns import choose_text_columns, free_text_columns, share, word_count
+from gistmap.io.tables.dates import readings
+from gistmap.io.tables.names import name_key
 from gistmap.io.tables.records import flattened
-from gistmap.io.tables.rich_text import literal
-from gistmap.io.tables.roles import (
-    Message,
-    is_private,
-    named_side,
-    role_of,
-    sides_by_author,
-    sides_by_role,
-)
-from gistmap.io.tables.table import TableFile, as_text, value_text
+from gistmap.io.tables.table import TableFile, as_text, literal, value_text
 
 LATER = pl.List(pl.Struct({"author": pl.String, "is_staff": pl.Boolean, "text": pl.String}))
 
@@ -47,82 +38,76 @@ _ORDER = [
     ".*(created|date|time).*",
     f"{_OF_MESSAGE}(seq|sequence|position|order|index|turn|number|id)",
 ]
+# A role's side. A "note" is private or automatic. The first that fits counts, so "customer
+# support" is staff. "user" and "member" are missing because help desks use them for either side.
+_SIDES = {
+    "note": "note notes private system bot chatbot automation automated auto trigger noreply",
+    "staff": """agent staff admin administrator support operator team teammate moderator employee
+        assistant assignee technician engineer advisor rep representative service helpdesk internal
+        maintainer collaborator outbound outgoing out sent manager specialist care
+        mitarbeiter agente conseiller""",
+    "customer": """customer client end enduser requester requestor reporter contact visitor guest
+        caller asker consumer patient external inbound incoming in received kunde cliente""",
+}
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # An opening of fewer words is a greeting, and the request follows the staff's first answer.
 _FEWEST_WORDS = 4
-# Stands for the row of a message that is the ticket's own text, and its whole opening.
-_TICKET = -1
 
 
-class Threads(NamedTuple):
-    table: TableFile
-    author_column: str | None
-    later: pl.Series
+@dataclass
+class Message:
+    """`row` is -1 for a ticket's own text, which is its whole opening. `role` becomes a side."""
+
+    row: int
+    author: str
+    role: str
+    text: str
 
 
-def subject_column(table: TableFile) -> str | None:
-    return _named(table.frame.columns, _SUBJECT)
+Thread = list[Message]
+# One row a conversation, the column of its author, and each row's later messages.
+Conversations = tuple[TableFile, str | None, pl.Series]
 
 
 def nested_column(table: TableFile) -> str | None:
     """The column whose cells are lists of messages, such as each ticket's `comments`."""
     for column in table.frame.head(1000).select(pl.col(pl.String), pl.selectors.list()):
-        cells = as_text(column).drop_nulls()
+        cells = as_text(column)
         for cell in cells.filter(cells.str.contains(r"""^\s*\[\s*\{\s*["']"""))[:1]:
-            first = _records(cell)[:1]
             is_talk = re.search("(?i)comment|message|conversation|repl|thread|post", column.name)
-            if first and _named(first[0], _BODY if is_talk else _BODY[:1]):
+            if _named(_records(cell)[0], _BODY if is_talk else _BODY[:1]):
                 return column.name
     return None
 
 
 def message_columns(table: TableFile, id_column: str | None, nested: str | None) -> list[str]:
     """The subject, if there is one, and the columns of the messages."""
-    subject = list(filter(None, [subject_column(table)]))
+    subject = _named(table.frame.columns, _SUBJECT)[:1]
     rest = replace(table, frame=table.frame.drop(*subject, *filter(None, [nested])))
     texts = free_text_columns(rest)
     if nested:
-        own = [name for name in texts if name_key(name).endswith(("description", "body", "text"))]
-        return [*subject, *own[:1], nested]
+        return [*subject, *_named(texts, [".*(description|body|text)"])[:1], nested]
     return [*subject, *choose_text_columns(rest, id_column, False)] if texts else []
 
 
 def conversation_columns(table: TableFile) -> dict[str, str]:
     """If the table holds conversations, its columns of "thread", "author", "role" and "text"."""
-    thread, nested = _repeated_thread(table), nested_column(table)
-    found = {
-        thread: "thread",
-        _author_column(table, None): "author",
-        _role_column(table, None): "role",
-    }
+    thread, nested = repeated_thread(table), nested_column(table)
+    found = {thread: "thread", _author_column(table): "author", _role_column(table): "role"}
     uses = {name: use for name, use in found.items() if name and thread}
-    with suppress(InputError):
-        uses |= dict.fromkeys(
-            message_columns(table, thread, nested) if thread or nested else (), "text"
-        )
+    if thread or nested:
+        with suppress(InputError):
+            uses |= dict.fromkeys(message_columns(table, thread, nested), "text")
     return uses
 
 
-def warn_of_threads(table: TableFile) -> None:
-    if column := _repeated_thread(table):
-        warn(
-            f"The ids in {without_mark(column)!r} repeat, so the rows of {table.name} seem to be "
-            "messages, and each reply counts as a text. For one text a conversation, name that "
-            "column with --thread."
-        )
+def repeated_thread(table: TableFile) -> str | None:
+    """The column that is named like the id of a conversation, if its values repeat."""
+    columns = map(table.frame.get_column, _named(table.frame.columns, _THREAD)[:1])
+    return next((it.name for it in columns if as_text(it).drop_nulls().is_duplicated().any()), None)
 
 
-def _repeated_thread(table: TableFile) -> str | None:
-    column = _named(table.frame.columns, _THREAD)
-    return (
-        column
-        if column and as_text(table.frame[column]).drop_nulls().is_duplicated().any()
-        else None
-    )
-
-
-def with_thread_ids(
-    table: TableFile, thread: str, id_column: str | None, texts: list[str]
-) -> TableFile:
+def with_thread_ids(table: TableFile, thread: str, id: str | None, texts: list[str]) -> TableFile:
     """Give every message its thread's id, and the cells that its thread states only once."""
     ids = as_text(table.frame[thread]).str.normalize("NFKC").str.strip_chars()
     # R and pandas write a missing id as a word, and pandas then writes 7 as 7.0.
@@ -131,193 +116,210 @@ def with_thread_ids(
     if ids.has_nulls() and ids[0] is not None and ids.drop_nulls().is_unique().all():
         inform(f"{table.name}: a row with no {thread!r} belongs to the thread above it.")
         ids = ids.forward_fill()
-    elif ids.has_nulls():
-        # In a chat, a message that starts a thread names none, and the replies name its id.
-        if own := id_column or _named(table.frame.columns, ["ts"]):
-            ids = ids.fill_null(as_text(table.frame[own]))
-        ids = ids.fill_null(f"{table.unit} " + table.lines.cast(pl.String))
+    # In a chat, a message that starts a thread names none, and the replies name its id.
+    for own in [id] if id else _named(table.frame.columns, ["ts"]):
+        ids = ids.fill_null(as_text(table.frame[own]))
+    ids = ids.fill_null(f"{table.unit} " + table.lines.cast(pl.String))
     frame = table.frame.with_columns(ids.alias(thread))
-    is_first = ids.is_first_distinct()
-    once = [it.name for it in frame.drop(texts) if it.filter(~is_first).is_null().all()]
+    once = [it.name for it in frame.drop(texts).filter(~ids.is_first_distinct()) if it.count() == 0]
     stated = pl.selectors.by_name(once).forward_fill().over(pl.selectors.by_name(thread))
     return replace(table, frame=frame.with_columns(stated))
 
 
-def threads_of_rows(
+def of_rows(
     table: TableFile, columns: list[str], thread: str, author: str | None, role: str | None
-) -> Threads:
-    """One row for each value of the column `thread`, in the order of their first rows."""
-    groups: dict[str, list[int]] = defaultdict(list)
-    for row, key in enumerate(table.frame[thread]):
-        groups[key].append(row)
-    rows = list(groups.values())
-    cells = {name: table.joined([name]) for name in columns}
-    subjects = [name for name in columns if _is_subject(name, cells[name], rows)]
-    del subjects[len(columns) - 1 :]
-    bodies = [name for name in columns if name not in subjects]
-    others = replace(table, frame=table.frame.drop(*columns))
+) -> Conversations:
+    """Join the rows with the same `thread`. One column holds their words, the others a subject."""
+    worded = [name for name in columns if not _named([name], _SUBJECT)] or columns
+    body = [*_named(worded, _BODY), worded[-1]][0]
+    others = replace(table, frame=table.frame.drop(columns))
     author, role = _author_column(others, author), _role_column(others, role)
-    threads = _threads(others, rows, [cells[name] for name in bodies], author, role)
-    openings, later = _split(table.name, threads, by_role=bool(role))
-    texts = {name: _words_of(openings, at) for at, name in enumerate(bodies)}
-    for name in subjects:
-        found = (next(filter(None, (cells[name][it.row] for it in each)), None) for each in threads)
-        texts[name] = [it if opening else None for it, opening in zip(found, openings, strict=True)]
-    inform(f"{table.name}: {table.frame.height:,} messages in {count_of(len(rows), 'thread')}.")
-    firsts = [(opening or each)[0].row for opening, each in zip(openings, threads, strict=True)]
-    frame = _with_texts(table.frame[firsts], texts)
-    return Threads(replace(table, frame=frame, lines=table.lines[firsts]), author, later)
+    rows = table.frame[thread].alias("key").to_frame().with_row_index()
+    groups = rows.group_by("key", maintain_order=True).all()["index"].to_list()
+    threads = _in_order(others, _messages(others, table.joined([body]), author, role), groups)
+    openings, later = _split(table.name, threads, bool(role))
+    inform(f"{table.name}: {table.frame.height:,} messages in {count_of(len(groups), 'thread')}.")
+    pairs, texts = list(zip(openings, threads, strict=True)), [_said(body, openings)]
+    for name in set(columns) - {body}:
+        cells = table.joined([name])
+        stated = ([cells[it.row] for it in each if opening] for opening, each in pairs)
+        texts.append(pl.Series(name, [next(filter(None, it), None) for it in stated], pl.String))
+    firsts = [(opening or each)[0].row for opening, each in pairs]
+    frame = table.frame[firsts].with_columns(texts)
+    return replace(table, frame=frame, lines=table.lines[firsts]), author, later
 
 
-def threads_of_cells(
+def of_cells(
     table: TableFile, columns: list[str], nested: str, author: str | None, role: str | None
-) -> Threads:
-    """The ticket's own text opens its thread, and its comments follow."""
+) -> Conversations:
+    """Read the comments in the column `nested`. The ticket's own text opens its thread."""
     lists = [_records(cell) for cell in as_text(table.frame[nested])]
     frame = pl.DataFrame([each for records in lists for each in records], infer_schema_length=None)
     comments = TableFile(f"{table.name}'s {nested!r}", frame)
-    body = _named(frame.columns, _BODY)
-    rows = [range(*span) for span in pairwise(accumulate(map(len, lists), initial=0))]
     # An option may name a column of the tickets, or a key of their comments.
-    of_ticket = author if author and table.has(author) else None
-    asker = _author_column(table, of_ticket)
-    author, role = (it and it.removeprefix(f"{nested}.") for it in (author, role))
-    author = _author_column(comments, None if of_ticket else author)
-    role = _role_column(comments, None if role and table.has(role) else role)
-    threads = _threads(comments, rows, [comments.joined([body] if body else [])], author, role)
-    texts = table.joined([name for name in columns if name not in (nested, subject_column(table))])
-    askers = table.joined([asker] if asker else [])
+    keys = {it: it.removeprefix(f"{nested}.") for it in (author, role) if it and not table.has(it)}
+    asker = _author_column(table, None if author in keys else author)
+    author = _author_column(comments, keys.get(author or ""))
+    role = _role_column(comments, keys.get(role or ""))
+    messages = _messages(comments, comments.joined(_named(frame.columns, _BODY)[:1]), author, role)
+    groups = [range(*span) for span in pairwise(accumulate(map(len, lists), initial=0))]
+    threads, askers = _in_order(comments, messages, groups), table.joined([asker])
+    texts = table.joined([it for it in columns if it != nested and not _named([it], _SUBJECT)])
     for thread, text, who in zip(threads, texts, askers, strict=True):
         # Help desks repeat the ticket's description as its first comment.
-        if thread and thread[0].cells[0].strip() == text.strip():
+        if thread and thread[0].text.strip() == text.strip():
             who = thread.pop(0).author
         if text.strip():
-            thread.insert(0, Message(_TICKET, who, "customer", ("",)))
-    openings, later = _split(table.name, threads, by_role=bool(role))
+            thread.insert(0, Message(-1, who, "customer", ""))
+    openings, later = _split(table.name, threads, bool(role))
     inform(f"{table.name}: reading the messages in {nested!r} as each row's conversation.")
-    found = {nested: _words_of(openings, 0)} if nested in columns else {}
+    found = [_said(nested, openings)] if nested in columns else []
     if author and not asker:
-        asker = f"{nested}.{author}"
-        found[asker] = [opening[0].author or None if opening else None for opening in openings]
-    return Threads(replace(table, frame=_with_texts(table.frame, found)), asker, later)
+        people = [opening[0].author or None if opening else None for opening in openings]
+        found.append(pl.Series(asker := f"{nested}.{author}", people, pl.String))
+    return replace(table, frame=table.frame.with_columns(found)), asker, later
 
 
-def _threads(
-    table: TableFile,
-    rows: Sequence[Sequence[int]],
-    bodies: list[list[str]],
-    author: str | None,
-    role: str | None,
-) -> list[list[Message]]:
-    """The messages in each thread's rows, in order."""
-    authors, roles = (table.joined([name] if name else []) for name in (author, role))
-    roles = [role_of(role or "", each.strip()) for each in roles]
-    for name in _all_named(table.frame.columns, _PRIVACY):
-        marks = [is_private(name, each) for each in table.joined([name])]
-        for row in () if all(marks) else compress(range(len(marks)), marks):
-            roles[row] = roles[row] if named_side(roles[row]) == "customer" else "note"
-    cells = list(zip(*bodies, strict=True))
-    threads = [[Message(at, authors[at].strip(), roles[at], cells[at]) for at in it] for it in rows]
-    return _in_order(table, threads)
+def _messages(table: TableFile, texts: list[str], author: str | None, role: str | None) -> Thread:
+    cells = enumerate(zip(table.joined([author]), table.joined([role]), texts, strict=True))
+    messages = [Message(at, who.strip(), _role(role, it), text) for at, (who, it, text) in cells]
+    for name in _named(table.frame.columns, _PRIVACY):
+        marks = [_is_private(name, each.strip().lower()) for each in table.joined([name])]
+        for it in () if all(marks) else compress(messages, marks):
+            it.role = it.role if _side(it.role) == "customer" else "note"
+    return messages
 
 
-def _split(
-    name: str, threads: list[list[Message]], by_role: bool
-) -> tuple[list[list[Message]], pl.Series]:
+def _in_order(table: TableFile, messages: Thread, groups: Sequence[Sequence[int]]) -> list[Thread]:
+    """Each group's messages by time, or else by a number that counts them."""
+    steps = [pair for rows in groups for pair in pairwise(rows)]
+    found = (_sort_keys(table.joined([name])) for name in _named(table.frame.columns, _ORDER))
+    keys = [key for key in found if key and any(key[a] != key[b] for a, b in steps)]
+    # In a file that runs from the newest message down, so do messages of the same time.
+    if keys and share(keys[0][a] > keys[0][b] for a, b in steps if keys[0][a] != keys[0][b]) > 0.5:
+        groups = [rows[::-1] for rows in groups]
+    groups = [sorted(rows, key=lambda at: [key[at] for key in keys]) for rows in groups]
+    return [[messages[at] for at in rows] for rows in groups]
+
+
+def _sort_keys(cells: list[str]) -> list[float]:
+    """Numbers that put dates, or numbers, in order, with blanks last. Empty for anything else."""
+    distinct = {cell for cell in cells if cell.strip()}
+    try:
+        keys = {cell: float(cell) for cell in distinct}
+    except ValueError:
+        both = {cell: readings(cell.strip()) for cell in distinct}
+        side = any(mdy and not dmy for dmy, mdy in both.values())
+        keys = {cell: (day - day.min).total_seconds() for cell in both if (day := both[cell][side])}
+    return [keys.get(cell, inf) for cell in cells] if len(keys) > 0.9 * len(distinct) else []
+
+
+def _split(name: str, threads: list[Thread], has_roles: bool) -> tuple[list[Thread], pl.Series]:
     """Each thread's opening messages, and its others."""
-    if not by_role:
-        inform(f"{name}: whoever opens a thread is taken for its customer (--role overrides this).")
-    sides = sides_by_role(threads, name) if by_role else sides_by_author(threads)
-    openings, later = [], []
-    for thread, their_sides in zip(threads, sides, strict=True):
-        opening: list[Message] = []
-        others, words, is_open = [], 0.0, True
-        for message, side in zip(thread, their_sides, strict=True):
-            text = "\n".join(filter(None, message.cells))
-            is_same = message.author == (opening or [message])[0].author
-            if is_open and side == "customer" and is_same:
-                opening.append(message)
-                words += word_count(text)
-                is_open = message.row != _TICKET
-            elif text.strip() and side != "note":
-                others.append({"author": message.author, "is_staff": side == "staff", "text": text})
-                is_open = is_open and words < _FEWEST_WORDS
-        openings.append(opening)
-        later.append(others)
-    if notes := sum(each.count("note") for each in sides):
+    (_take_sides_by_role if has_roles else _take_sides_by_author)(name, threads)
+    openings: list[Thread] = [[] for _ in threads]
+    later: list[list[tuple[str, bool, str]]] = [[] for _ in threads]
+    for thread, opening, others in zip(threads, openings, later, strict=True):
+        is_open = True
+        for it in thread:
+            if is_open and it.role == "customer" and it.author == (opening or [it])[0].author:
+                opening.append(it)
+                is_open = it.row >= 0
+            elif it.text.strip() and it.role != "note":
+                others.append((it.author, it.role == "staff", it.text))
+                is_open = is_open and sum(word_count(it.text) for it in opening) < _FEWEST_WORDS
+    if notes := sum(it.role == "note" for thread in threads for it in thread):
         inform(f"{name}: left out {notes:,} of the messages, as private notes or automatic ones.")
-    if silent := sum(bool(thread and not it) for thread, it in zip(threads, openings, strict=True)):
+    if silent := sum(map(bool, threads)) - sum(map(bool, openings)):
         warn(f"No customer wrote in {count_of(silent, 'thread')} of {name}. They count as empty.")
     return openings, pl.Series("later", later, LATER)
 
 
-def _in_order(table: TableFile, threads: list[list[Message]]) -> list[list[Message]]:
-    """Each thread from its earliest message on, by time, or else by a number that counts them."""
-    steps = [(a.row, b.row) for thread in threads for a, b in pairwise(thread)]
-    found = (sort_keys(table.joined([name])) for name in _all_named(table.frame.columns, _ORDER))
-    keys = [key for key in found if key and any(key[a] != key[b] for a, b in steps)]
-    if keys:
-        is_backward = (
-            share(keys[0][a] > keys[0][b] for a, b in steps if keys[0][a] != keys[0][b]) > 0.5
-        )
-    else:
-        # With nothing to sort by, the newest come first if a customer ends every conversation
-        # and staff open most.
-        ends = [(named_side(it[0].role), named_side(it[-1].role)) for it in threads if it[1:]]
-        is_backward = all(last == "customer" for _, last in ends)
-        is_backward &= len(ends) > 2 and share(first == "staff" for first, _ in ends) > 0.5
-        if is_backward:
-            inform(f"{table.name}: taking the last row of a thread for its first message.")
-    return [
-        sorted(each[::-1] if is_backward else each, key=lambda it: [key[it.row] for key in keys])
-        for each in threads
-    ]
+def _take_sides_by_role(name: str, threads: list[Thread]) -> None:
+    """A role of unknown name is a customer's if it opens most of the threads that it writes in."""
+    opened, present = _counts([[it.role for it in thread] for thread in threads])
+    sides = {role: _side(role) for role in present}
+    if "staff" in sides.values():
+        sides |= {role: "customer" for role in sides if role.lower() == "user"}
+    unknown = sorted((role for role in sides if not sides[role]), key=lambda role: -opened[role])
+    for role in unknown:
+        asks = 2 * opened[role] > present[role] or "customer" not in sides.values()
+        sides[role] = "customer" if asks else "staff"
+    customers = listing(role for role in sides if sides[role] == "customer") or "nobody"
+    inform(f"{name}: taking {customers} for customers, and the other roles for staff.")
+    for message in chain.from_iterable(threads):
+        message.role = sides[message.role]
 
 
-def _is_subject(name: str, cells: list[str], threads: list[list[int]]) -> bool:
-    """Whether the column says one thing of a whole thread."""
-    several = [rows for rows in threads if rows[1:]]
-    is_constant = share(len({cells[row] for row in rows} - {""}) < 2 for rows in several) > 0.9
-    return bool(_named([name], _SUBJECT)) or (is_constant and not _named([name], _BODY))
+def _take_sides_by_author(name: str, threads: list[Thread]) -> None:
+    """The customer is the first to write, unless they mostly answer in other people's threads."""
+    inform(f"{name}: whoever opens a thread is taken for its customer (--role overrides this).")
+    opened, present = _counts([[it.author for it in thread] for thread in threads])
+    regulars = {it for it in present if present[it] - opened[it] > max(opened[it], 1)}
+    # A column that never changes within a thread names its requester, not each message's author.
+    has_authors = present.total() > len(threads)
+    for said in ([it for it in thread if it.role != "note"] for thread in threads):
+        first = min(said, key=lambda it: it.author in regulars, default=Message(-1, "", "", ""))
+        for it in said:
+            asks = it is first or (has_authors and it.author and it.author == first.author)
+            it.role = "customer" if asks else "staff"
 
 
-def _author_column(table: TableFile, name: str | None) -> str | None:
+def _counts(threads: list[list[str]]) -> tuple[Counter[str], Counter[str]]:
+    """How many threads each name opens, and how many it writes in."""
+    people = [[it for it in thread if _side(it) != "note"] for thread in threads]
+    opened = Counter(thread[0] for thread in people if thread)
+    return opened, Counter(name for thread in threads for name in dict.fromkeys(thread))
+
+
+@cache
+def _side(role: str) -> str:
+    words = set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", role).lower()))
+    return next((side for side, known in _SIDES.items() if words & set(known.split())), "")
+
+
+def _role(column: str | None, value: str) -> str:
+    """A role in words: "false" in a column `is_staff` is a customer."""
+    if (flag := _TRUTH.get(value.strip().lower())) is None or not (side := _side(column or "")):
+        return value.strip()
+    return side if flag else "staff" if side == "customer" else "customer"
+
+
+def _is_private(column: str, value: str) -> bool:
+    """Whether a cell such as `public` = false or `visibility` = internal marks a private note."""
+    if flag := re.search("public|private|internal", column.lower()):
+        return _TRUTH.get(value) == (flag[0] != "public")
+    return value in ("note", "private", "internal", "private note", "internal note")
+
+
+def _author_column(table: TableFile, name: str | None = None) -> str | None:
     """In JSON, the name `author` also finds `author.name`."""
     inner = [each for each in table.frame.columns if each.startswith(f"{name}.")]
     if name and (table.has(name) or not inner):
         return table.find(name)[0]
-    return _named(inner or table.frame.columns, _AUTHOR) or next(iter(inner), None)
+    return next(iter(_named(inner or table.frame.columns, _AUTHOR) or inner), None)
 
 
-def _role_column(table: TableFile, name: str | None) -> str | None:
+def _role_column(table: TableFile, name: str | None = None) -> str | None:
     """By default a column that is named like roles, if it holds one: a `role` may be a job."""
-    for each in table.find(name) if name else _all_named(table.frame.columns, _ROLE):
-        if name or any(named_side(role_of(each, value)) for value in set(table.joined([each]))):
-            return each
-    return None
+    names = _named(table.frame.columns, _ROLE)
+    found = (it for it in names if any(_side(_role(it, cell)) for cell in set(table.joined([it]))))
+    return table.find(name)[0] if name else next(found, None)
 
 
 def _records(cell: str | None) -> list[dict[str, str]]:
     with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-        records: Iterable[dict[str, Any]] = (flattened(it, "") for it in literal(cell or "[]"))
+        records = map(flattened, literal(cell or "[]"))
         return [{key: value_text(it) or "" for key, it in each.items()} for each in records]
     return [{"body": cell or ""}]
 
 
-def _words_of(openings: list[list[Message]], at: int) -> list[str | None]:
-    said = (dict.fromkeys(it.cells[at] for it in each if it.cells[at]) for each in openings)
-    return ["\n".join(each) or None for each in said]
+def _said(column: str, openings: list[Thread]) -> pl.Series:
+    texts = (dict.fromkeys(it.text for it in opening if it.text) for opening in openings)
+    return pl.Series(column, ["\n".join(each) or None for each in texts], pl.String)
 
 
-def _with_texts(frame: pl.DataFrame, texts: dict[str, list[str | None]]) -> pl.DataFrame:
-    return frame.with_columns(pl.Series(name, cells, pl.String) for name, cells in texts.items())
-
-
-def _named(names: Iterable[str], patterns: Sequence[str]) -> str | None:
-    return next(iter(_all_named(names, patterns)), None)
-
-
-def _all_named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+def _named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
     keys = {name: name_key(name) for name in names}
     found = (name for pattern in patterns for name in keys if re.fullmatch(pattern, keys[name]))
     return list(dict.fromkeys(found))

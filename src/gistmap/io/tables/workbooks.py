@@ -1,9 +1,11 @@
-"""Read a sheet of an xlsx, xls or ods workbook, or an SPSS file."""
+"""Read a sheet of an xlsx, xls or ods workbook, a web page's table, or an SPSS file."""
 
 import datetime as dt
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -11,60 +13,68 @@ import polars as pl
 from gistmap.errors import InputError, listing, missing_extra
 from gistmap.feedback import inform
 from gistmap.io import limits
-from gistmap.io.source import ZIP, TableSource, check_office_size, first_bytes
-from gistmap.io.tables.cells import Row, filled
-from gistmap.io.tables.grids import tables_of_rows
-from gistmap.io.tables.names import matching, name_key
-from gistmap.io.tables.table import ReadRequest, TableFile
+from gistmap.io.documents.html import html_text, parse_html
+from gistmap.io.source import UNPACKING_ERRORS, ZIP, TableSource, check_office_size, first_bytes
+from gistmap.io.tables import grids
+from gistmap.io.tables.columns import Row, filled
+from gistmap.io.tables.names import name_key
+from gistmap.io.tables.table import ReadRequest, TableFile, matching
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 _SHARED_CELL = re.compile(rb'\bt="s"[^>]*><v>(\d{1,9})')
-_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[ />])([^>]*)>")
-_REPEATED = re.compile(rb'-repeated="(\d{1,9})"')
 
 
-def read_workbook(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
-    from python_calamine import CalamineWorkbook, PasswordError
+def read_workbook(source: TableSource, request: ReadRequest) -> Iterator[TableFile]:
+    from python_calamine import CalamineWorkbook
 
+    if first_bytes(source.path).startswith(ZIP):
+        _check_size(source)
+    elif _ENCRYPTED in source.path.read_bytes():
+        raise InputError(f"{source.name} has a password. Save a copy without it.")
     try:
-        if first_bytes(source.path).startswith(ZIP):
-            _check_size(source)
-        elif _ENCRYPTED in source.path.read_bytes():
-            raise PasswordError
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = _choose_sheet(source.name, book, options)
-            rows = [list(map(_cell_text, row)) for row in sheet.to_python()]
-            first = sheet.start[0] + 1 if rows else 1
+            sheet = _choose_sheet(source.name, book, request)
+            limits.check_span(source.name, sheet.height, sheet.width)
+            rows = _rows(sheet)
     except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
         raise
-    except PasswordError as error:
-        raise InputError(f"{source.name} has a password. Save a copy without it.") from error
     # On some damaged files the parser panics, which Python doesn't see as an Exception.
     except BaseException as error:
-        raise InputError(
-            f"{source.name} isn't a workbook that can be read ({error}). "
-            "Save a table as xlsx or CSV, a document as .docx, and mail as .eml."
-        ) from error
-    return tables_of_rows(source.name, rows, first, options)
+        problem = f"{source.name} isn't a workbook that can be read ({error})"
+        raise InputError(f"{problem}. Save a table as xlsx or CSV, and mail as .eml.") from error
+    return grids.of_rows(source.name, rows, sheet.start[0] + 1 if rows else 1, request)
 
 
-def read_spss(source: TableSource, options: ReadRequest) -> Iterator[TableFile]:
+def read_web_table(name: str, html: str, request: ReadRequest) -> Iterator[TableFile]:
+    """The table with the most rows. Ticket tools export such a page as "xls"."""
+    tables: dict[int, list[Row]] = defaultdict(list)
+    for row in parse_html(html).css("tr:not(td tr)"):
+        cells: Row = []
+        for cell in row.iter():
+            span = cell.attributes.get("colspan") or ""
+            cells.append(html_text(cell.inner_html or ""))
+            cells += [""] * (int(span[:3]) - 1 if span.isdecimal() else 0)
+        tables[row.parent.parent.mem_id].append(cells)  # type: ignore[union-attr]
+    if not tables:
+        raise InputError(f"{name} is XML or a web page without a table. Save it as CSV or xlsx.")
+    if len(tables) > 1:
+        inform(f"{name}: reading the largest of its {len(tables):,} tables.")
+    return grids.of_rows(name, max(tables.values(), key=len), 1, request)
+
+
+def read_spss(source: TableSource, request: ReadRequest) -> Iterator[TableFile]:
     """Values come as their labels, missing ones as blanks, and questions as columns' aliases."""
     try:
         import pyreadstat
     except ImportError:
         raise missing_extra("spss", f"Reading {source.name}") from None
+    columns, encoding = [], request.encoding
     try:
-        data, about = pyreadstat.read_sav(
-            source.path, encoding=options.encoding, output_format="dict"
-        )
+        data, about = pyreadstat.read_sav(source.path, encoding=encoding, output_format="dict")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
-        raise InputError(
-            f"{source.name} is an SPSS file that can't be read ({error}). Export it again, or "
-            "name its encoding with --encoding."
-        ) from error
-    columns = []
+        problem = f"{source.name} is an SPSS file that can't be read ({error})"
+        raise InputError(f"{problem}. Export it again, or give --encoding.") from error
     for name, values in data.items():
         labels = about.variable_value_labels.get(name, {})
         cells = _labelled(values, labels, about.variable_measure.get(name) == "ordinal")
@@ -85,13 +95,13 @@ def _labelled(values: list[Any], labels: dict[Any, str], is_ordinal: bool) -> di
     return cells
 
 
-def _choose_sheet(name: str, book: Any, options: ReadRequest) -> Any:
+def _choose_sheet(name: str, book: Any, request: ReadRequest) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     names = [each.name for each in listed]
-    if options.sheet is not None:
-        given = str(options.sheet)
+    if request.sheet is not None:
+        given = str(request.sheet)
         by_number = names[int(given) - 1 : int(given)] if given.isdecimal() else []
         if not (found := matching(given, names, {}) or by_number):
             raise InputError(f"{name} has no sheet {given!r}. --sheet takes {listing(names, 20)}.")
@@ -101,27 +111,22 @@ def _choose_sheet(name: str, book: Any, options: ReadRequest) -> Any:
     if len(names) == 1:
         return sheets[0]
     # A cover or a page of notes is small beside the data, and lacks the columns that are sought.
-    sought = options.wanted or {"text"}
-    tops = [_top_rows(sheet) for sheet in sheets]
-    hits = [
-        len(sought & {name_key(cell[:500]) for row in top[:30] for cell in row}) for top in tops
-    ]
-    sizes = [sum(len(filled(row)) for row in top) for top in tops]
-    fitting = [at for at in range(len(sheets)) if hits[at] == max(hits)]
-    largest = max(sizes[at] for at in fitting)
-    chosen = next(sheets[at] for at in fitting if sizes[at] >= largest / 3)
+    sought = request.wanted or {"text"}
+    tops = [[cell for row in _rows(sheet, 60) for cell in filled(row)] for sheet in sheets]
+    hits = [len(sought.intersection(name_key(cell[:500]) for cell in top)) for top in tops]
+    sizes = [len(top) if hit == max(hits) else -1 for top, hit in zip(tops, hits, strict=True)]
+    chosen = next(it for it, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 3)
     others = listing(each for each in names if each != chosen.name)
     inform(f"{name}: reading the sheet {chosen.name!r} (--sheet picks another: {others}).")
     return chosen
 
 
-def _top_rows(sheet: Any) -> list[Row]:
-    return [list(map(_cell_text, row)) for row in sheet.to_python(nrows=60)] if sheet.height else []
+def _rows(sheet: Any, count: int | None = None) -> list[Row]:
+    rows = sheet.to_python(nrows=count) if sheet.height else []
+    return [list(map(_cell_text, row)) for row in rows]
 
 
 def _cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
@@ -136,57 +141,20 @@ def _check_size(source: TableSource) -> None:
 
     It fills the whole rectangle around a sheet's cells, and copies a shared string into each.
     """
-    with zipfile.ZipFile(source.path) as archive:
+    with zipfile.ZipFile(source.path) as archive, suppress(*UNPACKING_ERRORS):
         check_office_size(source.name, archive)
-        if "content.xml" in archive.namelist():
-            _check_ods(source.name, archive)
-        else:
-            _check_xlsx(source.name, archive)
-
-
-def _check_xlsx(name: str, archive: zipfile.ZipFile) -> None:
-    parts = [part for part in archive.namelist() if part.endswith(".xml")]
-    shared = b"".join(archive.read(part) for part in parts if "sharedstrings" in part.lower())
-    lengths = dict(enumerate(map(len, shared.split(b"</si>"))))
-    for part in parts:
-        height = width = filled = copied = 0
-        for piece in _pieces(archive, part, b"c>"):
-            if cells := _FILLED_CELL.findall(piece):
-                letters, numbers = zip(*cells, strict=True)
-                width = max(width, *map(_column_number, set(letters)))
-                height = max(height, *map(int, set(numbers)))
-                filled += len(cells)
-            limits.check_span(name, height, width)
-            copied += sum(lengths.get(int(at), 0) for at in _SHARED_CELL.findall(piece))
-            limits.check_office(name, copied)
-        limits.check_span(name, height, width, filled)
-
-
-def _check_ods(name: str, archive: zipfile.ZipFile) -> None:
-    """OpenDocument gives no addresses, but says how often a row or a cell repeats."""
-    height = width = filled = row = column = rows = 0
-    for piece in _pieces(archive, "content.xml", b"cell>"):
-        for tag, attributes in _ODS_TAG.findall(piece):
-            count = int(found[1]) if (found := _REPEATED.search(attributes)) else 1
-            if tag == b"table":
-                limits.check_span(name, height, width, filled)
-                height = width = filled = row = 0
-            elif tag == b"table-row":
-                row, rows, column = row + count, count, 0
-            else:
-                column += count
-                if b"value-type" in attributes:
-                    height, width, filled = row, max(width, column), filled + rows * count
-    limits.check_span(name, height, width, filled)
-
-
-def _pieces(archive: zipfile.ZipFile, part: str, cell_end: bytes) -> Iterator[bytes]:
-    with archive.open(part) as file:
-        rest = b""
-        while piece := file.read(1 << 22):
-            # Cutting at a cell's end keeps each cell whole.
-            whole, _, rest = (rest[-1000:] + piece).rpartition(cell_end)
-            yield whole
+        parts = [part for part in archive.namelist() if part.endswith(".xml")]
+        shared = b"".join(archive.read(it) for it in parts if "sharedstrings" in it.lower())
+        lengths = dict(enumerate(map(len, shared.split(b"</si>"))))
+        for part in map(archive.open, parts):
+            height = width = count = copied = 0
+            while piece := part.read(1 << 22):
+                cells = _FILLED_CELL.findall(piece)
+                width = max([width, *map(_column_number, {letters for letters, _ in cells})])
+                height, count = max([height, *(int(row) for _, row in cells)]), count + len(cells)
+                copied += sum(lengths.get(int(at), 0) for at in _SHARED_CELL.findall(piece))
+            limits.check_span(source.name, height, width, count)
+            limits.check_office(source.name, copied)
 
 
 def _column_number(letters: bytes) -> int:
