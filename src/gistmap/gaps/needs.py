@@ -13,7 +13,7 @@ from gistmap.text.phrases import phrases
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer, words
 from gistmap.topics.naming.choosing import Meanings
-from gistmap.topics.naming.groups import name_groups
+from gistmap.topics.naming.describing import name_groups
 from gistmap.topics.space import WordStatistics
 
 _SAMPLED_TEXTS = 5000

@@ -5,6 +5,7 @@ import numpy as np
 from gistmap.io.store import Saved
 from gistmap.io.strings import PackedStrings
 from gistmap.topics.coding.coder import USUAL_CALIBRATION
+from gistmap.topics.naming.grammar import Kind
 
 
 def migrated(saved: Saved) -> Saved:
@@ -14,6 +15,9 @@ def migrated(saved: Saved) -> Saved:
         values = np.split(arrays[f"{name}.values"], arrays[f"{name}.counts"].cumsum())
         return [each.tolist() for each in values[:-1]]
 
+    # Format 1 told only words from n-grams, whose kind was 0. They count as noun phrases.
+    kinds = arrays.get("wording.kinds", arrays.get("wording.is_word"))
+    arrays["wording.kinds"] = np.where(kinds, kinds, Kind.NOUN_PHRASE).astype(np.int8)
     if "shared.rows" in arrays:
         data["shared"] = list(zip(lists("shared"), arrays["shared.rows"].tolist(), strict=True))
     if "lessons.rows" in arrays:

@@ -10,17 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, largest, serial_blas, steady_product, unit_rows
-from gistmap.text.words import analyzer
+from gistmap.text.words import is_unspaced
 from gistmap.topics.naming.grammar import Kind
-from gistmap.topics.naming.headings import HEADINGS
-from gistmap.topics.naming.lexicon import BLAME, PRAISE
-from gistmap.topics.naming.phrases import Candidate, Profile, TermIndex
+from gistmap.topics.naming.lexicon import HEADINGS
+from gistmap.topics.naming.phrases import Candidate, Profile, TermIndex, tone_of
 
 # Encoding the candidates is what takes the time, so many groups get fewer each.
 _ENCODED_IN_ALL = 700
 _FEWEST_ENCODED, _MOST_ENCODED = 3, 12
 _MOST_JOINED = 10
-_N_GRAM_OVERLAP = 0.2
 # The rest are on the scale of a cosine.
 _KIND_COSTS = {Kind.LINKED: 0.05, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
 _PAIR_COST = 0.085
@@ -54,11 +52,6 @@ class Group(NamedTuple):
         return len(self.topics) > 1
 
 
-class _Ranked(NamedTuple):
-    score: float
-    text: str
-
-
 def choose_names(
     groups: Mapping[int, Group],
     vocabulary: TermIndex,
@@ -72,42 +65,33 @@ def choose_names(
     """
     length = int(np.clip(_ENCODED_IN_ALL // max(1, len(groups)), _FEWEST_ENCODED, _MOST_ENCODED))
     shortlists = {key: _shortlist(group, length) for key, group in groups.items()}
-    ranker = _Ranker(meanings, chain(*shortlists.values()))
+    ranker = _Ranker(vocabulary, meanings, chain(*shortlists.values()))
     ranked = {key: ranker.ranked(groups[key], shortlists[key]) for key in groups}
     used: set[object] = {each.casefold() for each in taken}
     used |= set(filter(None, map(vocabulary.terms_in, taken)))
     names = {}
     # A name that two groups want goes to the one that it suits better.
-    for key in sorted(groups, key=lambda key: -ranked[key][0].score if ranked[key] else np.inf):
+    for key in sorted(groups, key=lambda key: -ranked[key][0][0] if ranked[key] else np.inf):
         # "card fees" beside "fees for cards" would tell a reader nothing.
         fresh = (
             text
             for _, text in ranked[key]
             if vocabulary.terms_in(text) not in used and ranker.is_grounded(groups[key], text)
         )
-        name = next(
-            each for each in chain(fresh, _last_resorts(groups[key])) if each.casefold() not in used
-        )
+        offered = chain(fresh, _last_resorts(groups[key]))
+        names[key] = name = next(each for each in offered if each.casefold() not in used)
         used |= {name.casefold(), vocabulary.terms_in(name) or name.casefold()}
-        names[key] = name
     return names
 
 
 def _shortlist(group: Group, length: int) -> list[Candidate]:
-    """The best whole phrases by the counts; without any, n-grams and a list of words."""
-    profile = group.profile
-    phrases = profile.whole_phrases()
-    if group.is_theme:
-        phrases = [each for each in phrases if each.kind == Kind.NOUN_PHRASE]
-    if not phrases:
-        n_grams = [] if group.is_theme else profile.n_grams()
-        return n_grams and [*n_grams, Candidate(profile.word_lists()[0], Kind.N_GRAM)]
+    """The best phrases by the counts, and some more noun phrases that could be joined."""
+    phrases = group.profile.phrases()
     phrases.sort(key=lambda each: -_by_counts(each.overlap) - _prior(each, group))
     nouns = [each for each in phrases if each.kind == Kind.NOUN_PHRASE]
+    best = (nouns if group.is_theme else phrases)[:length]
     nouns.sort(key=lambda each: -each.overlap * each.support**0.5)
-    return list(
-        dict.fromkeys(phrases[:length] + nouns[: length if group.is_theme else length // 2])
-    )
+    return list(dict.fromkeys(best + nouns[: length if group.is_theme else length // 2]))
 
 
 def _by_counts(overlap: float) -> float:
@@ -126,55 +110,44 @@ def _prior(phrase: Candidate, group: Group) -> float:
     # A phrase that only one text holds may be a slip of the writer's or the tagger's.
     prior -= 0.06 * (phrase.support * group.profile.size < 1.5)
     prior -= _KIND_COSTS.get(phrase.kind, 0) + 0.03 * (words[0] == "getting")
-    if len(words) == 1:
+    if len(words) == len(phrase.terms) == 1:
         # One word is enough only if other topics don't use it.
-        return prior - 0.31 + 0.23 * group.profile.ownership(min(phrase.terms))
+        return prior - 0.31 + 0.23 * float(group.profile.ownership[min(phrase.terms)])
     return prior - 0.03 * max(0, len(words) - 3)
 
 
 class _Ranker:
     """Ranks a group's candidates, with an encoder or without."""
 
-    def __init__(self, meanings: Meanings | None, candidates: Iterable[Candidate]) -> None:
-        found = list(candidates)
-        is_english = any(each.kind != Kind.N_GRAM for each in found)
-        self._headings = HEADINGS if is_english and meanings else []
-        texts = list(dict.fromkeys([*self._headings, *(each.text for each in found)]))
-        self._rows = {text: row for row, text in enumerate(texts)}
-        self._meanings = meanings if texts else None
+    def __init__(
+        self, vocabulary: TermIndex, meanings: Meanings | None, candidates: Iterable[Candidate]
+    ) -> None:
+        self._terms_in, self._is_english = vocabulary.terms_in, vocabulary.analyzer.language == "en"
+        own = [each.text for each in candidates]
+        self._meanings = meanings if own else None
+        self._headings = HEADINGS if self._is_english and self._meanings else []
+        self._rows = {text: row for row, text in enumerate(dict.fromkeys(self._headings + own))}
         if self._meanings:
-            self._vectors = self._meanings.encode(texts)
+            self._vectors = self._meanings.encode(list(self._rows))
             with serial_blas():
                 self._cosines = steady_product(self._vectors, self._meanings.centres.T)
 
-    def ranked(self, group: Group, shortlist: list[Candidate]) -> list[_Ranked]:
-        if shortlist and shortlist[0].kind == Kind.N_GRAM:
-            found = [
-                _Ranked(self._cosine(group, each.text) + _N_GRAM_OVERLAP * each.overlap, each.text)
-                for each in shortlist
-            ]
-        else:
-            found = [
-                _Ranked(self._fit(group, each.overlap, each.text) + _prior(each, group), each.text)
-                for each in shortlist
-            ]
-            found += self._joint(group, shortlist)
-            found += [
-                _Ranked(
-                    self._fit(group, 0, each) - _HEADING_COST * (0.4 if group.is_theme else 1), each
-                )
-                for each in self._nearest_headings(group.topics)
-                if shortlist
-            ]
-        return sorted(found, key=lambda each: -each.score)
+    def ranked(self, group: Group, shortlist: list[Candidate]) -> list[tuple[float, str]]:
+        """Names with their scores, the best first."""
+        found = [
+            (self._fit(group, e.overlap, e.text) + _prior(e, group), e.text) for e in shortlist
+        ]
+        found += self._joint(group, shortlist)
+        cost = _HEADING_COST * (0.4 if group.is_theme else 1)
+        headings = self._nearest_headings(group.topics) if shortlist else []
+        found += [(self._fit(group, 0, each) - cost, each) for each in headings]
+        return sorted(found, key=lambda each: -each[0])
 
     def is_grounded(self, group: Group, name: str) -> bool:
         """A heading must be near one of the group's main words, or vague texts get "religion"."""
         parts = {name, *re.split(", | and ", name)} if group.is_theme else {name}
         rows = [self._rows[each] for each in self._headings if each in parts]
-        words = [
-            word for each in group.words or [group.profile.words] for word in each[:_MAIN_WORDS]
-        ]
+        words = [w for each in group.words or [group.profile.words] for w in each[:_MAIN_WORDS]]
         if not (self._meanings and rows and words):
             return True
         # Any lone word is near a general one, along the direction that all the headings share.
@@ -192,88 +165,77 @@ class _Ranker:
         cosines = self._cosines[: len(self._headings), topics].min(axis=1)
         return [HEADINGS[each] for each in largest(cosines, 3) if cosines[each] > _LEAST_COSINE]
 
-    def _cosine(self, group: Group, text: str) -> float:
-        return float(self._cosines[self._rows[text], group.topics].max()) if self._meanings else 0
-
     def _fit(self, group: Group, overlap: float, *parts: str) -> float:
         """How well a name of these parts suits the group.
 
         Each of a theme's topics counts its nearest part. A topic counts the parts' mean, less
-        something if that suits another topic nearly as well.
+        something if that suits another topic nearly as well. Parts must be near some topic of the
+        group, and no two may be synonyms, as "email" and "mail" are.
         """
         if not self._meanings:
             return _by_counts(overlap)
         rows = [self._rows[part] for part in parts]
+        near, vectors = self._cosines[rows][:, group.topics], self._vectors[rows]
+        likeness = [(a * b).sum() for a, b in combinations(vectors, 2)]
+        if likeness and (max(likeness) >= _SYNONYMS or near.max(axis=1).min() <= _LEAST_COSINE):
+            return -np.inf
         if group.is_theme:
-            return float(self._cosines[np.ix_(rows, group.topics)].max(axis=0).mean())
-        length = np.sqrt(np.square(self._vectors[rows].sum(axis=0)).sum())
+            return float(near.max(axis=0).mean())
+        length = np.sqrt(np.square(vectors.sum(axis=0)).sum())
         cosines = self._cosines[rows].sum(axis=0) / max(length, 1e-6)
         own, cosines[group.topics[0]] = cosines[group.topics[0]], -1
         return float(own - 0.4 * max(0, cosines.max() + _CLEAR_LEAD - own))
 
-    def _joint(self, group: Group, shortlist: list[Candidate]) -> Iterator[_Ranked]:
+    def _joint(self, group: Group, shortlist: list[Candidate]) -> Iterator[tuple[float, str]]:
         """Names such as "X and Y", of noun phrases of which none speaks for most of the group."""
         nouns = [
             each
-            for each in shortlist
-            if each.kind == Kind.NOUN_PHRASE
-            and each.support * group.profile.size > 1.5
-            and (group.is_theme or each.coverage < 0.6)
-            and (PRAISE | BLAME).isdisjoint(each.text.split())
-            and (not self._meanings or self._cosine(group, each.text) > _LEAST_COSINE)
-        ]
-        nouns = sorted(nouns, key=lambda each: -each.support)[:_MOST_JOINED]
+            for each in sorted(shortlist, key=lambda each: -each.support)
+            if each.kind == Kind.NOUN_PHRASE and not tone_of(each.text)
+            if each.support * group.profile.size > 1.5 and (group.is_theme or each.coverage < 0.6)
+        ][:_MOST_JOINED]
         if group.is_theme:
-            nearest = chain(
-                *(self._nearest_headings([each]) for each in group.topics[:_MOST_JOINED])
-            )
+            nearest = chain(*(self._nearest_headings([t]) for t in group.topics[:_MOST_JOINED]))
             general = [each for each in dict.fromkeys(nearest) if " and " not in each]
-            nouns += [_general(each) for each in general[: _MOST_JOINED // 2]]
+            # A heading counts as a phrase that a fair share of the texts hold.
+            for each in general[: _MOST_JOINED // 2]:
+                nouns.append(Candidate(each, Kind.NOUN_PHRASE, self._terms_in(each), 0.05, 0.1))
         for parts in chain(combinations(nouns, 2), combinations(nouns * group.is_theme, 3)):
-            texts = [each.text for each in parts]
-            text = _joined(parts)
-            if (
-                text
-                and (group.is_theme or parts[-1].support >= 0.2 * parts[0].support)
-                and self._differ(texts)
-            ):
+            text = _joined(parts, self._is_english)
+            if text and (group.is_theme or parts[-1].support >= 0.2 * parts[0].support):
+                coverages, overlap = [e.coverage for e in parts], sum(e.overlap for e in parts)
+                coverage = min(1, sum(coverages) if group.is_theme else 1.5 * min(coverages))
                 support = min(1, 1.5 * parts[-1].support)
-                coverage = min(1, 1.5 * min(each.coverage for each in parts))
-                if group.is_theme:
-                    coverage = min(1, sum(each.coverage for each in parts))
                 joint = Candidate(text, Kind.NOUN_PHRASE, frozenset(), support, coverage)
-                fit = self._fit(group, 0.6 * sum(each.overlap for each in parts), *texts)
+                fit = self._fit(group, 0.6 * overlap, *(each.text for each in parts))
                 cost = _PAIR_COST * (0.7 * (len(parts) - 1) if group.is_theme else 1)
-                yield _Ranked(fit + _prior(joint, group) - cost, text)
-
-    def _differ(self, texts: list[str]) -> bool:
-        """Whether no two are synonyms, as "email" and "mail" are."""
-        if not self._meanings:
-            return True
-        vectors = [self._vectors[self._rows[text]] for text in texts]
-        return all((a * b).sum() < _SYNONYMS for a, b in combinations(vectors, 2))
+                if fit > -np.inf:
+                    yield fit + _prior(joint, group) - cost, text
 
 
-def _general(heading: str) -> Candidate:
-    """A heading as part of a name. It counts as a phrase that a fair share of the texts hold."""
-    return Candidate(heading, Kind.NOUN_PHRASE, frozenset(analyzer("en").terms(heading)), 0.05, 0.1)
-
-
-def _joined(parts: Sequence[Candidate]) -> str:
+def _joined(parts: Sequence[Candidate], is_english: bool) -> str:
     """Such as "food and drink" or "lost and stolen cards"; nothing if it would repeat a word."""
     # "exchange rates and fees" could be read as "exchange fees".
     words = sorted((each.text.split() for each in parts), key=len)
-    if list(map(len, words)) == [2, 2] and words[0][1] == words[1][1]:
+    if is_english and list(map(len, words)) == [2, 2] and words[0][1] == words[1][1]:
         return f"{words[0][0]} and {' '.join(words[1])}"
     if sum(map(len, words)) > 4 or any(a.terms & b.terms for a, b in combinations(parts, 2)):
         return ""
     *firsts, last = map(" ".join, words)
-    return f"{', '.join(firsts)} and {last}"
+    return f"{_listed(firsts)} and {last}" if is_english else _listed([*firsts, last])
+
+
+def _listed(items: Sequence[str]) -> str:
+    return ("、" if all(map(is_unspaced, items)) else ", ").join(items)
 
 
 def _last_resorts(group: Group) -> Iterator[str]:
     """Names for a group with no phrase, or one whose phrases all name others."""
-    yield from group.profile.word_lists()
-    first = group.examples[0] if group.examples else "unused topic"
+    words = list(filter(group.profile.may_name, group.profile.words))
+    if words:
+        yield from (
+            (_listed([*words[:2], last]) for last in words[2:]) if words[2:] else [_listed(words)]
+        )
+    first = next(filter(group.profile.may_name, group.examples), "")
     name = shorten(first, 40, placeholder="") or first[:40] or "unnamed"
     yield from chain([name], (f"{name} ({number})" for number in count(2)))

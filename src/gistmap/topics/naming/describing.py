@@ -1,4 +1,4 @@
-"""Give clusters their examples, and topics their names, words, examples and themes."""
+"""Give clusters their examples, topics their names, words and themes, and other groups names."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,15 +9,7 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from gistmap.feedback import stage
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    group_means,
-    group_members,
-    group_sums,
-    unit_rows,
-    varied,
-)
+from gistmap.numerics import Floats, Ints, group_means, group_members, group_sums, unit_rows, varied
 from gistmap.text.words import analyzer
 from gistmap.topics.fit.tree import build_tree
 from gistmap.topics.naming.choosing import Group, Meanings, choose_names
@@ -29,6 +21,7 @@ from gistmap.topics.state import Clusters, State, Topic, text_hash
 _CLUSTER_EXAMPLES = 4
 _TOPIC_EXAMPLES = 5
 _MOST_THEMES = 12
+_BACKGROUND = 2000
 
 
 def summarise_clusters(
@@ -66,10 +59,8 @@ def describe_topics(state: State, topics: Iterable[Topic]) -> State:
         columns = _live_columns(state)
         done, nameless = [], {}
         for column, members in enumerate(group_members(columns, len(state.topics))):
-            profile, examples = (
-                Profile(vocabulary, members),
-                varied_examples(state, members, _TOPIC_EXAMPLES),
-            )
+            profile = Profile(vocabulary, members)
+            examples = varied_examples(state, members, _TOPIC_EXAMPLES)
             words = state.scorer.words(members) or profile.words
             done.append(replace(state.topics[column], words=words, examples=examples))
             if not done[column].name:
@@ -83,13 +74,29 @@ def describe_topics(state: State, topics: Iterable[Topic]) -> State:
             themes = _new_themes(state, columns, vocabulary, meanings)
         else:
             themes = _kept_themes(done)
-        return replace(
-            state,
-            topics=tuple(
-                topic if topic.own_theme else replace(topic, theme=theme)
-                for topic, theme in zip(done, themes, strict=True)
-            ),
-        )
+        pairs = zip(done, themes, strict=True)
+        done = [topic if topic.own_theme else replace(topic, theme=theme) for topic, theme in pairs]
+        return replace(state, topics=tuple(done))
+
+
+def name_groups(
+    groups: Sequence[Sequence[str]], others: Sequence[str], language: str, meanings: Meanings | None
+) -> list[str]:
+    """Distinct names for groups of clean texts that aren't a model's topics, such as gaps.
+
+    `others` is the whole collection, or a sample of it. `meanings` is None without an encoder.
+    """
+    grouped, sample = set(chain(*groups)), others[:: 1 + len(others) // _BACKGROUND]
+    parts = [*map(dict.fromkeys, groups), [text for text in sample if text not in grouped]]
+    sizes = np.array(list(map(len, parts)))
+    members = np.repeat(np.arange(len(parts)), sizes)
+    wording = count_wording(list(chain(*parts)), members, len(parts), analyzer(language))
+    vocabulary = TermIndex(wording, sizes, analyzer(language))
+    described = {
+        at: Group(Profile(vocabulary, np.array([at])), texts, [at])
+        for at, texts in enumerate(groups)
+    }
+    return [name for _, name in sorted(choose_names(described, vocabulary, meanings).items())]
 
 
 def varied_examples(state: State, members: Ints, most: int) -> list[str]:

@@ -12,7 +12,6 @@ from gistmap.topics.naming.tagging import Tagged
 class Kind(IntEnum):
     """What is counted of a cluster's texts. The numbers are saved."""
 
-    N_GRAM = 0
     WORD = 1
     NOUN_PHRASE = 2  # "exchange rate", "lost card"
     LINKED = 3  # "source of funds", "quick and easy"
@@ -30,7 +29,13 @@ class Phrase(NamedTuple):
     text: str
     is_part: bool = False
 
+    @property
+    def is_preferred(self) -> bool:
+        """A heading says "exchange rates" or "placing an order" if a fair share of the texts do."""
+        return self.kind in _PREFERRED and bool(re.search(_PREFERRED[self.kind], self.text))
 
+
+_PREFERRED = {Kind.NOUN_PHRASE: "s$", Kind.CLAUSE: "s not ", Kind.VERB_PHRASE: " an? "}
 _NOUNS = "J{0,2}N{1,3}(?!N)"
 _NOUN_PHRASE = re.compile("J*N+")
 _LINKED_NOUNS = re.compile(f"(?<![JN])(?=({_NOUNS})[PC]D?({_NOUNS})(?![VZ]))")
@@ -148,13 +153,16 @@ def _predicates(text: Tagged) -> Iterator[Phrase]:
         at = match.start(3)
         nouns, spelt = _lemmas(text, *match.span(1)), _spelt(text, *match.span(1))
         verb, said = text.words[at].verb, text.spellings[at].lower()
-        if said in QUALITIES:
-            yield Phrase(Kind.NOUN_PHRASE, (*nouns, QUALITIES[said]), f"{spelt} {QUALITIES[said]}")
-        elif "X" in match[2]:
-            said = verb.gerund if verb and match[3] == "V" else said
+        if "X" in match[2]:
+            # "doesn't work" is "not working", but "isn't clean" is "not clean".
+            helpers = " ".join(_lemmas(text, *match.span(2)))
+            is_verb = match[3] == "V" and not re.search(r"\b(is|are|was|were|be)", helpers)
+            said = verb.gerund if verb and is_verb else said
             if not verb or verb.base != "get":
                 lemma = verb.base if verb else said
                 yield Phrase(Kind.CLAUSE, (*nouns, "not", lemma), f"{spelt} not {said}")
+        elif said in QUALITIES:
+            yield Phrase(Kind.NOUN_PHRASE, (*nouns, QUALITIES[said]), f"{spelt} {QUALITIES[said]}")
         elif text.words[at - 1].lemma == "too":
             yield Phrase(Kind.CLAUSE, (*nouns, "too", said), f"{spelt} too {said}")
         elif said in STATES:

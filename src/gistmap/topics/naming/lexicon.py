@@ -1,11 +1,11 @@
-"""What English words can be: their word classes and forms."""
+"""English for names: word classes and forms, and general headings."""
 
-import gzip
+import re
 from collections import defaultdict
 from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
 from typing import NamedTuple
+
+from gistmap.text.stopwords import word_forms
 
 
 def _set(words: str) -> frozenset[str]:
@@ -79,6 +79,35 @@ BLAME = _set(
     "hate horrible incompetent pathetic poor ridiculous rubbish rude shocking stupid terrible "
     "unacceptable uncomfortable unfriendly unhappy unhelpful unprofessional useless worst"
 )
+# For a topic so broad that its texts never name it: no report of a football match says "sports".
+_BY_FIELD = """
+sports, politics, world news, war and conflict, business and finance, the economy, stock markets,
+science, technology, technology companies, phones and computers, entertainment, film and television,
+music, books, arts and culture, health and medicine, crime and courts, weather, natural disasters,
+the environment, energy, education, religion, travel, food and drink, fashion and beauty, animals
+and pets, family, friendship, love and relationships, holidays and celebrations, home and garden,
+housing, cars and driving, public transport, video games, social media, exercise and fitness, diet
+and nutrition, the outdoors, immigration, human rights, ethics, laws and regulations, taxes,
+pensions and benefits, insurance, jobs and careers
+
+prices and fees, payments, billing, refunds and returns, discounts and offers, orders, shipping and
+delivery, bookings, cancellations, subscriptions, account access, account settings, privacy and
+personal data, security and fraud, eligibility, forms and documents, customer support, contact
+details, opening hours, locations, product quality, product information, sizes and fit, packaging,
+warranty, faults and repairs, lost property, setup and installation, software updates, errors and
+crashes, speed and performance, connectivity, integrations, notifications, ease of use, design and
+layout, sound and audio, picture and display, battery and charging, documentation, feature requests,
+reports and analytics, marketing
+
+staff attitude, staffing levels, waiting times, speed of service, communication, information and
+advice, being listened to, care and support, medical treatment, medication, facilities, cleanliness,
+noise, parking, accessibility, safety, activities and events, value for money, overall experience,
+management and leadership, pay and benefits, workload, work-life balance, career development,
+training, teamwork, workplace culture, teaching, course content, exams and assessment
+
+greetings, thanks, short replies, requests for help, nothing to improve, suggestions for improvement
+"""
+HEADINGS = [" ".join(each.split()) for each in re.split(",|\n\n", _BY_FIELD)]
 
 
 class Verb(NamedTuple):
@@ -103,10 +132,8 @@ class Lexicon(NamedTuple):
 
 @cache
 def english_lexicon() -> Lexicon:
-    """LemmInflect's table of word forms. Importing that package would import spaCy, if present."""
-    table = distribution("lemminflect").locate_file("lemminflect/resources/infl_lu.csv.gz")
     rows = defaultdict(list)
-    for line in gzip.decompress(Path(str(table)).read_bytes()).decode().splitlines():
+    for line in word_forms().splitlines():
         base, word_class, forms = line.split(",", 2)
         if base.islower():
             rows[word_class].append((base, forms))

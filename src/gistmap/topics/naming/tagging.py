@@ -5,12 +5,13 @@ Beside the lexicon's tags there are N (noun), J (adjective), # (number) and . (p
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from gistmap.text.stopwords import stop_words
+from gistmap.text.stopwords import is_english_word, stop_words
+from gistmap.text.words import analyzer
 from gistmap.topics.naming.lexicon import (
     BLAME,
     FUNCTION_TAGS,
@@ -22,15 +23,16 @@ from gistmap.topics.naming.lexicon import (
     english_lexicon,
 )
 
-# "e-bike", "A&E", "C#", ".NET" and "Node.js" are one word each. Addresses are one non-word.
+# "e-bike", "A&E", "C#", ".NET" and "Node.js" are one word each. Addresses and masks are no words.
 _TOKEN = re.compile(
-    r"[A-Za-z]+(?= |$)|(?:https?://|www\.|[\w.+-]{0,64}@|&(?=#?\w{2,8};))\S+"
+    r"[A-Za-z]+(?= |$)|(?:https?://|www\.|[\w.+-]{0,64}@|&(?=#?\w{2,8};))\S+|\[[a-z]+\]"
     r"|(?:(?<!\S)\.(?=[A-Z]{2}|net\b))?\w+(?:(?:[-'&]|\.(?=\d|js\b|NET\b|net\b))\w+)*"
     r"(?:\+\+|#(?!\w))?|[^\w ]"
 )
 _WORD = re.compile(r"\.?\w[-\w'&.+# ]*")
-_AMOUNT = re.compile(
-    r"(?![1-9](?!00)\d\d$)[-\d.]+(?:st|nd|rd|th|am|pm|s|m|kg|hr?s?|hours?|mins?|days?)?"
+# Amounts and years name no topic, though codes such as 404 and E1042 can.
+AMOUNT = re.compile(
+    r"(?![1-9](?!00)\d\d$)[-\d.,]+(?:st|nd|rd|th|am|pm|s|m|kg|hr?s?|hours?|mins?|days?)?"
 )
 _BEFORE_INFINITIVE = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
 
@@ -59,13 +61,38 @@ class Tagged(NamedTuple):
     tags: str
 
 
-def tag_texts(texts: Sequence[str]) -> Iterator[Tagged]:
+def tag_texts(texts: Sequence[str], foreign: Container[str] = ()) -> Iterator[Tagged]:
+    """`foreign` holds the terms of other languages' stop words."""
     written = _with_particles([_TOKEN.findall(text.replace("’", "'")) for text in texts])
-    usage = _Usage(written)
-    word_of = cache(usage.word)
+    usage, usual, term = _Usage(written), usual_spellings(written), analyzer("en").term
+    word_of = cache(lambda token: Word(token, "-") if term(token) in foreign else usage.word(token))
     for tokens in written:
         words = list(map(word_of, tokens))
-        yield Tagged(usage.spelt(tokens), words, _tags(words))
+        spellings = [usual.get(token.lower(), token.lower()) for token in tokens]
+        # Capitals in a row stay, as in "Apple Pay", unless most words have them.
+        capitals = [at for at, token in enumerate(tokens) if at and token.istitle()]
+        for first, second in pairwise(capitals if 2 * len(capitals) <= len(tokens) else ()):
+            if second == first + 1 and tokens[first - 1][-1].isalnum() and tokens[first] != "I":
+                spellings[first : second + 1] = tokens[first : second + 1]
+        yield Tagged(spellings, words, _tags(words))
+
+
+def usual_spellings(texts: Iterable[list[str]]) -> dict[str, str]:
+    """How each word is mostly capitalised where it starts no sentence, by its lower case."""
+    uses = Counter(
+        token
+        for tokens in texts
+        for before, token in pairwise([".", *tokens])
+        if not token.istitle() or before[-1].isalnum()
+    )
+
+    def weight(token: str) -> int:
+        # Any word can be shouted, and any name can be typed in lower case.
+        is_likelier = token.islower() == all(map(is_english_word, token.lower().split()))
+        is_acronym = token.isupper() and len(token) < 5 and uses[token] > 2
+        return uses[token] * (6 if is_acronym else 3 if is_likelier else 1)
+
+    return {token.lower(): token for token in sorted(uses, key=weight)}
 
 
 def _with_particles(texts: list[list[str]]) -> list[list[str]]:
@@ -89,36 +116,19 @@ def _with_particles(texts: list[list[str]]) -> list[list[str]]:
 
 
 class _Usage:
-    """How a collection spells its words, and in which of their word classes it uses them."""
+    """In which of their word classes a collection uses its words."""
 
     def __init__(self, texts: list[list[str]]) -> None:
         self._lexicon = english_lexicon()
         # By word and what comes before it: a tag, "a" for the indefinite article, or "" for all.
         self._uses: Counter[tuple[str, str]] = Counter()
-        spellings: Counter[str] = Counter()
         pairs = Counter(pairwise(chain.from_iterable((".", *tokens) for tokens in texts)))
         for (before, token), count in pairs.items():
             word, before = token.lower(), before.lower()
-            if before[-1].isalnum() or not token.istitle():
-                # Any word can be shouted, and any name can be typed in lower case.
-                is_likelier = (token == word) == self._is_known(word)
-                is_acronym = token.isupper() and len(token) < 5 and count > 2
-                spellings[token] += count * (6 if is_acronym else 3 if is_likelier else 1)
             self._uses[word, ""] += count
             self._uses[word, FUNCTION_TAGS.get(before, "-")] += count
             if before in ("a", "an"):
                 self._uses[word, "a"] += count
-        self._usual = {token.lower(): token for token, _ in reversed(spellings.most_common())}
-
-    def spelt(self, tokens: list[str]) -> list[str]:
-        """As the collection mostly spells each word, but as written in "Apple Pay"."""
-        spellings = [self._usual.get(token.lower(), token.lower()) for token in tokens]
-        capitals = [at for at, token in enumerate(tokens) if at and token.istitle()]
-        if 2 * len(capitals) <= len(tokens):
-            for first, second in pairwise(capitals):
-                if second == first + 1 and tokens[first - 1][-1].isalnum() and tokens[first] != "I":
-                    spellings[first : second + 1] = tokens[first : second + 1]
-        return spellings
 
     def word(self, token: str) -> Word:
         word = token.lower()
@@ -126,7 +136,7 @@ class _Usage:
             return Word(word, FUNCTION_TAGS[word])
         if not _WORD.fullmatch(word):
             return Word(word, ".")
-        if _AMOUNT.fullmatch(word):
+        if AMOUNT.fullmatch(word):
             return Word(word, "#")
         verb_tag, verb = self._lexicon.verbs.get(word, ("", None))
         if verb and verb.base == "get":
@@ -167,11 +177,6 @@ class _Usage:
 
     def _count(self, word: str, tags: Iterable[str]) -> int:
         return sum(self._uses[word, tag] for tag in tags)
-
-    def _is_known(self, word: str) -> bool:
-        lexicon = self._lexicon
-        classes = FUNCTION_TAGS, lexicon.nouns, lexicon.verbs, lexicon.adjectives, lexicon.adverbs
-        return " " in word or word in stop_words("en") or any(word in each for each in classes)
 
 
 def _tags(words: list[Word]) -> str:

@@ -1,38 +1,38 @@
 """Count the words and phrases of each cluster: the raw material of names."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.io.store import Arrays
 from gistmap.io.strings import PackedStrings, pack_strings
-from gistmap.numerics import Bools, Ints, group_members, group_sums, largest
-from gistmap.text.words import Analyzer
+from gistmap.numerics import Ints, group_members, group_sums, largest
+from gistmap.text.languages import foreign_stop_words
+from gistmap.text.phrases import phrases
+from gistmap.text.words import Analyzer, words
 from gistmap.topics.naming.grammar import Kind, Phrase, find_phrases
-from gistmap.topics.naming.ngrams import WordStream, find_ngrams
-from gistmap.topics.naming.tagging import tag_texts
+from gistmap.topics.naming.tagging import AMOUNT, tag_texts, usual_spellings
 
 _PHRASES_A_CLUSTER = 60
-_FEW_TEXTS = 50
 _SMALL_CLUSTER = 10
-# Tagging is slow, and a text's opening mostly says what it is about.
-_TAGGED_OF_A_TEXT = 500
-_TAGGED_IN_ALL = 300_000
+# Finding phrases is slow, and a text's opening mostly says what it is about.
+_READ_OF_A_TEXT = 500
+_READ_IN_ALL = 300_000
 _LEAST_WHOLE = 0.15
+_CSR_PARTS = ("data", "indices", "indptr")
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Wording:
-    """`counts[c, e]` of cluster c's distinct texts hold `entries[e]`, spelt as most texts do.
-
-    `kinds` holds each entry's `Kind`. English has whole phrases; other languages, and models of
-    format 1, have n-grams.
-    """
+    """`counts[c, e]` of cluster c's distinct texts hold `entries[e]`, which is of `kinds[e]`."""
 
     entries: list[str]
     kinds: Ints
@@ -40,24 +40,16 @@ class Wording:
 
     def plus(self, other: Self) -> Self:
         """The sum of both counts. `other` has the same clusters, and maybe more after them."""
-        numbers: dict[tuple[str, int], int] = {}
-        own, columns = (
-            np.array([numbers.setdefault(key, len(numbers)) for key in each.keys], int)
-            for each in (self, other)
+        kinds = np.append(self.kinds, other.kinds).tolist()
+        keys, merging = _holders(
+            [[key] for key in zip(self.entries + other.entries, kinds, strict=True)]
         )
-        old, new = self.counts.tocoo(), other.counts.tocoo()
-        cells = np.r_[old.row, new.row], np.r_[own[old.col], columns[new.col]]
-        counts = sparse.csr_array((np.r_[old.data, new.data], cells), (new.shape[0], len(numbers)))
-        kinds = np.array([kind for _, kind in numbers], np.int8)
-        return type(self)([entry for entry, _ in numbers], kinds, counts)
-
-    @property
-    def is_word(self) -> Bools:
-        return self.kinds == Kind.WORD
-
-    @property
-    def keys(self) -> list[tuple[str, int]]:
-        return list(zip(self.entries, self.kinds.tolist(), strict=True))
+        own = self.counts.copy()
+        own.resize(other.counts.shape[0], own.shape[1])
+        counts = sparse.csr_array(sparse.hstack([own, other.counts]) @ merging)
+        return type(self)(
+            [text for text, _ in keys], np.array([k for _, k in keys], np.int8), counts
+        )
 
     def pack(self) -> Arrays:
         parts = {f"wording.{name}": getattr(self.counts, name) for name in _CSR_PARTS}
@@ -69,108 +61,88 @@ class Wording:
         data, indices, starts = (np.array(arrays[f"wording.{name}"]) for name in _CSR_PARTS)
         counts = sparse.csr_array((data, indices, starts), (len(starts) - 1, len(entries)))
         counts.check_format()
-        kinds = arrays["wording.kinds" if "wording.kinds" in arrays else "wording.is_word"]
-        return cls(entries, np.array(kinds, np.int8), counts)
-
-
-_CSR_PARTS = ("data", "indices", "indptr")
+        return cls(entries, np.array(arrays["wording.kinds"]), counts)
 
 
 def count_wording(texts: Sequence[str], clusters: Ints, count: int, analyzer: Analyzer) -> Wording:
     """Count each cluster's words, and its commonest phrases. Cluster -1 isn't counted."""
-    stream = WordStream(texts, analyzer)
-    words, holders = stream.content_words()
-    if analyzer.language == "en":
-        phrases, kinds, counts = _count_whole_phrases(texts, clusters, count)
-    else:
-        phrases, counts = _count_ngrams(stream, clusters, count)
-        kinds = [Kind.N_GRAM] * len(phrases)
+    foreign = foreign_stop_words(texts, analyzer.language)
+    written = list(map(words, texts))
+    usual = usual_spellings(written)
+
+    @cache
+    def entry(word: str) -> str:
+        term = analyzer.term(word)
+        is_content = term and term not in foreign and not AMOUNT.fullmatch(word)
+        return usual.get(word.lower(), word.lower()) if is_content else ""
+
+    entries, holders = _holders(filter(None, map(entry, each)) for each in written)
+    shown, counts = _count_phrases(texts, clusters, count, analyzer, foreign)
     return Wording(
-        words + phrases,
-        np.array([Kind.WORD] * len(words) + kinds, np.int8),
-        sparse.csr_array(
-            sparse.hstack([group_sums(holders, clusters, count), counts]), dtype=np.int32
-        ),
+        entries + [phrase.text for phrase in shown],
+        np.array([Kind.WORD] * len(entries) + [phrase.kind for phrase in shown], np.int8),
+        sparse.csr_array(sparse.hstack([group_sums(holders, clusters, count), counts])),
     )
 
 
-def _count_ngrams(
-    stream: WordStream, clusters: Ints, count: int
-) -> tuple[list[str], sparse.csr_array]:
-    holders, spans = find_ngrams(stream)
-    counts = sparse.csr_array(group_sums(holders, clusters, count))
-    kept = _commonest(counts, np.full(count, stream.text_count <= _FEW_TEXTS))
-    return [stream.spelt(*span) for span in spans[kept].tolist()], counts[:, kept]
-
-
-def _count_whole_phrases(
-    texts: Sequence[str], clusters: Ints, count: int
-) -> tuple[list[str], list[Kind], sparse.csr_array]:
+def _count_phrases(
+    texts: Sequence[str], clusters: Ints, count: int, analyzer: Analyzer, foreign: set[str]
+) -> tuple[list[Phrase], sparse.csr_array]:
     """Count in an even sample of each cluster, and scale the counts up."""
-    step = 1 + sum(min(len(text), _TAGGED_OF_A_TEXT) for text in texts) // _TAGGED_IN_ALL
+    step = 1 + sum(min(len(text), _READ_OF_A_TEXT) for text in texts) // _READ_IN_ALL
     members = group_members(clusters, count)
-    rows = np.concatenate([each[::step] for each in members])
-    numbers: dict[tuple[Kind, tuple[str, ...]], int] = {}
-    uses: Counter[Phrase] = Counter()
-    columns: list[int] = []
-    starts = [0]
-    for tagged in tag_texts([_opening(texts[row]) for row in rows]):
-        found = list(find_phrases(tagged))
-        uses.update(found)
-        columns += {numbers.setdefault(phrase[:2], len(numbers)) for phrase in found}
-        starts.append(len(columns))
-    holders = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(numbers)))
+    rows, sizes = np.concatenate([each[::step] for each in members]), list(map(len, members))
+    openings = [_opening(texts[row]) for row in rows]
+    if analyzer.language == "en":
+        found = [list(find_phrases(each)) for each in tag_texts(openings, foreign)]
+    else:
+        found = [list(_plain_phrases(each, analyzer, foreign)) for each in openings]
+    meanings, holders = _holders([phrase[:2] for phrase in each] for each in found)
     counts = sparse.csr_array(group_sums(holders, clusters[rows], count))
-    sizes = np.array(list(map(len, members)))
-    kept = _commonest(counts, (sizes <= _SMALL_CLUSTER * step) | (len(texts) <= _FEW_TEXTS))
+    overall, widths = counts.sum(axis=0)[counts.indices], np.diff(counts.indptr)
+    # A phrase must repeat, but among few texts none does, and any is a better name than none.
+    allowed = (overall > 1) | (np.repeat(sizes, widths) <= _SMALL_CLUSTER * step)
+    merit = (counts.data + 0.001 * np.minimum(overall, 99)) * allowed
+    best = [at + largest(merit[at:end], _PHRASES_A_CLUSTER) for at, end in pairwise(counts.indptr)]
+    chosen, usual = np.concatenate(best), _usual_wordings(found)
+    kept = [
+        at for at in np.unique(counts.indices[chosen[allowed[chosen]]]) if meanings[at] in usual
+    ]
     scales = sizes / np.maximum(np.bincount(clusters[rows], minlength=count), 1)
-    scaled = np.round(counts.data * np.repeat(scales, np.diff(counts.indptr)))
     # A phrase seen once may be all there is of it.
-    counts.data = np.where(counts.sum(axis=0)[counts.indices] > 1, scaled, 1)
-    usual = _usual_wordings(uses)
-    meanings = list(numbers)
-    kept = kept[[meanings[each] in usual for each in kept.tolist()]]
-    shown = [usual[meanings[each]] for each in kept.tolist()]
-    return [each.text for each in shown], [each.kind for each in shown], counts[:, kept]
+    counts.data[overall > 1] = np.round(counts.data * np.repeat(scales, widths))[overall > 1]
+    return [usual[meanings[at]] for at in kept], counts[:, kept]
 
 
-def _usual_wordings(uses: Counter[Phrase]) -> dict[tuple[Kind, tuple[str, ...]], Phrase]:
+def _plain_phrases(text: str, analyzer: Analyzer, foreign: set[str]) -> Iterator[Phrase]:
+    """Without a grammar of the language, any run of terms counts as a noun phrase."""
+    for terms, written in phrases(text, analyzer):
+        if not any(term in foreign or AMOUNT.fullmatch(term) for term in terms):
+            yield Phrase(Kind.NOUN_PHRASE, terms, written)
+
+
+def _holders(rows: Iterable[Iterable[Key]]) -> tuple[list[Key], sparse.csr_array]:
+    """The distinct keys, and a rows × keys matrix with a 1 wherever a row holds one."""
+    numbers: dict[Key, int] = {}
+    columns, starts = list[int](), [0]
+    for row in rows:
+        columns += {numbers.setdefault(key, len(numbers)) for key in row}
+        starts.append(len(columns))
+    ones = np.ones(len(columns), np.int32)
+    return list(numbers), sparse.csr_array((ones, columns, starts), (len(starts) - 1, len(numbers)))
+
+
+def _usual_wordings(found: list[list[Phrase]]) -> dict[object, Phrase]:
     """Each meaning's commonest wording. "size mattress" has none, as it hardly stands alone."""
-    usual, surplus = {}, defaultdict[object, float](float)
-    for phrase in sorted(uses, key=lambda each: uses[each] * _preference(each)):
-        count = uses[phrase]
-        surplus[phrase[:2]] += count * ((not phrase.is_part) - _LEAST_WHOLE)
+    uses = Counter(phrase for each in found for phrase in each)
+    usual, surplus = dict[object, Phrase](), defaultdict[object, float](float)
+    for phrase in sorted(uses, key=lambda each: uses[each] * (3 if each.is_preferred else 1)):
+        surplus[phrase[:2]] += uses[phrase] * ((not phrase.is_part) - _LEAST_WHOLE)
         if not phrase.is_part:
             usual[phrase[:2]] = phrase
     return {meaning: phrase for meaning, phrase in usual.items() if surplus[meaning] > 0}
 
 
-def _preference(phrase: Phrase) -> int:
-    """A heading says "exchange rates" or "placing an order" if a fair share of the texts do."""
-    if phrase.kind == Kind.NOUN_PHRASE:
-        return 3 if phrase.text.endswith("s") else 1
-    if phrase.kind == Kind.CLAUSE:
-        return 3 if "s not " in phrase.text else 1
-    has_article = " a " in phrase.text or " an " in phrase.text
-    return 3 if phrase.kind == Kind.VERB_PHRASE and has_article else 1
-
-
 def _opening(text: str) -> str:
-    return text if len(text) <= _TAGGED_OF_A_TEXT else text[:_TAGGED_OF_A_TEXT].rpartition(" ")[0]
-
-
-def _commonest(counts: sparse.csr_array, is_small: Bools) -> Ints:
-    """The columns that are among some cluster's commonest.
-
-    A phrase must repeat, but among few texts none does, and any is a better name than none.
-    """
-    overall = counts.sum(axis=0)[counts.indices]
-    allowed = (overall > 1) | np.repeat(is_small, np.diff(counts.indptr))
-    merit = (counts.data + 0.001 * np.minimum(overall, 99)) * allowed
-    chosen = np.concatenate(
-        [
-            start + largest(merit[start:end], _PHRASES_A_CLUSTER)
-            for start, end in pairwise(counts.indptr)
-        ]
-    )
-    return np.unique(counts.indices[chosen[merit[chosen] > 0]])
+    cut = text[:_READ_OF_A_TEXT]
+    return text if cut == text else cut.rpartition(" ")[0] or cut
