@@ -18,9 +18,13 @@ from gistmap import CGNet
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import serial_blas
 from gistmap.papers.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
-from gistmap.papers.cgnet.phrases import PhraseFinder
+from gistmap.papers.cgnet.phrases import (
+    PAPER_MIN_COUNT,
+    PhraseFinder,
+    phrase_sequences,
+    within_limits,
+)
 from gistmap.papers.cgnet.transport import best_flow
-from gistmap.papers.cgnet.vocabulary import PAPER_MIN_COUNT, phrase_sequences, within_limits
 
 _PAIRS = 200
 _STEPS = 120

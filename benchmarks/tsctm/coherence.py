@@ -11,7 +11,7 @@ from benchmarks.tsctm.corpora import SETS
 from benchmarks.tsctm.measures import TOP_WORDS
 from gistmap import GistmapWarning, metrics
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.metrics.topics import associations, mean_agreement, pair_mean
+from gistmap.metrics import associations, mean_agreement, pair_mean
 from gistmap.papers.cgnet.concepts import prepared
 from gistmap.text.words import analyzer, words
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from benchmarks.common import RESULTS, read_columns
 from gistmap.papers.tsctm import contextual_views, wordnet_views
-from gistmap.papers.tsctm.vocabulary import Vocabulary
+from gistmap.papers.tsctm.scorer import Vocabulary
 from gistmap.text.cleaning import Cleaner
 
 SETS = ["tagmynews", "agnews", "googlenews"]

@@ -21,7 +21,7 @@ _HOMES = {
     "Table": "results",
     "Topics": "jobs",
     "TopicModel": "estimators",
-    "assign": "assignment.solver",
+    "assign": "assignment",
     "edit": "estimators",
     "find_assignments": "pipeline.assignments",
     "find_gaps": "jobs",
@@ -42,7 +42,7 @@ __all__ = [*_HOMES, "metrics"]
 
 if TYPE_CHECKING:
     from gistmap import metrics as metrics
-    from gistmap.assignment.solver import assign as assign
+    from gistmap.assignment import assign as assign
     from gistmap.errors import InputError as InputError
     from gistmap.estimators import TopicModel as TopicModel
     from gistmap.estimators import edit as edit

@@ -33,7 +33,7 @@ def load(
     """
     from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
-    from gistmap.papers.cgnet.state import ConceptIndex
+    from gistmap.papers.cgnet.index import ConceptIndex
     from gistmap.topics.state import State
 
     settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
@@ -59,7 +59,7 @@ def open_saved(path: str | Path, settings: Settings) -> Fitted:
 
             return DefaultIndex.unpack(saved, settings)
         if saved.kind == "CGNet":
-            from gistmap.papers.cgnet.state import ConceptIndex
+            from gistmap.papers.cgnet.index import ConceptIndex
 
             return ConceptIndex.unpack(saved, settings.threads)
     raise InputError(

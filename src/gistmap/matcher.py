@@ -1,6 +1,7 @@
 """The default matcher."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from gistmap.papers.cgnet.evidence import concept_evidence
@@ -13,6 +14,7 @@ from gistmap.settings import Settings
 from gistmap.text.inputs import Texts, as_texts
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Matcher(BaseMatcher[DefaultIndex]):
     """Finds the documents that answer a short text, and says why.
 
@@ -33,22 +35,12 @@ class Matcher(BaseMatcher[DefaultIndex]):
     ['login']
     """
 
-    def __init__(
-        self,
-        *,
-        encoder: Any = "auto",
-        language: str = "auto",
-        random_state: int = 0,
-        n_jobs: int | None = None,
-        cache: bool = True,
-        device: str = "cpu",
-    ) -> None:
-        self.encoder = encoder
-        self.language = language
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.cache = cache
-        self.device = device
+    encoder: Any = "auto"
+    language: str = "auto"
+    random_state: int = 0
+    n_jobs: int | None = None
+    cache: bool = True
+    device: str = "cpu"
 
     def fit(
         self,

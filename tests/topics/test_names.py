@@ -57,6 +57,48 @@ def test_a_name_praises_only_if_nearly_all_texts_do():
     assert "friendly" not in named(praise + blame, parking)[0]
 
 
+@pytest.mark.parametrize(
+    ("said", "wanted"),
+    [
+        ("The room was not clean", "room not clean"),
+        ("The room wasn't cleaned", "room not cleaned"),
+        ("The staff were never helpful", "staff not helpful"),
+        ("The wifi isn't reliable", "wifi not reliable"),
+        ("The lift does not work", "lift not working"),
+    ],
+)
+def test_a_name_keeps_its_negation(said, wanted):
+    group = [f"{said}{end}" for end in ("", " at all", " this time", ", sadly", " on Monday")]
+    assert named(group, [f"No parking near {thing}" for thing in THINGS])[0] == wanted
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_no_name_has_a_word_of_one_text_alone_or_a_mask(language):
+    groups = [
+        ["Zorbina Quillfeather", "Zorbina Quillfeather"],
+        ["Okonjo account [email]", "Tarrow account [email]", "account [email], Vexley"],
+        ["Brindlewax", "Ulmquist"],
+    ]
+    names = " ".join(named(*groups, language=language)).lower()
+    assert "account" in names
+    assert not re.search("zorb|quill|okonjo|tarrow|vexley|brindle|ulmq|email", names)
+
+
+def test_each_language_loses_its_own_stop_words():
+    forms = [
+        "Where is the {} that I asked for on the phone?",
+        "Wo ist der {}, den ich auf der Seite nicht finden kann?",
+        "¿Dónde está el {} que pedí para la cuenta de mi empresa?",
+        "I can't find the {} in my account any more",
+        "The {} is missing from the page since Monday",
+    ]
+    texts = [form.format(each) for form in forms for each in ("PDF", "CSV", "Router", "Ticket")]
+    topics = TopicModel(2, encoder="none", language="en").fit(texts).topics_
+    shown = " ".join([*topics["name"], *map(" ".join, topics["words"])]).lower().split()
+    assert {"seite", "cuenta"} & set(shown)
+    assert not {"wo", "ist", "der", "den", "auf", "el", "que", "la", "de", "para"} & set(shown)
+
+
 def test_small_groups_get_distinct_names(model, texts):
     soundbar = ["How do I connect a soundbar?", "Can I connect a soundbar by cable?"]
     groups = [soundbar, soundbar, ["is it?"], ["🙂"], [""]]
@@ -70,7 +112,7 @@ def test_small_groups_get_distinct_names(model, texts):
         assert len(set(filter(None, names))) == len(groups)
 
 
-def test_other_languages_are_named_by_their_own_n_grams():
+def test_other_languages_are_named_by_their_own_phrases():
     lost = ["Ich habe meine Karte verloren", "Karte verloren, was nun?", "Hilfe, Karte verloren"]
     persian = ["دوچرخه\u200cها خراب", "دوچرخه\u200cها خراب است"]
     assert named(lost, ["Wie hoch ist die Gebühr?"], language="de")[0] == "Karte verloren"

@@ -8,18 +8,16 @@ from scipy import sparse
 
 from gistmap import TopicModel, metrics
 from gistmap.numerics import unit_rows
-from gistmap.topics.fit.clustering import Grouping
-from gistmap.topics.fit.graph import nearest_neighbours, random_walk
+from gistmap.topics.fit.clustering import Grouping, build_tree
 from gistmap.topics.fit.rare_themes import split_rare_themes
-from gistmap.topics.fit.sample import graph_sample
-from gistmap.topics.fit.tree import build_tree
+from gistmap.topics.fit.sample import graph_sample, nearest_neighbours, random_walk
 
 random = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize("tile", [7, 2048])
 def test_neighbours_are_exact(tile, monkeypatch):
-    monkeypatch.setattr("gistmap.topics.fit.graph._TILE", tile)
+    monkeypatch.setattr("gistmap.topics.fit.sample._TILE", tile)
     vectors = unit_rows(random.normal(size=(300, 8))).astype(np.float32)
     words = unit_rows(random.random((300, 20)) * (random.random((300, 20)) < 0.2)).astype("float32")
     blend = 0.7 * vectors @ vectors.T + 0.3 * words @ words.T - 9 * np.eye(300)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from gistmap.assignment.feasibility import Capacity, Conflicts, checked_request
-from gistmap.assignment.solver import assign
+from gistmap.assignment import Capacity, Conflicts, assign, checked_request
 from gistmap.feedback import warn
 from gistmap.io import TextFile, read_capacities, read_conflicts
 from gistmap.pipeline.matches import index_of, index_or_documents

@@ -29,7 +29,8 @@ VERDICTS = ("none", "weak", "strong")
 LEVELS = (-np.log(3), np.log(3))
 # A document with half the best one's score has its log-odds, less half of this.
 _FALL = 8.0
-_SUREST = 7.0
+# Less than the fall, so that a document with no score is never even a weak match.
+_SUREST = 6.5
 
 WEIGHTS: dict[str, dict[str, float]] = {
     "encoder": {

@@ -11,10 +11,9 @@ from gistmap.feedback import stage, warn
 from gistmap.io import Document
 from gistmap.io.store import Saved
 from gistmap.numerics import blocks, map_threads, serial_blas
-from gistmap.retrieval.comparison import Comparison
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.dense import DenseIndex, EncodedTexts
-from gistmap.retrieval.index import Batch, Index, R
+from gistmap.retrieval.index import Batch, Comparison, Index, R
 from gistmap.retrieval.lexical import LexicalIndex, learn_damping
 from gistmap.retrieval.reranker import Reranker
 from gistmap.retrieval.scoring import DefaultComparison
@@ -69,16 +68,11 @@ class DefaultIndex(Index):
     def unpack(cls, saved: Saved, settings: Settings) -> "DefaultIndex":
         data, corpus, encoder = saved.data, Corpus(saved.arrays), saved_encoder(saved, settings)
         arrays = {name: each for name, each in saved.arrays.items() if name.startswith("lexical.")}
-        return cls(
-            corpus=corpus,
-            language=data["language"],
-            seed=data["random_state"],
-            threads=settings.threads,
-            cleaner=Cleaner.unpack(data["cleaner"]),
-            encoder=encoder,
-            lexical=LexicalIndex(corpus, analyzer(data["language"]), arrays, data["damping"]),
-            dense=DenseIndex(saved.arrays) if encoder else None,
-        )
+        language, cleaner = data["language"], Cleaner.unpack(data["cleaner"])
+        lexical = LexicalIndex(corpus, analyzer(language), arrays, data["damping"])
+        dense = DenseIndex(saved.arrays) if encoder else None
+        common = corpus, language, data["random_state"], settings.threads, cleaner, encoder
+        return cls(*common, lexical=lexical, dense=dense)
 
     def _encoded(self, batch: Batch, chunk: slice) -> EncodedTexts | None:
         if batch.encoded:
@@ -132,11 +126,5 @@ def index_corpus(
             lexical = LexicalIndex.build(corpus, analyzer(language), seed)
         dense = DenseIndex.build(corpus, encoder, analyzer(language)) if encoder else None
     return DefaultIndex(
-        corpus=corpus,
-        language=language,
-        seed=seed,
-        threads=threads,
-        encoder=encoder,
-        lexical=lexical,
-        dense=dense,
+        corpus, language, seed, threads, encoder=encoder, lexical=lexical, dense=dense
     )

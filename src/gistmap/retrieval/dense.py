@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 from typing import NamedTuple, Self
 
@@ -67,8 +68,8 @@ class DenseIndex:
     @classmethod
     def build(cls, corpus: Corpus, encoder: Encoder, analyzer: Analyzer) -> Self:
         baseline = measure_baseline(encoder)
-        passages = corpus.in_contexts()
-        vectors, read = _encode(encoder, passages, "passages", baseline, analyzer)
+        encode = partial(encode_signs, encoder, analyzer, baseline.centre, "passage")
+        vectors, read = encode(corpus.in_contexts(), "passages")
         wholes = read.vectors[read.vector_starts[:-1]]
         mean = unit_rows(wholes.astype(np.float32)).sum(axis=0)
         shared = unit_rows(mean) * np.float32(
@@ -82,7 +83,7 @@ class DenseIndex:
                 for title, heading in corpus.headings()
             ]
         )
-        _, named = _encode(encoder, list(numbers), "headings", baseline, analyzer)
+        _, named = encode(list(numbers), "headings")
         # A document without a title is known by its opening.
         untitled = corpus.firsts[:-1][[not title for title in corpus.titles]]
         rows[untitled, 2] = len(numbers) + np.arange(len(untitled))
@@ -103,29 +104,13 @@ class DenseIndex:
         return cls({f"dense.{name}": each for name, each in arrays.items()})
 
     def encode(self, encoder: Encoder, texts: Sequence[str], analyzer: Analyzer) -> EncodedTexts:
-        vectors, read = encode_signs(
-            encoder, texts, "texts", "query", self.baseline.centre, analyzer
-        )
-        _zero_blanks(texts, vectors, read)
+        centre = self.baseline.centre
+        vectors, read = encode_signs(encoder, analyzer, centre, "query", texts, "texts")
         return EncodedTexts(vectors, _without(self.shared, read.vectors), read)
-
-
-def _encode(
-    encoder: Encoder, texts: list[str], what: str, baseline: Baseline, analyzer: Analyzer
-) -> tuple[Floats, TokenSigns]:
-    vectors, signs = encode_signs(encoder, texts, what, "passage", baseline.centre, analyzer)
-    _zero_blanks(texts, vectors, signs)
-    return vectors, signs
 
 
 def _together(title: str, heading: str) -> str:
     return ": ".join(dict.fromkeys(filter(None, (title, heading))))
-
-
-def _zero_blanks(texts: Sequence[str], vectors: Floats, signs: TokenSigns) -> None:
-    """A blank text is close to nothing."""
-    blank = np.flatnonzero([not text for text in texts])
-    vectors[blank] = signs.vectors[signs.vector_starts[blank]] = 0
 
 
 def _without(shared: Floats, codes: Ints) -> Directions:

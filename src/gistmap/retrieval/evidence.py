@@ -6,7 +6,7 @@ from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
-from gistmap.retrieval.comparison import Pair
+from gistmap.retrieval.index import Pair
 from gistmap.retrieval.lexical import LexicalIndex
 from gistmap.text.phrases import ContentWord, content_words, runs
 

@@ -14,8 +14,8 @@ _SHOWN_PAIRS = 8
 class Explanation:
     """`parts` sum to `score`. `pairs` has `text_word`, `document_word` and what they `earned`.
 
-    The pairs make up the parts `words`, `window` and `pairs`. `paraphrases`, with the same columns,
-    has the different words that the encoder matched in the passage.
+    The pairs make up the parts `words` and `pairs`. `paraphrases`, with the same columns, has the
+    different words that the encoder matched in the passage.
     """
 
     text: str

@@ -1,7 +1,7 @@
-"""All that a fitted matcher knows, whichever its method."""
+"""What either method's fitted index knows, and what it finds when it compares texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeVar
 
@@ -11,18 +11,65 @@ from gistmap.encoders import Encoder
 from gistmap.encoders.vectors import SomeVectors, TextVectors
 from gistmap.feedback import stage
 from gistmap.io.store import Saved
-from gistmap.numerics import Floats, Ints, blocks
-from gistmap.retrieval.comparison import Comparison
+from gistmap.numerics import Floats, Ints, blocks, largest
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.dense import EncodedTexts
 from gistmap.text.cleaning import Cleaner, CleanTexts
 
+_QUICKER_SORTED_WHOLE = 100
 R = TypeVar("R")
 _TEXTS_A_CHUNK = 2048
 # A stream shows no more than these before its first matches are due.
 ROWS_LEARNED_FROM = 50_000
 # Even "n/a" gets its rows of matches.
 PLAIN_CLEANER = Cleaner(keep_non_answers=True)
+
+
+class Pair(NamedTuple):
+    """Words of the text, the document's words that they met, and their part of the score."""
+
+    text_word: str
+    document_word: str
+    earned: float
+
+
+class Reason(NamedTuple):
+    """The pairs behind a score, the best first, and the number of the best passage, if any.
+
+    `paraphrases` are the pairs of different words that the encoder matched.
+    """
+
+    pairs: list[Pair]
+    passage: int | None
+    paraphrases: Sequence[Pair] = ()
+
+
+class Comparison(ABC):
+    """`parts` holds a texts × documents array for each part of the score.
+
+    The methods take a list of matches as two arrays: match `m` is `texts[m]` with `documents[m]`.
+    """
+
+    def __init__(self, parts: dict[str, Floats]) -> None:
+        self.parts = {name: np.atleast_2d(part) for name, part in parts.items()}
+        self.scores: Floats = sum(self.parts.values())  # type: ignore[assignment]
+
+    @abstractmethod
+    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
+        """One of `calibration.VERDICTS` for each match. A lower rank never has a better one."""
+
+    @abstractmethod
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
+        """A reason for each match.
+
+        With `most`, only so many pairs, chosen for a reader, with the paraphrases among them.
+        """
+
+    def best(self, count: int) -> Ints:
+        """Texts × ranks: each text's `count` best documents. The earlier document wins a tie."""
+        if self.scores.shape[1] <= _QUICKER_SORTED_WHOLE:
+            return np.argsort(-self.scores, kind="stable")[:, :count]
+        return np.array([largest(row, count) for row in self.scores])
 
 
 class Batch(NamedTuple):
@@ -48,7 +95,7 @@ class Batch(NamedTuple):
         return (lambda rows: vectors[self.of_row[rows]]) if vectors else None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Index(ABC):
     """The documents as a corpus. A subclass says how texts compare with them."""
 

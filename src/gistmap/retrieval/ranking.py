@@ -12,10 +12,9 @@ from gistmap.errors import InputError
 from gistmap.forks import check_fork
 from gistmap.numerics import Floats, Ints, largest
 from gistmap.results import Table
-from gistmap.retrieval.comparison import Comparison, Pair, Reason
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.explanation import Explanation
-from gistmap.retrieval.index import Batch, Index
+from gistmap.retrieval.index import Batch, Comparison, Index, Pair, Reason
 
 EvidenceFormat = Callable[[list[Pair]], list[str]]
 

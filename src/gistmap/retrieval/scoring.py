@@ -7,8 +7,8 @@ import numpy as np
 
 from gistmap.numerics import Floats, Ints, steady_product
 from gistmap.retrieval import calibration
-from gistmap.retrieval.comparison import Comparison, Pair, Reason
 from gistmap.retrieval.evidence import EvidenceFinder, WordMatch
+from gistmap.retrieval.index import Comparison, Pair, Reason
 from gistmap.retrieval.lexical import LexicalIndex, Queries
 from gistmap.retrieval.reranker import Reranker
 from gistmap.text.words import is_unspaced
@@ -157,9 +157,8 @@ class DefaultComparison(Comparison):
         """Texts × passages."""
         if (reranker := self._reranker) is None:
             return self._bm25
-        close, pairs = _TITLE * reranker.heading, reranker.pairs
-        close[pairs.texts, pairs.passages] += _SENTENCE * reranker.sentence_of_pair
-        close[pairs.texts, pairs.passages] += _TOKENS * reranker.tokens_of_pair
+        close, read = _TITLE * reranker.heading, reranker.pairs
+        close[read] += _SENTENCE * reranker.sentence_of_pair + _TOKENS * reranker.tokens_of_pair
         return self._bm25 + reranker.cosines + self._shortness[:, None] * close
 
     def _wordiest(self, text: int, document: int) -> int:

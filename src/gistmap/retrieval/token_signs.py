@@ -53,13 +53,13 @@ class TokenSigns(NamedTuple):
 
 def encode_signs(
     encoder: Encoder,
+    analyzer: Analyzer,
+    centre: Floats,
+    role: Role,
     texts: Sequence[str],
     what: str,
-    role: Role,
-    centre: Floats,
-    analyzer: Analyzer,
 ) -> tuple[Floats, TokenSigns]:
-    """The encoder's vectors and the digests, from one pass. States are taken from `centre`.
+    """The encoder's vectors and the token signs, from one pass. States are taken from `centre`.
 
     A caller's own encoder has no tokens, so a text's one vector is the encoder's.
     """
@@ -67,14 +67,14 @@ def encode_signs(
         digest = partial(_digest, centre=centre, analyzer=analyzer, by_sentence=role == "passage")
         kind = f"digest {_VERSION} {analyzer.language} {role}"
         vectors, entries = encoder.encode_digests(texts, what, kind, digest, role=role)
-        return vectors, _joined(entries, len(centre))
-    vectors = encoder.encode(texts, what, role=role)
-    none = _joined([], len(centre))
-    return vectors, none._replace(
-        token_starts=np.zeros(len(texts) + 1, np.int64),
-        vector_starts=np.arange(len(texts) + 1),
-        vectors=quantise_states(vectors - centre)[0],
-    )
+    else:
+        vectors = encoder.encode(texts, what, role=role)
+        entries = [bytes(4) + row.tobytes() for row in quantise_states(vectors - centre)[0]]
+    signs = _joined(entries, len(centre))
+    # A blank text is close to nothing.
+    blank = np.flatnonzero([not text for text in texts])
+    vectors[blank] = signs.vectors[signs.vector_starts[blank]] = 0
+    return vectors, signs
 
 
 def _digest(
@@ -127,16 +127,16 @@ def _joined(entries: Sequence[bytes], width: int) -> TokenSigns:
     records = np.frombuffer(b"".join(first for first, _ in halves), record)
     vectors = np.frombuffer(bytearray().join(second for _, second in halves), np.int8)
     return TokenSigns(
-        starts_of(np.array(counts, np.int64)),
+        _starts_of(np.array(counts, np.int64)),
         records["words"].copy(),
         records["lengths"].copy(),
         records["signs"].copy().view("<u8"),
-        starts_of(np.array([len(second) // width for _, second in halves], np.int64)),
+        _starts_of(np.array([len(second) // width for _, second in halves], np.int64)),
         vectors.reshape(-1, width),
     )
 
 
-def starts_of(lengths: Ints) -> Ints:
+def _starts_of(lengths: Ints) -> Ints:
     """Where each of some consecutive stretches starts, and then where the last one ends."""
     return np.append(0, lengths.cumsum(dtype=np.int64))
 

@@ -116,11 +116,7 @@ class NetworkScorer:
 
     @classmethod
     def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
-        found = {
-            name: np.array(arrays[name])
-            for name in ("centroids", "fitted", "optimism")
-            if name in arrays
-        }
+        found = {name: np.array(arrays[name]) for name in ("centroids", "fitted", "optimism")}
         return cls(space, Network.unpack(arrays), usual=float(data["usual"]), **found)
 
 

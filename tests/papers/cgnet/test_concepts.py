@@ -6,7 +6,7 @@ from scipy import sparse
 
 from gistmap.metrics import purity
 from gistmap.numerics import unit_rows
-from gistmap.papers.cgnet import concepts, losses
+from gistmap.papers.cgnet import concepts
 from gistmap.papers.cgnet.concepts import (
     Training,
     assignment,
@@ -41,7 +41,7 @@ def test_the_papers_kernel_is_students_t_with_one_degree_of_freedom():
     ids=["sinkhorn", "mse", "divergence", "evidence", "all"],
 )
 def test_gradients_agree_with_finite_differences(settings, monkeypatch):
-    monkeypatch.setattr(losses, "sinkhorn", partial(losses.sinkhorn, tolerance=1e-12))
+    monkeypatch.setattr(concepts, "sinkhorn", partial(concepts.sinkhorn, tolerance=1e-12))
     random = np.random.default_rng(0)
     vectors = unit_rows(random.normal(size=(20, 3)))
     centroids = 0.6 * vectors[:4]

@@ -4,8 +4,7 @@ import pytest
 
 from gistmap import GistmapWarning, InputError
 from gistmap.papers.cgnet import phrases
-from gistmap.papers.cgnet.phrases import PhraseFinder
-from gistmap.papers.cgnet.vocabulary import phrase_sequences, within_limits
+from gistmap.papers.cgnet.phrases import PhraseFinder, phrase_sequences, within_limits
 
 WORDS = PhraseFinder("words", (1, 1), "en")
 

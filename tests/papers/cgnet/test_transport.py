@@ -4,8 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment, linprog
 
-from gistmap.papers.cgnet import transport
-from gistmap.papers.cgnet.simplex import exact_flow
 from gistmap.papers.cgnet.transport import best_flow
 
 
@@ -16,15 +14,14 @@ def optimum(values, supplies, capacities):
     return -linprog(-values.ravel(), limits, np.append(supplies, capacities)).fun
 
 
-def check(values, supplies, capacities, solve=best_flow):
-    flow = solve(values, supplies, capacities)
+def check(values, supplies, capacities):
+    flow = best_flow(values, supplies, capacities)
     assert (flow >= 0).all()
     assert (flow.sum(axis=1) <= supplies + 1e-9).all()
     assert (flow.sum(axis=0) <= capacities + 1e-9).all()
     assert (flow * values).sum() == pytest.approx(optimum(values, supplies, capacities), abs=1e-7)
 
 
-@pytest.mark.parametrize("solve", [best_flow, exact_flow])
 @given(
     seed=st.integers(0, 10**6),
     rows=st.integers(1, 12),
@@ -32,7 +29,7 @@ def check(values, supplies, capacities, solve=best_flow):
     ties=st.booleans(),
     weights=st.sampled_from(["ones", "normalised", "uneven"]),
 )
-def test_the_flow_is_feasible_and_optimal(solve, seed, rows, columns, ties, weights):
+def test_the_flow_is_feasible_and_optimal(seed, rows, columns, ties, weights):
     random = np.random.default_rng(seed)
     values = random.uniform(-0.5, 1, (rows, columns))
     sides = {
@@ -40,7 +37,7 @@ def test_the_flow_is_feasible_and_optimal(solve, seed, rows, columns, ties, weig
         "normalised": lambda size: random.dirichlet(np.ones(size)),
         "uneven": lambda size: random.lognormal(0, 2, size),
     }[weights]
-    check(values.round() if ties else values, sides(rows), sides(columns), solve)
+    check(values.round() if ties else values, sides(rows), sides(columns))
 
 
 def test_the_best_pair_gives_way_when_two_others_earn_more():
@@ -49,37 +46,22 @@ def test_the_best_pair_gives_way_when_two_others_earn_more():
 
 
 def test_an_empty_side_has_no_flow():
-    for solve in (best_flow, exact_flow):
-        assert solve(np.zeros((3, 0)), np.ones(3), np.ones(0)).shape == (3, 0)
+    assert best_flow(np.zeros((3, 0)), np.ones(3), np.ones(0)).shape == (3, 0)
 
 
 @pytest.mark.parametrize("levels", [1, 3, 1000])
-def test_the_simplex_finds_the_best_assignment_though_most_pivots_move_nothing(levels):
+def test_two_long_sides_with_many_ties_get_the_best_assignment(levels):
     values = np.random.default_rng(0).integers(0, levels + 1, (300, 300)) / levels
-    flow = exact_flow(values, np.full(300, 1 / 300), np.full(300, 1 / 300))
+    flow = best_flow(values, np.full(300, 1 / 300), np.full(300, 1 / 300))
     best = values[linear_sum_assignment(values, maximize=True)].mean()
     assert (flow * values).sum() == pytest.approx(best, abs=1e-12)
 
 
-def test_two_long_sides_go_to_the_general_solver(monkeypatch):
-    monkeypatch.setattr(transport, "_FEW", 3)
-    monkeypatch.delattr(transport, "_balance")
-    random = np.random.default_rng(0)
-    check(random.uniform(-1, 1, (5, 9)), random.random(5), random.random(9))
-
-
 @pytest.mark.parametrize("seed", range(3))
-def test_the_crumbs_that_rounding_leaves_of_equal_shares_dont_stall_the_search(seed, monkeypatch):
-    monkeypatch.delattr(transport, "exact_flow")
+def test_the_crumbs_that_rounding_leaves_of_equal_shares_dont_stall_the_search(seed):
     random = np.random.default_rng(seed)
     for _ in range(40):
         counts = [random.integers(1, 3, size) for size in (60, 240)]
         supplies, capacities = (each / each.sum() for each in counts)
         flow = best_flow(random.random((60, 240)).astype("f4") ** 8, supplies, capacities)
         np.testing.assert_allclose(flow.sum(axis=1), supplies, atol=1e-9)
-
-
-def test_a_search_that_runs_long_goes_to_the_general_solver(monkeypatch):
-    monkeypatch.setattr(transport, "_balance", lambda *_: False)
-    random = np.random.default_rng(0)
-    check(random.uniform(-1, 1, (5, 9)), random.random(5), random.random(9))

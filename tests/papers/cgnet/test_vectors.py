@@ -3,12 +3,10 @@ import gzip
 import numpy as np
 import pytest
 
+import gistmap.papers.cgnet.vectors
 from gistmap import GistmapWarning, InputError
-from gistmap.papers.cgnet import vector_files
-from gistmap.papers.cgnet.phrases import PhraseFinder
-from gistmap.papers.cgnet.vector_files import read_vectors
-from gistmap.papers.cgnet.vectors import file_vectors
-from gistmap.papers.cgnet.vocabulary import phrase_sequences
+from gistmap.papers.cgnet.phrases import PhraseFinder, phrase_sequences
+from gistmap.papers.cgnet.vectors import file_vectors, read_vectors
 
 WANTED = {"bike", "größe", "自行车"}
 
@@ -49,7 +47,7 @@ def test_a_fasttext_model_gives_unseen_words_a_vector(fasttext, files):
 
 
 def test_binary_rows_may_end_in_a_line_break_and_straddle_reads(tmp_path, monkeypatch):
-    monkeypatch.setattr(vector_files, "_LONGEST_LINE", 7)
+    monkeypatch.setattr("gistmap.papers.cgnet.vectors._LONGEST_LINE", 7)
     rows = (word + np.array([n, 2], "<f4").tobytes() for n, word in enumerate([b"van ", b"bike "]))
     (tmp_path / "v").write_bytes(b"2 2\n" + b"\n".join(rows) + b"\n")
     assert read_vectors(tmp_path / "v", WANTED)["bike"].tolist() == [1, 2]
@@ -70,7 +68,7 @@ def test_a_file_that_is_cut_off_is_refused(files, tmp_path, name, share):
         (b"id,text\n1,hello\n", "first line"),
         (b"bike 1 nan\n", "NaN"),
         (b"van 1 2\nbike 1\n", "1 numbers instead of 2"),
-        (gzip.compress(vector_files._FASTTEXT_MAGIC, mtime=0), "unpacked first"),
+        (gzip.compress(gistmap.papers.cgnet.vectors._FASTTEXT_MAGIC, mtime=0), "unpacked first"),
     ],
     ids=["table", "nan", "ragged", "packed"],
 )

@@ -5,7 +5,7 @@ import pytest
 
 from gistmap import InputError
 from gistmap.papers.tsctm import contextual_views, wordnet_views
-from gistmap.papers.tsctm.masking import Masking
+from gistmap.papers.tsctm.augmenters import Masking
 
 TINY_WORDNET = {
     "index.noun": "  1 A licence line\nmouse n 1 1 @ 1 0 00000001\nbike n 1 0 1 0 00000002\n",

@@ -2,8 +2,8 @@ from collections import Counter
 
 import numpy as np
 
-from gistmap.papers.tsctm.pairs import Pairs, read_metadata, shared_tags
-from gistmap.papers.tsctm.vocabulary import Vocabulary
+from gistmap.papers.tsctm.scorer import Vocabulary
+from gistmap.papers.tsctm.training import Pairs, read_metadata, shared_tags
 
 
 def test_frequent_words_are_kept_in_their_commonest_spelling():

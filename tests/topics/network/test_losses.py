@@ -4,7 +4,8 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from gistmap.numerics import softmax, unit_rows
-from gistmap.topics.network import Quantiser, WordDecoder, contrastive_loss, losses
+from gistmap.papers.tsctm.decoder import Quantiser, WordDecoder
+from gistmap.topics.network import contrastive_loss
 
 ABLATIONS = [None, "traditional", "no-negatives", "no-positives"]
 CODES = np.array([0, 2, 0, 5, 2, 0, 1])
@@ -33,7 +34,7 @@ def pair_by_pair(h, codes, temperature, original_weight, ablation):
 @pytest.mark.parametrize("ablation", ABLATIONS)
 @pytest.mark.parametrize("views", [1, 2, 3])
 def test_contrastive_loss_and_gradient(views, ablation, random, assert_gradient, monkeypatch):
-    monkeypatch.setattr(losses, "_STRIP", 5)
+    monkeypatch.setattr("gistmap.topics.network._STRIP", 5)
     h = random.normal(size=(views * len(CODES), 3))
     settings = {"temperature": 0.5, "original_weight": 0.3, "ablation": ablation}
     loss, gradient = contrastive_loss(h, CODES, **settings)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -14,13 +15,18 @@ from gistmap.feedback import count_of, stage, warn
 from gistmap.io.store import Saved
 from gistmap.io.strings import pack_strings
 from gistmap.numerics import Floats, largest, serial_blas, thread_count, unit_rows
-from gistmap.papers.cgnet.concepts import Concepts, Training, learn_concepts, prepared
-from gistmap.papers.cgnet.losses import NEAREST_PHRASES
+from gistmap.papers.cgnet.concepts import (
+    NEAREST_PHRASES,
+    Concepts,
+    Training,
+    learn_concepts,
+    prepared,
+)
+from gistmap.papers.cgnet.index import ConceptIndex, phrase_finder, weighting
+from gistmap.papers.cgnet.phrases import phrase_sequences, within_limits
 from gistmap.papers.cgnet.settings import checked_settings
 from gistmap.papers.cgnet.space import PhraseSpace, earnings, pack_bags
-from gistmap.papers.cgnet.state import ConceptIndex, phrase_finder, weighting
 from gistmap.papers.cgnet.vectors import corpus_vectors, file_vectors
-from gistmap.papers.cgnet.vocabulary import phrase_sequences, within_limits
 from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
 from gistmap.retrieval.corpus import Corpus, Documents, as_documents
@@ -36,6 +42,7 @@ _CONCEPT_COLUMNS = pl.Schema(
 )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CGNet(BaseMatcher[ConceptIndex]):
     """Matches texts of unequal length through concepts learned from the corpus.
 
@@ -86,62 +93,32 @@ class CGNet(BaseMatcher[ConceptIndex]):
     loss_curve_ : the loss at each step.
     """
 
-    def __init__(
-        self,
-        *,
-        n_concepts: int = _DEFAULT.n_concepts,
-        phrases: str = "words",
-        ngram_range: tuple[int, int] = (1, 2),
-        min_count: int | str = "auto",
-        max_df: float = 0.5,
-        vectors: str | os.PathLike[str] | None = None,
-        threshold: float = _DEFAULT.threshold,
-        epochs: int = _DEFAULT.epochs,
-        sharpness: float = _DEFAULT.sharpness,
-        removed_components: int | None = 3,
-        normalize_capacities: bool = True,
-        max_steps: int | None = _DEFAULT.max_steps,
-        exact_evidence: bool = _DEFAULT.exact_evidence,
-        divergence_weight: float = _DEFAULT.divergence_weight,
-        evidence_weight: float = _DEFAULT.evidence_weight,
-        reconstruction: str = _DEFAULT.reconstruction,
-        capacities: str = "tfidf",
-        sinkhorn_epsilon: float = _DEFAULT.sinkhorn_epsilon,
-        init_scale: float = _DEFAULT.init_scale,
-        learning_rate: float = _DEFAULT.learning_rate,
-        encoder: Any = "auto",
-        language: str = "auto",
-        random_state: int = 0,
-        n_jobs: int | None = None,
-        cache: bool = True,
-        device: str = "cpu",
-    ) -> None:
-        self.n_concepts = n_concepts
-        self.phrases = phrases
-        self.ngram_range = ngram_range
-        self.min_count = min_count
-        self.max_df = max_df
-        self.vectors = vectors
-        self.threshold = threshold
-        self.epochs = epochs
-        self.sharpness = sharpness
-        self.removed_components = removed_components
-        self.normalize_capacities = normalize_capacities
-        self.max_steps = max_steps
-        self.exact_evidence = exact_evidence
-        self.divergence_weight = divergence_weight
-        self.evidence_weight = evidence_weight
-        self.reconstruction = reconstruction
-        self.capacities = capacities
-        self.sinkhorn_epsilon = sinkhorn_epsilon
-        self.init_scale = init_scale
-        self.learning_rate = learning_rate
-        self.encoder = encoder
-        self.language = language
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.cache = cache
-        self.device = device
+    n_concepts: int = _DEFAULT.n_concepts
+    phrases: str = "words"
+    ngram_range: tuple[int, int] = (1, 2)
+    min_count: int | str = "auto"
+    max_df: float = 0.5
+    vectors: str | os.PathLike[str] | None = None
+    threshold: float = _DEFAULT.threshold
+    epochs: int = _DEFAULT.epochs
+    sharpness: float = _DEFAULT.sharpness
+    removed_components: int | None = 3
+    normalize_capacities: bool = True
+    max_steps: int | None = _DEFAULT.max_steps
+    exact_evidence: bool = _DEFAULT.exact_evidence
+    divergence_weight: float = _DEFAULT.divergence_weight
+    evidence_weight: float = _DEFAULT.evidence_weight
+    reconstruction: str = _DEFAULT.reconstruction
+    capacities: str = "tfidf"
+    sinkhorn_epsilon: float = _DEFAULT.sinkhorn_epsilon
+    init_scale: float = _DEFAULT.init_scale
+    learning_rate: float = _DEFAULT.learning_rate
+    encoder: Any = "auto"
+    language: str = "auto"
+    random_state: int = 0
+    n_jobs: int | None = None
+    cache: bool = True
+    device: str = "cpu"
 
     def fit(
         self,

@@ -8,8 +8,8 @@ import numpy as np
 
 from gistmap.numerics import group_members, largest, serial_blas, unit_rows
 from gistmap.papers.cgnet.concepts import Training, learn_concepts, prepared
-from gistmap.retrieval.comparison import Pair
 from gistmap.retrieval.default import DefaultIndex
+from gistmap.retrieval.index import Pair
 from gistmap.retrieval.ranking import EvidenceFormat, plain_evidence
 from gistmap.text.words import Analyzer
 

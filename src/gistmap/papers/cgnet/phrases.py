@@ -1,19 +1,26 @@
-"""Find a text's phrases: its words, its n-grams or its noun phrases."""
+"""Find texts' phrases (words, n-grams or noun phrases), within the paper's frequency limits."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
-from itertools import chain
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
-from gistmap.errors import missing_extra
+import numpy as np
+
+from gistmap.errors import InputError, missing_extra
+from gistmap.feedback import count_of, warn
+from gistmap.numerics import Bools
+from gistmap.text.terms import TermSequences
 from gistmap.text.words import analyzer, tokens, words
 
 KINDS = ("words", "ngrams", "noun_phrases")
 # Over one letter a word: any adjectives and nouns, then a noun.
 _NOUN_PHRASE = re.compile(r"[JN]*N")
 _REMEMBERED_PIECES = 300_000
-_LONGEST_REMEMBERED = 40
+PAPER_MIN_COUNT = 10
 
 
 class PhraseFinder(NamedTuple):
@@ -26,7 +33,8 @@ class PhraseFinder(NamedTuple):
     def find(self, text: str) -> list[str]:
         """The text's phrases in reading order. None begins or ends with a stop word."""
         if self.kind == "words":
-            return list(chain.from_iterable(map(_content(self.language).__getitem__, text.split())))
+            pieces = map(_content_words, repeat(self.language), text.split())
+            return list(chain.from_iterable(pieces))
         find = self._ngrams if self.kind == "ngrams" else self._noun_phrases
         return [phrase for run in _unbroken_runs(text) for phrase in find(run)]
 
@@ -66,25 +74,11 @@ def _unbroken_runs(text: str) -> Iterator[list[str]]:
     yield run
 
 
-class _ContentWords(dict[str, tuple[str, ...]]):
-    """What stands between two spaces → its words in lower case, without stop words.
-
-    Texts repeat these pieces, and looking one up is ten times as fast as finding its words.
-    """
-
-    def __init__(self, language: str) -> None:
-        self._rules = analyzer(language)
-
-    def __missing__(self, piece: str) -> tuple[str, ...]:
-        found = tuple(self._rules.fold(word) for word in words(piece) if self._rules.term(word))
-        if len(self) > _REMEMBERED_PIECES:
-            self.clear()
-        if len(piece) <= _LONGEST_REMEMBERED:
-            self[piece] = found
-        return found
-
-
-_content = cache(_ContentWords)
+@lru_cache(_REMEMBERED_PIECES)
+def _content_words(language: str, piece: str) -> tuple[str, ...]:
+    """The words of what stands between two spaces. Texts repeat these, so they are remembered."""
+    rules = analyzer(language)
+    return tuple(rules.fold(word) for word in words(piece) if rules.term(word))
 
 
 @cache
@@ -97,3 +91,51 @@ def _tagger() -> Any:
     # The lexicon loads on first use, and threads must not see it half read.
     parser.find_tags(["word"])
     return parser
+
+
+def phrase_sequences(texts: Iterable[str], finder: PhraseFinder) -> TermSequences:
+    """Every phrase of the texts, numbered by first appearance."""
+    numbering: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers, starts = array("i"), [0]
+    for text in texts:
+        numbers.extend(map(numbering.__getitem__, finder.find(text)))
+        starts.append(len(numbers))
+    return TermSequences(np.asarray(numbers, np.int32), np.array(starts), list(numbering))
+
+
+def keep_phrases(corpus: TermSequences, kept: Bools) -> TermSequences:
+    positions = np.flatnonzero(kept[corpus.ids])
+    return TermSequences(
+        (kept.cumsum(dtype=np.int32) - 1)[corpus.ids[positions]],
+        np.searchsorted(positions, corpus.starts),
+        [corpus.vocabulary[each] for each in np.flatnonzero(kept)],
+    )
+
+
+def within_limits(
+    corpus: TermSequences, min_count: int | None, max_df: float, wanted: int
+) -> TermSequences:
+    """Keep phrases seen `min_count` times or more, and in no more than `max_df` of the texts.
+
+    Without a `min_count`, take the paper's, or the highest that leaves `wanted` phrases.
+    """
+    size, n_texts = len(corpus.vocabulary), len(corpus.starts) - 1
+    totals = np.bincount(corpus.ids, minlength=size)
+    narrow = np.bincount(corpus.counts().indices, minlength=size) <= max_df * n_texts
+    least = min_count
+    if least is None:
+        enough = (n for n in range(PAPER_MIN_COUNT, 1, -1) if (totals[narrow] >= n).sum() >= wanted)
+        least = next(enough, 1)
+    kept = narrow & (totals >= least)
+    if not kept.any():
+        raise InputError(
+            f"CGNet found no phrase that occurs {count_of(least, 'time')} or more, and in at most "
+            f"{max_df:.0%} of the {count_of(n_texts, 'text')}. Give it more texts, lower min_count "
+            "or raise max_df. The default matcher has no such limits."
+        )
+    if min_count is None and least < PAPER_MIN_COUNT:
+        warn(
+            f"Too few phrases occur {PAPER_MIN_COUNT} times, as CGNet's paper asks, so this keeps "
+            f"those that occur {count_of(least, 'time')} or more. min_count overrides that."
+        )
+    return keep_phrases(corpus, kept)

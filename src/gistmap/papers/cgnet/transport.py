@@ -1,4 +1,6 @@
-"""The exact flow of `simplex`, solved faster where one side is a short text.
+"""The exact solution of the flow problem in Eq. 7.
+
+    maximise Σ fᵢⱼ·vᵢⱼ   subject to   Σⱼ fᵢⱼ ≤ supplyᵢ,   Σᵢ fᵢⱼ ≤ capacityⱼ,   f ≥ 0
 
 Each target starts at the source that values it most, after that source's price. An overloaded
 source then hands targets on along the cheapest chain of sources that ends at one with room, and
@@ -11,10 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Bools, Floats, Ints, kernel
-from gistmap.papers.cgnet.simplex import exact_flow
 
-# With more sources than this, the network simplex is quicker.
-_FEW = 80
 _ROUNDING = 1e-13
 # Far more than any problem needs, so that no rounding can make the search endless.
 _MOVES_A_TARGET = 100
@@ -33,14 +32,12 @@ class _Holdings(NamedTuple):
 
 
 def best_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:
-    """What `exact_flow` returns, for values of at most 1 and positive supplies and capacities."""
+    """Sources × targets, for values of at most 1 and positive supplies and capacities."""
     rows, columns = values.shape
     if rows > columns:
         return best_flow(values.T, capacities, supplies).T
     if rows == 0:
         return np.zeros(values.shape)
-    if rows > _FEW:
-        return exact_flow(values, supplies, capacities)
     # A worthless source or target takes up the difference between the two sides.
     total, spare = supplies.sum(), supplies.sum() - capacities.sum()
     supplies = np.append(supplies, [-spare] if -spare > _ROUNDING * total else [])
@@ -61,7 +58,7 @@ def best_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:
     )
     excess = flow.sum(axis=0) - supplies
     if not _balance(worth, flow, owners, excess, prices, holdings, _ROUNDING * total):
-        return exact_flow(values, supplies[:rows], capacities[:columns])
+        raise RuntimeError("The search for the best flow didn't end.")
     return np.where(values > 0, flow[:columns, :rows].T, 0)
 
 

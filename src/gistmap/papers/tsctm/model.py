@@ -1,7 +1,7 @@
 """The estimator."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, cast, get_args
 
 import numpy as np
@@ -11,12 +11,16 @@ from gistmap.errors import InputError, check_choice, check_count
 from gistmap.estimators import TopicEstimator
 from gistmap.feedback import count_of, inform, warn
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
-from gistmap.papers.tsctm.contextual import contextual_views
-from gistmap.papers.tsctm.pairs import Pairs, read_metadata, shared_tags
-from gistmap.papers.tsctm.scorer import CountScorer
-from gistmap.papers.tsctm.training import SCHEDULES, Autoencoder, train
-from gistmap.papers.tsctm.vocabulary import Vocabulary
-from gistmap.papers.tsctm.wordnet import wordnet_views
+from gistmap.papers.tsctm.augmenters import contextual_views, wordnet_views
+from gistmap.papers.tsctm.scorer import CountScorer, Vocabulary
+from gistmap.papers.tsctm.training import (
+    SCHEDULES,
+    Autoencoder,
+    Pairs,
+    read_metadata,
+    shared_tags,
+    train,
+)
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import language_name
@@ -24,7 +28,7 @@ from gistmap.text.masking import Masker
 from gistmap.topics.fit.fitting import Corpus
 from gistmap.topics.fitted import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
-from gistmap.topics.network.losses import Ablation
+from gistmap.topics.network import Ablation
 from gistmap.topics.state import Clusters, State, Topic
 
 _RECORDED = (
@@ -39,6 +43,7 @@ _RECORDED = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class TSCTM(TopicEstimator):
     """The Topic-Semantic Contrastive Topic Model, which needs no pretrained model.
 
@@ -73,28 +78,16 @@ class TSCTM(TopicEstimator):
     >>> model.topics_["words"], model.labels_, model.transform(headlines)
     """
 
-    def __init__(
-        self,
-        n_topics: int = 50,
-        *,
-        schedule: str = "paper",
-        augment: str | None = None,
-        ablation: Ablation | None = None,
-        paper_loss: bool = False,
-        language: str = "auto",
-        keep_non_answers: bool = False,
-        random_state: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_topics = n_topics
-        self.schedule = schedule
-        self.augment = augment
-        self.ablation = ablation
-        self.paper_loss = paper_loss
-        self.language = language
-        self.keep_non_answers = keep_non_answers
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_topics: int = 50
+    _: KW_ONLY
+    schedule: str = "paper"
+    augment: str | None = None
+    ablation: Ablation | None = None
+    paper_loss: bool = False
+    language: str = "auto"
+    keep_non_answers: bool = False
+    random_state: int = 0
+    n_jobs: int | None = None
 
     def fit(self, texts: Texts, y: Any = None, *, views: Any = None, metadata: Any = None) -> Self:
         """Find the topics. `y` is ignored.

@@ -24,10 +24,9 @@ from gistmap.text.nonanswers import plain_form
 from gistmap.topics.coding.cells import code_key, number_codes, read_coded
 from gistmap.topics.coding.coder import CodeScorer, Given, best_clusters
 from gistmap.topics.coding.lessons import NOTHINGS, Guess, Lesson, Lessons, as_matrix
-from gistmap.topics.fit.clustering import cluster_texts
+from gistmap.topics.fit.clustering import cluster_texts, k_means, spread_centres
 from gistmap.topics.fit.codebook import Entry, entry_vectors
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_source
-from gistmap.topics.fit.kmeans import k_means, spread_centres
 from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
 from gistmap.topics.fitted import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters

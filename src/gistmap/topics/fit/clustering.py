@@ -1,4 +1,4 @@
-"""Group texts into topics, and each topic into fine clusters."""
+"""Group texts into fine clusters, and those into topics by a tree that also gives every recut."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,12 @@ from gistmap.numerics import (
     Bools,
     Floats,
     Ints,
+    by_blocks,
     group_means,
     group_sums,
     renumbered,
     unit_rows,
 )
-from gistmap.topics.fit.kmeans import k_means, spread_centres
-from gistmap.topics.fit.tree import Tree, build_tree
 
 _MOST_CLUSTERS = 400
 _SILHOUETTE_SAMPLE = 3000
@@ -23,6 +22,70 @@ _HANDFUL = 6
 _LARGEST_SHARE = 0.4
 _FEWEST_TO_DIVIDE = 40
 _LEAST_SILHOUETTE = 0.03
+
+
+class Tree(NamedTuple):
+    """Step i joins leaf `joined[i]`'s group to leaf `kept[i]`'s, cheapest step first."""
+
+    kept: Ints
+    joined: Ints
+
+    def cut(self, count: int) -> Ints:
+        """Each leaf's group, from 0, when `count` groups are left."""
+        groups = np.arange(len(self.kept) + 1)
+        for step in reversed(range(max(0, len(groups) - count))):
+            groups[self.joined[step]] = groups[self.kept[step]]
+        return renumbered(groups)
+
+
+def build_tree(
+    centroids: Floats, sizes: Ints, within: Ints | None = None, evenness: float = 0.5
+) -> Tree:
+    """Merge pairs by squared centroid distance × (n₁n₂ / (n₁ + n₂)) ^ `evenness`.
+
+    An `evenness` of 1 is Ward's rule, which evens out the sizes; real topics are uneven. Leaves
+    that share a value of `within` all merge before any others do, so one cut gives those groups.
+    """
+    count = len(centroids)
+    groups = np.zeros(count, int) if within is None else within
+    weights = np.maximum(sizes, 1).astype(np.float64)
+    distances = centroids.astype(np.float64) @ centroids.T
+    lengths = distances.diagonal().copy()
+    distances *= -2
+    for leaf in range(count):
+        distances[leaf] += lengths + lengths[leaf]
+    np.fill_diagonal(distances, np.inf)
+    gone = np.zeros(count)
+    # Each leaf's cheapest partner. A merge may make a cost stale, but then it is a lower bound,
+    # and is worked out again only if it comes first (Müllner's generic algorithm).
+    partners, costs, is_stale = np.zeros(count, int), np.zeros(count), np.zeros(count, bool)
+
+    def find_partner(leaf: int) -> Floats:
+        balance = (weights * weights[leaf] / (weights + weights[leaf])) ** evenness
+        row = distances[leaf] * balance + gone + (groups != groups[leaf]) * 1e6
+        partners[leaf], costs[leaf], is_stale[leaf] = row.argmin(), row.min(), False
+        return row
+
+    for leaf in range(count):
+        find_partner(leaf)
+    steps = np.empty((2, count - 1), int)
+    for step in range(count - 1):
+        while is_stale[first := int(costs.argmin())]:
+            find_partner(first)
+        kept, joined = steps[:, step] = sorted((first, int(partners[first])))
+        share = weights[joined] / (weights[kept] + weights[joined])
+        distances[kept] = distances[:, kept] = (
+            (1 - share) * distances[kept]
+            + share * distances[joined]
+            - share * (1 - share) * distances[kept, joined]
+        )
+        weights[kept] += weights[joined]
+        gone[joined] = costs[joined] = np.inf
+        is_stale |= (partners == kept) | (partners == joined)
+        row = find_partner(kept)
+        closer = row < costs
+        partners[closer], costs[closer], is_stale[closer] = kept, row[closer], False
+    return Tree(*steps)
 
 
 class Grouping(NamedTuple):
@@ -131,3 +194,41 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
     if inside.any() and silhouettes(finer)[inside].mean() >= _LEAST_SILHOUETTE:
         return finer
     return ranked[0]
+
+
+def k_means(rows: Floats, centres: Floats, rounds: int) -> Ints:
+    """Each row's cluster after Lloyd's rounds. A cluster that loses all its rows is dropped.
+
+    scikit-learn's k-means takes longer to import than this takes to run.
+    """
+    clusters = _nearest(rows, centres)
+    for _ in range(rounds):
+        before, clusters = clusters, _nearest(rows, group_means(rows, clusters))
+        if np.array_equal(before, clusters):
+            break
+    return clusters
+
+
+def spread_centres(rows: Floats, count: int, random: np.random.Generator) -> Floats:
+    """k-means++: each next centre is the better of two rows, drawn by their squared distance."""
+    chosen = [int(random.integers(len(rows)))]
+    lengths = np.square(rows).sum(axis=1)
+
+    def distances(centre: int) -> Floats:
+        return np.maximum(lengths + lengths[centre] - 2 * (rows @ rows[centre]), 0)
+
+    nearest = distances(chosen[0])
+    for _ in range(count - 1):
+        totals = nearest.cumsum(dtype=np.float64)
+        drawn = totals.searchsorted(random.random(2) * totals[-1]).tolist()
+        tried = {each: np.minimum(nearest, distances(each)) for each in drawn}
+        chosen.append(min(tried, key=lambda each: tried[each].sum()))
+        nearest = tried[chosen[-1]]
+    return rows[chosen]
+
+
+def _nearest(rows: Floats, centres: Floats) -> Ints:
+    halves = np.square(centres).sum(axis=1) / 2
+    return renumbered(
+        by_blocks(lambda part: (rows[part] @ centres.T - halves).argmax(axis=1), len(rows))
+    )

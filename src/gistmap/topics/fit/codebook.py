@@ -16,8 +16,7 @@ from gistmap.io import read_table
 from gistmap.numerics import Floats, group_means, softmax, unit_rows
 from gistmap.text.inputs import as_texts
 from gistmap.topics.fit.clustering import Grouping, cluster_texts, fine_clusters, nest
-from gistmap.topics.fit.graph import smooth
-from gistmap.topics.fit.sample import Sample
+from gistmap.topics.fit.sample import Sample, smooth
 from gistmap.topics.space import Space
 
 _ROUNDS = 4

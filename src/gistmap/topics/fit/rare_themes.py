@@ -3,9 +3,8 @@
 import numpy as np
 
 from gistmap.numerics import Floats, Ints, group_means, group_sums, renumbered, unit_rows
-from gistmap.topics.fit.clustering import Grouping
+from gistmap.topics.fit.clustering import Grouping, build_tree
 from gistmap.topics.fit.sample import Sample
-from gistmap.topics.fit.tree import build_tree
 
 _FEWEST_TEXTS = 30
 _LARGEST_SHARE = 0.005

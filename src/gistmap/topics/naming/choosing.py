@@ -231,7 +231,7 @@ def _listed(items: Sequence[str]) -> str:
 
 def _last_resorts(group: Group) -> Iterator[str]:
     """Names for a group with no phrase, or one whose phrases all name others."""
-    words = list(filter(group.profile.may_name, group.profile.words))
+    words = [w for w in group.profile.words if group.profile.may_name(w) and not tone_of(w)]
     if words:
         yield from (
             (_listed([*words[:2], last]) for last in words[2:]) if words[2:] else [_listed(words)]

@@ -11,7 +11,7 @@ import numpy as np
 from gistmap.feedback import stage
 from gistmap.numerics import Floats, Ints, group_means, group_members, group_sums, unit_rows, varied
 from gistmap.text.words import analyzer
-from gistmap.topics.fit.tree import build_tree
+from gistmap.topics.fit.clustering import build_tree
 from gistmap.topics.naming.choosing import Group, Meanings, choose_names
 from gistmap.topics.naming.phrases import Profile, TermIndex
 from gistmap.topics.naming.wording import count_wording

@@ -82,20 +82,23 @@ class Profile:
             return entries[max(vocabulary.forms[term], key=self._support.__getitem__)]
 
         # A word that one text alone has may be its writer's name, or a secret.
-        is_common = (counts > 0) & (overall > 1)
+        is_common = overall > 1
         if self.size == 1:
             for term in np.flatnonzero(counts):
                 is_common[term] |= is_english_word(usual_form(term).lower())
-        self._may_name = counts > 1 if (counts > 1).any() else is_common
-        leading = largest(salience * is_common, min(WORD_COUNT, is_common.sum()))
+        self._is_common, self._is_shared = is_common, counts > 1
+        leading = largest(salience * is_common, min(WORD_COUNT, np.sum(is_common & (counts > 0))))
         self.words = list(map(usual_form, leading))
 
     def may_name(self, text: str) -> bool:
-        """Whether two of the group's texts use each of its words, if any two share a word."""
-        return all(self._may_name[term] for term in self._vocabulary.terms_in(text))
+        """Whether none of its words is one text's alone."""
+        return all(self._is_common[term] for term in self._vocabulary.terms_in(text))
 
     def phrases(self) -> list[Candidate]:
-        """The commonest phrases that are fair in tone, and aren't part of a longer one."""
+        """The commonest phrases that are fair in tone, and aren't part of a longer one.
+
+        If two of the group's texts use all the words of some, only those count.
+        """
         tones = {each.text: each.support for each in self._commonest(Kind.TONE)}
         least = max(_LEAST_TONE, _PUREST_TONE * sum(tones.values()))
         fair = {"", *(tone for tone, support in tones.items() if support >= least)}
@@ -113,7 +116,8 @@ class Profile:
                 e.support >= _FRAGMENT * part.support and part.terms < e.terms for e in nouns
             )
         ]
-        return whole + usable(Kind.LINKED, Kind.VERB_PHRASE, Kind.CLAUSE, Kind.SENTENCE)
+        whole += usable(Kind.LINKED, Kind.VERB_PHRASE, Kind.CLAUSE, Kind.SENTENCE)
+        return [each for each in whole if self._is_shared[list(each.terms)].all()] or whole
 
     def _commonest(self, *kinds: Kind) -> list[Candidate]:
         wording, found = self._vocabulary.wording, []

@@ -83,7 +83,7 @@ def usual_spellings(texts: Iterable[list[str]]) -> dict[str, str]:
         token
         for tokens in texts
         for before, token in pairwise([".", *tokens])
-        if not token.istitle() or before[-1].isalnum()
+        if token != token.capitalize() or before[-1].isalnum()
     )
 
     def weight(token: str) -> int:

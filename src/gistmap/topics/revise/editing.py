@@ -11,7 +11,7 @@ from gistmap.feedback import count_of, inform
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
 from gistmap.topics.coding.cells import code_key
-from gistmap.topics.fit.tree import build_tree
+from gistmap.topics.fit.clustering import build_tree
 from gistmap.topics.labelling import predict
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import State, Topic, text_hash

@@ -1,20 +1,150 @@
-"""Score topics by their top words: coherence (Röder et al., 2015) and uniqueness."""
+"""Measures of clusterings, yes-or-no decisions, rankings and topics' words.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+Labels are read by position. A ranking is one query's relevance grades in ranked order, and above 0
+is relevant. Coherence follows Röder et al. (2015).
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gistmap.errors import InputError, check_count, listing
 from gistmap.feedback import warn
 from gistmap.numerics import Floats, Ints, unit_rows
+
+__all__ = [
+    "accuracy",
+    "c_v",
+    "embedding_coherence",
+    "mrr",
+    "ndcg",
+    "nmi",
+    "npmi",
+    "precision_at_k",
+    "precision_recall_f1",
+    "purity",
+    "topic_uniqueness",
+]
 
 Words = Iterable[Sequence[str]]
 
 _EPSILON = 1e-12
 # Bounds the memory: each token is listed once for every window that holds it.
 _ENTRIES_AT_ONCE = 2_000_000
+
+
+class Decisions(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+def purity(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
+    """The share of texts that belong to their topic's commonest class."""
+    table = _contingency(classes, topics)
+    return float(table.max(axis=0).sum() / table.sum())
+
+
+def nmi(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
+    """Mutual information, divided by the arithmetic mean of the two entropies."""
+    from sklearn.metrics import normalized_mutual_info_score
+
+    return float(normalized_mutual_info_score(*map(_numbered, _paired(classes, topics))))
+
+
+def accuracy(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
+    """The share of texts that are right under the best one-to-one map of topics to classes."""
+    from scipy.optimize import linear_sum_assignment
+
+    table = _contingency(classes, topics).toarray()
+    return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
+
+
+def precision_recall_f1(truth: Iterable[Any], predicted: Iterable[Any]) -> Decisions:
+    """Score yes-or-no decisions, given as booleans or as 0 and 1. A ratio of 0 to 0 is 0."""
+    sides = _paired(truth, predicted)
+    if others := {value for side in sides for value in side} - {0, 1}:
+        raise InputError(
+            f"Decisions must be true or false, not {listing(sorted(others, key=str))}. "
+            "Compare grades or scores with a threshold first."
+        )
+    from sklearn.metrics import precision_recall_fscore_support as measured
+
+    found = measured(*np.array(sides, bool), average="binary", zero_division=0)
+    return Decisions(*map(float, found[:3]))
+
+
+def _paired(truth: Iterable[Any], predicted: Iterable[Any]) -> tuple[list[Any], list[Any]]:
+    truth, predicted = list(truth), list(predicted)
+    if len(truth) != len(predicted) or not truth:
+        raise InputError(
+            f"There are {len(truth):,} true labels and {len(predicted):,} predicted ones. "
+            "Give one of each for every item, and at least one item."
+        )
+    if not all(isinstance(label, Hashable) for label in (*truth, *predicted)):
+        raise InputError("Give one label an item. For rows of shares, take .argmax(axis=1) first.")
+    return truth, predicted
+
+
+def _numbered(labels: list[Any]) -> Ints:
+    numbers: dict[Any, int] = {}
+    # NaN doesn't equal itself, so each one would otherwise be a class of its own.
+    labels = [None if isinstance(x, float | np.floating) and np.isnan(x) else x for x in labels]
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+
+
+def _contingency(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> Any:
+    from scipy import sparse
+
+    rows, columns = map(_numbered, _paired(classes, topics))
+    return sparse.csr_array((np.ones(len(rows), int), (rows, columns)))
+
+
+def mrr(rankings: Iterable[ArrayLike]) -> float:
+    """The mean of 1 / the first relevant rank. A query with nothing relevant counts 0."""
+    found = [np.flatnonzero(grades) for grades in _grades(rankings)]
+    return float(np.mean([1 / (1 + ranks[0]) if len(ranks) else 0 for ranks in found]))
+
+
+def precision_at_k(rankings: Iterable[ArrayLike], k: int) -> float:
+    """The mean share of the first `k` ranks that are relevant. A missing rank is a miss."""
+    k = check_count("k", k)
+    return float(np.mean([np.count_nonzero(grades[:k]) / k for grades in _grades(rankings)]))
+
+
+def ndcg(rankings: Iterable[ArrayLike], k: int | None = None) -> float:
+    """The mean of Σ grade / log₂(rank + 1) over the first `k` ranks, as a share of the best sum.
+
+    The best order is that of the same grades, so pass whole rankings, not their tops. A query
+    with nothing relevant counts 0.
+    """
+    if k is not None:
+        k = check_count("k", k)
+    shares = [
+        _discounted(grades[:k]) / _discounted(np.sort(grades)[::-1][:k]) if grades.any() else 0
+        for grades in _grades(rankings)
+    ]
+    return float(np.mean(shares))
+
+
+def _discounted(grades: Floats) -> float:
+    return float((grades / np.log2(np.arange(len(grades)) + 2)).sum())
+
+
+def _grades(rankings: Iterable[ArrayLike]) -> list[Floats]:
+    try:
+        rows = [np.asarray(grades, float) for grades in rankings]
+    except (TypeError, ValueError):
+        rows = []
+    if not rows or any(row.ndim != 1 or not (np.isfinite(row) & (row >= 0)).all() for row in rows):
+        raise InputError(
+            "rankings must hold one list for each query: its grades, 0 or more, from the first "
+            "rank down, as in [[0, 1, 0], [2, 0, 1]]."
+        )
+    return rows
 
 
 def topic_uniqueness(topics: Words) -> float:

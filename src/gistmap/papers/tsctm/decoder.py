@@ -1,17 +1,50 @@
-"""The word decoder: the reconstruction term of Eq. 6."""
+"""The quantiser (Eq. 1 and Eq. 2) and the word decoder, with the gradients of Eq. 6."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from gistmap.numerics import Floats, Ints, kernel
-from gistmap.topics.network.layers import VARIANCE_FLOOR, Weights, xavier
+from gistmap.numerics import Floats, Ints, group_sums, kernel, row_dots, unit_rows
+from gistmap.topics.network import VARIANCE_FLOOR, Weights, xavier
 
+COMMITMENT = 0.1
 # A CSR matrix's indptr, indices and data.
 _Counts = tuple[Ints, Ints, Floats]
+
+
+class Quantiser:
+    """K learned vectors, which start as the corners of the simplex."""
+
+    def __init__(self, size: int, dtype: DTypeLike = np.float32) -> None:
+        self.weights: Weights = {"codebook": np.eye(size, dtype=dtype)}
+
+    def codes(self, theta: Floats) -> Ints:
+        """The number of each row's nearest vector."""
+        codebook = self.weights["codebook"]
+        nearness = theta @ codebook.T
+        nearness -= row_dots(codebook, codebook) / 2
+        return np.asarray(nearness.argmax(axis=1))
+
+    def loss(
+        self, theta: Floats, codes: Ints, *, squared: bool = True
+    ) -> tuple[float, Floats, Weights]:
+        """The mean of ‖sg(θ) − e‖² + .1 ‖sg(e) − θ‖², and its gradients at θ and at the codebook.
+
+        sg stops the gradient, so the first term moves only the vectors, and the second only θ.
+        The squares are VQ-VAE's and the authors' code's. Eq. 6 is printed without them.
+        """
+        codebook = self.weights["codebook"]
+        gaps = theta - codebook[codes]
+        distances = row_dots(gaps, gaps)
+        if squared:
+            gaps *= 2 / len(theta)
+        else:
+            distances = np.sqrt(distances)
+            gaps = unit_rows(gaps) / len(theta)
+        loss = (1 + COMMITMENT) * float(distances.mean())
+        return loss, COMMITMENT * gaps, {"codebook": -group_sums(gaps, codes, len(codebook))}
 
 
 class WordDecoder:
@@ -39,7 +72,6 @@ class WordDecoder:
         The second is at the decoder's weights.
         """
         beta, n_texts = self.weights["topic_words"], len(codes)
-        standardise, read_texts, carry_back = _compiled()
         sizes = np.bincount(codes)
         used, rows = np.flatnonzero(sizes), np.cumsum(sizes > 0)[codes] - 1
         shares = (sizes[used] / n_texts).astype(beta.dtype)
@@ -48,23 +80,24 @@ class WordDecoder:
         both = np.empty((2, len(used), beta.shape[1]), beta.dtype)
         chances, scores = both
         np.matmul(vectors, beta, out=scores)
-        scale = standardise(scores, shares, self.weights["word_bias"], chances)
+        scale = _standardise(scores, shares, self.weights["word_bias"], chances)
         chances -= chances.max(axis=1, keepdims=True)
 
         amounts = counts.indptr, counts.indices, (counts.data / n_texts).astype(beta.dtype)
-        loss, lengths, errors, at_vectors = read_texts(amounts, rows, chances, beta, scale)
+        loss, lengths, errors, at_vectors = _read_texts(amounts, rows, chances, beta, scale)
         np.exp(chances, out=chances)
         totals, code_lengths = chances.sum(axis=1), np.bincount(rows, lengths)
         loss += code_lengths @ np.log(totals)
 
         weights = (code_lengths / totals).astype(beta.dtype)
-        shift = carry_back(errors, chances, scores, weights, shares, scale)
+        shift = _carry_back(errors, chances, scores, weights, shares, scale)
         expected, given_back = np.split(both.reshape(-1, beta.shape[1]) @ beta.T, 2)
         at_vectors += expected[rows] * (lengths / totals[rows])[:, None]
         at_vectors -= given_back[rows] / n_texts
         return float(loss), at_vectors, {"topic_words": vectors.T @ errors, "word_bias": shift}
 
 
+@kernel
 def _standardise(scores: Floats, shares: Floats, bias: Floats, logits: Floats) -> Any:
     """Give each word's centred `scores` variance 1, fill `logits`, and return the words' scales."""
     scale = np.full_like(bias, VARIANCE_FLOOR)
@@ -80,6 +113,7 @@ def _standardise(scores: Floats, shares: Floats, bias: Floats, logits: Floats) -
     return scale
 
 
+@kernel
 def _read_texts(counts: _Counts, rows: Ints, logits: Floats, beta: Floats, scale: Floats) -> Any:
     """All that depends on the texts' own words, in one pass over them.
 
@@ -101,6 +135,7 @@ def _read_texts(counts: _Counts, rows: Ints, logits: Floats, beta: Floats, scale
     return loss, lengths, errors, at_vectors
 
 
+@kernel
 def _carry_back(
     errors: Floats, chances: Floats, scores: Floats, weights: Floats, shares: Floats, scale: Floats
 ) -> Any:
@@ -125,8 +160,3 @@ def _carry_back(
         for word in range(len(scale)):
             chances[code, word] *= scale[word]
     return shift
-
-
-@cache
-def _compiled() -> list[Any]:
-    return [kernel(each) for each in (_standardise, _read_texts, _carry_back)]

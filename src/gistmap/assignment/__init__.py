@@ -1,1 +1,0 @@
-"""Share texts out among documents, within their capacity."""
