@@ -59,6 +59,25 @@ def growth():
         yield [shown, *(f"{each:.3f}" for each in seconds), f"{seconds[2] / seconds[1]:.0f}"]
 
 
+def commands():
+    """The whole `topics` command, without an encoder, on texts that repeat one character."""
+    plain = [f"My card was declined at dock {number}" for number in range(50)]
+    for repeated in "!.a1@ \n":
+        seconds = []
+        for length in LENGTHS:
+            with tempfile.TemporaryDirectory() as folder:
+                path = write_texts(Path(folder, "t.csv"), [*plain, f"Help {repeated * length}a"])
+                arguments = ["topics", path, "--encoder", "none", "--out", Path(folder, "out")]
+                seconds.append(
+                    run_process([sys.executable, "-m", "gistmap", *arguments]).cpu_seconds
+                )
+        yield [
+            repr(repeated),
+            *(f"{each:.1f}" for each in seconds),
+            f"{seconds[2] / seconds[1]:.1f}",
+        ]
+
+
 def shares(data):
     """Beside a whole process with an empty vector cache."""
     plain = read_columns(data, "banking77")["text"]
@@ -96,10 +115,11 @@ def changes(data):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=["growth", "shares", "changes"])
+    arguments.add_argument("--only", choices=["growth", "commands", "shares", "changes"])
     options = arguments.parse_args()
     tables = {
         "growth": (["Text", *(f"{each:,}" for each in LENGTHS), "Last step"], growth()),
+        "commands": (["Repeated", *(f"{each:,}" for each in LENGTHS), "Last step"], commands()),
         "shares": (["Input", "Read and clean", "Whole run", "Share"], shares(options.data)),
         "changes": (["Set", "Rows", "Changed", "Template"], changes(options.data)),
     }

@@ -1,4 +1,8 @@
-"""No text stalls a run. benchmarks/cleaning.py measures the growth; here a stall would hang."""
+"""No text stalls a run. benchmarks/cleaning.py measures the growth."""
+
+import csv
+import subprocess
+import sys
 
 import pytest
 from hypothesis import example, given
@@ -43,3 +47,21 @@ def test_repeated_fragments_finish(opening, repeated, ending):
 def test_a_collection_of_repeated_fragments_finishes(fragment):
     rows = [fragment * 500 + f"my {'e' * n} card fails" for n in range(1, 20)]
     assert sum("my e" in text for text in Cleaner().fit(rows)[1].texts) == len(rows)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no limit on processor time")
+def test_the_whole_command_is_linear_in_repeated_characters(texts, examples, tmp_path):
+    """The limit counts the processor's work, whatever else runs. A run needs a tenth of it, even
+    compiling its kernels, and one step that is quadratic in one of these texts needs many times it.
+    """
+    rows = [f"My card fails {each * (300_000 // len(each))}a" for each in [*"!.a1@-* \n", "1 "]]
+    with (tmp_path / "texts.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(zip(["text", *texts[:60], *rows]))
+    limited = (
+        "import resource; resource.setrlimit(resource.RLIMIT_CPU, (300, 300));"
+        "from gistmap.cli import start; start()"
+    )
+    for command in (["topics", "texts.csv"], ["gaps", "texts.csv", examples / "articles"]):
+        options = ["--column", "text", "--encoder", "none", "--out", command[0]]
+        done = subprocess.run([sys.executable, "-c", limited, *command, *options], cwd=tmp_path)
+        assert done.returncode == 0
