@@ -1,0 +1,32 @@
+from . import metrics as metrics
+from .assignment import assign as assign
+from .errors import InputError as InputError
+from .estimators import TopicModel as TopicModel
+from .estimators import edit as edit
+from .estimators import name_topics as name_topics
+from .estimators import teach as teach
+from .estimators import update as update
+from .feedback import GistmapWarning as GistmapWarning
+from .io import Document as Document
+from .io import read_documents as read_documents
+from .io import read_texts as read_texts
+from .jobs import Gaps as Gaps
+from .jobs import Topics as Topics
+from .jobs import find_gaps as find_gaps
+from .jobs import find_topics as find_topics
+from .loading import load as load
+from .matcher import Matcher as Matcher
+from .papers.cgnet import CGNet as CGNet
+from .papers.tsctm import TSCTM as TSCTM
+from .pipeline.assignments import Assignments as Assignments
+from .pipeline.assignments import find_assignments as find_assignments
+from .pipeline.matches import Matches as Matches
+from .pipeline.matches import find_matches as find_matches
+from .project import Project as Project
+from .project import open_project as open_project
+from .results import Table as Table
+from .retrieval.explanation import Explanation as Explanation
+from .survey.shares import shares_by_group as shares_by_group
+from .survey.shares import shares_over_time as shares_over_time
+
+__version__: str
