@@ -203,7 +203,7 @@ def test_the_commands(run, examples, chat_server):
         return " ".join(pl.read_csv("out/gaps.csv").filter(check=check)["title"]).lower()
 
     inputs = examples / "inbox.csv", examples / "articles", "--thread", "ticket", "--out", "out"
-    assert "0 confirmed gaps" in run("gaps", *inputs).out
+    assert "to check" in run("gaps", *inputs).out
     assert "coins" in listed("unchecked") and "second bike" not in listed("unchecked")
     assert "holds no verdict" in run("teach", "out", "out/review.csv", status=2).err
     run("teach", "out", examples / "inbox-review.csv")
@@ -214,10 +214,10 @@ def test_the_commands(run, examples, chat_server):
     assert Path(f"out/briefs/gap-{first}.md").read_text().startswith("# Write me\n")
     review = pl.read_csv("out/review.csv").reverse().with_columns(answered=pl.lit("yes"))
     review.write_csv("review.csv")
-    assert "Unanswered: " in run("teach", "out", "review.csv").out
+    assert "random checks" in run("teach", "out", "review.csv").out
     chat_server.replies.append(lambda _: "Sure!")
     model = "--llm-check", "--llm-url", chat_server.url, "--llm-model", "tiny"
     again = run("gaps", *inputs, *model)
-    assert "none of its verdicts count" in again.err and "New: 0" in again.out
+    assert "none of its verdicts count" in again.err and "0 are new" in again.out
     assert "write me" in listed("dismissed")
     assert set(pl.read_csv("out/texts.csv")["checked"]) == {"person", None}

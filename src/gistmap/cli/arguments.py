@@ -9,11 +9,11 @@ from gistmap import __version__
 from gistmap.errors import InputError
 
 _EXAMPLES = """examples:
-  gistmap topics tickets.csv --out topics
-  gistmap match tickets.csv articles/ --out matches
+  gistmap open
   gistmap gaps tickets.csv articles/ --out gaps
   gistmap teach gaps gaps/review.csv
-  gistmap open gaps
+  gistmap topics answers.csv --out topics
+  gistmap match tickets.csv articles/ --out matches
 
 Run `gistmap COMMAND --help` for a command's options."""
 # Each positional argument's name in the flags, and its help. One in brackets may be left out.
@@ -52,33 +52,80 @@ class _Parser(ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
+_Group = Callable[[ArgumentParser], object]
+
+
 def build_parser() -> ArgumentParser:
-    parser = _Parser(
-        prog="gistmap",
-        description="Find short texts' topics, match them to documents, and see what none answers.",
-        epilog=_EXAMPLES,
-    )
+    summary = "Find short texts' topics, match them to documents, and see what none answers."
+    parser = _Parser(prog="gistmap", description=summary, epilog=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"gistmap {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary, inputs, groups in _COMMANDS:
-        module, _, name = name.partition(".")
-        command = commands.add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-        )
-        command.set_defaults(module=module)
-        for each in inputs.split():
+
+    def command(usage: str, module: str, summary: str, *groups: _Group) -> Callable[..., object]:
+        """The function of the command's name, in `module`, runs it. Gives a way to add options."""
+        name, *inputs = usage.split()
+        own = commands.add_parser(name, help=summary, description=summary)
+        own.set_defaults(module=module)
+        for each in inputs:
             flag, help = _INPUTS[each.strip("[]")]
             optional: dict[str, Any] = {"nargs": "?", "default": None} if "[" in each else {}
-            command.add_argument(flag, metavar=each.strip("[]"), help=help, **optional)
+            own.add_argument(flag, metavar=each.strip("[]"), help=help, **optional)
         for add_group in groups:
-            add_group(command)
+            add_group(own)
+        return own.add_argument
+
+    summary = "Read and correct a project in your browser, or start one"
+    add = command("open [DIR]", "projects", summary)
+    add("--port", metavar="N", type=_whole(0), default=0, help="default: any that is free")
+    add("--no-browser", action="store_true", default=False, help="only print the address")
+
+    summary, finding = "List the articles to write", [_folder, _finding, _comparing, _naming]
+    add = command("gaps TEXTS DOCS", "projects", summary, *finding, _documents, _rows)
+    add("--model", metavar="MODEL", help="use a saved model's topics")
+    add("--since", metavar="EARLIER_DIR", help="continue that project, and leave it as it is")
+
+    summary = "Find and name the texts' topics, or code them"
+    add = command("topics TEXTS", "projects", summary, *finding, _tsctm, _rows)
+    add("--question", metavar="COL", action="append", help="an open question; may be repeated")
+    add("--coded", metavar="COL", action="append", help="learn from people's codes (a|b)")
+
+    summary = "Record a reader's codes or verdicts; similar texts follow"
+    add = command("teach DIR|MODEL FILE", "projects", summary, _revising, _comparing, _rows)
+    add("--coded", metavar="COL", action="append", help="FILE's column of codes (default: codes)")
+    add("--confirm", action="store_true", help="you checked the review, and changed nothing")
+
+    summary, revising = "Rename, merge or drop topics or gaps", [_revising, _comparing, _naming]
+    add = command("edit DIR|MODEL [EDITS]", "projects", summary, *revising, _rows)
+    add("--topics", dest="n_topics", metavar="N", type=_whole(1), help="recut into this many")
+
+    add = command("history DIR", "projects", "List a project's decisions, or undo some")
+    entries = _whole(1, "agent", "model")
+    add("--undo", metavar="N|agent|model", type=entries, nargs="*", help="default: the last")
+
+    command("mcp DIR", "projects", "Serve a project to a coding agent")
+
+    summary = "Give new texts a saved model's topics"
+    add = command("label MODEL TEXTS", "models", summary, _scheduler, _rows)
+    add("--out", metavar="FILE", type=_destination, required=True, help="the table to write")
+
+    summary = "Add new texts' themes to a model, and say what changed"
+    command("update MODEL TEXTS", "models", summary, _folder, _comparing, _rows)
+
+    summary, matching = "Prepare documents once, for many matches", [_folder, _method, _documents]
+    command("index DOCS", "matching", summary, *matching, _running)
+
+    summary = "Find each text's best documents, with the reasons"
+    add = command("match TEXTS DOCS", "matching", summary, *matching, _scheduler, _rows)
+    add("--top", metavar="K|all", type=_whole(1, "all"), help="per text (default: 5)")
+    add("--concepts", action="store_true", help="group the evidence by concept")
+
+    summary = "Share texts out among documents, within their capacity"
+    add = command("assign TEXTS DOCS", "matching", summary, _folder, _documents, _rows)
+    add("--per-text", metavar="N", type=_whole(1), required=True, help="documents for each text")
+    add("--capacity", metavar="M|FILE", required=True, help="most texts each, or doc_id,capacity")
+    add("--min-load", metavar="L", type=_whole(0), help="fewest texts for a document")
+    add("--conflicts", metavar="FILE", help="pairs to keep apart: text_id,doc_id")
     return parser
-
-
-def _out(kind: str, help: str, required: bool = True) -> "_Group":
-    return lambda command: command.add_argument(
-        "--out", metavar=kind, type=_destination, required=required, help=help
-    )
 
 
 def _destination(value: str) -> Path:
@@ -100,33 +147,26 @@ def _whole(least: int, *words: str) -> Callable[[str], int | str]:
     return convert
 
 
-def _continuing(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--fresh", action="store_true", help="start over; the folder's project moves to a subfolder"
-    )
+def _folder(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--out", metavar="DIR", type=_destination, required=True, help="the folder to write")
 
 
-def _finding_topics(command: ArgumentParser) -> None:
+def _revising(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--out", metavar="DIR", type=_destination, help="for a saved model: the folder to write")
+    add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
+
+
+def _finding(command: ArgumentParser) -> None:
+    command.add_argument("--fresh", action="store_true", help="start over, and keep the old aside")
     add = command.add_argument_group("topics").add_argument
     add("--topics", dest="n_topics", metavar="auto|N", type=_whole(1, "auto"), help="how many")
     add("--codebook", metavar="FILE", help="your own topics: name, description, examples, theme")
     add("--keep-non-answers", action="store_true", help="treat 'n/a' and the like as texts")
 
 
-def _coding(command: ArgumentParser) -> None:
-    add = command.add_argument_group("a survey").add_argument
-    add("--question", metavar="COL", action="append", help="an open question; may be repeated")
-    add("--coded", metavar="COL", action="append", help="learn from people's codes (a|b)")
-
-
-def _teaching(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--coded", metavar="COL", action="append", help="FILE's column of codes (default: codes)")
-    add("--confirm", action="store_true", help="you checked the review, and changed nothing")
-    add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
-
-
-def _published_topics(command: ArgumentParser) -> None:
+def _tsctm(command: ArgumentParser) -> None:
     add = command.add_argument_group("TSCTM as published").add_argument
     add("--method", choices=["default", "tsctm"], help="tsctm needs no encoder")
     add("--schedule", choices=["paper", "fast"], help="how long to train (default: paper)")
@@ -158,78 +198,16 @@ def _naming(command: ArgumentParser) -> None:
         add("--llm-budget", metavar="N", type=_whole(1), help="the most checks (default: 100)")
 
 
-def _editing(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--topics", dest="n_topics", metavar="N", type=_whole(1), help="recut into this many")
-    add("--texts", metavar="TEXTS", help="also label these texts, and write the report")
-
-
-def _undoing(command: ArgumentParser) -> None:
-    add = command.add_argument
-    entries = _whole(1, "agent", "model")
-    add("--undo", metavar="N|agent|model", type=entries, nargs="*", help="default: the last")
-
-
-def _opening(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--port", metavar="N", type=_whole(0), default=0, help="default: any that is free")
-    add("--no-browser", action="store_true", default=False, help="only print the address")
-
-
-def _ranking(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--top", metavar="K|all", type=_whole(1, "all"), help="per text (default: 5)")
-    add("--concepts", action="store_true", help="group the evidence by concept")
-
-
-def _matching(command: ArgumentParser) -> None:
+def _method(command: ArgumentParser) -> None:
     command.add_argument("--method", choices=["default", "cgnet"], help="cgnet is as published")
 
 
-def _assigning(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--per-text", metavar="N", type=_whole(1), required=True, help="documents for each text")
-    add("--capacity", metavar="M|FILE", required=True, help="most texts each, or doc_id,capacity")
-    add("--min-load", metavar="L", type=_whole(0), help="fewest texts for a document")
-    add("--conflicts", metavar="FILE", help="pairs to keep apart: text_id,doc_id")
+def _scheduler(command: ArgumentParser) -> None:
+    help = "run on Dask; TEXTS is a folder of Parquet or CSV"
+    command.add_argument("--scheduler", metavar="ADDRESS", help=help)
 
 
-def _finding_gaps(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--model", metavar="MODEL", help="use a saved model's topics")
-    add(
-        "--since",
-        metavar="EARLIER_DIR",
-        help="continue another folder's project, and leave that as it is",
-    )
-
-
-def _distributing(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--scheduler", metavar="ADDRESS", help="run on Dask; TEXTS is a folder of Parquet or CSV"
-    )
-
-
-def _reading(command: ArgumentParser) -> None:
-    add = command.add_argument_group("reading input (each is guessed if left out)").add_argument
-    add("--column", metavar="NAME", action="append", help="the text; repeat it to join columns")
-    add("--id", metavar="NAME", help="the texts' ids")
-    add("--sheet", metavar="NAME", help="the worksheet, by name or number")
-    add("--header", metavar="N|none", type=_whole(1, "none", "auto"), help="its row")
-    add("--separator", metavar="CHAR", help="between a table's cells")
-    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
-    add("--language", metavar="auto|CODE", help="such as en, de or zh")
-
-
-def _conversing(command: ArgumentParser) -> None:
-    add = command.add_argument_group("choosing rows").add_argument
-    add("--thread", metavar="COL", help="rows are messages, and this is their conversation")
-    add("--author", metavar="COL", help="who wrote each")
-    add("--role", metavar="COL", help="whether they are a customer or staff")
-    add("--where", metavar="COL=VALUE", action="append", help="keep only such rows")
-
-
-def _reading_documents(command: ArgumentParser) -> None:
+def _documents(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading documents").add_argument
     add("--doc-column", metavar="NAME", action="append", help="the text, in a table of documents")
     add("--doc-id", metavar="NAME", help="the documents' ids")
@@ -238,99 +216,33 @@ def _reading_documents(command: ArgumentParser) -> None:
     add("--exclude", metavar="GLOB", action="append", help="leave these files of DOCS out")
 
 
+def _rows(command: ArgumentParser) -> None:
+    add = command.add_argument_group("choosing rows").add_argument
+    add("--thread", metavar="COL", help="rows are messages, and this is their conversation")
+    add("--author", metavar="COL", help="who wrote each")
+    add("--role", metavar="COL", help="whether they are a customer or staff")
+    add("--where", metavar="COL=VALUE", action="append", help="keep only such rows")
+    _running(command)
+
+
 def _running(command: ArgumentParser) -> None:
-    _reading(command)
+    add = command.add_argument_group("reading input (each is guessed if left out)").add_argument
+    add("--column", metavar="NAME", action="append", help="the text; repeat it to join columns")
+    add("--id", metavar="NAME", help="the texts' ids")
+    add("--sheet", metavar="NAME", help="the worksheet, by name or number")
+    add("--header", metavar="N|none", type=_whole(1, "none", "auto"), help="its row")
+    add("--separator", metavar="CHAR", help="between a table's cells")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    add("--language", metavar="auto|CODE", help="such as en, de or zh")
     add = command.add_argument_group("running").add_argument
     add("--encoder", metavar="NAME|FOLDER|none", help="none needs no model")
-    add(
-        "--quality",
-        choices=["draft", "fast", "exact", "best"],
-        help="draft: topics from a fifth of the encoding; exact: encode every text of a large "
-        "input; best: also a larger, slower encoder",
-    )
+    qualities = ["draft", "fast", "exact", "best"]
+    add("--quality", choices=qualities, help="from the quickest to the most careful; default: fast")
     add("--seed", dest="random_state", metavar="N", type=_whole(0), help="default: 0")
     add("--threads", dest="n_jobs", metavar="N", type=_whole(1), help="default: one a core")
     add("--device", choices=["cpu", "cuda"], help="where the encoder runs")
     add("--format", choices=["csv", "xlsx", "parquet", "jsonl"], help="default: csv")
-    add(
-        "--no-cache", dest="cache", action="store_false", help="don't read or write vectors on disk"
-    )
+    add("--no-cache", dest="cache", action="store_false", help="keep no vectors on disk")
     add("--no-mask", dest="mask", action="store_false", help="leave personal details in")
     add("--no-report", dest="report", action="store_false", help="skip report.html")
     add("--quiet", action="store_true", help="show only warnings and errors")
-
-
-_Group = Callable[[ArgumentParser], object]
-_FOLDER = _out("DIR", "the folder to write")
-_ELSEWHERE = _out("DIR", "for a saved model: the folder to write", required=False)
-_ON_TEXTS = [_conversing, _running]
-_ON_BOTH = [_reading_documents, *_ON_TEXTS]
-# Each command's module and function, summary, positional arguments and options.
-_COMMANDS: list[tuple[str, str, str, list[_Group]]] = [
-    (
-        "topics.topics",
-        "find and name the texts' topics, or code them",
-        "TEXTS",
-        [
-            _FOLDER,
-            _continuing,
-            _finding_topics,
-            _coding,
-            _comparing,
-            _naming,
-            _published_topics,
-            *_ON_TEXTS,
-        ],
-    ),
-    (
-        "gaps.gaps",
-        "list the articles to write: what no document answers",
-        "TEXTS DOCS",
-        [_FOLDER, _continuing, _finding_gaps, _finding_topics, _comparing, _naming, *_ON_BOTH],
-    ),
-    (
-        "topics.teach",
-        "record a reader's codes or verdicts; similar texts follow",
-        "DIR|MODEL FILE",
-        [_ELSEWHERE, _teaching, _comparing, *_ON_TEXTS],
-    ),
-    (
-        "topics.edit",
-        "rename, merge, split or drop topics; rename, merge or dismiss gaps",
-        "DIR|MODEL [EDITS]",
-        [_ELSEWHERE, _editing, _comparing, _naming, *_ON_TEXTS],
-    ),
-    ("open.open", "read and correct a project in your browser, or start one", "[DIR]", [_opening]),
-    ("gaps.mcp", "serve a project to a coding agent, on standard input and output", "DIR", []),
-    ("topics.history", "list a project's decisions, or undo some", "DIR", [_undoing]),
-    (
-        "topics.label",
-        "give new texts a saved model's topics",
-        "MODEL TEXTS",
-        [_out("FILE", "the table to write"), _distributing, *_ON_TEXTS],
-    ),
-    (
-        "topics.update",
-        "add new texts' themes to a model, and say what changed",
-        "MODEL TEXTS",
-        [_FOLDER, _comparing, *_ON_TEXTS],
-    ),
-    (
-        "matching.index",
-        "prepare documents once, for many matches",
-        "DOCS",
-        [_FOLDER, _matching, _reading_documents, _running],
-    ),
-    (
-        "matching.match",
-        "find each text's best documents, with the reasons",
-        "TEXTS DOCS",
-        [_FOLDER, _ranking, _matching, _distributing, *_ON_BOTH],
-    ),
-    (
-        "matching.assign",
-        "share texts out among documents, within their capacity",
-        "TEXTS DOCS",
-        [_FOLDER, _assigning, *_ON_BOTH],
-    ),
-]

@@ -11,6 +11,7 @@ from typing import TextIO
 from gistmap.feedback import GistmapWarning, log, show_progress
 
 _SHOWN_ROWS = 15
+_SHARES = ("share", "low", "high", "before", "after")
 # Escape sequences could redraw the terminal, and direction overrides could disguise a line.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -83,7 +84,7 @@ def show_result(headline: str, rows: Sequence[Mapping[str, object]] = (), total:
 
 def _cell(name: str, value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.1%}" if name in ("share", "before", "after") else f"{value:.2f}"
+        return f"{value:.1%}" if name in _SHARES else f"{value:.2f}"
     text = ", ".join(value[:5]) if isinstance(value, list) else "" if value is None else str(value)
     text = " ".join(text.split())
     return text if len(text) <= 60 else text[:57] + "..."

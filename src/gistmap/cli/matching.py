@@ -2,10 +2,10 @@
 
 import re
 from pathlib import Path
-from statistics import fmean
 
 from gistmap.cli.console import show_result
 from gistmap.cli.flags import Flags, note_fixed, options_of, refuse
+from gistmap.cli.summary import show_findings
 from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.io import Document, check_output_folder, read_texts
@@ -73,15 +73,7 @@ def assign(flags: Flags) -> None:
         options,
     )
     write_findings(flags["out"], [findings], options)
-    pairs, loads = findings.tables["assignments"], findings.tables["documents"]
-    unmatched = len(rows.texts) - pairs.filter(pairs["verdict"] != "none")["text_id"].n_unique()
-    doubt = f"\nCheck by hand the {count_of(unmatched, 'text')} whose verdicts are all `none`."
-    show_result(
-        f"Gave each of {count_of(len(rows.texts), 'text')} {count_of(per_text, 'document')}, for a "
-        f"mean score of {fmean(pairs['score']):.3f}. Loads run from {min(loads['texts'])} to "
-        f"{max(loads['texts'])}.{doubt if unmatched else ''}",
-        loads["doc_id", "texts"].to_dicts(),
-    )
+    show_findings([findings])
 
 
 def documents_of(flags: Flags, options: Options) -> list[Document] | Index:

@@ -13,7 +13,7 @@ def read(path):
 def test_code_review_and_teach(run, examples):
     survey = examples / "survey.csv"
     printed = run("topics", survey, "--coded", "codes", "--out", "one")
-    assert "held out" in printed.out
+    assert "hadn't seen" in printed.out
     topics, codes, review = read("one/topics.csv"), read("one/codes.csv"), read("one/review.csv")
     assert codes.columns == ["text_id", *topics["name"]]
     assert codes["text_id"].to_list() == read(survey)["id"].to_list()
@@ -105,7 +105,6 @@ def test_the_printed_summary_leaves_out_an_excluded_code(run, coded, examples):
     gistmap.edit(coded, exclude=[praise]).save("model")
     flags = "--texts", examples / "survey.csv", "--score", "stars", "--no-report"
     printed = run("edit", "model", *flags, "--out", "out").out
-    assert printed.startswith(
-        f"5 topics in {read('out/topics.csv').filter(excluded=False)['size'].sum()} texts."
-    )
+    counted = read("out/topics.csv").filter(excluded=False)["size"].sum()
+    assert printed.startswith(f"{counted} texts, sorted into 5 codes.")
     assert "General praise" not in printed
