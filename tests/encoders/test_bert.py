@@ -11,20 +11,22 @@ from scipy.special import erf
 
 from gistmap import InputError
 from gistmap.encoders.bert import kernels
-from gistmap.encoders.bert.network import _relative_position_buckets
+from gistmap.encoders.bert.designs import mpnet_bias
 from gistmap.encoders.bert.onnx_files import as_array, read_graph
-from gistmap.encoders.bert.weights import read_weights
+from gistmap.encoders.runtimes import start_runtime
 from gistmap.encoders.sources import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
+
+MODERN = "ibm-granite/granite-embedding-small-english-r2"
 
 
 def vectors(files, texts, threads=1):
     return unit_rows(Transformer(files, "cpu", threads)(texts))
 
 
-def weights_of(files):
-    return read_weights(files.weights, files.settings("config.json"))
+def runs_as_exported(files):
+    return start_runtime(files, "cpu").batch_tokens == 1
 
 
 @pytest.fixture
@@ -61,15 +63,28 @@ def test_rounded_safetensors_give_the_vectors_of_sentence_transformers(need, nam
     assert (vectors(locate(name, ["rounded"]), given) * exact).sum(axis=1).min() > 0.99
 
 
+def test_modernbert_gives_the_centred_vectors_of_sentence_transformers(need, texts):
+    need("sentence_transformers")
+    from sentence_transformers import SentenceTransformer
+
+    # The last two are longer than a local layer's window.
+    given = [*texts[:30], "Café ÜBER 你好", " ".join(texts[:15]), " ".join(texts[15:40])]
+    exact = SentenceTransformer(MODERN).float().encode(given, normalize_embeddings=True)
+    files = locate(MODERN, ["rounded"])
+    ours = vectors(files, given, threads=2)
+    cosines = (unit_rows(ours - exact.mean(0)) * unit_rows(exact - exact.mean(0))).sum(axis=1)
+    assert cosines.mean() > 0.995 and cosines.min() > 0.99
+    assert np.array_equal(ours[3], vectors(files, [given[3]])[0])
+
+
 def test_distances_fall_in_the_buckets_of_transformers(need):
     need("sentence_transformers")
     import torch
     from transformers.models.mpnet.modeling_mpnet import MPNetEncoder
 
     ahead = torch.arange(512) - torch.arange(512)[:, None]
-    assert np.array_equal(
-        _relative_position_buckets(512), MPNetEncoder.relative_position_bucket(ahead)
-    )
+    buckets = mpnet_bias(np.arange(32)[:, None])[0, :512, :512]
+    assert np.array_equal(buckets, MPNetEncoder.relative_position_bucket(ahead))
 
 
 def test_no_place_in_a_batch_changes_a_vector(files):
@@ -88,7 +103,7 @@ def test_another_design_runs_as_exported_one_text_a_call(folder, texts, change):
     config = folder / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     files = locate(str(folder), ["int8"])
-    assert weights_of(files) is None
+    assert runs_as_exported(files)
     assert np.array_equal(vectors(files, texts[:30])[7], vectors(files, [texts[7]])[0])
 
 
@@ -98,7 +113,7 @@ def test_a_config_that_disagrees_with_the_weights_isnt_believed(folder):
         config.write_text(
             json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": layers})
         )
-        assert weights_of(locate(str(folder), ["int8"])) is None
+        assert runs_as_exported(locate(str(folder), ["int8"]))
 
 
 @pytest.mark.parametrize("kept", [0, 1000, 20_000_000])

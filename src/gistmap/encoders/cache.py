@@ -4,8 +4,8 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from hashlib import blake2b
 from pathlib import Path
 
@@ -15,16 +15,18 @@ from gistmap.errors import InputError
 from gistmap.feedback import warn
 from gistmap.numerics import blocks
 
-_DEFAULT_MEGABYTES = 2000
 _BYTES_IN_MEMORY = 100_000_000
 _KEYS_A_QUERY = 900
 # The journal is SQLite's plain one. WAL needs shared memory, which a network share doesn't have.
 _SCHEMA = """
     PRAGMA page_size = 8192;
+    PRAGMA journal_mode = DELETE;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS vectors (key BLOB NOT NULL UNIQUE, day INTEGER, vector BLOB);
     CREATE INDEX IF NOT EXISTS by_day ON vectors (day);
 """
+_EVICT = """DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY day LIMIT 50) AND
+    (SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count) * 8192 > ?"""
 
 
 def cache_folder() -> Path:
@@ -41,9 +43,8 @@ class MemoryCache:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return MemoryCache, ()
 
-    def read(self, kind: str, texts: Sequence[str]) -> dict[int, bytes]:
-        found = enumerate(self._entries.get((kind, text)) for text in texts)
-        return {position: entry for position, entry in found if entry is not None}
+    def read(self, kind: str, texts: Sequence[str]) -> dict[str, bytes]:
+        return {text: self._entries[kind, text] for text in texts if (kind, text) in self._entries}
 
     def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
         if self._size < _BYTES_IN_MEMORY:
@@ -60,100 +61,67 @@ class VectorCache:
 
     def __init__(self, identity: str) -> None:
         self._salt = blake2b(identity.encode()).digest()
-        self._path = cache_folder() / "vectors.sqlite"
-        self._broken = self._warned = False
-        megabytes = os.environ.get("GISTMAP_CACHE_MB", str(_DEFAULT_MEGABYTES))
-        if not megabytes.isdecimal():
+        self._path, self._is_broken = cache_folder() / "vectors.sqlite", False
+        if not (megabytes := os.environ.get("GISTMAP_CACHE_MB", "2000")).isdecimal():
             raise InputError(f"GISTMAP_CACHE_MB must be a whole number, not {megabytes!r}.")
         self._limit = int(megabytes) * 1_000_000
 
-    def read(self, kind: str, texts: Sequence[str]) -> dict[int, bytes]:
-        """The entries found, by position in `texts`, which are distinct."""
-        found: dict[int, bytes] = {}
-        if self._broken:
-            return found
-        positions = {self._key(kind, text): position for position, text in enumerate(texts)}
-        keys, today, damaged = list(positions), _today(), 0
-        with self._guard(), self._connected() as database:
-            stale = []
+    def read(self, kind: str, texts: Sequence[str]) -> dict[str, bytes]:
+        """The entries found, by text."""
+        by_key, found = {self._key(kind, text): text for text in texts}, dict[str, bytes]()
+
+        def select(database: sqlite3.Connection, today: int) -> None:
+            keys, rows = list(by_key), []
             for part in blocks(len(keys), _KEYS_A_QUERY):
                 marks = ",".join("?" * len(keys[part]))
                 query = f"SELECT key, day, CAST(vector AS BLOB) FROM vectors WHERE key IN ({marks})"
-                for key, day, stored in database.execute(query, keys[part]).fetchall():
-                    if not stored or stored[-4:] != _checksum(key, entry := stored[:-4]):
-                        damaged += 1
-                        continue
-                    found[positions[key]] = entry
-                    if day != today:
-                        stale.append((today, key))
+                rows += database.execute(query, keys[part]).fetchall()
+            for key, _, stored in rows:
+                if stored and stored == _checked(key, entry := stored[:-4]):
+                    found[by_key[key]] = entry
+            stale = [(today, key) for key, day, _ in rows if day != today]
             database.executemany("UPDATE vectors SET day = ? WHERE key = ?", stale)
-        if damaged and not self._warned:
-            self._warned = True
-            warn(f"The vector cache {self._path} holds damaged entries, which are encoded again.")
+            if len(found) < len(rows):
+                warn(f"The cache {self._path} holds damaged entries, which are encoded again.")
+
+        self._transact(select)
         return found
 
     def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
-        if self._broken:
-            return
-        today = _today()
-        keyed = ((self._key(kind, text), entry) for text, entry in entries.items())
-        rows = [(key, today, entry + _checksum(key, entry)) for key, entry in keyed]
-        with self._guard(), self._connected() as database:
+        """Past the limit, the entries that were used longest ago make room."""
+
+        def insert(database: sqlite3.Connection, today: int) -> None:
+            keyed = ((self._key(kind, text), entry) for text, entry in entries.items())
+            rows = [(key, today, _checked(key, entry)) for key, entry in keyed]
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-            _evict(database, _bytes_used(database) - self._limit)
+            while database.execute(_EVICT, [self._limit]).rowcount:
+                pass
+
+        self._transact(insert)
 
     def _key(self, kind: str, text: str) -> bytes:
         return blake2b(f"{kind}\0{text}".encode(), digest_size=16, key=self._salt).digest()
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        # Words can be guessed back from what is cached, so only its owner may read it.
-        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        if not os.environ.get("GISTMAP_CACHE"):
-            self._path.parent.chmod(0o700)
-        if not self._path.exists():
-            self._path.touch(0o600)
-        with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
-            # A file that is in WAL mode can leave it only while no other run has it open.
-            with suppress(sqlite3.OperationalError):
-                database.execute("PRAGMA journal_mode = DELETE")
-            database.executescript(_SCHEMA)
-            yield database
-
-    @contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _transact(self, work: Callable[[sqlite3.Connection, int], None]) -> None:
+        if self._is_broken:
+            return
         try:
-            yield
+            # Words can be guessed back from what is cached, so only its owner may read it.
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if not os.environ.get("GISTMAP_CACHE"):
+                self._path.parent.chmod(0o700)
+            if not self._path.exists():
+                self._path.touch(0o600)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.executescript(_SCHEMA)
+                work(database, int(time.time() // 86_400))
         except (OSError, sqlite3.Error) as error:
-            self._broken = True
+            self._is_broken = True
             warn(
                 f"Going on without the vector cache {self._path} ({error}). "
                 "Delete that file, or set GISTMAP_CACHE to a folder that you can write to."
             )
 
 
-def _checksum(key: bytes, entry: bytes) -> bytes:
-    return zlib.crc32(entry, zlib.crc32(key)).to_bytes(4, "little")
-
-
-def _evict(database: sqlite3.Connection, excess: int) -> None:
-    """Delete the entries that were used longest ago, until `excess` bytes are gone."""
-    evicted = []
-    query = "SELECT rowid, length(vector) FROM vectors ORDER BY day, rowid"
-    with closing(database.execute(query)) as oldest:
-        while excess > 0 and (row := oldest.fetchone()):
-            evicted.append(row[:1])
-            excess -= row[1] or 0
-    database.executemany("DELETE FROM vectors WHERE rowid = ?", evicted)
-
-
-def _bytes_used(database: sqlite3.Connection) -> int:
-    pages, free, size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("page_count", "freelist_count", "page_size")
-    )
-    return int((pages - free) * size)
-
-
-def _today() -> int:
-    return int(time.time() // 86_400)
+def _checked(key: bytes, entry: bytes) -> bytes:
+    return entry + zlib.crc32(entry, zlib.crc32(key)).to_bytes(4, "little")

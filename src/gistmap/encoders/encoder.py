@@ -1,6 +1,6 @@
 """Texts in, unit vectors out, through the cache."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
@@ -141,16 +141,18 @@ class Encoder:
         """Each kind's entry for each text: from the cache, or else computed and put there."""
         kinds = [f"{kind} {self._prompt(role)}" for kind in ("vector", *digests)]
         found = [self._cache.read(kind, texts) for kind in kinds]
-        missing = set().union(*(range(len(texts)) - held.keys() for held in found))
+        # Texts of like lengths fill each other's batches.
+        missing = sorted((text for text in texts if any(text not in e for e in found)), key=len)
         advance(len(texts) - len(missing))
-        for positions in _steps(texts, sorted(missing)):
-            batch = [texts[each] for each in positions]
+        steps = np.cumsum(list(map(len, missing))) // _CHARACTERS_A_STEP
+        for step in np.unique(steps):
+            batch = missing[steps.searchsorted(step) : steps.searchsorted(step, "right")]
             computed = self._compute_entries(batch, role, digests)
             for kind, held, entries in zip(kinds, found, computed, strict=True):
-                self._cache.write(kind, dict(zip(batch, entries, strict=True)))
-                held.update(zip(positions, entries, strict=True))
+                self._cache.write(kind, fresh := dict(zip(batch, entries, strict=True)))
+                held.update(fresh)
             advance(len(batch))
-        return [[held[each] for each in range(len(texts))] for held in found]
+        return [[held[text] for text in texts] for held in found]
 
     def _compute_entries(
         self, texts: list[str], role: Role, digests: Mapping[str, Digest]
@@ -163,13 +165,6 @@ class Encoder:
             output = self._compute(texts, prompt) if prompt else self._compute(texts)
             vectors = as_vectors(output, len(texts), "The encoder's output")
         return [[vector.tobytes() for vector in vectors.astype("<f4")], *others]
-
-
-def _steps(texts: list[str], positions: list[int]) -> Iterator[list[int]]:
-    # Texts of like lengths fill each other's batches.
-    ordered = np.array(sorted(positions, key=lambda each: len(texts[each])), int)
-    steps = np.cumsum([len(texts[each]) for each in ordered]) // _CHARACTERS_A_STEP
-    return (ordered[steps == step].tolist() for step in np.unique(steps))
 
 
 def as_vectors(vectors: Any, count: int, name: str = "vectors") -> Floats:

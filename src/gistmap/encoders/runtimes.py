@@ -1,10 +1,12 @@
 """Run a transformer on batches of token ids, through ONNX Runtime or PyTorch."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 import numpy as np
 
+from gistmap.encoders.bert.designs import is_known
 from gistmap.encoders.sessions import CPU, GPU, load_onnxruntime, start_session
 from gistmap.encoders.sources import ModelFiles
 from gistmap.errors import InputError, listing
@@ -38,11 +40,9 @@ class Runtime(Protocol):
 
 
 def start_runtime(files: ModelFiles, device: str) -> Runtime:
-    if files.precision in ("int8", "rounded"):
-        from gistmap.encoders.bert.weights import read_weights
-
-        if weights := read_weights(files.weights, files.settings("config.json")):
-            return _Bert(files, weights)
+    if files.precision in ("int8", "rounded") and is_known(files.settings("config.json")):
+        with suppress(LookupError, ValueError):
+            return _Bert(files)
     if files.precision == "rounded":
         raise InputError(f"{files.weights} doesn't fit its config.json. Fetch both again.")
     return (_Torch if files.precision == "torch" else _Onnx)(files, device)
@@ -61,10 +61,11 @@ class _Bert:
     batch_tokens = 320
     needs_full_batches = is_static = False
 
-    def __init__(self, files: ModelFiles, weights: Any) -> None:
+    def __init__(self, files: ModelFiles) -> None:
         from gistmap.encoders.bert.network import Bert
 
-        self._network, self._pool = Bert(weights), files.pooling
+        self._network = Bert(files.weights, files.settings("config.json"))
+        self._pool = files.pooling
 
     def __call__(self, ids: Ints, prompt_length: int) -> tuple[Floats, Floats]:
         states = self._network(ids)

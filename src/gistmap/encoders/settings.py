@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gistmap.encoders.bert.designs import LONGEST_WINDOW
 from gistmap.errors import InputError
 from gistmap.feedback import inform
 from gistmap.numerics import Floats
@@ -24,8 +25,6 @@ SETTINGS_FILES = (
     "tokenizer_config.json",
 )
 _USUAL_LIMIT = 256
-# Attention's memory grows with the square of a window: at this length, 200 MB for 12 heads.
-_LONGEST_WINDOW = 2048
 # These models state their prompts in their README only.
 _UNDECLARED_PROMPTS = {
     r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": ("query: ", "passage: "),
@@ -82,7 +81,7 @@ def read_token_limit(folder: Path) -> int:
     unused = 0 if config.get("model_type") in ("bert", "distilbert") else 2
     positions = config.get("max_position_embeddings", 512 + unused) - unused
     trained = read_settings(folder / "sentence_bert_config.json").get("max_seq_length")
-    return int(min(trained or stated or _USUAL_LIMIT, positions, _LONGEST_WINDOW))
+    return int(min(trained or stated or _USUAL_LIMIT, positions, LONGEST_WINDOW))
 
 
 def read_width(folder: Path) -> int | None:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gistmap.encoders.bert.designs import is_known
 from gistmap.encoders.settings import (
     SETTINGS_FILES,
     TOKENISER_FILES,
@@ -132,8 +133,6 @@ def _choose_weights(
     name: str, folder: Path, fetch: _Fetch, precisions: list[str]
 ) -> tuple[str, Path, *tuple[Path, ...]]:
     """The first precision that is there and can run, its file, and the files that it refers to."""
-    from gistmap.encoders.bert.weights import can_round, is_known
-
     pooling, config = Pooling(folder), read_settings(folder / "config.json")
     for file in pooling.files:
         if file.endswith("config.json") and not (folder / file).is_file():
@@ -149,7 +148,7 @@ def _choose_weights(
         for file in _WEIGHTS[precision]:
             try:
                 weights = fetch(file)
-                if weights and (precision != "rounded" or can_round(weights, config)):
+                if weights:
                     parts = _external_data(name, folder, weights, fetch)
                     return precision, weights, *parts
             except FetchError as error:

@@ -11,6 +11,8 @@ from gistmap.numerics import Floats, Ints, kernel
 _F = np.float32
 # Sums are taken in whole multiples of 2⁻¹⁴. Those add up alike in any order, so LLVM vectorises.
 _WHOLE = _F(2**14)
+# ModernBERT's residual stream can reach the thousands, and is then counted in coarser units.
+_LARGEST_WHOLE = _F(2**26)
 # Abramowitz and Stegun 7.1.27: erfc(x) is 1 / (1 + a1 x + ... + a4 x^4)^4, within 5e-4, which is
 # far finer than a byte. These take x / √2.
 _A1, _A2, _A3, _A4 = (
@@ -53,12 +55,16 @@ def layer_norm(
     width = states.shape[1]
     for token in range(len(states)):
         row, total, squares = states[token], np.int64(0), np.int64(0)
+        bits, top = row.view(np.int32), np.int32(1 << 23)
         for column in range(width):
-            whole = np.int64(np.int32(row[column] * _WHOLE))
+            top = max(top, np.int32(bits[column] & np.int32(0x7FFFFFFF)))
+        unit = min(_WHOLE, _LARGEST_WHOLE / np.int32(top).view(np.float32))
+        for column in range(width):
+            whole = np.int64(np.int32(row[column] * unit))
             total += whole
             squares += whole * whole
-        variance = max(0.0, squares / width - (total / width) ** 2) / _WHOLE**2
-        mean, factor = _F(total / width / _WHOLE), _F(1 / np.sqrt(variance + epsilon))
+        variance = max(0.0, squares / width - (total / width) ** 2) / unit**2
+        mean, factor = _F(total / width / unit), _F(1 / np.sqrt(variance + epsilon))
         for column in range(width):
             row[column] = (row[column] - mean) * factor * weight[column] + bias[column]
         _quantise(row, codes[token], ranges[token])
@@ -75,10 +81,11 @@ def add_residual(product: Ints, terms: Floats, ranges: Floats, states: Floats) -
 
 @kernel
 def gelu(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
-    """The codes of the product's GELU."""
-    row = np.empty(product.shape[1], np.float32)
+    """The codes of the product's GELU. In a product twice as wide, the second half is a gate."""
+    whole = np.empty(product.shape[1], np.float32)
+    row, gate = whole[: codes.shape[1]], whole[codes.shape[1] :]
     for token in range(len(product)):
-        _restore(product[token], terms, ranges[token], row)
+        _restore(product[token], terms, ranges[token], whole)
         for column in range(len(row)):
             value = row[column]
             x = abs(value) if abs(value) < _F(8) else _F(8)
@@ -88,26 +95,37 @@ def gelu(product: Ints, terms: Floats, ranges: Floats, codes: Ints) -> None:
             # Unlike `/`, np.divide has no check for zero, which would stop the vectorising.
             tail = np.divide(_F(0.5) * x, power)
             row[column] = (value if value > _F(0) else _F(0)) - tail
+        for column in range(len(gate)):
+            row[column] *= gate[column]
         _quantise(row, codes[token], ranges[token])
 
 
 @kernel
 def split_heads(
-    product: Ints, terms: Floats, ranges: Floats, queries: Floats, keys: Floats, values: Floats
+    product: Ints, terms: Floats, ranges: Floats, turns: Floats, q: Floats, k: Floats, v: Floats
 ) -> None:
-    """Lay a product out by text, head, token and number. The keys' last two are swapped."""
-    _, heads, length, size = queries.shape
+    """Lay queries, keys and values out by text, head, token and number, but swap k's last two.
+
+    `turns` has the cosines and sines of rotary positions, or is empty.
+    """
+    _, heads, length, size = q.shape
     row = np.empty(product.shape[1], np.float32)
-    parts = row.reshape(3, heads, size)
+    parts, half = row.reshape(3, heads, size), turns.shape[2]
     for token in range(len(product)):
         text, position = divmod(token, length)
         _restore(product[token], terms, ranges[token], row)
+        for start in range(0, 2 * heads * size if half else 0, size):
+            for number in range(half):
+                cos, sin = turns[0, position, number], turns[1, position, number]
+                x, y = row[start + number], row[start + half + number]
+                row[start + number] = x * cos - y * sin
+                row[start + half + number] = y * cos + x * sin
         for head in range(heads):
             for number in range(size):
-                queries[text, head, position, number] = parts[0, head, number]
-                values[text, head, position, number] = parts[2, head, number]
+                q[text, head, position, number] = parts[0, head, number]
+                v[text, head, position, number] = parts[2, head, number]
             for number in range(size):
-                keys[text, head, number, position] = parts[1, head, number]
+                k[text, head, number, position] = parts[1, head, number]
 
 
 @kernel

@@ -4,6 +4,7 @@ The `onnx` package takes most of a second to import, so the few fields needed ar
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -38,16 +39,18 @@ _CODES = {np.dtype(kind): code for code, kind in _TYPES.items()}
 
 
 def read_graph(path: Path) -> Any:
-    return _model_class().FromString(path.read_bytes()).graph
+    try:
+        return _model_class().FromString(path.read_bytes()).graph
+    except DecodeError as error:
+        raise ValueError(error) from None
 
 
 def external_files(path: Path) -> list[str]:
     """The files that hold a graph's tensors. A damaged graph is reported when it is run."""
-    try:
+    with suppress(ValueError):
         pairs = (pair for tensor in read_graph(path).initializer for pair in tensor.external_data)
         return sorted({pair.value for pair in pairs if pair.key == "location"})
-    except DecodeError:
-        return []
+    return []
 
 
 def as_array(tensor: Any) -> NDArray[Any]:
