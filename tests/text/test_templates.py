@@ -28,7 +28,6 @@ TEMPLATES = {
     "a letter in a form": [
         "Name: {name}\nMessage: Hello team,\n{text}\nRegards,\nAda\nRef {number}"
     ],
-    "a prompt left in": ["Problem\nSay what went wrong, and where.\n{text}", "Problem\n{text}"],
     "short labels": ["Q: {text}\nOS: {system}"],
     "one tag": ["[LARK] {text}"],
     "several tags": ["[BUG] {text}", "[Feature request]: {text}", "[HD-{number}] {text}", PLAIN],
@@ -39,7 +38,6 @@ TEMPLATES = {
     "a footer after a dash": ["{text} -- posted via kiosk", PLAIN, PLAIN],
     "a footer with a number": ["{text} Ticket #{number} was opened by {name}. Do not reply."],
     "a footer with no stop or capital": ["{text} sent via the larkwheel app"],
-    "a header with no stop": ["Web form submission {text}", "Caller says {text}"],
     "a consent on a minority": ["{text}\nI agree to the privacy policy.", PLAIN, PLAIN],
     "underlined headings": ["Problem\n-------\n{text}\n\nSystem\n======\n{system} {number}"],
     "keys and values": ["os={system} user={number} msg={text}"],

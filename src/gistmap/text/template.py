@@ -1,7 +1,7 @@
 """A collection's template: the headings, labels, tags and footers around what people write."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
@@ -26,7 +26,6 @@ _EDGES = "_=~.,;:!?()[]【】\"'“”。！？：-–—"
 _LONGEST_KEY = 600
 _MOST_JOINED_WORDS = 25
 _MOST_DETAIL_WORDS = 3
-_is_non_answer = lru_cache(256)(is_non_answer)
 
 
 class Segment(NamedTuple):
@@ -58,10 +57,7 @@ class Template:
 
     def strip(self, text: str) -> str:
         """What the writer put in. A form left blank gives "", but a lone sentence stays."""
-        if not self.fixed:
-            return text
-        lower = f"\n{text.lower()}"
-        if not any(map(lower.__contains__, self._cues)):
+        if not any(map(f"\n{text.lower()}".__contains__, self._cues)):
             return text
         found = [part for each in segments(text) for part in self.separated(each)]
         written = [each for each in found if each.key not in self.fixed]
@@ -70,7 +66,7 @@ class Template:
         unasked = {
             each
             for key, value in self.fields(found)
-            if (len(value) == 1 and _is_non_answer(value[0].text))
+            if (len(value) == 1 and is_non_answer(value[0].text))
             or (key in self.details and _is_detail(value))
             for each in value
         }
@@ -94,16 +90,15 @@ class Template:
 
     def separated(self, segment: Segment) -> list[Segment]:
         """The segment, with a head and a tail apart from it."""
-        if segment.key in self.fixed or segment.is_label:
-            return [segment]
         text = segment.text
-        if not any(map(text.lower().__contains__, self._joined_cues)):
+        is_whole = segment.key in self.fixed or segment.is_label
+        if is_whole or not any(map(text.lower().__contains__, self._joined_cues)):
             return [segment]
-        tails, heads = joined_phrases(text, self._first_words)
-        end = next((at for at, key in tails if key in self.tails), len(text))
-        start = next((at for at, key in heads if key in self.heads and at < end), 0)
-        if (start, end) == (0, len(text)):
-            return [segment]
+        cuts = [space.end() for space in re.finditer(r"\s+", text)]
+        tails = (at for at in cuts[-_MOST_JOINED_WORDS:] if key_of(text[at:]) in self.tails)
+        end = next(tails, len(text))
+        heads = (at for at in cuts[:_MOST_JOINED_WORDS] if self.heads and at < end)
+        start = max((at for at in heads if key_of(text[:at]) in self.heads), default=0)
         return [
             _segment(text[first:last].rstrip(), segment.line, segment.start + first, False)
             for first, last in pairwise([0, start, end, len(text)])
@@ -127,30 +122,10 @@ class Template:
     def _joined_cues(self) -> set[str]:
         return set(map(_longest_word, self.heads | self.tails))
 
-    @cached_property
-    def _first_words(self) -> set[str]:
-        return {key.partition(" ")[0] for key in self.heads | self.tails}
-
 
 def segments(text: str) -> list[Segment]:
     lines = enumerate(text.split("\n"))
     return [each for number, line in lines if line for each in _line_segments(line, number)]
-
-
-def joined_phrases(
-    text: str, first_words: Container[str] | None = None
-) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
-    """The text's possible tails and heads, longest first: where each is cut off, and its key."""
-
-    def may_start(word: re.Match[str]) -> bool:
-        return first_words is None or word[0].strip(_EDGES).lower() in first_words
-
-    first, *later = re.finditer(r"\S+", text)
-    tails = [word.start() for word in later[-_MOST_JOINED_WORDS:] if may_start(word)]
-    cuts = [word.start() for word in later[:_MOST_JOINED_WORDS]] if may_start(first) else []
-    heads = [(at, key_of(text[:at])) for at in reversed(cuts)]
-    # What looks like a name at a head's end may be the writer's first word.
-    return [(at, key_of(text[at:])) for at in tails], [h for h in heads if h[1][-1:] != "*"]
 
 
 @lru_cache(4096)
@@ -160,8 +135,7 @@ def key_of(text: str) -> str:
         text = _UNSPACED_NUMBER.sub(lambda run: "*" if _VARIABLE.search(run[0]) else run[0], text)
     found = [word for each in text[:_LONGEST_KEY].split() if (word := each.strip(_EDGES))]
     # In a title or a shout, capitals don't mark names.
-    has_names = any(map(str.islower, found))
-    if has_names:
+    if any(map(str.islower, found)):
         found[1:] = ["*" if word[0].isupper() else word for word in found[1:]]
     if _VARIABLE.search(text):
         found = ["*" if _VARIABLE.search(word) else word for word in found]
@@ -170,7 +144,15 @@ def key_of(text: str) -> str:
 
 @lru_cache(1024)
 def _line_segments(line: str, number: int) -> list[Segment]:
-    return [_segment(line[a:b], number, a, is_label) for a, b, is_label in _spans(line)]
+    spans, start = [], 0
+    for apart in [*_APART.finditer(line), None]:
+        end = apart.start() if apart else len(line)
+        ends = [start, *sentence_ends(line, start, end), end]
+        spans += [(*trimmed(line, *span), False) for span in pairwise(ends)]
+        if apart:
+            start = apart.end()
+            spans += [(*trimmed(line, *apart.span()), True)] if apart.lastgroup else []
+    return [_segment(line[a:b], number, a, is_label) for a, b, is_label in spans if a < b]
 
 
 def _segment(text: str, line: int, start: int, is_label: bool) -> Segment:
@@ -178,20 +160,6 @@ def _segment(text: str, line: int, start: int, is_label: bool) -> Segment:
     if is_label:
         key = "@" if text[0] == "@" else f"[{key}]" if text[0] in "[(【" else f"{key}:"
     return Segment(text, key, line, start, start + len(text), is_label)
-
-
-def _spans(line: str) -> Iterator[tuple[int, int, bool]]:
-    start = 0
-    for apart in [*_APART.finditer(line), None]:
-        end = apart.start() if apart else len(line)
-        for span in pairwise([start, *sentence_ends(line, start, end), end]):
-            first, last = trimmed(line, *span)
-            if first < last:
-                yield first, last, False
-        if apart:
-            start = apart.end()
-            if apart.lastgroup:
-                yield *trimmed(line, *apart.span()), True
 
 
 def _longest_word(key: str) -> str:
