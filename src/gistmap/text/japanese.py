@@ -5,7 +5,6 @@ scripts show what belongs together. Kanji and katakana write content words, and 
 their endings and the function words between them.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
@@ -14,15 +13,16 @@ import regex
 from gistmap.text.stopwords import stop_words
 
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
-_HIRAGANA = regex.compile(r"\p{Hiragana}[\p{Hiragana}ー]*+")
-_KANJI = regex.compile(r"\p{Han}")
-_KATAKANA = regex.compile(r"[\p{Katakana}ーｰ]++")
+_is_hiragana = regex.compile(r"\p{Hiragana}[\p{Hiragana}ー]*+").fullmatch
+_is_kanji = regex.compile(r"\p{Han}").fullmatch
+_is_katakana = regex.compile(r"[\p{Katakana}ーｰ]++").fullmatch
 _PREFIXES = frozenset("再不未無非超最各誤初低")
 _PARTICLES = frozenset("がをにはのともへで") | {"から", "まで", "より", "には", "では", "でも"}
-# What follows a noun, or a stem that is a word already. Any other hiragana is part of the word.
-_AFTER_A_WORD = regex.compile(
-    r"[をにはのともへやだでおご]|が(?![らりるれっ])|ま[しすせで]|から(?!な)|より|ください|など|なの"
-)
+# Hiragana is part of the word before it, unless it is what follows a noun or a whole stem.
+_is_ending = regex.compile(
+    r"(?![をにはのともへやだでおご]|が(?![らりるれっ])|ま[しすせで]|から(?!な)"
+    r"|より|ください|など|なの)\p{Hiragana}"
+).match
 _AUXILIARIES = """
 が を に は の と も へ で て た だ な か ね よ し ん ば ず れ られ され させ せ
 ます まし ません ませ ましょう です でし でしょう だっ だろう ない なく なかっ なけれ たい たく
@@ -40,20 +40,17 @@ _LONGEST_KATAKANA_FRAGMENT = 2
 _LONGEST_WORD = 24
 
 
-def joined(pieces: list[str]) -> Iterator[str]:
+def joined(pieces: list[str]) -> list[str]:
     """Content words, and the runs of function words between them. No piece is cut."""
-    word = ""
-    for is_hiragana, group in groupby(_with_endings(pieces), _is_hiragana):
-        run = list(group)
-        if is_hiragana and word and len(run) == 1 and _is_stray_ending(run[0]):
-            word += run[0]
-            continue
-        for each in _hiragana_words(run) if is_hiragana else run:
-            if word:
-                yield word
-            word = each
-    if word:
-        yield word
+    words: list[str] = []
+    for is_hiragana, group in groupby(_with_endings(pieces), lambda it: bool(_is_hiragana(it))):
+        first, *others = run = list(group)
+        is_stray = words and not others and first[0] in "したてっ" and is_function_words(first)
+        if is_stray and first not in stop_words("ja"):
+            words[-1] += first
+        else:
+            words += _hiragana_words(run) if is_hiragana and len(run) <= _LONGEST_WORD else run
+    return words
 
 
 @lru_cache(4096)
@@ -87,46 +84,23 @@ def _goes_on(word: str, before: str, piece: str, following: str) -> bool:
         if word.endswith("っ") or (before == "ん" and piece[0] in "でだ"):
             return True
         is_negated = piece in "かがさたばまらわ" and following.startswith(("ない", "なか", "なく"))
-        return (_is_kanji(before) and _is_ending(piece + following)) or (
-            is_negated and _is_hiragana(word[-1])
-        )
-    if _KATAKANA.fullmatch(before) and _KATAKANA.fullmatch(piece):
+        follows_stem = _is_kanji(before) and _is_ending(piece + following)
+        return bool(follows_stem or (is_negated and _is_hiragana(word[-1])))
+    if _is_katakana(before) and _is_katakana(piece):
         return min(len(before), len(piece)) <= _LONGEST_KATAKANA_FRAGMENT
-    if _is_kanji(word) and _KANJI.match(piece):
-        return word in _PREFIXES or _is_kanji(piece)
+    if _is_kanji(word) and _is_kanji(piece[0]):
+        return word in _PREFIXES or len(piece) == 1
     is_suffix = _is_kanji(piece) and piece not in _PREFIXES and not _is_ending(following)
-    return is_suffix and bool(_KANJI.match(word[-1]) or _KATAKANA.fullmatch(word))
+    return bool(is_suffix and (_is_kanji(word[-1]) or _is_katakana(word)))
 
 
 def _hiragana_words(pieces: list[str]) -> list[str]:
     """A particle, a content word such as おいしかった, and function words. Any may be missing."""
-    if len(pieces) > _LONGEST_WORD:
-        return pieces
-    if is_function_words("".join(pieces)):
+    if len(pieces) == 1 or is_function_words("".join(pieces)):
         return ["".join(pieces)]
-    start = int(pieces[0] in _PARTICLES)
-    ends = range(start + 1, len(pieces) + 1)
-    end = next((end for end in ends if _is_whole(pieces[start:end], pieces[end:])), len(pieces))
-    parts = pieces[:start], pieces[start:end], pieces[end:]
-    return ["".join(part) for part in parts if part]
-
-
-def _is_whole(word: list[str], rest: list[str]) -> bool:
-    following = "".join(rest)
-    return len("".join(word)) > 1 and is_function_words(following) and not _is_ending(following)
-
-
-def _is_stray_ending(piece: str) -> bool:
-    return piece[0] in "したてっ" and is_function_words(piece) and piece not in stop_words("ja")
-
-
-def _is_kanji(piece: str) -> bool:
-    return len(piece) == 1 and _KANJI.match(piece) is not None
-
-
-def _is_hiragana(piece: str) -> bool:
-    return _HIRAGANA.fullmatch(piece) is not None
-
-
-def _is_ending(text: str) -> bool:
-    return _HIRAGANA.match(text) is not None and not _AFTER_A_WORD.match(text)
+    particle = pieces[0] if pieces[0] in _PARTICLES else ""
+    for end in range(1 + bool(particle), len(pieces) + 1):
+        word, rest = "".join(pieces[bool(particle) : end]), "".join(pieces[end:])
+        if len(word) > 1 and is_function_words(rest) and not _is_ending(rest):
+            break
+    return list(filter(None, [particle, word, rest]))

@@ -30,7 +30,8 @@ _LINE_ELEMENT = re.compile(r"<(?:p|div|br|tr|li|body)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _CODE = re.compile(r"```(?>(?:[^`]++|`(?!``))*)```|`[^`\n]++`")
 _BARE_TAG = re.compile(r"<(\w++)>")
-_ADDRESS = re.compile(r"<(?=[\w.+-]++@|https?://)")
+# An address in brackets, or a comment that is never closed and would hide all that follows.
+_NO_TAG = re.compile(r"<(?=[\w.+-]++@|https?://|!--)")
 _UNSAID = "at, [class*=signature i], [id*=signature i], [class~=mention], [itemtype$=Mention]"
 
 _EMOJI_CODE = r":(?:[a-z][a-z0-9_+'-]{0,60}+|[+-]1|100):"
@@ -103,7 +104,7 @@ def _html_text(text: str) -> str:
         closed = {"br", "hr", "li", "p", *re.findall(r"</(\w+)", text.lower())}
         text = _BARE_TAG.sub(lambda t: t[0] if t[1].lower() in closed else html.escape(t[0]), text)
         text = text.replace("\n", "<br>")
-    root = parse_html(_ADDRESS.sub("&lt;", text))
+    root = parse_html(_NO_TAG.sub("&lt;", text))
     length = len(root.text().strip())
     for node in root.css(_UNSAID)[::-1]:
         # People type into their signature's box, too.

@@ -3,7 +3,8 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import count
+from functools import cache
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -34,31 +35,20 @@ def term_sequences(
     texts: Iterable[str], analyzer: Analyzer, known: Mapping[str, int] | None = None
 ) -> TermSequences:
     """Number the texts' terms by first appearance, or keep only those that `known` numbers."""
+    new: dict[str, int] = defaultdict(count().__next__)
+
     # No word spans a space, and splitting at spaces is far quicker than finding words. So words
     # are found once in each distinct piece.
-    pieces: dict[str, int] = defaultdict(count().__next__)
-    numbers, ends = array("i"), [0]
-    for text in texts:
-        numbers.extend(map(pieces.__getitem__, text.split()))
-        ends.append(len(numbers))
-    ids, starts, vocabulary = _find_terms(pieces, analyzer, known)
-    lengths = np.diff(starts).astype(np.int32)[numbers]
-    bounds = np.concatenate([[0], lengths.cumsum()])
-    positions = np.repeat(starts[numbers] - bounds[:-1], lengths) + np.arange(bounds[-1])
-    return TermSequences(ids[positions], bounds[ends], vocabulary)
-
-
-def _find_terms(
-    texts: Iterable[str], analyzer: Analyzer, known: Mapping[str, int] | None
-) -> TermSequences:
-    new: dict[str, int] = defaultdict(count().__next__)
-    numbers, ends = array("i"), [0]
-    for text in texts:
+    @cache
+    def numbered(piece: str) -> tuple[int, ...]:
         if known is None:
-            numbers.extend(map(new.__getitem__, analyzer.terms(text)))
-        else:
-            terms = map(analyzer.term, analyzer.known_words(text, known))
-            numbers.extend(known[term] for term in terms if term in known)
+            return tuple(map(new.__getitem__, analyzer.terms(piece)))
+        terms = map(analyzer.term, analyzer.known_words(piece, known))
+        return tuple(known[term] for term in terms if term in known)
+
+    numbers, ends = array("i"), [0]
+    for text in texts:
+        numbers.extend(chain.from_iterable(map(numbered, text.split())))
         ends.append(len(numbers))
     vocabulary = list(new if known is None else known)
     return TermSequences(np.asarray(numbers, np.int32), np.array(ends), vocabulary)

@@ -4,7 +4,8 @@ import re
 import threading
 import unicodedata
 from collections.abc import Container
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import regex
@@ -80,12 +81,10 @@ def _segment(token: Token) -> list[Token]:
     if not is_unspaced(token.word):
         return [token]
     cut = _icu_pieces(token.word)
-    pieces, start = [], token.start
-    for piece in japanese.joined(cut) if japanese.KANA.search(token.word) else cut:
-        if any(map(str.isalnum, piece)):
-            pieces.append(Token(piece, start, start + len(piece)))
-        start += len(piece)
-    return pieces
+    pieces = japanese.joined(cut) if japanese.KANA.search(token.word) else cut
+    spans = pairwise(accumulate(map(len, pieces), initial=token.start))
+    found = (Token(it, *span) for it, span in zip(pieces, spans, strict=True))
+    return [each for each in found if any(map(str.isalnum, each.word))]
 
 
 def _icu_pieces(word: str) -> list[str]:
@@ -107,7 +106,7 @@ class Analyzer:
         except KeyError:
             self._stemmer = None
         self._stemming = threading.Lock()
-        self._terms: dict[str, str] = {}
+        self.term = lru_cache(_REMEMBERED_WORDS)(self._term)
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
         return analyzer, (self.language,)
@@ -123,34 +122,18 @@ class Analyzer:
             word = word.replace("I", "ı")
         return word.replace("İ", "i").lower()
 
-    def term(self, word: str) -> str:
-        """The word's stem, or "" for a stop word."""
-        term = self._terms.get(word)
-        if term is None:
-            if len(self._terms) > _REMEMBERED_WORDS:
-                self._terms.clear()
-            term = self._terms[word] = self._find_term(word)
-        return term
-
     def terms(self, text: str) -> list[str]:
         return list(filter(None, map(self.term, words(text))))
 
     def known_words(self, text: str, known: Container[str]) -> list[str]:
-        """The text's words, with a Japanese one in pieces unless `known` holds its term.
-
-        So a compound finds its parts.
-        """
+        """The text's words. A Japanese compound that `known` lacks comes as its parts."""
         if text.isascii() or not japanese.KANA.search(text):
             return words(text)
-        return [
-            piece
-            for word in words(text)
-            for piece in (
-                _icu_pieces(word) if is_unspaced(word) and self.term(word) not in known else [word]
-            )
-        ]
+        found = ((it, is_unspaced(it) and self.term(it) not in known) for it in words(text))
+        return [it for word, is_new in found for it in (_icu_pieces(word) if is_new else [word])]
 
-    def _find_term(self, word: str) -> str:
+    def _term(self, word: str) -> str:
+        """The word's stem, or "" for a stop word."""
         word = self.fold(word)
         if self.language in ("fr", "it", "ca"):
             word = _ELIDED.sub("", word)
