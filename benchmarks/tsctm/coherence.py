@@ -11,7 +11,7 @@ from benchmarks.tsctm.corpora import SETS
 from benchmarks.tsctm.measures import TOP_WORDS
 from gistmap import GistmapWarning, metrics
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.metrics import associations, mean_agreement, pair_mean
+from gistmap.metrics import agreement, associations, pair_mean
 from gistmap.papers.cgnet.concepts import prepared
 from gistmap.text.words import analyzer, words
 
@@ -56,7 +56,7 @@ def coherence(corpus, models, reference):
         outside = associations([list(map(_stem, topic)) for topic in topics], reference, 110)
     vectors = _word_vectors(corpus.vocabulary.entries)
     by_topic = {
-        "cv": map(mean_agreement, outside),
+        "cv": map(agreement, outside),
         "npmi": map(pair_mean, outside),
         "vectors": (metrics.embedding_coherence([topic], vectors) for topic in topics),
     }

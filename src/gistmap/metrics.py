@@ -5,11 +5,14 @@ is relevant. Coherence follows Röder et al. (2015).
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from math import isqrt
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn import metrics
+from sklearn.feature_extraction.text import CountVectorizer
 
 from gistmap.errors import InputError, check_count, listing
 from gistmap.feedback import warn
@@ -32,8 +35,7 @@ __all__ = [
 Words = Iterable[Sequence[str]]
 
 _EPSILON = 1e-12
-# Bounds the memory: each token is listed once for every window that holds it.
-_ENTRIES_AT_ONCE = 2_000_000
+_WINDOWS_AT_ONCE = 20_000
 
 
 class Decisions(NamedTuple):
@@ -44,63 +46,54 @@ class Decisions(NamedTuple):
 
 def purity(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
     """The share of texts that belong to their topic's commonest class."""
-    table = _contingency(classes, topics)
+    table = metrics.cluster.contingency_matrix(*_numbered(classes, topics), sparse=True)
     return float(table.max(axis=0).sum() / table.sum())
 
 
 def nmi(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
     """Mutual information, divided by the arithmetic mean of the two entropies."""
-    from sklearn.metrics import normalized_mutual_info_score
-
-    return float(normalized_mutual_info_score(*map(_numbered, _paired(classes, topics))))
+    return float(metrics.normalized_mutual_info_score(*_numbered(classes, topics)))
 
 
 def accuracy(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> float:
     """The share of texts that are right under the best one-to-one map of topics to classes."""
-    from scipy.optimize import linear_sum_assignment
-
-    table = _contingency(classes, topics).toarray()
+    table = metrics.cluster.contingency_matrix(*_numbered(classes, topics))
     return float(table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())
 
 
 def precision_recall_f1(truth: Iterable[Any], predicted: Iterable[Any]) -> Decisions:
     """Score yes-or-no decisions, given as booleans or as 0 and 1. A ratio of 0 to 0 is 0."""
-    sides = _paired(truth, predicted)
-    if others := {value for side in sides for value in side} - {0, 1}:
+    labels = _end_to_end(truth, predicted)
+    if others := set(labels) - {0, 1}:
         raise InputError(
             f"Decisions must be true or false, not {listing(sorted(others, key=str))}. "
             "Compare grades or scores with a threshold first."
         )
-    from sklearn.metrics import precision_recall_fscore_support as measured
-
-    found = measured(*np.array(sides, bool), average="binary", zero_division=0)
+    sides = np.array(labels, bool).reshape(2, -1)
+    found = metrics.precision_recall_fscore_support(*sides, average="binary", zero_division=0)
     return Decisions(*map(float, found[:3]))
 
 
-def _paired(truth: Iterable[Any], predicted: Iterable[Any]) -> tuple[list[Any], list[Any]]:
+def _end_to_end(truth: Iterable[Any], predicted: Iterable[Any]) -> list[Any]:
+    """The true labels, then as many predicted ones."""
     truth, predicted = list(truth), list(predicted)
     if len(truth) != len(predicted) or not truth:
         raise InputError(
             f"There are {len(truth):,} true labels and {len(predicted):,} predicted ones. "
             "Give one of each for every item, and at least one item."
         )
-    if not all(isinstance(label, Hashable) for label in (*truth, *predicted)):
+    if not all(isinstance(label, Hashable) for label in truth + predicted):
         raise InputError("Give one label an item. For rows of shares, take .argmax(axis=1) first.")
-    return truth, predicted
+    return truth + predicted
 
 
-def _numbered(labels: list[Any]) -> Ints:
+def _numbered(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> Ints:
+    """Two rows of numbers, since scikit-learn takes neither missing labels nor mixed types."""
     numbers: dict[Any, int] = {}
+    labels = _end_to_end(classes, topics)
     # NaN doesn't equal itself, so each one would otherwise be a class of its own.
     labels = [None if isinstance(x, float | np.floating) and np.isnan(x) else x for x in labels]
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
-
-
-def _contingency(classes: Iterable[Hashable], topics: Iterable[Hashable]) -> Any:
-    from scipy import sparse
-
-    rows, columns = map(_numbered, _paired(classes, topics))
-    return sparse.csr_array((np.ones(len(rows), int), (rows, columns)))
+    return np.reshape([numbers.setdefault(label, len(numbers)) for label in labels], (2, -1))
 
 
 def mrr(rankings: Iterable[ArrayLike]) -> float:
@@ -121,8 +114,7 @@ def ndcg(rankings: Iterable[ArrayLike], k: int | None = None) -> float:
     The best order is that of the same grades, so pass whole rankings, not their tops. A query
     with nothing relevant counts 0.
     """
-    if k is not None:
-        k = check_count("k", k)
+    k = None if k is None else check_count("k", k)
     shares = [
         _discounted(grades[:k]) / _discounted(np.sort(grades)[::-1][:k]) if grades.any() else 0
         for grades in _grades(rankings)
@@ -159,8 +151,7 @@ def npmi(topics: Words, reference: Words, *, window: int = 10) -> float:
     n(i, j) = ln((Pᵢⱼ + ε) / (Pᵢ Pⱼ)) / −ln(Pᵢⱼ + ε), where P is a share of the sliding windows
     over `reference`, a list of tokenised texts. A word that no text holds has n = 0.
     """
-    tables = associations(topics, reference, window)
-    return float(np.mean([pair_mean(table) for table in tables]))
+    return float(np.mean([pair_mean(each) for each in associations(topics, reference, window)]))
 
 
 def c_v(topics: Words, reference: Words, *, window: int = 110) -> float:
@@ -170,8 +161,7 @@ def c_v(topics: Words, reference: Words, *, window: int = 110) -> float:
     most pairs never meet, as in short texts, unrelated words score high. So use a large reference,
     such as Wikipedia, or else `embedding_coherence`.
     """
-    tables = associations(topics, reference, window)
-    return float(np.mean([mean_agreement(table) for table in tables]))
+    return float(np.mean([agreement(each) for each in associations(topics, reference, window)]))
 
 
 def embedding_coherence(topics: Words, vectors: Mapping[str, Any]) -> float:
@@ -192,7 +182,7 @@ def pair_mean(table: Floats) -> float:
     return float(table[np.triu_indices(len(table), 1)].mean())
 
 
-def mean_agreement(table: Floats) -> float:
+def agreement(table: Floats) -> float:
     """One topic's C_V, from its table of NPMIs."""
     return float((unit_rows(table) @ unit_rows(table.sum(axis=0))).mean())
 
@@ -215,27 +205,25 @@ def _token_lists(rows: Words, name: str) -> Iterator[list[str]]:
 
 def associations(topics: Words, reference: Words, window: int) -> list[Floats]:
     """For each topic, the NPMI of its words with one another, and with themselves."""
-    numbers: dict[str, int] = {}
-    members = [
-        [numbers.setdefault(word, len(numbers)) for word in topic] for topic in _checked(topics, 2)
-    ]
-    window = check_count("window", window, 2)
-    rows = np.concatenate([np.repeat(words, len(words)) for words in members])
-    columns = np.concatenate([np.tile(words, len(words)) for words in members])
-    joint, total = np.zeros(len(rows)), 0
-    for batch in _batches(reference, numbers, window):
-        holders = _windows(batch, window, len(numbers))
-        total += holders.shape[0]
-        joint += (holders.T @ holders)[rows, columns]
+    found, window = _checked(topics, 2), check_count("window", window, 2)
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(chain(*found)))}
+    counter = CountVectorizer(analyzer=set(numbers).intersection, vocabulary=numbers)
+    windows = (
+        text[start : start + window]
+        for text in _token_lists(reference, "reference")
+        for start in range(max(1, len(text) - window + 1))
+    )
+    joint: Any = 0
+    total = 0
+    while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
+        holders = counter.transform(batch)
+        joint, total = joint + holders.T @ holders, total + len(batch)
     if not total:
         raise InputError("reference holds no texts. Give the texts to count word pairs in.")
-    seen = np.bincount(rows, joint) > 0
-    if unseen := [word for word, number in numbers.items() if not seen[number]]:
+    if unseen := [word for word, seen in zip(numbers, joint.diagonal(), strict=True) if not seen]:
         warn(f"No reference text holds {listing(unseen)}. Their associations count as 0.")
-    parts = np.split(
-        joint / total, np.cumsum([len(words) ** 2 for words in members[:-1]], dtype=int)
-    )
-    return [_normalised(part.reshape(isqrt(len(part)), -1)) for part in parts]
+    members = ([numbers[word] for word in topic] for topic in found)
+    return [_normalised(joint[np.ix_(each, each)].toarray() / total) for each in members]
 
 
 def _normalised(shares: Floats) -> Floats:
@@ -244,38 +232,3 @@ def _normalised(shares: Floats) -> Floats:
     table = np.log(joint / np.where(chance > 0, chance, joint)) / -np.log(joint)
     # Words that are in every window always go together; the formula's ε would make that −1.
     return np.where(shares == 1, 1, table)
-
-
-def _batches(reference: Words, numbers: dict[str, int], window: int) -> Iterator[list[list[int]]]:
-    batch, entries = [], 0
-    for text in _token_lists(reference, "reference"):
-        batch.append([numbers.get(word, -1) for word in text])
-        entries += 1 + len(text) * min(window, max(1, len(text) - window + 1))
-        if entries >= _ENTRIES_AT_ONCE:
-            yield batch
-            batch, entries = [], 0
-    if batch:
-        yield batch
-
-
-def _windows(texts: list[list[int]], window: int, width: int) -> Any:
-    """A windows × words matrix with a 1 where the window holds the word. -1 is any other word."""
-    from scipy import sparse
-
-    lengths = np.array([len(text) for text in texts])
-    counts = np.maximum(lengths - window + 1, 1)
-    words = np.array([word for text in texts for word in text], int)
-    kept = words >= 0
-    owners, places = np.repeat(np.arange(len(texts)), lengths)[kept], _ranges(lengths)[kept]
-    first = np.maximum(places - window + 1, 0)
-    spans = np.minimum(places + 1, counts[owners]) - first
-    rows = np.repeat((counts.cumsum() - counts)[owners] + first, spans) + _ranges(spans)
-    cells = rows, np.repeat(words[kept], spans)
-    holders = sparse.csc_array((np.ones(len(rows)), cells), (counts.sum(), width))
-    holders.data[:] = 1
-    return holders
-
-
-def _ranges(lengths: Ints) -> Ints:
-    """range(n) for each length n, end to end."""
-    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from types import FunctionType
@@ -28,6 +28,9 @@ ROWS_A_BLOCK = 1024
 _CGROUP = Path("/sys/fs/cgroup")
 # A new thread starts from the default, so work that is already spread isn't spread again.
 _THREADS = ContextVar("threads", default=1)
+# BLAS's limit is the whole process's. Each user lists it here, and the last to leave lifts it.
+_LIMITS: list[Any] = []
+_LIMITING = threading.Lock()
 
 
 def kernel(function: T) -> T:
@@ -67,34 +70,13 @@ def _cpu_quota() -> int | None:
     return None
 
 
-class _BlasLimit:
-    """The limit is the whole process's, so it lasts until the last thread that needs it is done."""
+@cache
+def _thread_pools() -> Any:
+    # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
 
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @cached_property
-    def _pools(self) -> Any:
-        # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
-        import scipy.linalg  # noqa: F401
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = self._pools.limit(limits=1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_ONE_BLAS_THREAD = _BlasLimit()
+    return ThreadpoolController()
 
 
 @contextmanager
@@ -104,12 +86,17 @@ def serial_blas(threads: int | None = None) -> Iterator[None]:
     `map_blocks` and `by_blocks`, whose split is fixed, use the `threads` instead. Give those only
     where their work is thread-safe: an encoder and its `TextVectors` aren't.
     """
+    with _LIMITING:
+        _LIMITS.append(_LIMITS[0] if _LIMITS else _thread_pools().limit(limits=1))
     token = _THREADS.set(threads or _THREADS.get())
     try:
-        with _ONE_BLAS_THREAD:
-            yield
+        yield
     finally:
         _THREADS.reset(token)
+        with _LIMITING:
+            limit = _LIMITS.pop()
+            if not _LIMITS:
+                limit.restore_original_limits()
 
 
 def map_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
@@ -190,10 +177,9 @@ def softmax(scores: Floats) -> Floats:
 
 def largest(values: Floats, count: int) -> Ints:
     """Positions of the `count` largest values, best first; the earlier position wins a tie."""
-    if count < len(values):
-        candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    else:
-        candidates = np.arange(len(values))
+    if count >= len(values):
+        return np.argsort(-values, kind="stable")
+    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 

@@ -13,7 +13,7 @@ def test_coherence_agrees_with_gensim(ours, theirs, need, monkeypatch):
     from gensim.corpora import Dictionary
     from gensim.models import CoherenceModel
 
-    monkeypatch.setattr("gistmap.metrics._ENTRIES_AT_ONCE", 5000)
+    monkeypatch.setattr("gistmap.metrics._WINDOWS_AT_ONCE", 100)
     random = np.random.default_rng(0)
     # No word repeats within a text, since gensim loses a word that a window holds twice.
     texts = [random.permutation(WORDS)[:length].tolist() for length in [0, 1, 3, 10, 11, 140] * 9]
