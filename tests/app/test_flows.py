@@ -75,7 +75,7 @@ def test_an_inbox_from_the_start_page_to_its_briefs(serve, visit, examples, tmp_
     assert any("at random" in each for each in reasons)
     page.keyboard.type("n" * 14)
     settled(page)
-    expect(page.locator("#panel")).to_contain_text("21 of 300 texts read")
+    expect(page.locator("#panel")).to_contain_text("21 of 300 texts checked")
     expect(page.locator("#panel h2")).to_contain_text("confirmed")
 
     page.locator("#panel li a").first.click()
@@ -93,7 +93,7 @@ def test_an_inbox_from_the_start_page_to_its_briefs(serve, visit, examples, tmp_
     go_to(page, "Add a file")
     page.get_by_label("Drop the next file here").set_input_files(tmp_path / "week 2.csv")
     page.get_by_role("button", name="Add to the project").click()
-    expect(page.locator(".figures")).to_contain_text("21 of 340 texts read")
+    expect(page.locator(".figures")).to_contain_text("21 of 340 texts checked")
     expect(page.locator(f".gap-list [data-key='#{address}'] .title")).to_have_text("<b>Hats</b>")
     texts = gistmap.open_project(next(tmp_path.glob("home/**/week 1"))).texts.to_polars()
     assert texts.filter(id=first)["doc_id", "answered", "checked"].row(0) == (

@@ -218,6 +218,6 @@ def test_the_commands(run, examples, chat_server):
     chat_server.replies.append(lambda _: "Sure!")
     model = "--llm-check", "--llm-url", chat_server.url, "--llm-model", "tiny"
     again = run("gaps", *inputs, *model)
-    assert "none of its verdicts count" in again.err and "0 are new" in again.out
+    assert "none of its verdicts count" in again.err and "and 0 new" in again.out
     assert "write me" in listed("dismissed")
     assert set(pl.read_csv("out/texts.csv")["checked"]) == {"person", None}

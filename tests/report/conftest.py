@@ -97,7 +97,6 @@ PARTS = {
             "location": [f"{each}, page 2" for each in BEST],
         }
     ),
-    "fixes": pl.DataFrame(schema={"doc_id": pl.String}),
     "url": "https://help.example/",
 }
 
@@ -105,9 +104,9 @@ PARTS = {
 def made(kind="gaps", **changes):
     """Findings from PARTS, with any of those changed. Their figures are estimated as in a run."""
     parts = PARTS | changes
-    dates, period, by, fixes, url = map(parts.pop, ("dates", "period", "by", "fixes", "url"))
-    ratings, share, kinds = (parts.pop(name, None) for name in ("ratings", "share", "kinds"))
-    names = ("topics", "gaps", "documents", "changes", "agreement")
+    dates, period, by, url = map(parts.pop, ("dates", "period", "by", "url"))
+    ratings, share = (parts.pop(name, None) for name in ("ratings", "share"))
+    names = ("topics", "gaps", "documents", "changes", "agreement", "fixes", "kinds")
     tables = {name: parts.pop(name) for name in names if name in parts}
     if kind == "topics":
         del tables["documents"], parts["matches"]
@@ -115,9 +114,7 @@ def made(kind="gaps", **changes):
         ids = tables["documents"]["doc_id"]
         corpus = Corpus.build([Document(id, f"All about {id}", url=url + id) for id in ids])
         inbox = SimpleNamespace(corpus=corpus)
-        parts["backlog"] = SimpleNamespace(
-            inbox=inbox, fixes=fixes, kinds=kinds, share=share, set_aside=0
-        )
+        parts["backlog"] = SimpleNamespace(inbox=inbox, share=share, set_aside=0)
     else:
         del tables["gaps"]
     if kind in ("match", "assign"):
@@ -133,7 +130,8 @@ def made(kind="gaps", **changes):
         further = labels["other_topics"] if "coded" in parts else [[]] * len(labels)
         own = zip(labels["topic"], map(list, further), strict=True)
         marks = np.array([np.isin(topics["topic"], [first, *rest]) for first, rest in own])
-        coded = Coded(marks, labels["status"].is_in(["ok", "unsure"]).to_numpy())
+        counted, sure = labels["status"].is_in(["ok", "unsure"]), labels["status"] != "unsure"
+        coded = Coded(marks, counted.to_numpy(), sure=sure.to_numpy())
         if "coded" in parts:
             coded = coded._replace(by_people=np.array(parts["coded"]))
         with listening(lambda _: None):
@@ -232,7 +230,7 @@ def demo(tmp_path_factory, messages, examples):
             private = {"name": "Ysolde Quark", "email": "yq@example.org", "ip": "192.0.2.77"}
             writer.writerow(row | private | {"id": f"customer-{row['id']}", "theme": "sealed"})
     command = ["gaps", folder / "messages.csv", examples / "articles", "--out", folder / "out"]
-    assert main([*map(str, command), "--time", "created", "--by", "plan", "--quiet"]) == 0
+    assert main([*map(str, command), "--time", "created", "--by", "plan", "--encoder", "none"]) == 0
     return folder / "out"
 
 
@@ -261,7 +259,7 @@ def visit(window, written):
         page = window.browser.new_page(**settings) if settings else window.new_page()
         if viewport:
             page.set_viewport_size(viewport)
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))

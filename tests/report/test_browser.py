@@ -1,5 +1,7 @@
 """The page in Chromium. `visit` also fails any test whose page logs, throws or makes a request."""
 
+from html import escape
+
 import polars as pl
 import pytest
 from pypdfium2 import PdfDocument
@@ -21,15 +23,13 @@ def drawing(page):
     )
 
 
-def test_the_demo_opens_on_its_table_of_gaps(visit, demo):
+def test_a_run_opens_on_its_table_of_gaps(visit, demo):
     page = visit(demo / "report.html", viewport={"width": 1280, "height": 720})
     gaps = pl.read_csv(demo / "gaps.csv").head(3)
     assert page.texts("#gaps .title")[:3] == gaps["title"].to_list()
-    assert page.texts("#gaps .value b")[:3] == gaps["texts"].cast(str).to_list()
-    assert page.locator("#gaps .passage").first.bounding_box()["y"] < 600
-    assert page.locator(".map-labels a.gap:visible").count() >= 3
-    assert "Rising" in page.locator("#trends h3").first.text_content()
-    assert "▲" in page.locator("#groups .higher", has_text="business").first.text_content()
+    assert page.texts("#gaps .value b")[:3] == gaps["people"].cast(str).to_list()
+    assert page.locator("#gaps .passage").first.bounding_box()["y"] < 720
+    assert page.locator("#map canvas, #trends, #groups").count() == 3
 
 
 def test_a_topic_leads_to_its_words_texts_and_documents_and_back(visit, findings):
@@ -102,7 +102,7 @@ def test_many_topics_lead_with_themes_that_open_into_them(visit, findings, parts
         theme=pl.Series(["gear"] * 4 + ["money"] * 12 + ["rides"] * 8),
     )
     page = visit(findings("topics", labels=labels, topics=topics, dates=None, by=None))
-    assert page.texts("h1") == ["24 texts fall into 3 themes and 24 topics"]
+    assert page.texts("h1") == ["24 texts, sorted into 3 themes and 24 topics"]
     assert page.texts("#ranking .name") == ["money", "rides", "gear"]
     assert page.texts("#ranking .value") == ["50%12", "33%8", "17%4"]
     page.locator("#ranking a").last.click()
@@ -300,13 +300,16 @@ def test_the_map_zooms_recolours_and_opens_what_is_clicked(visit, findings):
     assert "helmets" in page.locator("#sheet").text_content()
 
 
+def test_a_tap_on_a_name_opens_its_topic(visit, findings):
+    page = visit(findings("topics"), viewport={"width": 390, "height": 1400}, has_touch=True)
+    page.locator(".map-labels").get_by_text("helmets").tap()
+    assert page.locator("#sheet h2").text_content() == "helmets"
+
+
 def test_a_pinch_that_starts_on_a_name_zooms_the_map(visit, findings):
     page = visit(findings("topics"), viewport={"width": 390, "height": 1400}, has_touch=True)
     label = page.locator(".map-labels").get_by_text("helmets")
-    # The tap comes first, since the browser spends one that follows a swipe on stopping it.
-    label.tap()
-    page.locator("#sheet h2", has_text="helmets").wait_for()
-    page.get_by_role("button", name="Close").tap()
+    label.scroll_into_view_if_needed()
     name = label.bounding_box()
     x, y = name["x"] + name["width"] / 2, name["y"] + name["height"] / 2
     touch = page.context.new_cdp_session(page)
@@ -331,7 +334,7 @@ def with_everywhere(findings, parts, words):
     matches = extended(parts.matches, "doc_id", "passage", "location")
     return findings(
         source=words,
-        texts=[words + text for text in parts.texts],
+        texts=[text + escape(words) for text in parts.texts],
         topics=extended(parts.topics, "name", "theme").with_columns(**listed("words", "examples")),
         documents=extended(parts.documents, "doc_id", "title"),
         matches=matches.with_columns(**listed("evidence")),

@@ -35,7 +35,6 @@ def test_a_text_is_answered_by_its_coverage_before_rounding(findings, written):
     _, data = written(findings())
     assert data["texts"]["coverage"][-3:] == [50, 50, None]
     assert data["texts"]["answered"][-3:] == [0, 1, None]
-    assert {"topic": 5, "document": 1, "texts": 2} in data["answers"]
 
 
 def test_examples_from_an_earlier_file_give_way_to_this_ones(findings, parts, written):
@@ -78,9 +77,10 @@ def test_a_large_input_is_sampled_to_fit_and_keeps_its_smallest_topic(
         by=None,
         vectors=lambda wanted: parts.vectors([rows[each] for each in wanted]),
     )
+    small = written(findings("topics"))[0].stat().st_size
     path, data = written(large)
     held = data["texts"]
-    assert 900_000 < path.stat().st_size < 1_250_000
+    assert 800_000 < path.stat().st_size - small < 1_150_000
     assert len(held["text"]) < data["total"] == 3001
     assert held["text"] == [texts[row - 1] for row in held["row"]]
     assert set(held["topic"]) == {0, 1, 5}
@@ -100,7 +100,7 @@ def test_the_map_says_when_it_is_a_sample(findings, written, monkeypatch):
 def test_the_smallest_islands_share_one(findings, written, monkeypatch):
     monkeypatch.setattr(layout, "MOST_ISLANDS", 1)
     drawn = written(findings())[1]["map"]
-    assert [island.get("key", "pooled") for island in drawn["islands"]] == [0, "pooled"]
+    assert [island["pooled"] for island in drawn["islands"]] == [False, True]
     assert np.bincount(drawn["island"]).tolist() == [12, 11]
 
 

@@ -29,22 +29,17 @@ def described(table: TableFile) -> dict[str, Any]:
     """The likely job, and each column's name, first cells and likely role."""
     roles = _roles(table)
     sample = table.rows(0, _SAMPLE_ROWS)
-    columns = [
-        {
-            "name": name,
-            "wording": next(iter(table.aliases.get(name, ())), as_written(name)),
-            "values": [
-                " ".join(without_markup(it)[:200].split())
-                for it in [*filter(None, sample.joined([name]))][:3]
-            ],
-            "role": roles.get(name, ""),
-        }
-        for name in table.frame.columns
-    ]
-    is_survey = {"score", "weight", "coded"} & set(
-        roles.values()
-    ) and "thread" not in roles.values()
-    return {"job": "topics" if is_survey else "gaps", "rows": len(table.frame), "columns": columns}
+    columns = []
+    for name in table.frame.columns:
+        cells = [*filter(None, sample.joined([name]))][:3]
+        values = [" ".join(without_markup(cell)[:200].split()) for cell in cells]
+        wording = next(iter(table.aliases.get(name, ())), as_written(name))
+        columns.append(
+            {"name": name, "wording": wording, "values": values, "role": roles.get(name)}
+        )
+    used = set(roles.values())
+    job = "topics" if used & {"score", "weight", "coded"} and "thread" not in used else "gaps"
+    return {"job": job, "rows": len(table.frame), "columns": columns}
 
 
 def _roles(table: TableFile) -> dict[str, str]:

@@ -1,11 +1,11 @@
 """The projects that the app has opened, and what a reader does to them."""
 
 import hashlib
-import json
+import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock, Timer
+from threading import Timer
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,8 @@ from gistmap.gaps.verdicts import gap_edit, verdict
 from gistmap.project import Project, is_project, open_project
 from gistmap.topics.revise.editing import Edits
 
-_RECENT = 12
-# Writing the folder holds up retraining, so it waits for a pause in the work.
 _SETTLING_SECONDS = 15
+_DOWNLOADS = {"workbook": "xlsx", "slides": "pptx", "report": "html", "briefs": "zip"}
 
 
 def home() -> Path:
@@ -36,57 +35,48 @@ class Projects:
     """A page names a project by an id, so it can reach only those that its user has opened."""
 
     def __init__(self) -> None:
-        self._list, self._lock = home() / "recent.json", Lock()
+        # It has a file for each project, which is named by its id and holds its path.
+        self._notes = home() / "recent"
+        self._notes.mkdir(exist_ok=True)
         self._open: dict[str, Project] = {}
         self._unwritten: dict[str, Timer] = {}
 
     def recent(self) -> list[dict[str, str]]:
-        folders = json.loads(self._list.read_bytes()) if self._list.exists() else []
-        return [
-            {"id": _id_of(folder), "name": Path(folder).name, "folder": folder}
-            for folder in filter(is_project, folders)
-        ]
+        notes = sorted(self._notes.iterdir(), key=lambda note: -note.stat().st_mtime)
+        folders = {note.name: Path(os.fsdecode(note.read_bytes())) for note in notes}
+        found = ((id, folder) for id, folder in folders.items() if is_project(folder))
+        return [{"id": id, "name": folder.name, "folder": str(folder)} for id, folder in found]
 
-    def remember(self, project: Project | str | Path) -> str:
-        project = project if isinstance(project, Project) else open_project(project)
-        folder = str(project.folder.resolve())
-        with self._lock:
-            self._open[_id_of(folder)] = project
-            folders = [*dict.fromkeys([folder, *(each["folder"] for each in self.recent())])]
-            draft = self._list.with_suffix(f".{_id_of(folder)}")
-            draft.write_text(json.dumps(folders[:_RECENT]))
-            draft.replace(self._list)
-        return _id_of(folder)
+    def remember(self, project: Project) -> str:
+        path = os.fsencode(project.folder.resolve())
+        self._open[id := hashlib.sha256(path).hexdigest()[:12]] = project
+        (self._notes / id).write_bytes(path)
+        return id
 
     def get(self, id: str) -> Project:
         if id not in self._open:
             folder = next((each["folder"] for each in self.recent() if each["id"] == id), None)
             if folder is None:
                 raise InputError("That project has moved. Open it with `gistmap open DIR`.")
-            self.remember(folder)
+            self.remember(open_project(folder))
         return self._open[id]
 
     def write_when_settled(self, id: str) -> None:
-        with self._lock:
-            if id in self._unwritten:
-                self._unwritten[id].cancel()
-            self._unwritten[id] = Timer(_SETTLING_SECONDS, self._write, [id])
-            self._unwritten[id].start()
+        """Writing the folder holds up retraining, so it waits for a pause in the work."""
+        if earlier := self._unwritten.get(id):
+            earlier.cancel()
+        self._unwritten[id] = timer = Timer(_SETTLING_SECONDS, self._write, [id])
+        timer.start()
 
     def close(self) -> None:
-        for id, timer in list(self._unwritten.items()):
-            timer.cancel()
-            self._write(id)
+        for id, timer in self._unwritten.items():
+            if timer.is_alive():
+                timer.cancel()
+                self._write(id)
 
     def _write(self, id: str) -> None:
-        with self._lock:
-            self._unwritten.pop(id, None)
         with listening(lambda _: None):
             self._open[id].refresh()
-
-
-def _id_of(folder: str) -> str:
-    return hashlib.sha256(folder.encode(errors="replace")).hexdigest()[:12]
 
 
 def decide(project: Project, question: str, rows: list[dict[str, Any]]) -> int:
@@ -134,7 +124,7 @@ def undo(project: Project, batches: list[int], redo: bool = False) -> int:
 
 
 def download(project: Project, what: str) -> Response:
-    check_choice("what", what, ("workbook", "slides", "report", "briefs"))
+    check_choice("what", what, _DOWNLOADS)
     with TemporaryDirectory(prefix="gistmap-") as name:
         folder = Path(name) / "export"
         format = "xlsx" if what == "workbook" else "csv"
@@ -142,7 +132,7 @@ def download(project: Project, what: str) -> Response:
         if what == "briefs":
             (folder / what).mkdir(exist_ok=True)
             shutil.make_archive(str(folder / what), "zip", folder / what)
-        ending = {"workbook": "xlsx", "slides": "pptx", "report": "html", "briefs": "zip"}[what]
-        content = next(folder.glob(f"*.{ending}")).read_bytes()
-    headers = {"X-Name": f"{what}.{ending}"}
-    return Response(content, media_type="application/octet-stream", headers=headers)
+        [file] = folder.glob(f"*.{_DOWNLOADS[what]}")
+        return Response(
+            file.read_bytes(), 200, {"X-Name": what + file.suffix}, "application/octet-stream"
+        )

@@ -21,6 +21,7 @@ from gistmap.app.projects import Projects, decide, download, edit, undo
 from gistmap.app.starting import MOST_BYTES, Setups
 from gistmap.errors import InputError
 from gistmap.feedback import listening
+from gistmap.project import open_project
 from gistmap.report.page import assets, packed, page
 
 _SCRIPTS = "server parts queue check code codes history pictures start shell"
@@ -47,13 +48,11 @@ _CHANGES: dict[str, Callable[..., int]] = {"decide": decide, "edit": edit, "undo
 def serve(folder: str | None, port: int, opens_browser: bool) -> None:
     """Print the address, and serve until Ctrl-C. Then bring the projects' files up to date."""
     with closing(Projects()) as projects, TemporaryDirectory(prefix="gistmap-") as uploads:
-        chosen = f"&project={projects.remember(folder)}" if folder else ""
+        chosen = f"&project={projects.remember(open_project(folder))}" if folder else ""
         try:
             listener = socket.create_server(("127.0.0.1", port))
         except (OSError, OverflowError):
-            raise InputError(
-                f"Port {port} isn't free. Choose another, or leave --port out."
-            ) from None
+            raise InputError(f"Port {port} isn't free. Choose another --port.") from None
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         with listener, closing(Setups(uploads, projects)) as setups, suppress(KeyboardInterrupt):
             address = f"http://127.0.0.1:{port}/?token={token}{chosen}"
@@ -67,22 +66,15 @@ def serve(folder: str | None, port: int, opens_browser: bool) -> None:
 
 def application(projects: Projects, setups: Setups, port: int, token: str) -> Starlette:
     hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
-    html = page(
-        script=assets("app", "{}.js", _SCRIPTS),
-        style=assets("app", "{}.css", "app"),
-        title="gistmap",
-        preview="<h1>The app needs JavaScript</h1>",
-        is_served=True,
-    )
-    steps: dict[str, Callable[..., Any]] = {
-        "GET start": lambda: {"recent": projects.recent(), "most_bytes": MOST_BYTES},
-        "GET progress": setups.progress,
-    }
+    script, style = assets("app", "{}.js", _SCRIPTS), assets("app", "{}.css", "app")
+    html = page("gistmap", script, style, "<h1>The app needs JavaScript</h1>")
 
     def answer(route: str, id: str, asked: dict[str, Any]) -> Any:
         method, name = route.split()
-        if route in steps:
-            return steps[route](**asked)
+        if route == "GET start":
+            return {"recent": projects.recent(), "most_bytes": MOST_BYTES}
+        if route == "GET progress":
+            return setups.progress(**asked)
         if route in ("POST preview", "POST run"):
             return getattr(setups, name)(projects.get(id) if id else None, **asked)
         # The run has already said what there is to say of these rows.

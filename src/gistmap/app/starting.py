@@ -4,12 +4,10 @@ import re
 import shutil
 import traceback
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import replace
-from importlib.resources import files
 from itertools import count
-from pathlib import Path, PurePosixPath
-from threading import Thread
+from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
 
@@ -25,20 +23,12 @@ from gistmap.topics.fit.codebook import read_codebook
 MOST_BYTES = 500_000_000
 """For the file of texts, and for all the documents together."""
 _DOCUMENTS = "uploaded-documents"
+_PARTS = ("texts", "documents", "codebook")
 _LAYOUT = ("sheet", "header", "separator", "encoding")
-_SAMPLES: dict[str, dict[str, Any]] = {
-    "gaps": {"texts": "inbox.csv", "roles": [("ticket", "thread"), ("created", "time")]},
-    "topics": {
-        "texts": "survey.csv",
-        "roles": [
-            ("id", "id"),
-            ("codes", "coded"),
-            ("month", "time"),
-            ("city", "by"),
-            ("stars", "score"),
-        ],
-        "tone": True,
-    },
+# Each job's sample, and its columns' roles.
+_SAMPLES = {
+    "gaps": ("inbox.csv", {"ticket": "thread", "created": "time"}),
+    "topics": ("survey.csv", {"id": "id", "codes": "coded", "city": "by", "stars": "score"}),
 }
 
 
@@ -49,12 +39,12 @@ class Setups:
         self._uploads, self._projects = Path(uploads), projects
         self._sizes: dict[Path, int] = {}
         self._runs: dict[str, dict[str, Any]] = {}
-        self._threads: list[Thread] = []
+        self._threads = ThreadPoolExecutor()
 
     def new_file(self, size: int, setup: str, part: str, path: str, first: str) -> BinaryIO:
-        check_choice("part", part, ("texts", "documents", "codebook"))
+        check_choice("part", part, _PARTS)
         folder = self._folder(setup, part)
-        file = folder.joinpath(PurePosixPath(path)).resolve()
+        file = (folder / path).resolve()
         if folder not in file.parents:
             raise InputError(f"{path!r} isn't a file's name. Rename the file.")
         if first == "true":
@@ -98,8 +88,7 @@ class Setups:
                     traceback.print_exc()
                 state.update(error=str(error) or repr(error), ended="failed")
 
-        self._threads.append(Thread(target=copy_context().run, args=[work]))
-        self._threads[-1].start()
+        self._threads.submit(copy_context().run, work)
         return {"run": id}
 
     def progress(self, run: str, cancel: str) -> dict[str, Any]:
@@ -109,22 +98,21 @@ class Setups:
     def close(self) -> None:
         for state in self._runs.values():
             state["is_cancelled"] = True
-        for thread in self._threads:
-            thread.join()
+        self._threads.shutdown()
 
     def _start(self, setup: str = "", sample: str = "", **asked: Any) -> Project:
+        texts, documents, codebook = (self._uploaded(setup, part) for part in _PARTS)
         if sample:
-            examples = Path(str(files("gistmap") / "examples"))
-            if not examples.exists():
-                # In a checkout, they lie beside the source.
-                examples = Path(__file__).parents[3] / "examples"
-            asked = _SAMPLES[sample] | {"job": sample, "name": f"Sample {sample}"}
-            texts, documents = examples / asked["texts"], examples / "articles"
-            codebook = None
-        else:
-            texts, documents, codebook = (
-                self._uploaded(setup, part) for part in ("texts", "documents", "codebook")
-            )
+            # In a checkout, the examples lie beside the source.
+            places = (Path(__file__).parents[up] / "examples" for up in (1, 3))
+            examples, (file, roles) = next(filter(Path.exists, places)), _SAMPLES[sample]
+            texts, documents = examples / file, examples / "articles"
+            asked = {
+                "job": sample,
+                "name": f"Sample {texts.stem}",
+                "roles": roles.items(),
+                "tone": 1,
+            }
         options = _options(asked, codebook)
         folder = _new_folder(asked.get("name") or Path(texts or "").stem)
         try:
@@ -161,25 +149,21 @@ def _options(asked: dict[str, Any], codebook: Path | None) -> Options:
     one = {role: names[0] for role, names in columns.items()}
     reading = {role: one.get(role) for role in ("thread", "author", "role")}
     reading |= asked.get("reading", {}) | {"id": one.get("id", None if "thread" in one else "none")}
-    options = Options(
-        reading=reading | {"column": columns["text"] or None},
+    # A ticket's columns are joined, while each of a survey's questions is coded apart.
+    is_survey, count = asked["job"] == "topics", asked.get("count") or "auto"
+    return Options(
+        reading=reading | {"column": one.get("text") if is_survey else columns["text"] or None},
+        question=columns["text"] if is_survey and columns["text"][1:] else (),
         time=one.get("time"),
         by=columns["by"],
         score=one.get("score"),
         scale=(asked.get("scale") or None) if "score" in one else None,
-    )
-    if asked["job"] == "gaps":
-        return options
-    return replace(
-        options,
-        reading=reading | {"column": one.get("text")},
-        question=columns["text"] if columns["text"][1:] else (),
-        n_topics=int(count) if (count := asked.get("count") or "auto").isdecimal() else count,
+        nps=is_survey and bool(asked.get("nps")) and "score" in one,
+        tone=is_survey and bool(asked.get("tone")),
+        n_topics=int(count) if count.isdecimal() else count,
         coded=columns["coded"],
-        codebook=[entry._asdict() for entry in read_codebook(codebook)],
+        codebook=[entry._asdict() for entry in read_codebook(codebook if is_survey else None)],
         weight=one.get("weight"),
-        tone=bool(asked.get("tone")),
-        nps=bool(asked.get("nps")) and "score" in one,
     )
 
 

@@ -20,13 +20,8 @@ from gistmap.report.page import MOST_BYTES, page_data
 from gistmap.report.texts import readable, shown_columns
 
 _VERDICTS = {"yes": "Answered", "partly": "Partly answered", "no": "Not answered"}
-_EDITS = {
-    "rename": "Renamed",
-    "merge": "Merged into",
-    "themes": "Set the net of",
-    "drop": "Dropped",
-}
-_EDITS |= {"exclude": "Excluded", "include": "Included"}
+_EDITS = {"rename": "Renamed to", "merge": "Merged into", "themes": "Set the net of"}
+_EDITS |= {"drop": "Dropped", "exclude": "Excluded", "include": "Included"}
 
 
 def version(project: Project) -> dict[str, str]:
@@ -45,7 +40,7 @@ def view(project: Project, place: str, tab: str, texts: str, filters: str) -> di
         questions[at], found["is_empty"] = narrowed or whole, narrowed is None
     quoted = [each["passage"] for item in queue for each in item.get("passages", ())]
     room = MOST_BYTES * (texts == "true")
-    data = page_data(questions, at, room, is_served=True, quoted=quoted)
+    data = page_data(questions, at, room, True, quoted)
     return found | {
         "name": project.folder.resolve().name,
         "data": data | {"question": whole.question, "wording": whole.wording},
@@ -53,7 +48,7 @@ def view(project: Project, place: str, tab: str, texts: str, filters: str) -> di
         "coded": sum(whole.coded or ()),
         "has_tone": project.options.tone,
         "outlook": whole.outlook and whole.outlook._asdict(),
-        "filters": [[name, each.values] for name, each in filters_of(whole).items()],
+        "filters": [[name, list(values)] for name, values in filters_of(whole).items()],
         "history": _history(project) if tab == "history" else [],
     }
 
@@ -166,10 +161,8 @@ def _in_words(decision: Decision, findings: Findings) -> str:
             return f"Article: {names.get(id, id)}"
         case "gap", said:
             title = backlog.need(decision.subject).title if (backlog := findings.backlog) else ""
-            verb = "Renamed" if "title" in said else "Merged into" if "into" in said else None
-            return (
-                f"{verb or ('Dismissed' if said['action'] == 'dismiss' else 'Restored')} “{title}”"
-            )
+            verbs = {"dismiss": "Dismissed", "restore": "Restored", "merge": "Merged into"}
+            return f"{verbs.get(said.get('action'), 'Renamed to')} “{title}”"
         case "edit", record:
             names = dict(findings.tables["topics"]["topic", "name"].rows())
             done = [

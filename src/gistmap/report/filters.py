@@ -1,41 +1,33 @@
 """Narrow findings to the rows of one segment, period, code, tone or kind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gistmap.gaps.backlog import Backlog
-from gistmap.numerics import Bools
+from gistmap.numerics import Bools, Ints
 from gistmap.report.findings import Findings
-from gistmap.survey import mentions
+from gistmap.survey.mentions import topic_tones
 
 
-class Filter(NamedTuple):
-    """`rows_of` gives the rows that have the value at a place in `values`."""
-
-    values: list[str]
-    rows_of: Callable[[int], Bools]
-
-
-def filters_of(findings: Findings) -> dict[str, Filter]:
+def filters_of(findings: Findings) -> dict[str, dict[str, Ints]]:
+    """For each filter's name, its values with the positions of their rows."""
     assert findings.figures is not None and findings.labels is not None
-    figures, labels = findings.figures, findings.labels
-
+    figures = findings.figures
+    marked = [(split.name, split.labels, split.members) for split in figures.comparisons.splits]
+    marked.append((findings.unit.title(), [*figures.given["name"]], figures.coded.marks.T.tocsr()))
     filters = {
-        split.name: Filter(split.labels, partial(_marked, split.members))
-        for split in figures.comparisons.splits
+        name: {value: marks[[at]].nonzero()[1] for at, value in enumerate(values)}
+        for name, values, marks in marked
     }
-    own = {findings.unit: Filter([*figures.given["name"]], partial(_marked, figures.coded.marks.T))}
-    for column in labels.select(pl.col("^(tone|kind)$")).cast(pl.String):
-        values = column.drop_nulls().unique().sort().to_list()
-        own[column.name] = Filter(values, partial(_rows_with, column, values))
-    # The input may have a column with the name of one of ours.
-    filters |= {name + " found" * (name in filters): each for name, each in own.items()}
-    return {name: each for name, each in filters.items() if each.values[1:]}
+    for column in findings.labels.select(pl.col("^(tone|kind)$")).cast(pl.String):
+        # The input may have a column with the name of one of ours.
+        name = column.name.title() + " found" * (column.name.title() in filters)
+        values = column.drop_nulls().unique().sort()
+        filters[name] = {value: (column == value).arg_true().to_numpy() for value in values}
+    return {name: values for name, values in filters.items() if len(values) > 1}
 
 
 def filtered(findings: Findings, chosen: Mapping[str, str]) -> Findings | None:
@@ -43,43 +35,27 @@ def filtered(findings: Findings, chosen: Mapping[str, str]) -> Findings | None:
     assert findings.figures is not None and findings.labels is not None
     rows, filters = np.ones(len(findings.texts), bool), filters_of(findings)
     for name, value in chosen.items():
-        values, rows_of = filters.get(name, ([], None))
-        rows &= rows_of(values.index(value)) if rows_of and value in values else False
-    if not (rows & findings.figures.coded.counted).any():
+        rows &= np.isin(np.arange(len(rows)), filters.get(name, {}).get(value, []))
+    if not (figures := findings.figures.within(rows)).base:
         return None
-    figures = findings.figures.within(rows)
-    found = replace(findings, figures=figures, shown=rows, total=int(rows.sum()))
-    labels, topics = found.shown_labels, figures.given.select("topic")
-    topics = topics.join(findings.tables["topics"], on="topic", maintain_order="left")
-    topics = topics.with_columns(
+    labels = findings.labels.select(pl.when(pl.Series(rows)).then(pl.all()))
+    topics = figures.given.select("topic")
+    topics = topics.join(findings.tables["topics"], on="topic", maintain_order="left").with_columns(
         *figures.topics.drop(set(figures.given.columns) - {"share"}),
         size=_count("topic", labels),
         mentions=figures.totals["texts"].head(len(topics)),
         repeated_share=pl.lit(None, pl.Float64),
     )
     if findings.mentions and "negative" in topics.columns:
-        said = findings.mentions.table
-        said = said.filter(rows[said["row"].to_numpy()])
-        weights = figures.comparisons.weights
-        topics = topics.with_columns(
-            *mentions.topic_tones(said, topics["topic"].to_numpy(), weights)
-        )
-    tables = {name: table for name, table in findings.tables.items() if name != "changes"}
+        said = findings.mentions.table.filter(rows[findings.mentions.table["row"]])
+        tones = topic_tones(said, topics["topic"].to_numpy(), figures.comparisons.weights)
+        topics = topics.with_columns(*tones)
+    tables = {"topics": topics}
     if findings.backlog:
-        answered = findings.answered.filter(rows)
-        documents = tables["documents"].with_columns(
-            texts=_count("doc_id", labels.filter(answered))
-        )
-        tables |= {"documents": documents, "gaps": _gaps_among(findings.backlog, rows)}
-    return replace(found, tables={**tables, "topics": topics})
-
-
-def _marked(marks: Any, at: int) -> Bools:
-    return marks[[at]].toarray()[0] > 0
-
-
-def _rows_with(column: pl.Series, values: list[str], at: int) -> Bools:
-    return column.eq_missing(values[at]).to_numpy()
+        answers = _count("doc_id", labels.filter(findings.answered))
+        tables["documents"] = findings.tables["documents"].with_columns(texts=answers)
+        tables["gaps"] = _gaps_among(findings.backlog, rows)
+    return replace(findings, figures=figures, labels=labels, total=int(rows.sum()), tables=tables)
 
 
 def _count(column: str, labels: pl.DataFrame) -> pl.Expr:

@@ -4,21 +4,13 @@ Only the islands are embedded, by an exact t-SNE of their centroids. Each text i
 its island's own two main directions, so the cost grows linearly with the texts.
 """
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    group_means,
-    group_members,
-    largest,
-    renumbered,
-    serial_blas,
-    unit_rows,
-)
+from gistmap.numerics import Floats, Ints, group_means, group_members, serial_blas, unit_rows
 from gistmap.report.findings import Findings
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer
@@ -47,50 +39,31 @@ class Layout(NamedTuple):
 def describe_map(findings: Findings, sample: pl.DataFrame) -> dict[str, Any] | None:
     """An island is a topic or a document (`key`), the texts with no match, or the `pooled` rest."""
     texts = sample.with_row_index("index").filter(pl.col("text").str.strip_chars() != "")
-    if findings.labels is not None:
-        texts = texts.drop_nulls("island")
+    texts = texts.drop_nulls("island") if findings.figures else texts
     if texts.height < FEWEST_POINTS:
         return None
     shown = texts.sort("draw").head(MOST_POINTS).sort("index")
-    islands, names = _islands(shown["island"])
-    themes = _themes(findings, names)
+    # Embedding takes time by the square of the islands, so the smallest share one.
+    keys = [key for key, _ in Counter(shown["island"]).most_common()]
+    number = {key: min(at, MOST_ISLANDS) for at, key in enumerate(keys)}
+    islands, keys = np.array([number[key] for key in shown["island"]]), keys[: MOST_ISLANDS + 1]
+    # An island without a theme is a theme of its own.
+    theme_of = dict(findings.ranked_topics["topic", "theme"].rows()) if findings.figures else {}
+    names = [theme_of.get(key) or str(at) for at, key in enumerate(keys)]
+    themes, own = np.unique(names, return_inverse=True)[1], np.arange(len(keys))
     layout = lay_out(_vectors(findings, shown), islands, themes, findings.seed)
     points, centres, radii = (np.rint(part * _GRID).astype(int) for part in layout)
-    columns = {
-        "x": centres[:, 0],
-        "y": centres[:, 1],
-        "radius": radii,
-        "colour": colour_apart(layout, np.arange(len(names))),
-        "themeColour": colour_apart(layout, themes),
-    }
+    columns = {"key": keys, "pooled": own == MOST_ISLANDS, "radius": radii}
+    columns |= {"x": centres[:, 0], "y": centres[:, 1]}
+    columns |= {"colour": colour_apart(layout, own), "themeColour": colour_apart(layout, themes)}
     return {
         "text": shown["index"].to_list(),
         "island": islands.tolist(),
         "x": points[:, 0].tolist(),
         "y": points[:, 1].tolist(),
         "isSample": shown.height < texts.height or sample.height < findings.text_count,
-        "islands": [
-            name | place
-            for name, place in zip(names, pl.DataFrame(columns).to_dicts(), strict=True)
-        ],
+        "islands": pl.DataFrame(columns).to_dicts(),
     }
-
-
-def _islands(key_of_text: pl.Series) -> tuple[Ints, list[dict[str, Any]]]:
-    keys = key_of_text.unique(maintain_order=True).to_list()
-    number = {key: index for index, key in enumerate(keys)}
-    islands = np.array([number[key] for key in key_of_text])
-    # Embedding takes time by the square of the islands, so the smallest share one.
-    own = np.sort(largest(np.bincount(islands).astype(float), MOST_ISLANDS))
-    names = [{"key": keys[index]} for index in own] + [{"pooled": True}] * (len(own) < len(keys))
-    return renumbered(np.where(np.isin(islands, own), islands, len(keys))), names
-
-
-def _themes(findings: Findings, islands: list[dict[str, Any]]) -> Ints:
-    """A number for each island's theme. An island without one is a theme of its own."""
-    theme_of = dict(findings.ranked_topics["topic", "theme"].rows()) if findings.figures else {}
-    themes = [theme_of.get(island.get("key")) or index for index, island in enumerate(islands)]
-    return renumbered(np.array([themes.index(theme) for theme in themes]))
 
 
 def _vectors(findings: Findings, texts: pl.DataFrame) -> Floats:
@@ -198,28 +171,14 @@ def _pack(places: Floats, radii: Floats, random: np.random.Generator) -> Floats:
 
 
 def _spread(local: Floats, random: np.random.Generator) -> Floats:
-    """Fill the unit disc with the points, keeping their order in angle and in radius.
+    """Fill the unit disc with the points, keeping their angles and their order in radius.
 
-    The jitter parts copies of one text. Angles are only partly evened out, so that clumps within
-    the topic still show.
+    The jitter parts copies of one text, and equal spread on both axes rounds a long, thin cloud.
     """
-    count = len(local)
-    local = local + (0.15 * local.std() + 1e-6) * random.standard_normal(local.shape)
-    angles = np.arctan2(local[:, 1], local[:, 0])
-    even = (2 * _quantiles(angles) - 1) * np.pi
-    angles = 0.3 * angles + 0.7 * (even + (angles - even).mean())
-    # Ranking radii within sectors keeps a long, thin cloud from leaving its disc half empty.
-    sectors = max(1, min(12, count // 25))
-    sector_of = (_quantiles(angles) * sectors).astype(np.int64)
-    lengths = np.linalg.norm(local, axis=1)
-    for members in group_members(sector_of, sectors):
-        lengths[members] = _quantiles(lengths[members])
-    lengths = 0.9 * lengths**0.53
-    return np.asarray(lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))
-
-
-def _quantiles(values: Floats) -> Floats:
-    return (np.argsort(np.argsort(values, kind="stable")) + 0.5) / len(values)
+    local = local + (0.2 * local.std() + 1e-6) * random.standard_normal(local.shape)
+    local = local / np.linalg.norm(local, axis=0)
+    ranks = np.argsort(np.argsort(np.linalg.norm(local, axis=1)))
+    return unit_rows(local) * 0.9 * ((ranks[:, None] + 0.5) / len(local)) ** 0.53
 
 
 def colour_apart(layout: Layout, groups: Ints) -> Ints:

@@ -42,46 +42,33 @@ class Report:
         )
 
     def _render(self) -> str:
-        count = len(self.findings)
-        data = [page_data(self.findings, place, MOST_BYTES // count) for place in range(count)]
-        return page(
-            script=assets("report", "scripts/{}.js", "file"),
-            title=f"{data[0]['source']}: {data[0]['summary']['headline']}",
-            data=packed(data),
-            preview="".join(map(_preview, data)),
-        )
+        every, room = self.findings, MOST_BYTES // len(self.findings)
+        data = [page_data(every, place, room, False, ()) for place in range(len(every))]
+        title = f"{data[0]['source']}: {data[0]['summary']['headline']}"
+        script = assets("report", "scripts/{}.js", "file")
+        return page(title, script, "", "".join(map(_preview, data)), packed(data))
 
 
 def page_data(
-    questions: Sequence[Findings],
-    place: int,
-    room: int = MOST_BYTES,
-    *,
-    is_served: bool = False,
-    quoted: Sequence[str] = (),
+    questions: Sequence[Findings], place: int, room: int, is_served: bool, quoted: Sequence[str]
 ) -> dict[str, Any]:
     """The data for one of the questions, in about `room` bytes. With no room it holds no texts.
 
-    A served page fetches an article when it is opened, and may mark words in other `quoted` texts.
+    `quoted` are any other texts in which the page will mark words.
     """
-    findings = questions[place]
-    data: dict[str, Any] = totals(findings) | {"questions": [each.wording for each in questions], "place": place}
-    articles = {} if is_served else texts.article_texts(findings)
+    findings, wordings = questions[place], [each.wording for each in questions]
+    data: dict[str, Any] = {**totals(findings, is_served), "questions": wordings, "place": place}
     # The totals are never thinned, so the texts get the room that they leave.
-    left = max(room - len(packed([data, articles]).encode()), _LEAST_BYTES_OF_TEXTS)
-    sample, matches = texts.draw_sample(findings, room and left)
-    documents = texts.describe_documents(findings, matches, articles, is_served)
-    # Ids may be long paths, so everything else names a document by its position.
-    places = {document["doc_id"]: index for index, document in enumerate(documents)}
-    data |= texts.describe_matches(sample, matches, places)
+    left = room and max(room - len(packed(data).encode()), _LEAST_BYTES_OF_TEXTS)
+    sample, matches = texts.draw_sample(findings, left)
+    data |= texts.describe_matches(sample, matches, [each["doc_id"] for each in data["documents"]])
     if room and findings.figures:
         texts.keep_own_examples(data["topics"], findings, sample)
-    quoted = [*quoted, *(each["text"] for each in data["passages"]), *data["evidence"]]
+    quoted = [*quoted, *(each["text"] for each in data["passages"])]
     quoted += [f"{gap['name']} {gap['passage']}" for gap in data["gaps"]]
-    words = pl.concat([sample["text"], pl.Series(quoted, dtype=pl.String)])
+    evidence = matches["evidence"].list.join(" ")
+    words = pl.concat([sample["text"], evidence, pl.Series(quoted, dtype=pl.String)])
     return data | {
-        "documents": documents,
-        "answers": texts.common_answers(findings, places),
         "texts": texts.describe_texts(findings, sample),
         "columns": texts.shown_columns(findings, sample["position"].to_numpy()),
         "stems": texts.stem_lines(words, findings.language),
@@ -95,22 +82,14 @@ def packed(data: object) -> str:
     return text.replace("<", "\\u003c")
 
 
-def page(
-    *,
-    script: str,
-    title: str,
-    style: str = "",
-    data: str = "",
-    preview: str = "",
-    is_served: bool = False,
-) -> str:
-    """The page, with a further script and style. Only a served one may talk to its server."""
+def page(title: str, script: str, style: str, preview: str, data: str = "") -> str:
+    """The page, with a further script and style. One without data may ask its server for that."""
     script = assets("report", "scripts/{}.js", _SCRIPTS) + script
     style = assets("report", "styles/{}.css", _STYLES) + style
     policy = (
         f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
-    ) + "; connect-src 'self'" * is_served
+    ) + "; connect-src 'self'" * (not data)
     return Template(assets("report", "{}.html", "page")).substitute(
         policy=policy, title=escape(title), style=style, script=script, data=data, preview=preview
     )

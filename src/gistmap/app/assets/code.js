@@ -145,8 +145,8 @@ function toneChoices(item, codes, redraw) {
 function codeCard(item) {
   const given = item.said?.codes ?? item.given;
   const offered = present([given, item.guess, item.suggestions]);
-  const commonest = codeNames().slice(0, MOST_OFFERED);
-  const all = [...new Set([...offered, ...newCodes, ...commonest])];
+  const largest = codeNames().slice(0, MOST_OFFERED);
+  const all = [...new Set([...offered, ...newCodes, ...largest])];
   item.draft ??= {
     ticked: given ?? [],
     tone: { ...item.said?.tone },

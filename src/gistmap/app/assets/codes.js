@@ -107,6 +107,6 @@ function codesView() {
     ),
     netNames(),
     html("ol.gap-list", data.topics.map(row)),
-    data.themes.length > 0 && data.counts_mentions && part("Nets", sizeChart(data.themes, 30)),
+    data.themes.length > 0 && isCoded && part("Nets", sizeChart(data.themes, 30)),
   ];
 }

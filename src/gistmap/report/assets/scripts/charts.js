@@ -48,7 +48,7 @@ const intervalInWords = ({ low, high }) =>
 function shareBar({ share, low, high }, top) {
   const line = { style: { left: along(low / top), width: along((high - low) / top) } };
   const bar = track([["main", share]], top);
-  if (data.counts_mentions && low != null) bar.append(html("i.interval", line));
+  if (isCoded && low != null) bar.append(html("i.interval", line));
   return bar;
 }
 
@@ -60,7 +60,7 @@ function sizeChart(items, first) {
   const plain = (item) => ({
     bar: shareBar(item, widest),
     value: percent(item.share),
-    aside: data.counts_mentions ? intervalInWords(item) : number(item.count),
+    aside: isCoded ? intervalInWords(item) : number(item.count),
   });
   const split = ({ judged, unanswered }) => ({
     bar: track(

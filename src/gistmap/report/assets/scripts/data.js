@@ -1,7 +1,7 @@
 // The page's data, and ways to look things up. A text or a match is an index into its columns.
 
 /** One question's findings. The app loads new ones after each decision. */
-let data, texts, matches, isGaps, hasTopics, allTexts, listedGaps, countedTopics;
+let data, texts, matches, isGaps, isCoded, hasTopics, allTexts, listedGaps, countedTopics;
 let itemByAddress, topicById, documentById, gapByRank, matchesOfText, matchesOfDocument;
 /** Ends the listeners of the page as it was last drawn. */
 let drawing = new AbortController();
@@ -29,6 +29,8 @@ function load(next) {
   ({ texts, matches } = data);
   theirWords.lang = data.language;
   isGaps = data.kind === "gaps";
+  // A text counts for each of its codes, but only for its first topic.
+  isCoded = data.unit === "code";
   hasTopics = data.topics.length > 0;
   allTexts = [...texts.text.keys()];
   listedGaps = data.gaps.filter((gap) => gap.gap !== null);
@@ -67,7 +69,7 @@ const idOf = (text) => texts.id?.[text] ?? texts.row?.[text];
 const addressOfText = (text) => addressOf("text", idOf(text) ?? text);
 const topicOf = (text) => topicById.get(texts.topic?.[text]);
 const otherTopicsOf = (text) =>
-  (texts.other_topics?.[text] ?? []).map((id) => topicById.get(id)).filter(Boolean);
+  (texts.others?.[text] ?? []).map((id) => topicById.get(id)).filter(Boolean);
 const statusOf = (text) => data.statuses[texts.status?.[text]];
 const matchesOf = (text) => matchesOfText.get(text) ?? [];
 const documentOf = (match) => data.documents[matches.document[match]];

@@ -65,6 +65,12 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+/** The five items that occur most, each with its occurrences. */
+const commonest = (items) =>
+  [...grouped(items.filter(Boolean), (item) => item)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .slice(0, 5);
+
 /** Draw the first items into `list`, and return it with a button that draws more. */
 function paged(list, items, first, draw, step = 200) {
   const more = html("button.more", {

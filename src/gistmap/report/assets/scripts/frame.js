@@ -11,7 +11,7 @@ const sentenceOf = (pieces) =>
   pieces.map((piece) => {
     if (typeof piece === "string") return piece;
     const [name, kind, id] = piece;
-    return named("a", { name }, { href: id === null ? `#${kind}` : addressOf(kind, id) });
+    return named("a", { name }, { href: addressOf(kind, id) });
   });
 
 function opening() {
@@ -55,7 +55,7 @@ const section = (id, title, link, note, content) =>
   );
 
 const isSample = () => allTexts.length < data.total;
-const everyCode = () => data.counts_mentions && "A text counts for each of its codes.";
+const everyCode = () => isCoded && "A text counts for each of its codes.";
 
 function isThemed() {
   const themes = new Set(data.topics.map((topic) => topic.theme).filter(Boolean));
@@ -82,7 +82,7 @@ function rankingSection() {
     const note = ["Each with the text that it matches best.", hint("Select one for more.")];
     return ranking(title, note, documentChart(10));
   }
-  const isByTheme = data.themes.length > 0 && !data.counts_mentions;
+  const isByTheme = data.themes.length > 0 && !isCoded;
   const chart = isByTheme ? sizeChart(data.themes, 12) : sizeChart(countedTopics, 11);
   if (isGaps) {
     const title = `${isByTheme ? "Themes" : "Topics"} by texts that seem unanswered`;
@@ -95,7 +95,7 @@ function rankingSection() {
       chart,
     );
   }
-  if (!data.counts_mentions) {
+  if (!isCoded) {
     return ranking(
       "Largest topics",
       ["Each with a typical text.", hint("Select one for more.")],
@@ -228,7 +228,7 @@ const sections = () => [
     data.map && mapSection(),
   ),
   !hasTopics && textsSection(),
-  data.counts_mentions &&
+  isCoded &&
     data.themes.length > 0 &&
     section(
       "nets",

@@ -37,7 +37,7 @@ function themeTree() {
       html(
         "summary",
         written("b", name),
-        !data.counts_mentions && html("small", number(sizeOf(topics))),
+        !isCoded && html("small", number(sizeOf(topics))),
       ),
       paged(html("ul"), topics, bySize.length > 60 ? 6 : Infinity, leaf),
     );

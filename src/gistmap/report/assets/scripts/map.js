@@ -26,7 +26,7 @@ class TextMap {
     this.islands = data.map.islands.map((island, at) => ({
       ...island,
       points: points.get(at),
-      item: (hasTopics ? topicById : documentById).get(island.key),
+      item: island.pooled ? undefined : (hasTopics ? topicById : documentById).get(island.key),
     }));
     this.view = new View(this.islands);
     this.labels = new MapLabels(frame.querySelector(".map-labels"), this.islands);

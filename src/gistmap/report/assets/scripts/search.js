@@ -16,7 +16,7 @@ function textFilters(among, doc) {
     ["Praise", (text) => texts.tone?.[text] === 1],
     ["Coded by people", (text) => texts.coded?.[text]],
     ["Unsure of topic", (text) => statusOf(text) === "unsure"],
-    ["Several topics", (text) => texts.other_topics?.[text]?.length],
+    ["Several topics", (text) => texts.others?.[text]?.length],
     ["Excluded", (text) => statusOf(text) === "excluded"],
     ["Set aside", (text) => texts.topic?.[text] === null],
   ];
@@ -29,9 +29,7 @@ const placesOf = (text) =>
 
 /** The topics or documents that hold the most of the texts found. */
 function whereFound(found) {
-  const counts = [...grouped(found.flatMap(placesOf), (place) => place)]
-    .sort(([, a], [, b]) => b.length - a.length)
-    .slice(0, 5);
+  const counts = commonest(found.flatMap(placesOf));
   return (
     counts.length > 0 &&
     html(

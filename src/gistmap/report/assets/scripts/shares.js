@@ -199,7 +199,7 @@ function smallCharts(shares, standing, most, draw) {
 const caveats = (...sentences) =>
   sentences.some(Boolean) && html("p.caveats", sentences.filter(Boolean).join(" "));
 
-const leftOut = ({ left_out: count }, lacking) =>
+const leftOut = ({ totals }, lacking, count = data.counted - sum(totals)) =>
   count > 0 && `${countOf(count, "text")} with no ${lacking} ${count > 1 ? "are" : "is"} left out.`;
 
 function trendCharts() {

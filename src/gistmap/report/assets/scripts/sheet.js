@@ -1,13 +1,11 @@
 // What the sheet at the side shows for a theme, topic, gap, document or text.
 
-const tally = (rows) =>
-  rows.length > 0 &&
-  html(
-    "ul.tally",
-    rows
-      .slice(0, 5)
-      .map(([item, count]) => html("li", linkTo(item), html("small", countOf(count, "text")))),
-  );
+/** The commonest of some texts' topics, gaps or documents. */
+function tally(title, items) {
+  const row = ([item, { length }]) => html("li", linkTo(item), html("small", countOf(length, "text")));
+  const rows = commonest(items).map(row);
+  return part(isSample() ? `${title}, in the sample` : title, rows.length > 0 && html("ul.tally", rows));
+}
 
 function textsPart(own) {
   const [title, order] = isGaps
@@ -28,11 +26,11 @@ const textsWith = (topics) =>
   allTexts.filter(
     (text) =>
       topics.includes(topicOf(text)) ||
-      (data.counts_mentions && otherTopicsOf(text).some((topic) => topics.includes(topic))),
+      (isCoded && otherTopicsOf(text).some((topic) => topics.includes(topic))),
   );
 
 const themeSheet = (theme) => ({
-  kicker: data.counts_mentions ? "Net" : "Theme",
+  kicker: isCoded ? "Net" : "Theme",
   body: [
     facts(sizeInWords(theme)),
     part(`${data.unit}s`, sizeChart(theme.topics, 30)),
@@ -42,8 +40,6 @@ const themeSheet = (theme) => ({
 
 function topicSheet(topic) {
   const own = textsWith([topic]);
-  const answers = data.answers.filter((row) => row.topic === topic.topic);
-  const gaps = [...grouped(own.filter(gapOf), gapOf)].sort(([, a], [, b]) => b.length - a.length);
   const further = topic.mentions - topic.size;
   return {
     kicker: [
@@ -57,7 +53,7 @@ function topicSheet(topic) {
         trendBadge(topic),
         sizeInWords(topic),
         further > 0 &&
-          (data.counts_mentions
+          (isCoded
             ? `The main code of ${number(topic.size)}`
             : `Also mentioned in ${number(further)} more`),
       ),
@@ -66,14 +62,8 @@ function topicSheet(topic) {
       part("Words", topic.words.length > 0 && chips(topic.words)),
       part("Examples", topic.examples.length > 0 && quotes(topic.examples)),
       surveyParts(topic),
-      part(
-        isSample() ? "Gaps among its texts in the sample" : "Gaps among its texts",
-        tally(gaps.map(([gap, members]) => [gap, members.length])),
-      ),
-      part(
-        "Documents that answer it most",
-        tally(answers.map((row) => [data.documents[row.document], row.texts])),
-      ),
+      tally("Gaps among its texts", own.map(gapOf)),
+      tally("Documents that answer it most", own.flatMap(countedMatchesOf).map(documentOf)),
       part("Over time", trendOf(topic) && trendChart(topic)),
       data.groups.map((shares) =>
         part(
@@ -111,7 +101,6 @@ const articleText = (text) =>
 function documentSheet(doc) {
   const own = textsOf(doc);
   const verb = data.kind === "assign" ? "Given" : "Answers";
-  const answers = data.answers.filter((row) => row.document === doc.rank);
   const gaps = listedGaps.filter((gap) => gap.doc_id === doc.doc_id);
   return {
     kicker: doc.name.endsWith(doc.doc_id) ? "Document" : html("bdi", doc.doc_id),
@@ -128,10 +117,7 @@ function documentSheet(doc) {
           nearestPassage(gap),
         ]),
       ),
-      part(
-        "Main topics of its texts",
-        tally(answers.map((row) => [topicById.get(row.topic), row.texts])),
-      ),
+      tally("Main topics of its texts", own.map(topicOf)),
       part("Texts, best match first", own.length > 0 && textBrowser(own, doc)),
     ],
   };

@@ -25,7 +25,7 @@ const placeInDocument = (location, doc) =>
 
 function matchCard(match) {
   const text = matches.text[match];
-  const evidence = matches.evidence[match].map((entry) => data.evidence[entry]);
+  const evidence = matches.evidence[match];
   const passage = data.passages[matches.passage[match]];
   const place = placeInDocument(passage?.location, documentOf(match));
   const marked = (words) => written("p", highlighted(words, evidenceSpans(evidence, words)));
@@ -60,7 +60,7 @@ function textFacts(text) {
       ({ name, values, of }) =>
         values[of[text]] && [html("bdi", name), ": ", html("bdi", values[of[text]])],
     ),
-    topic && [data.counts_mentions ? "Code: " : "Topic: ", linkTo(topic), ` (${sure})`],
+    topic && [isCoded ? "Code: " : "Topic: ", linkTo(topic), ` (${sure})`],
     ...otherTopicsOf(text).map((other) => ["Also: ", linkTo(other)]),
     rating != null && [html("bdi", data.score_name), `: ${rating}`],
     TONES[texts.tone?.[text]],
