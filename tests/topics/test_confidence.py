@@ -4,11 +4,13 @@ import gistmap
 
 
 def test_confidence_means_the_same_for_fitted_and_new_texts(texts):
-    model = gistmap.TopicModel().fit(texts[::2])
-    fitted, new = model.texts_, model.label(texts[1::2])
-    assert fitted == model.label(texts[::2])
-    shares = [table["status"].count("unsure") / len(table) for table in (fitted, new)]
-    assert shares[0] == pytest.approx(shares[1], abs=0.08)
+    fitted, new = [], []
+    for half, other in ((texts[::2], texts[1::2]), (texts[1::2], texts[::2])):
+        model = gistmap.TopicModel().fit(half)
+        assert model.texts_ == model.label(half)
+        fitted += model.texts_["status"]
+        new += model.label(other)["status"]
+    assert fitted.count("unsure") == pytest.approx(new.count("unsure"), abs=0.08 * len(texts))
 
 
 @pytest.mark.filterwarnings("ignore::gistmap.GistmapWarning")

@@ -91,9 +91,14 @@ class Clusters:
     examples: list[list[str]]
     wording: Wording
 
+    @property
+    def live(self) -> Ints:
+        """Each cluster's topic, or -1 if it was dropped."""
+        return np.where(self.dropped, -1, self.topic)
+
     def of(self, topic: int) -> Ints:
         """The clusters that describe a topic."""
-        return np.flatnonzero((self.topic == topic) & ~self.dropped)
+        return np.flatnonzero(self.live == topic)
 
     def plus(self, fresh: Self) -> Self:
         """Add a summary of further texts, which has these clusters and maybe more after them."""

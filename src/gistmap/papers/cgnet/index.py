@@ -68,7 +68,7 @@ class FlowComparison(Comparison):
         bag, bags, [scores] = self._bag, self._library.bags, self.scores
         known = self._library.space.known_share(self._text)
         shares = bag.capacities * known / (bag.capacities.sum() or 1)
-        ahead = np.flatnonzero(scores >= scores[documents].min(initial=np.inf))
+        ahead = np.flatnonzero(scores >= scores[documents].min(initial=np.inf)).tolist()
         held = np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in ahead])
         least = [held[scores[ahead] >= scores[each]].min() for each in documents]
         return [VERDICTS[level] for level in np.searchsorted(_LEVELS, least, "right")]

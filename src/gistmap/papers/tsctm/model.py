@@ -128,9 +128,7 @@ class TSCTM(TopicEstimator):
         topics = tuple(map(Topic, clusters.topic.tolist()))
         state = State("TSCTM", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
         fit = Fit.of(state, clean).counted()
-        return self._keep(
-            replace(fit, state=describe_topics(fit.state, topics)), series_index(texts)
-        )
+        return self._keep(replace(fit, state=describe_topics(fit.state)), series_index(texts))
 
     def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
         rows = as_collection(texts) if series_index(texts) is None else texts

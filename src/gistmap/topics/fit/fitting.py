@@ -195,8 +195,8 @@ def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
     order = np.argsort(-state.sizes[len(codebook) :], kind="stable") + len(codebook)
     ids = np.argsort(np.r_[np.arange(len(codebook)), order])
     state = replace(state, clusters=replace(state.clusters, topic=ids[state.clusters.topic]))
-    named = codebook_topics(codebook)
-    return describe_topics(state, [*named, *state.topics[len(codebook) :]])
+    topics = (*codebook_topics(codebook), *state.topics[len(codebook) :])
+    return describe_topics(replace(state, topics=topics))
 
 
 def codebook_topics(codebook: list[Entry]) -> list[Topic]:

@@ -1,7 +1,7 @@
 """Give clusters their examples, topics their names, words and themes, and other groups names."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
@@ -46,14 +46,13 @@ def summarise_clusters(
     return Clusters(topics, dropped, size, distinct, positions, examples, wording)
 
 
-def describe_topics(state: State, topics: Iterable[Topic]) -> State:
-    """The state with these topics, each with fresh words and examples, a name and a theme.
+def describe_topics(state: State) -> State:
+    """Give each topic fresh words and examples, a name and a theme.
 
     A topic that has a name keeps it. No two get the same name, since an edit would merge them.
     The themes stay too, unless a topic is new: then renaming or merging needs no encoder.
     """
     with stage("Naming topics"):
-        state = replace(state, topics=tuple(sorted(topics, key=lambda topic: topic.id)))
         clusters = state.clusters
         vocabulary = TermIndex(clusters.wording, clusters.distinct, analyzer(state.language))
         columns = _live_columns(state)

@@ -84,7 +84,7 @@ class Profile:
         # A word that one text alone has may be its writer's name, or a secret.
         is_common = overall > 1
         if self.size == 1:
-            for term in np.flatnonzero(counts):
+            for term in np.flatnonzero(counts).tolist():
                 is_common[term] |= is_english_word(usual_form(term).lower())
         self._is_common, self._is_shared = is_common, counts > 1
         leading = largest(salience * is_common, min(WORD_COUNT, np.sum(is_common & (counts > 0))))

@@ -9,9 +9,6 @@ from gistmap.io import TableFile
 from gistmap.topics.revise.editing import Edits
 
 _COLUMNS = ("topic", "name", "action", "text", "theme")
-_ACTION = re.compile(
-    r"(drop|exclude|include)|split(?: (?:into )?(\d{1,6}))?|merge (?:into |with )?(\d{1,9})"
-)
 
 
 def edits_of(table: TableFile, ids: Collection[int]) -> Edits:
@@ -19,40 +16,29 @@ def edits_of(table: TableFile, ids: Collection[int]) -> Edits:
 
     Other columns are ignored, so an edited topics.csv or texts.csv will do.
     """
-    if not table.has("topic") or not any(map(table.has, _COLUMNS[1:])):
-        raise InputError(
-            f"{table.name} needs a `topic` column, and one of `name`, `action`, `text` and `theme`."
-        )
     # In a texts.csv, a `name`, `action` or `theme` is a column of the user's own input.
     is_labelled = table.has("topic_name") and table.has("status")
-    if is_labelled and not table.has("text"):
+    used = list(filter(table.has, ("topic", "text") if is_labelled else _COLUMNS))
+    if "topic" not in used or len(used) < 2:
         raise InputError(
             f"{table.name} holds labelled texts. To move them, call their column `text`."
+            if is_labelled
+            else f"{table.name} needs a `topic` column, and one of {listing(_COLUMNS[1:])}."
         )
-    used = {name for name in (("topic", "text") if is_labelled else _COLUMNS) if table.has(name)}
-    height = len(table.column("topic"))
-    columns = [table.column(name) if name in used else [""] * height for name in _COLUMNS]
-    edits: dict[str, Any] = {name: {} for name in ("rename", "themes", "split", "move")}
-    edits |= {"merge": [], "drop": [], "exclude": [], "include": []}
-    for row, (topic, name, action, text, theme) in enumerate(zip(*columns, strict=True)):
+    edits = Edits({}, [], {}, [], {}, {}, [], [])
+    columns = [table.column(name) if name in used else table.joined([]) for name in _COLUMNS]
+    for row, cells in enumerate(zip(*columns, strict=True)):
         try:
             # The rows that texts.csv sets aside have no topic.
-            if topic.strip() or (not table.has("status") and (name + action + text).strip()):
-                _add(edits, _topic_id(topic, ids), name, action, text, theme, ids)
+            if "".join(cells[: 1 if table.has("status") else 4]).strip():
+                _add(edits._asdict(), cells, ids)
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error} Nothing was changed.") from None
-    return Edits(**edits)
+    return edits
 
 
-def _add(
-    edits: dict[str, Any],
-    topic: int,
-    name: str,
-    action: str,
-    text: str,
-    theme: str,
-    ids: Collection[int],
-) -> None:
+def _add(edits: dict[str, Any], cells: tuple[str, ...], ids: Collection[int]) -> None:
+    topic, (name, action, text, theme) = _topic_id(cells[0], ids), cells[1:]
     action = " ".join(action.lower().split())
     if text.strip():
         if action not in ("", "move"):
@@ -62,19 +48,16 @@ def _add(
     for kind, value in (("rename", name.strip()), ("themes", theme.strip())):
         if value and edits[kind].setdefault(topic, value) != value:
             raise InputError(f"an earlier line gives topic {topic} {edits[kind][topic]!r}.")
-    if action in ("", "rename", "keep"):
-        return
-    found = _ACTION.fullmatch(action)
-    if not found:
+    if action in ("drop", "exclude", "include"):
+        edits[action].append(topic)
+    elif found := re.fullmatch(r"merge (?:into |with )?(\d+)", action):
+        edits["merge"].append([_topic_id(found[1], ids), topic])
+    elif found := re.fullmatch(r"split(?: (?:into )?(\d{1,6}))?", action):
+        edits["split"][topic] = int(found[1] or 2)
+    elif action not in ("", "rename", "keep"):
         raise InputError(
             f"{action!r} is no action. Use drop, split, split N, merge ID, exclude or include."
         )
-    if found[1]:
-        edits[found[1]].append(topic)
-    elif found[3]:
-        edits["merge"].append([_topic_id(found[3], ids), topic])
-    else:
-        edits["split"][topic] = int(found[2] or 2)
 
 
 def _topic_id(cell: str, ids: Collection[int]) -> int:

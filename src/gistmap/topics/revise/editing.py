@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -33,50 +34,64 @@ class Edits(NamedTuple):
 
 def checked(edits: Edits, state: State) -> Edits:
     """The edits as plain dicts and lists, once they are known to fit the model."""
-    rename, merge, split, drop, move, themes, exclude, include, n_topics = edits
-    for name, value in (("rename", rename), ("move", move), ("themes", themes)):
-        if value is not None and not isinstance(value, Mapping):
+    for name, value in edits._asdict().items():
+        if name in ("rename", "move", "themes") and not isinstance(value or {}, Mapping):
             raise InputError(f"{name} takes a dict, not this {type(value).__name__}.")
-    for name, ids in (("split", split), ("drop", drop), ("exclude", exclude), ("include", include)):
-        if not isinstance(ids, Iterable):
-            raise InputError(f"{name} takes a list of topic ids, as in {name}=[3], not {ids!r}.")
-    rename, move, themes, drop = rename or {}, move or {}, themes or {}, list(drop)
-    parts = dict(split) if isinstance(split, Mapping) else dict.fromkeys(split, 2)
-    groups = [list(group) if isinstance(group, Iterable) else [] for group in merge]
-    if not all(groups):
+        if name in ("split", "drop", "exclude", "include") and not isinstance(value, Iterable):
+            raise InputError(f"{name} takes a list of topic ids, as in {name}=[3], not {value!r}.")
+    rename, move, themes = edits.rename or {}, edits.move or {}, edits.themes or {}
+    drop, exclude, include = list(edits.drop), list(edits.exclude), list(edits.include)
+    split = edits.split if isinstance(edits.split, Mapping) else dict.fromkeys(edits.split, 2)
+    merge = [list(group) if isinstance(group, Iterable) else [] for group in edits.merge]
+    if not all(merge):
         raise InputError("merge takes lists of topic ids, as in merge=[[3, 7], [2, 5, 9]].")
-    merged = [each for group in groups for each in group]
-    exclude, include = list(exclude), list(include)
-    _check_ids(
-        state, [*rename, *themes, *parts, *drop, *move.values(), *merged, *exclude, *include]
-    )
+    ids, kept = state.ids.tolist(), [*split, *move.values(), *chain(*merge)]
+    if wrong := [e for e in (*rename, *themes, *drop, *kept, *exclude, *include) if e not in ids]:
+        raise InputError(f"The model has no topic {listing(wrong)}. Its ids: {listing(ids, 20)}.")
     if both := [each for each in exclude if each in include]:
         raise InputError(f"Topic {listing(both)} can't be both excluded and included.")
-    if both := [each for each in drop if each in (*merged, *parts, *move.values())]:
+    if both := [each for each in drop if each in kept]:
         raise InputError(f"Topic {listing(both)} can't be both dropped and kept. Choose one edit.")
-    return Edits(rename, groups, parts, drop, move, themes, exclude, include, n_topics)
+    for topic, name in (*rename.items(), *themes.items()):
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"Topic {topic} needs a name that isn't blank, not {name!r}.")
+    return Edits(rename, merge, split, drop, move, themes, exclude, include, edits.n_topics)
 
 
 def apply_edits(state: State, edits: Edits) -> State:
     edits = checked(edits, state)
     with serial_blas():
-        edited = restructured(moved(state, edits.move or {}), edits)
-        if edited.excluded.all():
-            raise InputError("That would exclude every topic. Keep at least one.")
-        return describe_topics(edited, edited.topics)
+        return describe_topics(restructured(moved(state, edits.move or {}), edits))
 
 
 def restructured(before: State, edits: Edits) -> State:
     """Apply checked edits, but for the moves. A split or a recut leaves topics unnamed."""
-    state = _relabelled(before, edits.rename or {}, edits.themes or {})
-    state = _excluding(state, set(edits.exclude), set(edits.include))
-    for topic, count in edits.split.items() if isinstance(edits.split, Mapping) else ():
-        state = _split(state, topic, check_count(f"The number of parts of {topic}", count, 2))
-    state = _merged(state, [*map(list, edits.merge), *_namesakes(state, list(edits.drop))])
-    state = _dropped(state, list(edits.drop))
+    state = replace(before, topics=tuple(_relabelled(topic, edits) for topic in before.topics))
+    for topic, parts in edits.split.items() if isinstance(edits.split, Mapping) else ():
+        state = _split(state, topic, check_count(f"The number of parts of {topic}", parts, 2))
+    drop = list(edits.drop)
+    state = _merged(state, [*edits.merge, *_namesakes(state, drop)])
+    state = regrouped(state, np.where(np.isin(state.clusters.topic, drop), -1, state.clusters.live))
     if edits.n_topics is not None:
         state = _recut(state, check_count("n_topics", edits.n_topics))
+    if state.excluded.all():
+        raise InputError("That would exclude every topic. Keep at least one.")
     return with_former_names(before, state)
+
+
+def regrouped(state: State, ids: Ints) -> State:
+    """Give each cluster the topic with that id, which may be new. -1 drops it for the nearest."""
+    clusters, dropped, ids = state.clusters, ids < 0, ids.copy()
+    if dropped.all():
+        raise InputError("That would drop every topic. Keep at least one.")
+    old, topics = {topic.id: topic for topic in state.topics}, {}
+    for id, parent in sorted(zip(ids[~dropped].tolist(), clusters.topic[~dropped], strict=True)):
+        topics[id] = old.get(id) or Topic(id, excluded=old[parent].excluded)
+    nearest = (clusters.positions[dropped] @ clusters.positions[~dropped].T).argmax(axis=1)
+    ids[dropped] = ids[~dropped][nearest]
+    clusters = replace(clusters, topic=ids, dropped=dropped)
+    next_id = max(state.next_id, max(topics) + 1)
+    return replace(state, clusters=clusters, topics=tuple(topics.values()), next_id=next_id)
 
 
 def with_former_names(before: State, after: State) -> State:
@@ -93,153 +108,95 @@ def with_former_names(before: State, after: State) -> State:
     return replace(after, topics=tuple(topics.values()))
 
 
-def _check_ids(state: State, ids: Iterable[object]) -> None:
-    known = state.ids.tolist()
-    if unknown := [each for each in ids if each not in known]:
-        raise InputError(
-            f"The model has no topic {listing(unknown)}. Its ids: {listing(known, 20)}."
-        )
-
-
 def moved(state: State, move: Mapping[str, int]) -> State:
     """Point each text at the best cluster of its new topic, so that it follows later edits."""
     if not move:
         return state
     clean = state.cleaner.clean(as_texts(list(move)))
-    targets = dict(zip(clean.of_row.tolist(), move.values(), strict=True))
-    now = predict(state, clean.texts)[0].clusters
-    if aside := [
-        text for text, row in zip(move, clean.of_row, strict=True) if row < 0 or now[row] < 0
-    ]:
+    now = np.append(predict(state, clean.texts)[0].clusters, -1)
+    if aside := [t for t, at in zip(move, clean.of_row.clip(-1), strict=True) if now[at] < 0]:
         raise InputError(f"{listing(aside)} can't be moved: it is empty, or a non-answer.")
-    logits = state.scorer.scores(clean.texts).logits
+    with serial_blas():
+        logits = state.scorer.scores(clean.texts).logits
     moves, size = dict(state.moves), state.clusters.size.copy()
-    for row, topic in targets.items():
+    for row, topic in dict(zip(clean.of_row.tolist(), move.values(), strict=True)).items():
         if state.clusters.topic[now[row]] != topic:
-            members = state.clusters.of(topic)
-            cluster = int(members[logits[row, members].argmax()])
+            cluster = max(state.clusters.of(topic).tolist(), key=logits[row].__getitem__)
             moves[text_hash(clean.texts[row])] = cluster
             size[now[row]] = max(0, size[now[row]] - 1)
             size[cluster] += 1
     return replace(state, moves=moves, clusters=replace(state.clusters, size=size))
 
 
-def _relabelled(state: State, names: Mapping[int, str], themes: Mapping[int, str]) -> State:
-    for topic, name in (*names.items(), *themes.items()):
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"Topic {topic} needs a name that isn't blank, not {name!r}.")
-    topics = []
-    for each in state.topics:
-        if names.get(each.id, each.name) != each.name:
-            each = replace(each, name=names[each.id], own_name=True)
-        if themes.get(each.id, each.theme) != each.theme:
-            each = replace(each, theme=themes[each.id], own_theme=True)
-        topics.append(each)
-    return replace(state, topics=tuple(topics))
-
-
-def _excluding(state: State, exclude: set[int], include: set[int]) -> State:
-    excluded = (set(state.ids[state.excluded].tolist()) | exclude) - include
-    topics = tuple(replace(each, excluded=each.id in excluded) for each in state.topics)
-    return replace(state, topics=topics)
+def _relabelled(topic: Topic, edits: Edits) -> Topic:
+    if (name := (edits.rename or {}).get(topic.id, topic.name)) != topic.name:
+        topic = replace(topic, name=name, own_name=True)
+    if (theme := (edits.themes or {}).get(topic.id, topic.theme)) != topic.theme:
+        topic = replace(topic, theme=theme, own_theme=True)
+    is_excluded = (topic.excluded or topic.id in edits.exclude) and topic.id not in edits.include
+    return replace(topic, excluded=is_excluded)
 
 
 def _namesakes(state: State, drop: Sequence[int]) -> list[list[int]]:
-    """The topics that share a name, the largest first."""
+    """The ids of the topics with each name, the largest first."""
     by_name: dict[str, list[int]] = {}
-    for column in np.argsort(-state.sizes, kind="stable"):
-        topic = state.topics[column]
+    for topic in map(state.topics.__getitem__, np.argsort(-state.sizes, kind="stable")):
         if topic.name and topic.id not in drop:
             by_name.setdefault(code_key(topic.name), []).append(topic.id)
-    return [ids for ids in by_name.values() if len(ids) > 1]
+    return list(by_name.values())
 
 
-def _merged(state: State, groups: list[list[int]]) -> State:
-    into = np.arange(state.next_id)
+def _merged(state: State, groups: list[Sequence[int]]) -> State:
+    into, topics = np.arange(state.next_id), {topic.id: topic for topic in state.topics}
     for group in groups:
-        into[np.isin(into, into[group])] = into[group[0]]
-    topics = {topic.id: topic for topic in state.topics if into[topic.id] == topic.id}
+        if known := [id for id in group if id in topics]:
+            into[np.isin(into, into[known])] = into[known[0]]
     for topic in state.topics:
-        kept = topics[into[topic.id]]
-        if topic.id != kept.id:
+        if (kept := topics[into[topic.id]]).id != topic.id:
             if topic.own_name and not kept.own_name:
                 topics[kept.id] = replace(kept, name=topic.name, own_name=True)
             inform(f"Merged topic {topic.id} into topic {kept.id}.")
-    clusters = replace(state.clusters, topic=into[state.clusters.topic])
-    return replace(state, clusters=clusters, topics=tuple(topics.values()))
+    ids = np.append(into, -1)[state.clusters.live]
+    return regrouped(replace(state, topics=tuple(topics.values())), ids)
 
 
-def _split(state: State, topic: int, count: int) -> State:
+def _split(state: State, topic: int, parts: int) -> State:
     members = state.clusters.of(topic)
-    if len(members) < count:
+    if len(members) < parts:
         raise InputError(
             f"Topic {topic} has {count_of(len(members), 'fine cluster')}, so it can't split in "
-            f"{count}. Move single texts, or fit again with more topics."
+            f"{parts}. Move single texts, or fit again with more topics."
         )
     tree = build_tree(state.clusters.positions[members], state.clusters.distinct[members])
-    groups = state.cluster_columns
-    groups[members] = len(state.topics) + tree.cut(count)
-    return _regrouped(state, groups[~state.clusters.dropped])
+    return _as_topics(state, members, tree.cut(parts))
 
 
-def _recut(state: State, count: int) -> State:
+def _recut(state: State, wanted: int) -> State:
     clusters, live = state.clusters, np.flatnonzero(~state.clusters.dropped)
-    if count > len(live):
+    if wanted > len(live):
         raise InputError(
-            f"This model can be recut into {count_of(len(live), 'topic')} at most, not {count}. "
+            f"This model can be recut into {count_of(len(live), 'topic')} at most, not {wanted}. "
             "For more, fit again with that number."
         )
     tree = build_tree(clusters.positions[live], clusters.distinct[live], clusters.topic[live])
-    return _regrouped(state, tree.cut(count))
+    return _as_topics(state, live, tree.cut(wanted))
 
 
-def _regrouped(state: State, groups: Ints) -> State:
-    """Make each group of the clusters that aren't dropped a topic.
+def _as_topics(state: State, chosen: Ints, groups: Ints) -> State:
+    """Make each group of the `chosen` clusters a topic.
 
     An old topic's id passes to the group with most of its texts. Its name does too, if the group
     is unchanged or a person chose the name. Of several, one that a person named comes first.
     """
-    clusters, live = state.clusters, np.flatnonzero(~state.clusters.dropped)
-    old = {topic.id: topic for topic in state.topics}
-    excluded = state.ids[state.excluded]
-    found = [live[each] for each in group_members(groups, groups.max() + 1) if len(each)]
-    ids, topics, next_id = clusters.topic.copy(), [], state.next_id
+    clusters, ids, new_ids = state.clusters, state.clusters.live, count(state.next_id)
+    topics = {topic.id: topic for topic in state.topics}
+    free, found = dict(topics), [chosen[each] for each in group_members(groups, groups.max() + 1)]
     for members in sorted(found, key=lambda members: -clusters.size[members].sum()):
         shares = np.bincount(clusters.topic[members], clusters.size[members] + 1e-3)
         held = np.flatnonzero(shares).tolist()
-        parent = max(held, key=lambda id: (id in old and old[id].own_name, shares[id]))
-        topic = old.pop(parent, None)
-        if topic is None:
-            topic, next_id = Topic(next_id, excluded=parent in excluded), next_id + 1
-        elif not topic.own_name and not np.array_equal(members, clusters.of(topic.id)):
-            topic = replace(topic, name="")
-        ids[members] = topic.id
-        topics.append(topic)
-    return with_dropped_reassigned(
-        replace(
-            state,
-            clusters=replace(clusters, topic=ids),
-            topics=tuple(sorted(topics, key=lambda topic: topic.id)),
-            next_id=next_id,
-        )
-    )
-
-
-def _dropped(state: State, drop: Sequence[int]) -> State:
-    topics = tuple(topic for topic in state.topics if topic.id not in drop)
-    if not topics:
-        raise InputError("That would drop every topic. Keep at least one.")
-    dropped = state.clusters.dropped | np.isin(state.clusters.topic, drop)
-    return with_dropped_reassigned(
-        replace(state, topics=topics, clusters=replace(state.clusters, dropped=dropped))
-    )
-
-
-def with_dropped_reassigned(state: State) -> State:
-    """Give each dropped cluster the topic of the nearest one that isn't."""
-    clusters = state.clusters
-    live = np.flatnonzero(~clusters.dropped)
-    nearest = (clusters.positions[clusters.dropped] @ clusters.positions[live].T).argmax(axis=1)
-    topic = clusters.topic.copy()
-    topic[clusters.dropped] = topic[live[nearest]]
-    return replace(state, clusters=replace(clusters, topic=topic))
+        id = max(held, key=lambda id: (id in free and free[id].own_name, shares[id]))
+        parent = free.pop(id, None)
+        ids[members] = id if parent else next(new_ids)
+        if parent and not parent.own_name and not np.array_equal(members, clusters.of(id)):
+            topics[id] = replace(parent, name="")
+    return regrouped(replace(state, topics=tuple(topics.values())), ids)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,18 +28,11 @@ from gistmap.topics.coding.teaching import (
     with_coded_answers,
 )
 from gistmap.topics.naming.describing import describe_topics
-from gistmap.topics.revise.editing import (
-    Edits,
-    checked,
-    moved,
-    restructured,
-    with_dropped_reassigned,
-    with_former_names,
-)
-from gistmap.topics.state import State, Topic, text_hash
+from gistmap.topics.revise import editing
+from gistmap.topics.revise.editing import Edits, restructured
+from gistmap.topics.state import State, text_hash
 
 KINDS = ("codes", "column", "example", "edit")
-_NAMING = ("name", "theme", "description")
 
 
 class _Said(NamedTuple):
@@ -77,15 +71,9 @@ def replay(
     is_grown = len(state.clusters.topic) > len(base.clusters.topic)
     if is_grown or _summary(state, lessons) != _summary(state, base.lessons or ()):
         state = taught(state, lessons)
-    if played.moves:
-        targets = {text: state.clusters.topic[each[0]] for text, each in played.moves.items()}
-        with serial_blas():
-            state = moved(state, targets)
-    return (
-        describe_topics(state, state.topics)
-        if played.is_edited and not state.is_outdated
-        else state
-    )
+    targets = {text: state.clusters.topic[each[0]] for text, each in played.moves.items()}
+    state = editing.moved(state, targets)
+    return describe_topics(state) if played.is_edited and not state.is_outdated else state
 
 
 def teach_more(
@@ -100,8 +88,7 @@ def teach_more(
     state.scorer.check_language(clean.texts)
     decisions = [Decision("codes" if reviewed else "column", row, names[row]) for row in usable]
     known = {row: (rows[row], ids[row] if ids else "") for row in usable}
-    state = replay(state, decisions, known, {}, state.lessons or ())
-    return describe_topics(state, state.topics)
+    return describe_topics(replay(state, decisions, known, {}, state.lessons or ()))
 
 
 def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -> dict[str, Any]:
@@ -109,7 +96,7 @@ def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -
 
     A split or a recut is kept by its outcome, since later texts would make it come out otherwise.
     """
-    edits = checked(edits, before)._replace(split={}, n_topics=None)
+    edits = editing.checked(edits, before)._replace(split={}, n_topics=None)
     with listening(lambda _: None):
         plain = restructured(before, edits)
     changed = np.flatnonzero(plain.clusters.topic != after.clusters.topic)
@@ -129,9 +116,8 @@ def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -
 
 def naming_record(before: State, after: State) -> dict[str, Any]:
     """The names that gistmap or a language model gave, which never replace a person's."""
-    old = {topic.id: [getattr(topic, each) for each in _NAMING] for topic in before.topics}
-    new = {topic.id: [getattr(topic, each) for each in _NAMING] for topic in after.topics}
-    return {"names": [[id, *naming] for id, naming in new.items() if old.get(id) != naming]}
+    old, new = ([[t.id, t.name, t.theme, t.description] for t in e.topics] for e in (before, after))
+    return {"names": [each for each in new if each not in old]}
 
 
 class _Replay:
@@ -160,35 +146,24 @@ class _Replay:
         """What names a topic that an undone decision made is passed over."""
         for name in record.get("add", ()):
             self._only_taught.discard(self._state.clusters.topic[self._clusters_of(name)[0]])
-        before, known = self._state, set(self._state.ids.tolist())
-        ids = {
-            name: known.intersection(record.get(name, ()))
-            for name in ("drop", "exclude", "include")
-        }
-        rename, themes = (
-            {id: value for id, value in record.get(name, ()) if id in known}
-            for name in ("rename", "themes")
-        )
-        groups = ([id for id in group if id in known] for group in record.get("merge", ()))
-        edits = Edits(rename, list(filter(None, groups)), themes=themes, **ids)  # type: ignore[arg-type]
-        moves = record.get("move", ())
-        self.moves |= {text: before.clusters.of(id) for text, id in moves if id in known}
-        self._only_taught -= {*rename, *themes, *(id for group in edits.merge for id in group)}
+        before, known = self._state, self._state.ids.tolist()
+        rename, themes, move = (dict(record.get(name, ())) for name in ("rename", "themes", "move"))
+        lists = {name: record.get(name, ()) for name in ("merge", "drop", "exclude", "include")}
+        self.moves |= {text: before.clusters.of(id) for text, id in move.items() if id in known}
+        self._only_taught -= {*rename, *themes, *chain(*lists["merge"])}
         with suppress(InputError):
-            state = self._regrouped(restructured(before, edits), record)
-            if not state.excluded.all():
-                self._state, self._known, self.is_edited = state, topics_by_name(state), True
+            state = restructured(before, Edits(rename, themes=themes, **lists))
+            state = self._outcome(state, record)
+            self._state, self._known, self.is_edited = state, topics_by_name(state), True
 
     def lessons(self, inherited: Iterable[Lesson]) -> Lessons:
         """Those that stand. A non-answer that a reader coded is a text from now on."""
         said, state = list(self._said.values()), self._state
         texts = [each.text for each in said]
         clean = state.cleaner.clean(texts)
-        is_aside = (clean.of_row == NON_ANSWER) & np.array(
-            [bool(each.codes) for each in said], bool
-        )
-        if is_aside.any():
-            cleaner = keeping(state.cleaner, [texts[each] for each in np.flatnonzero(is_aside)])
+        is_aside = [e.codes and at == NON_ANSWER for e, at in zip(said, clean.of_row, strict=True)]
+        if any(is_aside):
+            cleaner = keeping(state.cleaner, list(compress(texts, is_aside)))
             state, clean = replace(state, cleaner=cleaner), cleaner.clean(texts)
         lessons = [
             Lesson(
@@ -225,35 +200,27 @@ class _Replay:
 
     def _nearest(self, text: str, members: Ints) -> int:
         """Where a code has been split since, its row follows the part that suits it best."""
-        state = self._state
-        if np.ptp(state.clusters.topic[members]):
-            with serial_blas():
-                logits = state.scorer.scores([text]).logits[0]
-            members = members[members < len(logits)]
-            return int(members[logits[members].argmax()])
-        return int(members[0])
+        if not np.ptp(self._state.clusters.topic[members]):
+            return int(members[0])
+        with serial_blas():
+            [logits] = self._state.scorer.scores([text]).logits
+        return int(max(members[members < len(logits)], key=logits.__getitem__))
 
-    def _regrouped(self, before: State, record: Mapping[str, Any]) -> State:
-        of_cluster, topics = before.clusters.topic.copy(), {t.id: t for t in before.topics}
+    def _outcome(self, before: State, record: Mapping[str, Any]) -> State:
+        """Repeat what a split or a recut came to, and the names that were given."""
+        ids = before.clusters.topic.copy()
         for old, new in record.get("codes", ()):
-            of_cluster[before.clusters.topic == old] = new
+            ids[before.clusters.topic == old] = new
         for cluster, id in record.get("clusters", ()):
-            parent = topics[before.clusters.topic[cluster]]
-            of_cluster[cluster] = self._ids.setdefault(f"\0{id}", id)
-            topics.setdefault(id, Topic(id, excluded=parent.excluded))
+            ids[cluster] = self._ids.setdefault(f"\0{id}", id)
+        state = editing.regrouped(before, np.where(before.clusters.dropped, -1, ids))
+        topics = {topic.id: topic for topic in state.topics}
         for id, name, theme, description in record.get("names", ()):
             if topic := topics.get(id):
                 topic = topic if topic.own_theme else replace(topic, theme=theme)
                 named = replace(topic, name=name, description=description)
                 topics[id] = topic if topic.own_name else named
-        live = np.unique(of_cluster[~before.clusters.dropped]).tolist()
-        state = replace(
-            before,
-            clusters=replace(before.clusters, topic=of_cluster),
-            topics=tuple(topics.get(id, Topic(id)) for id in live),
-            next_id=max(before.next_id, live[-1] + 1),
-        )
-        return with_former_names(before, with_dropped_reassigned(state))
+        return editing.with_former_names(before, replace(state, topics=tuple(topics.values())))
 
 
 def _summary(state: State, lessons: Iterable[Lesson]) -> Counter[Lesson]:

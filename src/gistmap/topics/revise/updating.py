@@ -61,7 +61,7 @@ def update_topics(
         else:
             inform("The student never saw the new topics, so the new model encodes every text.")
     fit = Fit.of(state, clean, ids, raw).counted(afresh=False)
-    return replace(fit, state=describe_topics(fit.state, state.topics))
+    return replace(fit, state=describe_topics(fit.state))
 
 
 def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
