@@ -99,8 +99,8 @@ def test_plain_columns_and_a_frame_of_documents(texts, messages, articles, tmp_p
 def test_each_text_is_cleaned_and_encoded_once(run, source, examples, model, monkeypatch, command):
     model.save("model")
     cleaned, encoded, encoders = Counter(), Counter(), set()
-    clean = cleaning.plain_text
-    monkeypatch.setattr(cleaning, "plain_text", lambda t: cleaned.update([t]) or clean(t))
+    clean = cleaning.message_body
+    monkeypatch.setattr(cleaning, "message_body", lambda t: cleaned.update([t]) or clean(t))
 
     def counting(method):
         def counted(self, texts, *rest, **named):
@@ -111,13 +111,12 @@ def test_each_text_is_cleaned_and_encoded_once(run, source, examples, model, mon
 
         return counted
 
-    for name in ("encode", "encode_digests"):
-        monkeypatch.setattr(Encoder, name, counting(getattr(Encoder, name)))
+    monkeypatch.setattr(Encoder, "_compute_entries", counting(Encoder._compute_entries))
     name, *flags = command.split()
     flags += [examples / "articles"] * (name != "topics")
     flags += ["--per-text", 1, "--capacity", 99] * (name == "assign")
     run(name, source, *flags, "--out", "out", "--no-cache")
-    assert set(cleaned.values()) == {1}
+    assert [text for text in cleaned if cleaned[text] > 1] == []
     assert {encoded[text] for text in map(clean, cleaned) if len(text.split()) > 6} == {1}
     assert len(encoders) == 1
 

@@ -16,9 +16,9 @@ def migrated(saved: Saved) -> Saved:
         return [each.tolist() for each in values[:-1]]
 
     # Format 1 told only words from n-grams, whose kind was 0. They count as noun phrases.
-    kinds = arrays.get("wording.kinds", arrays.get("wording.is_word"))
+    kinds = arrays["wording.kinds" if "wording.kinds" in arrays else "wording.is_word"]
     arrays["wording.kinds"] = np.where(kinds, kinds, Kind.NOUN_PHRASE).astype(np.int8)
-    arrays = {"fitted": np.zeros(0, np.int64), "optimism": np.zeros(0, np.float32)} | arrays
+    arrays = {"fitted": np.zeros(0, np.int64), "optimism": np.zeros(0, np.float32), **arrays}
     if "shared.rows" in arrays:
         data["shared"] = list(zip(lists("shared"), arrays["shared.rows"].tolist(), strict=True))
     if "lessons.rows" in arrays:

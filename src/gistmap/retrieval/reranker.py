@@ -6,6 +6,7 @@ text's tokens flows to its closest token in the passage, as in ColBERT's MaxSim.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -102,7 +103,7 @@ class Reranker:
 
         A word's cosine is the mean of its tokens', and its first token names the partner.
         """
-        aligned = self._aligned(texts, passages)
+        aligned: tuple[Any, ...] = self._aligned(texts, passages)
         pairs, tokens, partners, cosines = (each[aligned[2] >= 0] for each in aligned)
         columns = pairs, tokens, self._weights[tokens], self._dense.words[partners], cosines
         rows = zip(*(each.tolist() for each in columns), strict=True)

@@ -71,7 +71,7 @@ class DefaultComparison(Comparison):
         lexical, queries, reranker = self._lexical, self._queries, self._reranker
         short, long, terms = self._shortness, 1 - self._shortness, queries.terms
         texts = np.repeat(match[0], np.diff(terms.indptr))
-        passages = np.array(list(map(self._wordiest, *match)))[texts]
+        passages = np.array(list(map(self._wordiest, range(len(short)), match[1])))[texts]
         weights = lexical.terms[terms.indices, passages] if len(texts) else np.zeros(0)
         held = np.bincount(texts, terms.data * (weights > 0), len(short))
         usage = np.array(list(map(lexical.usage, queries.shares)))
