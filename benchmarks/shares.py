@@ -10,6 +10,7 @@ import polars as pl
 
 import gistmap
 from benchmarks.common import Cells, parser, print_table
+from gistmap.options import Options
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import Coded
@@ -50,7 +51,7 @@ def figures_of(coded, **columns):
     named = {name: [name] if name == "by" else name for name in given}
     count = coded.marks.shape[1]
     topics = pl.DataFrame({"topic": range(count), "name": list(map(str, range(count)))})
-    return tabulate(Comparisons.read(rows, **named), coded, topics)
+    return tabulate(Comparisons.read(rows, Options(**named)), coded, topics)
 
 
 def against(table, truth, columns=("share", "low", "high")):

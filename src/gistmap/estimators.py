@@ -18,13 +18,13 @@ from gistmap.errors import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats, Ints, thread_count
 from gistmap.results import ShownAsTable, Table
+from gistmap.rows import as_cells
 from gistmap.settings import Settings
 from gistmap.survey.shares import change_table
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.masking import Masker
 from gistmap.topics.coding.agreement import agreement_table
-from gistmap.topics.coding.cells import as_cells
 from gistmap.topics.coding.teaching import fit_codes, read_names
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, fit_topics
 from gistmap.topics.fitted import Fit, own_vectors
@@ -239,7 +239,7 @@ class TopicModel(TopicEstimator):
         """
         wanted, rows = Wanted.checked(self.n_topics, self.codebook), as_collection(texts)
         settings = Settings.of(self)
-        cells = None if codes is None else as_cells(codes, len(rows))
+        cells = None if codes is None else as_cells(codes, "codes", len(rows))
         masker = Masker() if self.mask else None
         corpus = Corpus.read(rows, self.language, self.keep_non_answers, masker)
         if cells is None:
@@ -305,7 +305,7 @@ def teach(model: Model, texts: Texts, codes: Iterable[Any], *, reviewed: bool = 
     ones, which `agreement_` then notes.
     """
     state, rows = state_of(model), as_texts(texts)
-    names = read_names(state.topics, {"codes": as_cells(codes, len(rows))})
+    names = read_names(state.topics, {"codes": as_cells(codes, "codes", len(rows))})
     return _revised(model, teach_more(state, rows, names, None, reviewed))
 
 

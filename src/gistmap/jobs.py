@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import polars as pl
-
 from gistmap.chat import Chat
 from gistmap.errors import InputError
 from gistmap.io import TextFile
@@ -23,7 +21,6 @@ from gistmap.results import Table
 from gistmap.rows import Column, Rows
 from gistmap.survey.comparing import Comparing
 from gistmap.text.inputs import Texts
-from gistmap.topics.coding.cells import as_cells
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.state import State
 
@@ -219,8 +216,6 @@ def _request(
         asked["by"] = [named(column, "by", name) for name, column in by.items()]
     else:
         asked["by"] = [] if by is None else list(by) if are_names(by) else [named(by, "by")]
-    if coded is not None and not isinstance(coded, str) and not are_names(coded):
-        coded = pl.Series("coded", as_cells(coded, len(rows.texts)))
     asked["coded"] = [] if coded is None else coded if are_names(coded) else [named(coded, "coded")]
     question = asked.get("question", ())
     asked["question"] = [question] if isinstance(question, str) else list(question)

@@ -7,8 +7,6 @@ from typing import Any
 from gistmap.errors import InputError
 from gistmap.settings import Settings
 
-_COMPARING = ("time", "by", "period", "date_order", "score", "scale", "nps", "weight")
-
 
 @dataclass(frozen=True)
 class Options(Settings):
@@ -59,8 +57,3 @@ class Options(Settings):
             Chat.if_asked(self.llm_url, self.llm_model)
         elif self.llm_check:
             raise InputError("--llm-check needs --llm-url and --llm-model.")
-
-    @property
-    def comparing(self) -> dict[str, Any]:
-        asked = {name: getattr(self, name) for name in _COMPARING}
-        return asked | {"by": {name: name for name in self.by}}

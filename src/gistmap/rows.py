@@ -1,6 +1,6 @@
 """The rows that a job works on: a file from `read_texts`, or a plain list or column."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -116,13 +116,7 @@ class Rows:
 
     def column(self, column: Column, argument: str = "") -> list[str]:
         if not isinstance(column, str):
-            values = as_texts(column, argument)
-            if len(values) != len(self.texts):
-                raise InputError(
-                    f"{argument} has {count_of(len(values), 'value')} for "
-                    f"{count_of(len(self.texts), 'text')}. Give one for each."
-                )
-            return values
+            return as_cells(column, argument, len(self.texts))
         if column in self.given:
             return self.given[column]
         if not self.is_table:
@@ -134,9 +128,9 @@ class Rows:
 
     def lists(self, name: str) -> list[list[str]]:
         """A column whose cells may each hold several tags."""
-        return (
-            [[cell] for cell in self.given[name]] if name in self.given else self.file.lists(name)
-        )
+        if name in self.given:
+            return [cell.split("\n") for cell in self.given[name]]
+        return self.file.lists(name)
 
     def find(
         self, ids: Sequence[str] | None, texts: Sequence[str] | None, shown: Shown | None = None
@@ -171,6 +165,20 @@ class Rows:
             elif found[at] is None and len(rows) == 1 and are_same_ids:
                 found[at] = rows[0]
         return found
+
+
+def as_cells(values: Any, argument: str, count: int | None = None) -> list[str]:
+    """A cell for each of `count` texts. A list of codes or tags gets a line for each."""
+    if isinstance(values, list | tuple | Iterator) or len(getattr(values, "shape", ())) == 1:
+        several = list, tuple, set, np.ndarray, pl.Series
+        values = ["\n".join(as_texts(it)) if isinstance(it, several) else it for it in values]
+    cells = as_texts(values, argument)
+    if count is not None and len(cells) != count:
+        raise InputError(
+            f"{argument} has {count_of(len(cells), 'value')} for {count_of(count, 'text')}. "
+            "Give one for each, and None for a text that has none."
+        )
+    return cells
 
 
 def _plain(text: str) -> str:

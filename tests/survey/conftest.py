@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from gistmap.options import Options
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 
@@ -14,6 +15,6 @@ def compared():
         rows = Rows.of(["text"] * count)
         given = {name: rows.column(each) for name, each in columns.items() if each is not None}
         names = {name: [name] if name == "by" else name for name in given}
-        return Comparisons.read(replace(rows, given=given), nps=nps, scale=scale, **names)
+        return Comparisons.read(replace(rows, given=given), Options(nps=nps, scale=scale, **names))
 
     return read

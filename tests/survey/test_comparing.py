@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import gistmap
 from gistmap import InputError
+from gistmap.options import Options
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.topics.fit.codebook import read_codebook
@@ -16,7 +19,7 @@ def read(compared):
 def from_file(tmp_path, cells, **options):
     path = tmp_path / "survey.csv"
     path.write_text("text,other\n" + "".join(f'Fine,"{cell}"\n' for cell in cells))
-    return Comparisons.read(Rows.of(gistmap.read_texts(path, column="text")), **options)
+    return Comparisons.read(Rows.of(gistmap.read_texts(path, column="text")), Options(**options))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +58,17 @@ def test_a_list_of_tags_gives_a_group_for_each(tmp_path):
     (groups,) = from_file(tmp_path, cells, by=["other"]).groups
     assert groups.labels == ["billing", "urgent"]
     assert groups.members.toarray().tolist() == [[1, 1, 0, 0], [0, 1, 1, 0]]
+
+
+@pytest.mark.parametrize("column", [list, pd.Series, pl.Series])
+def test_groups_from_python_are_plain_values_or_lists_of_tags(model, texts, column):
+    tags = [["web"], ["web", "app"], [], ["app"]] * 10
+    for by, totals in [(tags, [20, 20]), (["web", "app", None, "app"] * 10, [20, 10])]:
+        with pytest.warns(gistmap.GistmapWarning, match="leave out 10 texts"):
+            groups = gistmap.find_topics(texts[:40], model=model, by=column(by)).groups
+            plain = gistmap.shares_by_group([0] * 40, column(by))
+        for table in groups, plain:
+            assert (table["group"][:2], table["total"][:2]) == (["app", "web"], totals)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def survey(examples):
 @pytest.fixture(scope="module")
 def fit(survey):
     texts, cells = [*CODED, *survey.texts], [*CODED.values(), *survey.column("codes")]
-    codes, wanted = read_coded({"codes": cells}, []), Wanted.checked("auto", None)
+    codes, wanted = read_coded({"codes": cells}, [], {}), Wanted.checked("auto", None)
     return fit_codes(texts, Corpus.read(texts, "en", False, None), codes, wanted, Settings())
 
 

@@ -57,7 +57,7 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> Comparisons:
-        return Comparisons.read(self.rows, **self.options.comparing)
+        return Comparisons.read(self.rows, self.options)
 
     @cached_property
     def _by_question(self) -> dict[str, Rows]:

@@ -82,7 +82,7 @@ def _write_banner(book: Any, sheet: Any, wording: str, figures: Figures) -> None
     sheet.freeze_panes(row, 1)
     sheet.repeat_rows(row - 3, row - 1)
     line("Unweighted base", columns @ figures.coded.counted.astype(int), num_format="#,##0")
-    if figures.comparisons.weight_name:
+    if figures.comparisons.weights is not None:
         line("Effective base", shares.effective_base[:, 0], num_format="#,##0")
     for label, flags in (("Low base", shares.is_low), ("Uncorrected", ~shares.corrected)):
         if flags.any():

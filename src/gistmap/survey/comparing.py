@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, Self, TypedDict
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -16,8 +15,11 @@ from gistmap.errors import InputError, check_choice, listing
 from gistmap.feedback import inform
 from gistmap.io import parse_dates
 from gistmap.numerics import Bools, Floats, Ints
+from gistmap.options import Options
 from gistmap.rows import Column, Rows
 from gistmap.survey.ratings import in_words, read_numbers, read_ratings, read_scale
+from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding.lessons import as_matrix
 
 MOST_GROUPS = 200
 _MOST_PERIODS = 30
@@ -49,21 +51,13 @@ class Split(NamedTuple):
     """The rows of each period or group.
 
     members: labels × rows. A row with several tags is in several groups, and a blank one in none.
-    kinds: a number for each row, the same for rows with the same labels. Periods' are in order.
+    kinds: a number for each row, the same for rows with the same labels.
     """
 
     name: str
     labels: list[str]
     members: sparse.csr_array
     kinds: Ints
-
-    @classmethod
-    def of(cls, name: str, labels: list[str], held: Sequence[Sequence[int]], kinds: Ints) -> Self:
-        """`held` has the positions in `labels` of each kind of row."""
-        cells = [(label, kind) for kind, each in enumerate(held) for label in each]
-        shape = len(labels), len(held)
-        matrix = sparse.csc_array((np.ones(len(cells)), np.reshape(cells, (-1, 2)).T), shape)
-        return cls(name, labels, matrix[:, kinds].tocsr(), kinds)
 
     @property
     def placed(self) -> Bools:
@@ -94,39 +88,26 @@ class Comparisons:
     high_is_good: bool | None = None
     nps: bool = False
     weights: Floats | None = None
-    weight_name: str | None = None
 
     @classmethod
-    def read(
-        cls,
-        rows: Rows,
-        *,
-        time: str | None = None,
-        by: Iterable[str] = (),
-        period: str = "auto",
-        date_order: str = "auto",
-        score: str | None = None,
-        scale: str | None = None,
-        nps: bool = False,
-        weight: str | None = None,
-    ) -> Self:
-        """Columns are given by name."""
-        if time is None and (period, date_order) != ("auto", "auto"):
-            flag = "--date-order" if period == "auto" else "--period"
+    def read(cls, rows: Rows, options: Options) -> Self:
+        time, score, weight = options.time, options.score, options.weight
+        dating = options.period, options.date_order
+        if time is None and dating != ("auto", "auto"):
+            flag = "--date-order" if options.period == "auto" else "--period"
             raise InputError(f"{flag} needs --time. Leave it out.")
-        if score is None and (scale or nps):
-            flag = "--scale" if scale else "--nps"
+        if score is None and (options.scale or options.nps):
+            flag = "--scale" if options.scale else "--nps"
             raise InputError(f"{flag} needs --score, to name the column of ratings.")
-        ends = read_scale(scale, nps)
+        ends = read_scale(options.scale, options.nps)
         return cls(
-            read_times(rows.column(time, "time"), time, period, date_order) if time else None,
-            [read_groups(rows.lists(name), name) for name in by],
-            read_ratings(rows.column(score, "score"), score, ends) if score else None,
-            score,
-            ends[0] < ends[1] if ends else None,
-            bool(nps),
-            _read_weights(rows, weight) if weight else None,
-            weight,
+            times=read_times(rows.column(time, "time"), time, *dating) if time else None,
+            groups=[read_groups(rows.lists(name), name) for name in dict.fromkeys(options.by)],
+            ratings=read_ratings(rows.column(score, "score"), score, ends) if score else None,
+            rating_name=score,
+            high_is_good=ends[0] < ends[1] if ends else None,
+            nps=bool(options.nps),
+            weights=_read_weights(rows, weight) if weight else None,
         )
 
     @property
@@ -150,17 +131,16 @@ def read_times(cells: Sequence[str], name: str, period: str, order: str) -> Time
         if period != "auto" or not (waves := _waves(cells, name)):
             raise
         return waves
-    dated = ~np.isnat(dates)
-    moments = pl.Series(dates[dated].astype("datetime64[ms]"))
+    moments = pl.Series(dates.astype("datetime64[ms]"))
     if period == "auto":
-        period = _fitting_period(moments, set(map(str.strip, cells)) - {""})
+        period = _fitting_period(moments.drop_nulls(), set(map(str.strip, cells)) - {""})
     step, style = _PERIODS[period]
-    starts, kinds = np.unique(moments.dt.truncate(step).to_numpy(), return_inverse=True)
-    of_row = np.full(len(dates), len(starts))
-    of_row[dated] = kinds
-    labels = pl.Series(starts).dt.strftime(style).to_list()
-    split = Split.of(name, labels, [*zip(range(len(labels))), ()], of_row)
-    return Times(split, period, np.where(dated, dates.astype(float), np.nan), dates)
+    starts = moments.dt.truncate(step)
+    labels = starts.drop_nulls().unique().sort().dt.strftime(style).to_list()
+    kinds = starts.rank("dense").fill_null(0).to_numpy().astype(int)
+    members = sparse.eye_array(len(labels), len(labels) + 1, k=1, format="csc")[:, kinds].tocsr()
+    times = moments.to_physical().cast(float).to_numpy()
+    return Times(Split(name, labels, members, kinds), period, times, dates)
 
 
 def _fitting_period(moments: pl.Series, cells: set[str]) -> str:
@@ -186,25 +166,23 @@ def _waves(cells: Sequence[str], name: str) -> Times | None:
         words = re.findall(r"[a-z]+", label.lower())
         return *numbers, *(at for at, word in enumerate(_STAGES.split()) if word in words)
 
-    spelling = _spellings(cells)
-    labels = sorted(set(spelling.values()) - {""}, key=place)
+    labels = set(_spellings(cells).values()) - {""}
     places = set(map(place, labels))
     if not len(places) == len(labels) <= MOST_GROUPS or any(len(it) not in (1, 2) for it in places):
         return None
-    inform(f"Reading {name!r} as waves, in the order {listing(labels)}.")
-    numbers = {label: at for at, label in enumerate([*labels, ""])}
-    kinds = np.array([numbers[spelling[cell]] for cell in cells])
-    split = Split.of(name, labels, [*zip(range(len(labels))), ()], kinds)
-    return Times(split, "wave", np.where(kinds < len(labels), kinds, np.nan))
+    split = read_groups(list(zip(cells)), name, place)
+    inform(f"Reading {name!r} as waves, in the order {listing(split.labels)}.")
+    turns = np.arange(len(labels)) @ split.members
+    return Times(split, "wave", np.where(split.placed, turns, np.nan))
 
 
-def read_groups(cells: Sequence[Sequence[str]], name: str) -> Split:
-    """Each row has a list of its groups, which mostly holds one."""
+def read_groups(cells: Sequence[Sequence[str]], name: str, order: Any = None) -> Split:
+    """Each row has a list of its groups, which mostly holds one. `order` is a key to sort them."""
     numbers: dict[tuple[str, ...], int] = {}
     kinds = np.array([numbers.setdefault(tuple(cell), len(numbers)) for cell in cells], int)
     spelling = _spellings(chain.from_iterable(cells))
     tags = [{spelling[tag] for tag in cell} - {""} for cell in numbers]
-    labels = sorted(set().union(*tags), key=_natural)
+    labels = sorted(set().union(*tags), key=order or _natural)
     if len(labels) > MOST_GROUPS:
         raise InputError(
             f"{name!r} has {len(labels):,} different groups, and at most {MOST_GROUPS} can be "
@@ -214,15 +192,17 @@ def read_groups(cells: Sequence[Sequence[str]], name: str) -> Split:
         inform(f"{name!r} holds lists, so a row counts in the group of each of its tags.")
     if 2 * len(places := in_words(labels)) > len(labels):
         labels.sort(key=lambda label: places.get(label, np.inf))
-    return Split.of(name, labels, [list(map(labels.index, each)) for each in tags], kinds)
+    held = as_matrix([tuple(map(labels.index, each)) for each in tags], len(labels))
+    return Split(name, labels, sparse.csc_array(held.T, dtype=float)[:, kinds].tocsr(), kinds)
 
 
 def _spellings(cells: Iterable[str]) -> dict[str, str]:
     """The commonest spelling of each value, whatever its case, spacing and Unicode form."""
     first: dict[str, str] = {}
-    spaced = {cell: " ".join(cell.split()) for cell, _ in Counter(cells).most_common()}
-    keys = {cell: normalize("NFKC", each).casefold().rstrip(".") for cell, each in spaced.items()}
-    return {cell: first.setdefault(keys[cell], each) for cell, each in spaced.items()}
+    return {
+        cell: first.setdefault(code_key(cell).rstrip("."), " ".join(cell.split()))
+        for cell, _ in Counter(cells).most_common()
+    }
 
 
 def _natural(label: str) -> str:

@@ -11,6 +11,7 @@ from gistmap.errors import InputError
 from gistmap.feedback import count_of
 from gistmap.numerics import Ints
 from gistmap.results import Table
+from gistmap.rows import as_cells
 from gistmap.survey.comparing import Comparisons, read_groups, read_times
 from gistmap.survey.estimates import Coded, Shares, is_beyond_chance
 from gistmap.survey.tables import Figures, tabulate
@@ -18,6 +19,9 @@ from gistmap.text.inputs import as_texts
 from gistmap.topics.fitted import Fit
 from gistmap.topics.state import State
 from gistmap.topics.tables import topic_table
+
+# Plain labels have no names, weights or corrections.
+_INNER = ["name", "by", "effective_base", "corrected"]
 
 
 def shares_over_time(
@@ -32,26 +36,20 @@ def shares_over_time(
     the topics. Otherwise it is `steady`.
     """
     times = read_times(as_texts(dates, "dates"), "date", period, order)
-    return _table(_of_labels(labels, Comparisons(times)).trends)
+    return _shares(labels, Comparisons(times))
 
 
 def shares_by_group(labels: Iterable[int | None], groups: Iterable[Any]) -> Table:
     """One row for each topic and group: texts, total, share, low, high and difference.
 
     The difference from the other groups is `higher`, `lower` or `none`, at a 5% chance of any
-    false call in the whole table.
+    false call in the whole table. A text with a list of tags counts in the group of each.
     """
-    split = read_groups(list(zip(as_texts(groups, "groups"))), "group")
-    return _table(_of_labels(labels, Comparisons(groups=[split])).groups)
+    split = read_groups([cell.split("\n") for cell in as_cells(groups, "groups")], "group")
+    return _shares(labels, Comparisons(groups=[split]))
 
 
-def _table(cells: Any) -> Table:
-    return Table(
-        cells.select(pl.exclude("name", "by", "effective_base", "corrected")), chart="share"
-    )
-
-
-def _of_labels(labels: Iterable[int | None], comparisons: Comparisons) -> Figures:
+def _shares(labels: Iterable[int | None], comparisons: Comparisons) -> Table:
     try:
         topics = np.array([float(each or -1) for each in as_texts(labels, "labels")]).astype(int)
     except ValueError:
@@ -63,7 +61,9 @@ def _of_labels(labels: Iterable[int | None], comparisons: Comparisons) -> Figure
     if not len(ids):
         raise InputError("No text has a topic. Pass labels such as model.labels_.")
     names = pl.DataFrame({"topic": ids.astype(np.int64), "name": ids.astype(str)})
-    return tabulate(comparisons, main_topics(topics, ids), names)
+    figures = tabulate(comparisons, main_topics(topics, ids), names)
+    cells: Any = figures.trends if comparisons.times else figures.groups
+    return Table(cells.drop(_INNER, strict=False), chart="share")
 
 
 def main_topics(topics: Ints, ids: Ints) -> Coded:
@@ -79,19 +79,15 @@ def topic_changes(old: State, figures: Figures) -> Table:
     The old texts are gone, so the test compares the texts that the model counted then and now.
     """
     earlier, now = topic_table(old).filter(~pl.col("excluded")), figures.totals.drop_nulls("topic")
-    counts, base = (
-        dict(earlier["topic", "mentions" if old.lessons else "size"].rows()),
-        earlier["size"].sum(),
-    )
+    counts = dict(earlier["topic", "mentions" if old.lessons else "size"].rows())
+    base = earlier["size"].sum()
     before = np.array([counts.get(each, 0) for each in now["topic"]]) / max(base, 1)
     after = Shares(now["texts"].to_numpy() / max(figures.base, 1), np.array(figures.base))
     z = after.against(Shares(before, np.array(base)))
     changes = np.where(is_beyond_chance(z), np.where(z > 0, "grew", "shrank"), "steady")
     changes = np.where(now["topic"].to_numpy() >= old.next_id, "new", changes)
-    table = now.select(
-        "topic", "name", before=before.round(6), after="share", change=pl.Series(changes)
-    )
-    return Table(table, chart="after")
+    table = now.select("topic", "name", before=before.round(6), after="share")
+    return Table(table.with_columns(change=pl.Series(changes)), chart="after")
 
 
 def change_table(old: State, fit: Fit) -> Table:

@@ -177,7 +177,7 @@ class Figures:
     def footing(self) -> str:
         """What the figures rest on, in sentences for their reader."""
         said = f"Base: {count_of(self.base, 'answer')}"
-        if self.comparisons.weight_name:
+        if self.comparisons.weights is not None:
             said += f", weighted (effective base {self.best.whole.effective_base.item():,.0f})"
         random = f"{count_of(self.random_rows, 'answer')} that people coded at random"
         guessed = self.coded.counted & ~self.best.known

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +14,13 @@ from gistmap.feedback import inform, stage, warn
 from gistmap.numerics import Floats, Ints, by_blocks, serial_blas, unit_rows
 from gistmap.settings import Settings
 from gistmap.survey.tone_examples import examples
-from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, fit_ridge
+from gistmap.topics.coding.ridge import MOST_SUPPORT, RidgeFit
 from gistmap.topics.fitted import Fit
 from gistmap.topics.scorer import NetworkScorer
 
-_SAMPLE = 2000
 _SURE = 3.0
 _FEWEST_RATED = 10
 _ROWS_A_STRAY_RATING = 200
-_MOST_VECTORS_HELD = 20_000
 _DISLIKES = (
     r"(?:like|enjoy|love|value)\w* (?:\w+ ){0,6}(?:least|less)|(?<!at )least \w+|dislike\w*|worst"
     r"|(?:not|\w+n['’]t)(?: you)? (?:\w+ )?(?:liked?|enjoy|well|good|happy|satisfied)|bad|hate"
@@ -57,41 +54,33 @@ class ToneModel:
     def __init__(self, encoders: Sequence[Encode], leaning: float = 0) -> None:
         self._encoders, self._leaning = encoders, leaning
         self._judged: dict[str, float] = {}
-        self._held: dict[str, Floats] = {}
         tones = examples(float(np.sign(leaning)))
         self._centres = [encode(list(tones)).mean(axis=0) for encode in encoders]
-        self._ridge, _ = self.learn(tones)
+        self._examples = self.learn(tones)
 
     def judge(self, texts: Sequence[str]) -> Floats:
         if new := [text for text in dict.fromkeys(texts) if text not in self._judged]:
             with stage("Judging tone"):
-                found = self.predict(self._ridge, new) + self._leaning
+                found = self.predict(self._examples, new) + self._leaning
             self._judged.update(zip(new, found.tolist(), strict=True))
         return np.array([self._judged[text] for text in texts], np.float32)
 
-    def learn(self, examples: Mapping[str, float]) -> tuple[KernelRidge, Floats]:
-        """A regression on these texts, and what it gives each of them from the others."""
-        texts, rows = list(examples), np.arange(len(examples))
-        targets = np.array(list(examples.values()), np.float32)[:, None]
+    def learn(self, examples: Mapping[str, float]) -> RidgeFit:
+        texts, targets = list(examples), np.array(list(examples.values()), np.float32)
         with serial_blas():
-            ridge, held_out = fit_ridge(texts, self._vectors(texts), targets, rows, rows)
-        return ridge, held_out[:, 0]
+            return RidgeFit(texts, self._vectors(texts), targets[:, None], np.arange(len(texts)))
 
-    def predict(self, ridge: KernelRidge, texts: Sequence[str]) -> Floats:
+    def predict(self, fit: RidgeFit, texts: Sequence[str]) -> Floats:
+        def of_part(part: slice) -> Floats:
+            return fit.ridge.predict(texts[part], self._vectors(texts[part]))[:, 0]
+
         with serial_blas():
-            return by_blocks(
-                lambda part: ridge.predict(texts[part], self._vectors(texts[part])), len(texts)
-            )[:, 0]
+            return by_blocks(of_part, len(texts))
 
     def _vectors(self, texts: Sequence[str]) -> Floats:
-        found = {}
-        if new := [text for text in texts if text not in self._held]:
-            pairs = zip(self._encoders, self._centres, strict=True)
-            parts = [unit_rows(encode(new) - centre) for encode, centre in pairs]
-            joined = unit_rows(np.hstack([np.zeros((len(new), 1), np.float32), *parts]))
-            found = dict(zip(new, joined, strict=True))
-            self._held.update(islice(found.items(), _MOST_VECTORS_HELD - len(self._held)))
-        return np.array([found[text] if text in found else self._held[text] for text in texts])
+        pairs = zip(self._encoders, self._centres, strict=True)
+        parts = [unit_rows(encode(texts) - centre) for encode, centre in pairs]
+        return unit_rows(np.hstack([np.zeros((len(texts), 1), np.float32), *parts]))
 
 
 class Tones(NamedTuple):
@@ -115,18 +104,17 @@ def learn_tones(fit: Fit, settings: Settings, question: str, ratings: Floats | N
     # Someone who gives 10 out of 10 still complains when asked what they like least.
     if ratings is None or leaning in (_LEANINGS[_LIKES], _LEANINGS[_DISLIKES]):
         return Tones(model, {}, None)
-    rated, means = _mean_ratings(fit.clean.of_row, ratings, settings.seed, MOST_SUPPORT)
+    rated, means = _mean_ratings(fit.clean.of_row, ratings, settings.seed)
     chosen = [texts[each] for each in rated]
     prior = model.judge(chosen)
     if (high_is_good := _direction(prior, means)) is None:
         warn("Tone isn't learned from --score: the texts don't show which end of it is good.")
         return Tones(model, {}, None)
     residuals = (means if high_is_good else -means) - prior
-    ridge, held_out = model.learn(dict(zip(chosen, residuals.tolist(), strict=True)))
-    added = dict(zip(chosen, held_out.tolist(), strict=True))
-    if rest := [text for text in texts if text not in added]:
-        added.update(zip(rest, model.predict(ridge, rest).tolist(), strict=True))
-    return Tones(model, added, high_is_good)
+    learned = model.learn(dict(zip(chosen, residuals.tolist(), strict=True)))
+    added = model.predict(learned, texts)
+    added[rated] = residuals - learned.errors(np.arange(len(rated)))[:, 0]
+    return Tones(model, dict(zip(texts, added.tolist(), strict=True)), high_is_good)
 
 
 def question_leaning(question: str) -> float:
@@ -141,9 +129,9 @@ def question_leaning(question: str) -> float:
 
 
 def rating_direction(fit: Fit, ratings: Floats, seed: int) -> bool | None:
-    """Whether a high rating is a good one. That needs no sentiment model, nor all the texts."""
+    """Whether a high rating is a good one. That needs no sentiment model."""
     texts, of_row = fit.clean
-    rated, means = _mean_ratings(of_row, ratings, seed, _SAMPLE)
+    rated, means = _mean_ratings(of_row, ratings, seed)
     return _direction(ToneModel(_topic_encoder(fit)).judge([texts[at] for at in rated]), means)
 
 
@@ -175,7 +163,7 @@ def _name(emoji: regex.Match[str]) -> str:
     return f" {unicodedata.name(emoji[0][0], '').lower()} "
 
 
-def _mean_ratings(of_row: Ints, ratings: Floats, seed: int, most: int) -> tuple[Ints, Floats]:
+def _mean_ratings(of_row: Ints, ratings: Floats, seed: int) -> tuple[Ints, Floats]:
     """Some of the rated texts, each with its mean rating on a scale from -1 to 1."""
     rows = np.flatnonzero((of_row >= 0) & ~np.isnan(ratings))
     # The scale's ends are where more than a stray cell or two lie.
@@ -188,7 +176,7 @@ def _mean_ratings(of_row: Ints, ratings: Floats, seed: int, most: int) -> tuple[
     # Four stars of five is praise as much as five is.
     scaled = np.clip(4 * (ratings[rows] - low) / (high - low) - 2, -1, 1)
     texts, of_text = np.unique(of_row[rows], return_inverse=True)
-    kept = np.sort(np.random.default_rng(seed).permutation(len(texts))[:most])
+    kept = np.sort(np.random.default_rng(seed).permutation(len(texts))[:MOST_SUPPORT])
     means = np.bincount(of_text, scaled) / np.bincount(of_text)
     return texts[kept], means[kept].astype(np.float32)
 
@@ -198,6 +186,5 @@ def _direction(tones: Floats, ratings: Floats) -> bool | None:
         return None
     correlation = np.corrcoef(tones, ratings)[0, 1]
     # Among many texts, even a rating of something else goes a little with tone.
-    return (
-        bool(correlation > 0) if abs(correlation) > max(0.15, _SURE / len(tones) ** 0.5) else None
-    )
+    is_plain = abs(correlation) > max(0.15, _SURE / len(tones) ** 0.5)
+    return bool(correlation > 0) if is_plain else None

@@ -4,34 +4,40 @@ import polars as pl
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.topics.coding.cells import as_cells, code_key, number_codes, read_coded
+from gistmap.rows import as_cells
+from gistmap.topics.coding import cells
+from gistmap.topics.coding.cells import code_key
 
 
-def read_codes(cells, known):
-    return number_codes(read_coded({"codes": cells}, known), known)
+def read_coded(columns, known, aliases=None):
+    return cells.read_coded(columns, known, aliases or {})
+
+
+def read_codes(column, known):
+    return read_coded({"codes": column}, known)
 
 
 def test_separators_case_and_spacing_make_no_new_code():
     found = read_codes(["Price|App", " app ; PRICE;", "", "Price\nPrice", "|"], ["App", "Price"])
-    assert found == ([(1, 0), (0, 1), (), (1,), ()], [])
+    assert found == [["Price", "App"], ["App", "Price"], None, ["Price"], None]
 
 
 def test_a_known_name_may_hold_a_separator():
-    assert read_codes(["Food; drink|App"], ["App", "Food; drink"]).codes == [(1, 0)]
+    assert read_codes(["Food; drink|App"], ["App", "Food; drink"]) == [["Food; drink", "App"]]
 
 
 def test_numbered_codes_survive_a_spreadsheet():
-    assert read_codes(["3.0", "3; 12", "3.1"], []).new == ["3", "12", "3.1"]
+    assert read_codes(["3.0", "3; 12", "3.1"], []) == [["3"], ["3", "12"], ["3.1"]]
 
 
 def test_a_likely_misspelling_is_a_new_code_with_a_warning():
     with pytest.warns(GistmapWarning, match="'Availabilty'.*misspelling of 'Availability'"):
-        assert read_codes(["Availabilty"], ["Availability"]).new == ["Availabilty"]
+        assert read_codes(["Availabilty"], ["Availability"]) == [["Availabilty"]]
 
 
 @pytest.mark.filterwarnings("error")
 def test_numbered_names_are_no_misspellings():
-    assert read_codes(["Waiting on ward 12"], ["Waiting on ward 11"]).codes == [(1,)]
+    assert read_codes(["Waiting on ward 12"], ["Waiting on ward 11"]) == [["Waiting on ward 12"]]
 
 
 @pytest.mark.parametrize(
@@ -45,13 +51,13 @@ def test_numbered_names_are_no_misspellings():
     ],
 )
 def test_codes_come_as_strings_or_lists(codes):
-    assert as_cells(codes, 2) == ["a|b", ""]
+    assert read_codes(as_cells(codes, "codes", 2), []) == [["a", "b"], None]
 
 
 @pytest.mark.parametrize("codes", ["ab", {"x": "a", "y": "b"}, ["a"], 3])
 def test_other_shapes_are_refused(codes):
     with pytest.raises(InputError, match="codes"):
-        as_cells(codes, 2)
+        as_cells(codes, "codes", 2)
 
 
 def test_unicode_forms_are_one_code():

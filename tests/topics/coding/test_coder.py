@@ -25,7 +25,7 @@ def learned():
     untaught = CodeScorer.untaught(network, "en", codes, 0 * VECTORS[:11], codes < 0)
     given = np.eye(12, dtype=bool)[CODES[:300]]
     with serial_blas():
-        return untaught.learn([""] * 300, VECTORS[:300], (np.arange(300), given), 0, 0)
+        return untaught.learn([""] * 300, VECTORS[:300], np.arange(300), given, 0)
 
 
 def test_a_common_code_doesnt_take_the_rare_ones_close_calls(learned):

@@ -35,8 +35,7 @@ def test_a_fifth_of_a_review_is_the_start_of_the_random_order(project):
     assert review.filter("is_random")["position"].to_list() == uncoded[:10]
     assert 4 <= review["is_random"][:25].sum() <= 6
     for row in review.iter_rows(named=True):
-        assert row["probabilities"] == sorted(row["probabilities"], reverse=True)
-        assert row["topics"][0] in row["suggestions"]
+        assert row["topics"][0] == row["suggestions"][0]
 
 
 def test_one_review_is_enough_to_correct_the_shares(texts, themes, tmp_path):

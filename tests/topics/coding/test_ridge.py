@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap.numerics import unit_rows
-from gistmap.topics.coding.ridge import RidgeFit, fit_ridge
+from gistmap.topics.coding.ridge import RidgeFit
 
 RANDOM = np.random.default_rng(0)
 VECTORS = unit_rows(RANDOM.normal(size=(60, 5))).astype(np.float32)
@@ -10,6 +10,12 @@ TARGETS = (VECTORS[:, :2] > 0).astype(np.float32)
 # With no words, leaving a row out changes no idf.
 TEXTS = [""] * 60
 ROWS = np.arange(60)
+
+
+def fit_ridge(texts, vectors, targets, rows, support):
+    """The regression, and what it gives each of the rows from the others."""
+    fit = RidgeFit(texts, vectors, targets, support)
+    return fit.ridge, targets[rows] - fit.errors(rows)
 
 
 @pytest.mark.parametrize("support", [60, 20])

@@ -25,13 +25,9 @@ def agreement_table(state: State) -> Table:
         return as_matrix(kept, len(state.topics))
 
     peoples, judged = [each for each in state.lessons or () if each.by_person], _judged(state)
-    given, guessed = (
-        by_topic([each.codes for each in judged]),
-        by_topic([each.held_out.codes for each in judged if each.held_out]),
-    )
-    right, ours, theirs = (
-        np.r_[each.sum(), each.sum(axis=0)] for each in (given & guessed, guessed, given)
-    )
+    given = by_topic([each.codes for each in judged])
+    guessed = by_topic([each.held_out.codes for each in judged if each.held_out])
+    right, ours, theirs = (np.r_[it.sum(), it.sum(0)] for it in (given & guessed, guessed, given))
     notes = np.where(theirs < _FEW, "too few coded rows to judge", "").tolist()
     reviewed = count_of(sum(each.reviewed for each in peoples), "coded row")
     if errs_low(state):
@@ -42,15 +38,9 @@ def agreement_table(state: State) -> Table:
         measures = {"precision": right / ours, "recall": right / theirs}
         measures["f1"] = 2 * right / (ours + theirs)
     coded = np.r_[len(peoples), by_topic([each.codes for each in peoples]).sum(axis=0)]
-    return Table(
-        {
-            "name": ["All codes", *(topic.name for topic in state.topics)],
-            "coded": coded.astype(np.int64),
-            **{name: pl.Series(each.round(4), nan_to_null=True) for name, each in measures.items()},
-            "note": notes,
-        },
-        chart="f1",
-    )
+    names = ["All codes", *(topic.name for topic in state.topics)]
+    shown = {name: pl.Series(each.round(4), nan_to_null=True) for name, each in measures.items()}
+    return Table({"name": names, "coded": coded.astype("i8"), **shown, "note": notes}, chart="f1")
 
 
 def errs_low(state: State) -> bool:

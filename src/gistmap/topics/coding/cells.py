@@ -3,20 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, NamedTuple
-
-import numpy as np
+from itertools import chain
 
 from gistmap.errors import InputError, listing
 from gistmap.feedback import count_of, inform, warn
-from gistmap.text.inputs import as_texts
 
 NO_CODE = "no code"
 
 _MOST_CODES = 1000
-_SEVERAL = (list, tuple, set, np.ndarray)
 _SEPARATOR = re.compile(r"([|;；\n])")
 _COMMA = re.compile(r"([,，、])")
 _WHOLE = re.compile(r"^(-?\d+)\.0$")
@@ -27,12 +23,9 @@ _TICKED = frozenset({"1", "x", "yes", "y", "true", "checked", "selected"})
 _UNTICKED = frozenset({"0", "no", "n", "false", "unchecked", "not selected"})
 _MOST_WITHOUT_CODE = 0.2
 
-
-class CodedRows(NamedTuple):
-    """Each row's codes, as positions among the known names followed by the `new` ones."""
-
-    codes: list[tuple[int, ...]]
-    new: list[str]
+Columns = Mapping[str, Sequence[str]]
+# Each row's codes by name: None if it is uncoded, and [] if a person said that none fits.
+Names = list[list[str] | None]
 
 
 def code_key(name: str) -> str:
@@ -41,41 +34,15 @@ def code_key(name: str) -> str:
     return _WHOLE.sub(r"\1", " ".join(plain.casefold().split()))
 
 
-def as_cells(codes: Iterable[Any], count: int) -> list[str]:
-    """One cell for each of `count` texts. A row may also be given as a list of names."""
-    if isinstance(codes, str | bytes) or not isinstance(codes, Iterable):
-        raise InputError(f"codes must hold a value for each text, not be {codes!r:.60}.")
-    if hasattr(codes, "columns") or (hasattr(codes, "values") and not hasattr(codes, "dtype")):
-        raise InputError("codes must be one list or column, with a value for each text.")
-    rows = (row.to_list() if hasattr(row, "to_list") else row for row in codes)
-    cells = as_texts(
-        ["|".join(as_texts(row)) if isinstance(row, _SEVERAL) else row for row in rows]
-    )
-    if len(cells) != count:
-        raise InputError(
-            f"codes has {count_of(len(cells), 'value')} for {count_of(count, 'text')}. "
-            "Give one for each, and None or a blank for a text to code."
-        )
-    return cells
+def read_coded(columns: Columns, known: Sequence[str], aliases: Mapping[str, str]) -> Names:
+    """A column holds names, or else ticks for the code that it is named after.
 
-
-def read_coded(
-    columns: Mapping[str, Sequence[str]],
-    known: Sequence[str],
-    aliases: Mapping[str, str] | None = None,
-) -> list[list[str] | None]:
-    """Each row's codes by name: None if it is uncoded, and [] if a person said that none fits.
-
-    A column holds names, or else ticks for the code that it is named after. Each code is spelt as
-    in `known`, or else as most rows spell it. `aliases` maps other ways to write a known code, such
-    as its number in a codebook, to its name.
+    Each code is spelt as in `known`, or else as most rows spell it. `aliases` maps other ways to
+    write a known code, such as its number in a codebook, to its name.
     """
-    spelt = {code_key(alias): name for alias, name in (aliases or {}).items()}
+    spelt = {code_key(alias): name for alias, name in aliases.items()}
     spelt |= {code_key(name): name for name in known}
-    if _are_ticks(columns, spelt):
-        rows = _ticked(columns, spelt)
-    else:
-        rows = _written(list(columns.values()), spelt)
+    rows = (_ticked if _are_ticks(columns, spelt) else _written)(columns, spelt)
     spellings = Counter(name for row in rows for name in row or ())
     new: list[str] = []
     for name in sorted(spellings, key=lambda name: (-spellings[name], name)):
@@ -92,22 +59,7 @@ def read_coded(
     return [row and list(dict.fromkeys(map(names.__getitem__, row))) for row in rows]
 
 
-def number_codes(rows: Sequence[Sequence[str] | None], known: Sequence[str]) -> CodedRows:
-    """Number the rows' codes. Of the new ones, the commonest comes first."""
-    numbers = {code_key(name): number for number, name in enumerate(known)}
-    counts = Counter(name for row in rows for name in row or ())
-    new: list[str] = []
-    for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        if code_key(name) not in numbers:
-            numbers[code_key(name)] = len(known) + len(new)
-            new.append(name)
-    of_name = {name: numbers[code_key(name)] for name in counts}
-    return CodedRows(
-        [tuple(dict.fromkeys(map(of_name.__getitem__, row or ()))) for row in rows], new
-    )
-
-
-def _are_ticks(columns: Mapping[str, Sequence[str]], known: Container[str]) -> bool:
+def _are_ticks(columns: Columns, known: Container[str]) -> bool:
     values = {code_key(cell) for cells in columns.values() for cell in set(cells)} - _MISSING
     if len(columns) > 1:
         return values <= _TICKED | _UNTICKED
@@ -115,7 +67,7 @@ def _are_ticks(columns: Mapping[str, Sequence[str]], known: Container[str]) -> b
     return values == {"0", "1"} and "1" not in known
 
 
-def _ticked(columns: Mapping[str, Sequence[str]], known: Container[str]) -> list[list[str] | None]:
+def _ticked(columns: Columns, known: Mapping[str, str]) -> Names:
     # "theme/Price" and "theme/Staff" are "Price" and "Staff", but "Q5_1" says more than "1".
     first, *others = columns
     starts = [first[: mark.end()] for mark in re.finditer(r"[/:_.=-]", first) if others]
@@ -142,8 +94,8 @@ def _ticked(columns: Mapping[str, Sequence[str]], known: Container[str]) -> list
     return rows
 
 
-def _written(columns: list[Sequence[str]], known: Mapping[str, str]) -> list[list[str] | None]:
-    cells = dict.fromkeys(cell for column in columns for cell in column)
+def _written(columns: Columns, known: Mapping[str, str]) -> Names:
+    cells = {cell for column in columns.values() for cell in column}
     longest = max((len(_SEPARATOR.split(name)) for name in known), default=1)
     pieces = {cell: _split(cell, _SEPARATOR, known, longest) for cell in cells}
     parts = _at_commas({piece for each in pieces.values() for piece in each}, known)
@@ -155,7 +107,7 @@ def _written(columns: list[Sequence[str]], known: Mapping[str, str]) -> list[lis
     }
     words = _NO_CODE - known.keys()
     nothing = {name for each in names.values() for name in each if code_key(name) in words}
-    rows = ([name for cell in row for name in names[cell]] for row in zip(*columns, strict=True))
+    rows = ([*chain(*map(names.__getitem__, row))] for row in zip(*columns.values(), strict=True))
     return [[name for name in row if name not in nothing] if row else None for row in rows]
 
 

@@ -6,17 +6,17 @@ Scores and probabilities have a column for each code, and a last one for "no cod
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.io.store import Arrays
-from gistmap.numerics import Bools, Floats, Ints, group_members, softmax, steady_product
+from gistmap.numerics import Bools, Floats, Ints, group_sums, largest, softmax, steady_product
 from gistmap.text.clauses import split_clauses
 from gistmap.text.words import analyzer
-from gistmap.topics.coding.ridge import KernelRidge, RidgeFit, choose_support
+from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, RidgeFit
 from gistmap.topics.network import Network
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space, WordStatistics
@@ -44,9 +44,6 @@ _NEGLIGIBLE = 0.002
 _TRUST_STRENGTH = (3, 40)
 _ARRAYS = ("codes", "names", "trust", "weights", "calibration")
 
-# Each coded row's text, and its codes as rows × codes.
-Given = tuple[Ints, Bools]
-
 
 @dataclass(frozen=True, kw_only=True)
 class CodeScorer(NetworkScorer):
@@ -63,19 +60,17 @@ class CodeScorer(NetworkScorer):
     names: Floats
     trust: Floats
     weights: Floats
-    calibration: Floats
     ridge: KernelRidge
+    calibration: Floats = field(default_factory=USUAL_CALIBRATION.copy)
 
     @classmethod
     def untaught(
         cls, network: NetworkScorer, language: str, codes: Ints, names: Floats, is_found: Bools
     ) -> Self:
-        """It has only its priors. `is_found` marks the codes that the network knows."""
+        """It has only its priors. `is_found` marks the clusters whose codes the network knows."""
         ridge = KernelRidge([], names[:0], np.zeros((0, len(names) + 1), np.float32))
-        trust, weights = is_found.astype(np.float32), np.ones(len(names), np.float32)
-        own: Any = dict(
-            zip(_ARRAYS, (codes, names, trust, weights, USUAL_CALIBRATION), strict=True)
-        )
+        trust = (np.bincount(codes, is_found) > 0).astype(np.float32)
+        own: Any = {"codes": codes, "names": names, "trust": trust, "weights": np.ones_like(trust)}
         return cls(**vars(network), **own, language=language, ridge=ridge)
 
     @property
@@ -94,20 +89,19 @@ class CodeScorer(NetworkScorer):
         return self.by_cluster(vectors, scores, _probabilities(features, self.calibration))
 
     def learn(
-        self, texts: list[str], vectors: Floats, given: Given, unnamed: float, seed: int
+        self, texts: list[str], vectors: Floats, of_row: Ints, marks: Bools, unnamed: float
     ) -> tuple[Self, Ints, Scores]:
         """A scorer that knows the rows' codes; and some rows, with their leave-one-out scores.
 
-        Call this on an `untaught` scorer. `unnamed` is the share of all texts that are in topics
-        which no person named.
+        Call this on an `untaught` scorer. `of_row` is each coded row's text, and `marks` its codes.
+        `unnamed` is the share of all texts that are in topics which no person named.
         """
-        of_row, marks = given
-        copies, sums = np.bincount(of_row), np.zeros((len(texts), marks.shape[1]), np.float32)
-        np.add.at(sums, of_row, marks)
-        targets: Floats = np.divide(sums, copies[:, None], dtype=np.float32)
-        # Rare codes need support texts of their own.
-        support = choose_support((targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1), seed)
-        rows = np.sort(np.random.default_rng(seed).permutation(len(marks))[:_MOST_HELD_OUT])
+        copies, sums = np.bincount(of_row), group_sums(marks.astype(np.float32), of_row)
+        targets, random = (sums / copies[:, None]).astype(np.float32), np.random.default_rng(0)
+        # Of very many texts, a weighted sample is the support. Rare codes need some of their own.
+        rarity = (targets / np.sqrt(targets.sum(axis=0) + 1)).max(axis=1)
+        support = np.sort(largest(rarity / random.exponential(size=len(texts)), MOST_SUPPORT))
+        rows = np.sort(random.permutation(len(marks))[:_MOST_HELD_OUT])
         held, held_of_row = np.unique(of_row[rows], return_inverse=True)
         by_name, _ = replace(self, trust=0 * self.trust).prior(texts, vectors)
         by_network, mixed = self.prior(texts, vectors)
@@ -214,7 +208,7 @@ class CodeScorer(NetworkScorer):
 
 def best_clusters(logits: Floats, codes: Ints) -> Ints:
     """Texts × codes: the cluster of each code that suits the text best."""
-    members = group_members(codes, codes.max() + 1)
+    members = (np.flatnonzero(codes == code) for code in range(codes.max() + 1))
     return np.stack([each[logits[:, each].argmax(axis=1)] for each in members], axis=1)
 
 

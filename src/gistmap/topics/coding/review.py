@@ -1,6 +1,5 @@
 """Choose the rows whose codes a reader should check next, and let a language model be one."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -58,7 +57,7 @@ class Outlook(NamedTuple):
 def review_queue(
     fit: Fit, texts: Sequence[str], draw: Ints, needed: int = 0, has_frame: bool = True
 ) -> pl.DataFrame:
-    """Rows to check: position, is_random, topics (the guess), suggestions and their probabilities.
+    """Rows to check: position, is_random, topics (the guess), and suggestions.
 
     texts: every row's.
     draw: the rows that may be drawn at random, in `random_order`. The first of them that no person
@@ -78,52 +77,36 @@ def review_queue(
     common = _common_non_answers(fit, texts) if has_frame else []
     count = max(int((~is_read[draw[:needed]]).sum()), round(_RANDOM_SHARE * REVIEW_ROWS))
     drawn = draw[~is_read[draw]][: min(count, REVIEW_ROWS - len(common))]
-    hard = _doubtful_rows(fit, REVIEW_ROWS - len(common) - len(drawn), beside=of_row[drawn])
+    hard = _doubtful_rows(fit, REVIEW_ROWS - len(common) - len(drawn), of_row[drawn].tolist())
     places = np.r_[np.linspace(0, 1, len(hard), False), np.linspace(0, 1, len(drawn) + 1)[1:]]
     rows = np.r_[common, np.r_[hard, drawn][np.argsort(places, kind="stable")]].astype(int)
     shown = [fit.clean.texts[of_row[row]] if of_row[row] >= 0 else texts[row] for row in rows]
-    suggested = _suggestions(fit, shown)
-    # A non-answer has no guess yet, and a row with no code has none to show.
-    guess = (
-        pl.when(pl.col("status") == "non-answer")
-        .then(pl.col("suggestions").list.head(1))
-        .otherwise(pl.concat_list("topic", "other_topics").list.drop_nulls())
-    )
-    labels = fit.texts[rows].hstack(suggested)
-    return labels.select(
-        pl.Series("position", rows, pl.Int64),
-        pl.Series("is_random", np.isin(rows, drawn)),
-        guess.alias("topics"),
-        *suggested.columns,
+    suggested = pl.Series(_likeliest(fit, shown, _SUGGESTIONS), dtype=pl.List(pl.Int64))
+    guess = pl.concat_list("topic", "other_topics").list.drop_nulls()
+    return fit.texts[rows].select(
+        position=pl.Series(rows, dtype=pl.Int64),
+        is_random=np.isin(rows, drawn),
+        # A non-answer has no guess yet, and a row with no code has none to show.
+        topics=pl.when(status="non-answer").then(suggested.list.head(1)).otherwise(guess),
+        suggestions=suggested,
     )
 
 
-def _suggestions(fit: Fit, texts: Sequence[str], count: int = _SUGGESTIONS) -> pl.DataFrame:
-    """The ids of each text's likeliest topics in `suggestions`, and their `probabilities`."""
-    chances: Floats = np.zeros((0, len(fit.state.topics)))
-    shares = chances
-    if texts:
-        labels, shares = predict(fit.state, texts, others=True)
-        chances = fit.state.by_topic(labels.chances).toarray() if fit.state.lessons else shares
-    # The shares still rank the codes whose probabilities are too small to be kept.
-    order = np.argsort(-chances - 1e-4 * shares, axis=1)[:, :count]
-    ranked = np.take_along_axis(chances, order, axis=1).astype(float).round(4)
-    return pl.DataFrame(
-        {"suggestions": fit.state.ids[order].tolist(), "probabilities": ranked.tolist()},
-        {"suggestions": pl.List(pl.Int64), "probabilities": pl.List(pl.Float64)},
-    )
+def _likeliest(fit: Fit, texts: Sequence[str], count: int) -> list[list[int]]:
+    """The ids of each text's likeliest topics."""
+    shares = predict(fit.state, texts)[1] if texts else np.zeros((0, 0))
+    return list(fit.state.ids[np.argsort(-shares, kind="stable")[:, :count]].tolist())
 
 
-def _doubtful_rows(fit: Fit, count: int, beside: Ints | None = None) -> Ints:
+def _doubtful_rows(fit: Fit, count: int, beside: Sequence[int] = ()) -> Ints:
     """Among the texts with the smallest margins, rows of those that best stand for the others.
 
     `beside` are texts that will be checked anyway.
     """
     state, (texts, _), labels = fit.state, fit.clean, fit.labels
-    beside = np.zeros(0, int) if beside is None else beside
     is_excluded = (labels.clusters >= 0) & state.excluded[state.cluster_columns[labels.clusters]]
     is_open: Bools = (labels.clusters != -1) & ~is_excluded
-    is_open[beside] = False
+    is_open[list(beside)] = False
     if state.lessons or state.moves:
         is_open &= [not state.votes_on(text) for text in texts]
     candidates = np.flatnonzero(is_open)
@@ -132,7 +115,7 @@ def _doubtful_rows(fit: Fit, count: int, beside: Ints | None = None) -> Ints:
     if not len(pool) or not count:
         return pool[:0]
     with serial_blas():
-        vectors = fit.unit_vectors(np.r_[pool, beside])
+        vectors = fit.unit_vectors(np.array([*pool, *beside]))
         vectors, known = vectors[: len(pool)], vectors[len(pool) :]
         if isinstance(state.scorer, CodeScorer):
             known = np.vstack([known, state.scorer.ridge.vectors])
@@ -171,18 +154,15 @@ def _covering(vectors: Floats, copies: Ints, known: Floats, count: int) -> list[
 
 def _common_non_answers(fit: Fit, rows: Sequence[str]) -> list[int]:
     """Under "What could we do better?", "Nothing" is an answer. Only a person can say so."""
-    aside = np.flatnonzero(fit.clean.of_row == NON_ANSWER).tolist()
-    forms = {text: plain_form(text) for text in {rows[row] for row in aside}}
-    counts = Counter(forms[rows[row]] for row in aside)
-    common = []
-    for form, copies in counts.most_common(5):
-        is_phrase = any(map(str.isalpha, form)) and form not in FILLERS
-        if is_phrase and copies >= max(_FEWEST_COPIES, _COMMON_SHARE * len(rows)):
-            holders = [row for row in aside if forms[rows[row]] == form]
-            # Its meaning may vary with the question, so one row shouldn't decide for hundreds.
-            parts = np.array_split(holders, min(5, 1 + copies // _COPIES_A_ROW))
-            common += [int(part[len(part) // 2]) for part in parts]
-    return common
+    holders: dict[str, list[int]] = {}
+    for row in np.flatnonzero(fit.clean.of_row == NON_ANSWER).tolist():
+        if any(map(str.isalpha, form := plain_form(rows[row]))) and form not in FILLERS:
+            holders.setdefault(form, []).append(row)
+    fewest = max(_FEWEST_COPIES, _COMMON_SHARE * len(rows))
+    common = [each for each in sorted(holders.values(), key=len)[:-6:-1] if len(each) >= fewest]
+    # Its meaning may vary with the question, so one row shouldn't decide for hundreds.
+    parts = (np.array_split(each, min(5, 1 + len(each) // _COPIES_A_ROW)) for each in common)
+    return [int(part[len(part) // 2]) for each in parts for part in each]
 
 
 def code_by_model(
@@ -218,7 +198,7 @@ def code_by_model(
 
     largest = [topics[each] for each in np.argsort(-fit.state.sizes, kind="stable")[:_CONTROLS]]
     answers = [fit.clean.texts[fit.clean.of_row[row]] for row in rows]
-    likeliest = _suggestions(fit, answers, _CODES_WITH_EXAMPLES)["suggestions"].to_list()
+    likeliest = _likeliest(fit, answers, _CODES_WITH_EXAMPLES)
     controls, tasks = list(map(control, largest)), map(task, rows, answers, likeliest)
     if rows:
         yield from read_with_model(

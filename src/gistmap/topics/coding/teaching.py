@@ -1,30 +1,23 @@
 """Fit a model whose topics are people's codes, and teach any model more of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from gistmap.encoders.vectors import TextVectors
 from gistmap.errors import InputError
 from gistmap.feedback import count_of, stage, warn
-from gistmap.numerics import (
-    Bools,
-    Floats,
-    Ints,
-    by_blocks,
-    group_means,
-    group_members,
-    serial_blas,
-    unit_rows,
-)
+from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_means, serial_blas, unit_rows
 from gistmap.settings import Settings
 from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
 from gistmap.text.nonanswers import plain_form
-from gistmap.topics.coding.cells import code_key, number_codes, read_coded
-from gistmap.topics.coding.coder import CodeScorer, Given, best_clusters
+from gistmap.topics.coding.cells import Columns, Names, code_key, read_coded
+from gistmap.topics.coding.coder import CodeScorer, best_clusters
 from gistmap.topics.coding.lessons import NOTHINGS, Guess, Lesson, Lessons, as_matrix
-from gistmap.topics.fit.clustering import cluster_texts, k_means, spread_centres
+from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
 from gistmap.topics.fit.codebook import Entry, entry_vectors
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_source
 from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
@@ -35,12 +28,8 @@ from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, State, Topic
 from gistmap.topics.tables import UNSURE_BELOW
 
-_TEXTS_A_CLUSTER = 8
-_FEWEST_CLUSTERS = 3
-_MOST_CLUSTERS = 300
 
-
-def read_names(topics: Sequence[Topic], columns: dict[str, list[str]]) -> list[list[str] | None]:
+def read_names(topics: Sequence[Topic], columns: Columns) -> Names:
     """Each row's codes by today's names. A former name, or a codebook's number, finds its topic."""
     aliases = {alias: topic.name for topic in topics for alias in topic.aliases}
     return read_coded(columns, [topic.name for topic in topics], aliases)
@@ -64,7 +53,8 @@ def fit_codes(
     """`corpus` holds the `rows`, and `names` their codes. The codebook's topics come first."""
     if settings.quality == "draft":
         warn("--quality draft has no effect on a model that learns from codes.")
-    codes, new = number_codes(names, [entry.name for entry in wanted.codebook])
+    uses = Counter(name for row in names for name in row or ())
+    new = sorted(uses.keys() - {it.name for it in wanted.codebook}, key=lambda it: (-uses[it], it))
     entries = [*wanted.codebook, *(Entry(name, "", []) for name in new)]
     if (further := (wanted.count or len(entries)) - len(entries)) < 0:
         raise InputError(
@@ -74,10 +64,10 @@ def fit_codes(
     cleaner, clean, usable = with_coded_answers(corpus.cleaner, corpus.clean, rows, names)
     if not entries:
         raise InputError("The coded rows all say that no code fits. Give some of them a code.")
-    lessons = [
-        Lesson(clean.texts[text], ids[row] if ids else str(row + 1), codes[row], is_random=True)
-        for row, text in zip(usable, clean.of_row[usable].tolist(), strict=True)
-    ]
+    numbers, lessons = {entry.name: at for at, entry in enumerate(entries)}, []
+    for row in usable:
+        text, codes = clean.texts[clean.of_row[row]], tuple(numbers[it] for it in names[row] or ())
+        lessons.append(Lesson(text, ids[row] if ids else str(row + 1), codes, is_random=True))
     fitted_with = {
         "n_topics": wanted.count or "auto",
         "language": settings.language,
@@ -98,17 +88,22 @@ def fit_codes(
         of_names = space.centred(entry_vectors(entries, space)) if own is None else of_names
         centres = _centres(lessons, coded, of_names)
         nearest = by_blocks(lambda part: (sample[part] @ centres.T).argmax(axis=1), len(sample))
+        fine = fine_clusters(sample, settings.seed, at_least=3 * len(entries))
 
     def fitted(topics: Ints) -> Fit:
-        """`topics` are the sample's, which only its fine clusters are made from."""
-        count = max(len(entries), topics.max() + 1)
+        """The sample's `topics` only shape the fine clusters, which splits and updates need."""
+        unused = np.setdiff1d(np.arange(len(entries)), topics)
         with serial_blas():
-            network, owners = _fine_clusters(space, sample, topics, centres, settings.seed)
-        clusters = _empty_clusters(owners, network.centroids, language)
-        named = (*codebook_topics(entries), *map(Topic, range(len(entries), count)))
+            members, owners = nest(sample, fine, topics)
+        owners = np.r_[np.unique(topics)[owners], unused]
+        centroids = np.vstack([unit_rows(group_means(sample, members)), centres[unused]])
+        usual = usual_closeness(sample, members)
+        network = NetworkScorer(space, network_from(centroids), centroids, usual)
+        named = (*codebook_topics(entries), *map(Topic, range(len(entries), owners.max() + 1)))
+        clusters = _empty_clusters(owners, centroids, language)
         state = State("TopicModel", fitted_with, language, cleaner, network, clusters, named)
-        padded = np.pad(of_names, ((0, count - len(entries)), (0, 0)))
-        state = _learned(state, network, lessons, coded, padded, np.arange(count) >= len(entries))
+        padded = np.pad(of_names, ((0, len(named) - len(entries)), (0, 0)))
+        state = _learned(state, lessons, coded, padded, owners >= len(entries))
         return Fit.of(state, clean, ids, vectors)
 
     fit = fitted(nearest)
@@ -170,10 +165,8 @@ def taught(state: State, lessons: Iterable[Lesson]) -> State:
             network = network.with_clusters(outputs, centroids, np.arange(len(centroids)))
             positions = np.vstack([state.clusters.positions[:old], centroids])
             state = replace(state, clusters=replace(state.clusters, positions=positions))
-    if not kept:
-        return replace(state, scorer=network, lessons=None, is_outdated=True)
-    is_found = np.bincount(columns, is_known & ~dropped) > 0
-    return _learned(state, network, kept, vectors, names, is_found)
+    state = replace(state, scorer=network, lessons=None, is_outdated=True)
+    return _learned(state, kept, vectors, names, is_known & ~dropped) if kept else state
 
 
 def described_afresh(fit: Fit) -> Fit:
@@ -193,19 +186,18 @@ def described_afresh(fit: Fit) -> Fit:
         )
         clusters = replace(clusters, dropped=state.clusters.dropped)
         fit = replace(fit, state=replace(state, clusters=clusters, is_outdated=False)).counted()
-        return replace(fit, state=describe_topics(fit.state, state.topics))
+        return replace(fit, state=describe_topics(fit.state))
 
 
 def _learned(
-    state: State,
-    network: NetworkScorer,
-    lessons: list[Lesson],
-    vectors: Floats,
-    names: Floats,
-    is_found: Bools,
+    state: State, lessons: list[Lesson], vectors: Floats, names: Floats, is_found: Bools
 ) -> State:
-    """The lessons' codes are positions among the topics. `vectors` are their sorted texts'."""
-    texts, (of_row, marks) = _numbered(lessons, len(names))
+    """The lessons' codes are positions among the topics. `vectors` are their sorted texts'.
+
+    `is_found` marks the clusters of topics that the network knows without any lesson.
+    """
+    network = cast(NetworkScorer, state.scorer)
+    texts, of_row, marks = _numbered(lessons, len(names))
     unnamed = np.average([not topic.own_name for topic in state.topics], weights=state.sizes + 1)
     columns, dropped = state.cluster_columns, state.clusters.dropped
 
@@ -215,50 +207,32 @@ def _learned(
 
     with serial_blas(), stage("Learning codes"):
         untaught = CodeScorer.untaught(network, state.language, columns, names, is_found)
-        scorer, rows, found = untaught.learn(texts, vectors, (of_row, marks), unnamed, state.seed)
+        scorer, rows, found = untaught.learn(texts, vectors, of_row, marks, unnamed)
         best = by_blocks(nearest, len(texts))
     assert found.probabilities is not None
-    bars = scorer.bars
-    mains, cells, guesses = found.clusters.tolist(), found.probabilities.tolil(), {}
+    bars, mains, cells = scorer.bars, found.clusters.tolist(), found.probabilities.tolil()
+    learned = [
+        each._replace(codes=tuple(best[text, list(each.codes)].tolist()), held_out=None)
+        for each, text in zip(lessons, of_row, strict=True)
+    ]
     for row, main, clusters, chances in zip(rows, mains, cells.rows, cells.data, strict=True):
         likely = (each for each, p in zip(clusters, chances, strict=True) if p > bars[each])
         codes = () if main < 0 else tuple(dict.fromkeys([main, *likely]))
-        guesses[row] = Guess(codes, tuple(clusters), tuple(round(p, 4) for p in chances))
-    learned = Lessons(
-        each._replace(codes=tuple(best[text, list(each.codes)].tolist()), held_out=guesses.get(row))
-        for row, (each, text) in enumerate(zip(lessons, of_row, strict=True))
-    )
-    return replace(state, scorer=scorer, lessons=learned, is_outdated=True)
+        guess = Guess(codes, tuple(clusters), tuple(round(p, 4) for p in chances))
+        learned[row] = learned[row]._replace(held_out=guess)
+    return replace(state, scorer=scorer, lessons=Lessons(learned), is_outdated=True)
 
 
-def _numbered(lessons: list[Lesson], count: int) -> tuple[list[str], Given]:
-    """The sorted texts; each lesson's among them, and its codes, with "no code" last."""
+def _numbered(lessons: list[Lesson], count: int) -> tuple[list[str], Ints, Bools]:
+    """The sorted texts; each lesson's among them; and its codes, with "no code" last."""
     texts, of_row = np.unique(np.array([e.text for e in lessons], object), return_inverse=True)
-    return texts.tolist(), (of_row, as_matrix([e.codes or (count,) for e in lessons], count + 1))
+    return texts.tolist(), of_row, as_matrix([e.codes or (count,) for e in lessons], count + 1)
 
 
 def _centres(lessons: list[Lesson], vectors: Floats, names: Floats) -> Floats:
     """For each code, the direction of its name and its lessons together."""
-    _, (of_row, marks) = _numbered(lessons, len(names))
+    _, of_row, marks = _numbered(lessons, len(names))
     return unit_rows(names + [vectors[of_row[each]].sum(axis=0) for each in marks.T[:-1]])
-
-
-def _fine_clusters(
-    space: Space, vectors: Floats, topics: Ints, centres: Floats, seed: int
-) -> tuple[NetworkScorer, Ints]:
-    """Clusters within each topic, for splits and updates, and the topic of each."""
-    random = np.random.default_rng(seed)
-    size = max(_TEXTS_A_CLUSTER, len(vectors) // _MOST_CLUSTERS)
-    members, owners = np.zeros(len(vectors), int), list[int]()
-    for topic, rows in enumerate(group_members(topics, topics.max() + 1)):
-        if count := min(len(rows), max(_FEWEST_CLUSTERS, len(rows) // size)):
-            starts = spread_centres(vectors[random.permutation(rows)[: 20 * count]], count, random)
-            members[rows] = len(owners) + k_means(vectors[rows], starts, rounds=8)
-            owners += [topic] * (members.max() + 1 - len(owners))
-    unused = np.setdiff1d(np.arange(len(centres)), topics)
-    centroids = np.vstack([unit_rows(group_means(vectors, members)), centres[unused]])
-    usual = usual_closeness(vectors, members)
-    return NetworkScorer(space, network_from(centroids), centroids, usual), np.r_[owners, unused]
 
 
 def _empty_clusters(topics: Ints, positions: Floats, language: str) -> Clusters:
