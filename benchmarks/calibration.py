@@ -1,4 +1,4 @@
-"""Fit the weights that judge whether a text is answered, and print them as the source has them.
+"""Fit the weights that judge whether a text is answered, and write them to calibration.json.
 
 It also saves, for each help centre, the weights fitted without it, which benchmarks/gaps.py uses.
 """
@@ -22,7 +22,7 @@ from benchmarks.common import RESULTS, Cells, parser
 from benchmarks.help_sets import NAMES, Case, read_help
 from benchmarks.matching_sets import read_set
 from gistmap import Document, Matcher
-from gistmap.retrieval.calibration import WEIGHTS
+from gistmap.retrieval.calibration import RECORD, WEIGHTS
 
 LEFT_OUT = RESULTS / "calibration_weights.json"
 ENCODERS = {"encoder": "auto", "words": "none"}
@@ -138,8 +138,8 @@ def main() -> None:
             name: regression(list(WEIGHTS[kind]), [each for each in seen if each.source != name])
             for name in [*NAMES, "all"]
         }
-        print(f"{kind!r}: {fitted[kind]['all']},", flush=True)
     LEFT_OUT.write_text(json.dumps(fitted))
+    RECORD.write_text(json.dumps({kind: fitted[kind]["all"] for kind in fitted}, indent=2) + "\n")
 
 
 if __name__ == "__main__":

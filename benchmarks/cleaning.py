@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.common import parser, print_table, read_columns, run_process, write_texts
 from gistmap import read_texts
-from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import Cleaner
+from gistmap.text.splitting import clauses
 from gistmap.text.template import Template
 from gistmap.text.words import analyzer, tokens, words
 

@@ -14,7 +14,7 @@ from benchmarks.common import Cells, parser, print_table, run_gistmap, run_proce
 from gistmap.decisions import Decision
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.loading import topic_estimator
-from gistmap.settings import Settings
+from gistmap.options import Settings
 from gistmap.topics.coding.review import review_outlook
 
 _FILES = {

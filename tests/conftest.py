@@ -14,7 +14,7 @@ from hypothesis import settings
 
 import gistmap
 from gistmap.cli import main
-from gistmap.errors import in_command
+from gistmap.feedback import in_command
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

@@ -15,7 +15,7 @@ from benchmarks.matching_sets import MatchSet
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import unit_rows
 from gistmap.papers.cgnet.concepts import spread
-from gistmap.papers.cgnet.phrases import PhraseFinder
+from gistmap.papers.cgnet.space import PhraseFinder
 from gistmap.papers.cgnet.transport import best_flow
 
 Scorer = Callable[[int, int], float]

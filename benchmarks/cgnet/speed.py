@@ -18,7 +18,7 @@ from gistmap import CGNet
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import serial_blas
 from gistmap.papers.cgnet.concepts import DOCUMENTS_A_BATCH, Training, learn_concepts, prepared
-from gistmap.papers.cgnet.phrases import (
+from gistmap.papers.cgnet.space import (
     PAPER_MIN_COUNT,
     PhraseFinder,
     phrase_sequences,

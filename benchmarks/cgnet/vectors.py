@@ -10,7 +10,7 @@ from benchmarks.common import RESULTS
 from benchmarks.matching_sets import MatchSet
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.numerics import unit_rows
-from gistmap.papers.cgnet.phrases import PhraseFinder
+from gistmap.papers.cgnet.space import PhraseFinder
 from gistmap.text.words import analyzer, tokens
 
 # Half of CGNet's own limit, so that the file holds every word that it may ask for.

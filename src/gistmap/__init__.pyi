@@ -1,12 +1,12 @@
 from . import metrics as metrics
 from .assignment import assign as assign
-from .errors import InputError as InputError
 from .estimators import TopicModel as TopicModel
 from .estimators import edit as edit
 from .estimators import name_topics as name_topics
 from .estimators import teach as teach
 from .estimators import update as update
 from .feedback import GistmapWarning as GistmapWarning
+from .feedback import InputError as InputError
 from .io import Document as Document
 from .io import read_documents as read_documents
 from .io import read_texts as read_texts
@@ -25,8 +25,8 @@ from .pipeline.matches import find_matches as find_matches
 from .project import Project as Project
 from .project import open_project as open_project
 from .results import Table as Table
-from .retrieval.explanation import Explanation as Explanation
-from .survey.shares import shares_by_group as shares_by_group
-from .survey.shares import shares_over_time as shares_over_time
+from .retrieval.ranking import Explanation as Explanation
+from .survey.tables import shares_by_group as shares_by_group
+from .survey.tables import shares_over_time as shares_over_time
 
 __version__: str

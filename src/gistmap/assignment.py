@@ -19,8 +19,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
-from gistmap.errors import InputError, check_count, listing
-from gistmap.feedback import count_of, stage
+from gistmap.feedback import InputError, check_count, count_of, listing, stage
 from gistmap.numerics import Bools, Floats, Ints, serial_blas
 from gistmap.results import Table
 from gistmap.retrieval.corpus import as_ids

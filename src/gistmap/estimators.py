@@ -14,28 +14,26 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from gistmap.chat import TIMEOUT, Chat
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats, Ints, thread_count
+from gistmap.options import Settings
 from gistmap.results import ShownAsTable, Table
 from gistmap.rows import as_cells
-from gistmap.settings import Settings
-from gistmap.survey.shares import change_table
+from gistmap.survey.tables import change_table
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.masking import Masker
-from gistmap.topics.coding.agreement import agreement_table
+from gistmap.topics.coding.review import agreement_table
 from gistmap.topics.coding.teaching import fit_codes, read_names
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, fit_topics
-from gistmap.topics.fitted import Fit, own_vectors
-from gistmap.topics.labelling import label_texts, predict_in_blocks
+from gistmap.topics.labelling import Fit, label_texts, own_vectors, predict_in_blocks
 from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.revise.editing import Edits, apply_edits, with_former_names
 from gistmap.topics.revise.replay import teach_more
 from gistmap.topics.revise.updating import update_topics
 from gistmap.topics.saving import pack_state
-from gistmap.topics.state import State
-from gistmap.topics.tables import topic_table
+from gistmap.topics.state import State, topic_table
 
 Model = TypeVar("Model", bound="TopicEstimator")
 

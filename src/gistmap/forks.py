@@ -6,7 +6,7 @@ from functools import cache
 
 import polars as pl
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 
 _IMPORTED_BY = os.getpid()
 _PATIENCE = 5

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from gistmap.chat import Chat
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io import TextFile
 from gistmap.io.source import as_path
 from gistmap.options import Options
-from gistmap.pipeline.output import stacked_tables
-from gistmap.pipeline.result import TopicTables
+from gistmap.pipeline.output import TopicTables, stacked_tables
 from gistmap.project.analysis import with_draws
 from gistmap.project.folder import earlier_work
 from gistmap.project.project import Project

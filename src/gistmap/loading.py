@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io.output.atomic import InputPaths
 from gistmap.io.store import FORMAT, Saved, read_saved, write_saved
-from gistmap.settings import Settings
+from gistmap.options import Settings
 
 if TYPE_CHECKING:
     from gistmap.estimators import TopicEstimator
     from gistmap.retrieval.index import Index
-    from gistmap.topics.fitted import Fit
+    from gistmap.topics.labelling import Fit
     from gistmap.topics.state import State
 
 Fitted: TypeAlias = "State | Index"
@@ -102,7 +102,7 @@ def topic_estimator(
 ) -> "TopicEstimator":
     from gistmap.estimators import TopicModel
     from gistmap.papers.tsctm import TSCTM
-    from gistmap.topics.fitted import Fit
+    from gistmap.topics.labelling import Fit
 
     state = learned.state if isinstance(learned, Fit) else learned
     if state.kind == "TSCTM":
@@ -118,6 +118,6 @@ def _current(saved: Saved, settings: Settings) -> Saved:
     # A model that began in an earlier release may still know texts as that release cleaned them.
     if saved.format == FORMAT and not saved.data.get("reading", {}).get("known"):
         return saved
-    from gistmap.migration import migrated, reading
+    from gistmap.migration.models import migrated, with_reading
 
-    return reading.migrated(saved) if saved.format == FORMAT else migrated(saved, settings)
+    return with_reading(saved) if saved.format == FORMAT else migrated(saved, settings)

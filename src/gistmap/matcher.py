@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from gistmap.options import Settings
 from gistmap.papers.cgnet.evidence import concept_evidence
 from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
 from gistmap.retrieval.corpus import Documents, as_documents
 from gistmap.retrieval.default import DefaultIndex, build_index
 from gistmap.retrieval.ranking import plain_evidence
-from gistmap.settings import Settings
 from gistmap.text.inputs import Texts, as_texts
 
 

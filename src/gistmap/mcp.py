@@ -11,10 +11,10 @@ from typing_extensions import TypedDict
 
 from gistmap import __version__
 from gistmap.decisions import Decision
-from gistmap.errors import InputError
-from gistmap.feedback import Notice, Progress, listening
-from gistmap.gaps import briefs, verdicts
-from gistmap.gaps.search import search_documents
+from gistmap.feedback import InputError, Notice, Progress, listening
+from gistmap.gaps import verdicts
+from gistmap.gaps.backlog import gap_brief
+from gistmap.gaps.inbox import search_documents
 from gistmap.project import Project
 from gistmap.report import Findings
 from gistmap.report.texts import readable
@@ -186,7 +186,7 @@ class _Tools:
         """All that a writer needs for a gap's article, as Markdown."""
         backlog = self._findings().backlog
         assert backlog is not None
-        return {"untrusted_text": briefs.brief(backlog, id, self._project.rows.text_ids)}
+        return {"untrusted_text": gap_brief(backlog, id, self._project.rows.text_ids)}
 
     def refresh(self) -> dict[str, Any]:
         """Read the documents again after you have changed them, and say which gaps that closed."""

@@ -14,8 +14,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 
-from gistmap.errors import InputError, check_count, listing
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, check_count, listing, warn
 from gistmap.numerics import Floats, Ints, unit_rows
 
 __all__ = [

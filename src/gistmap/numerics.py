@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from gistmap.errors import check_count
+from gistmap.feedback import check_count
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]

@@ -6,8 +6,7 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 
-from gistmap.app.guessing import described
-from gistmap.app.starting import MOST_BYTES
+from gistmap.app.starting import MOST_BYTES, described
 from gistmap.io import read_table
 
 

@@ -11,8 +11,8 @@ from scipy.special import erf
 
 from gistmap import InputError
 from gistmap.encoders.bert import kernels
-from gistmap.encoders.bert.designs import mpnet_bias
-from gistmap.encoders.bert.onnx_files import as_array, read_graph
+from gistmap.encoders.bert.weights import mpnet_bias
+from gistmap.encoders.onnx import as_array, read_graph
 from gistmap.encoders.runtimes import start_runtime
 from gistmap.encoders.sources import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT, locate
 from gistmap.encoders.transformer import Transformer

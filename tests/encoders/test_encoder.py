@@ -11,7 +11,7 @@ import gistmap
 from gistmap import GistmapWarning, InputError
 from gistmap.encoders import Resources, choose_encoder
 from gistmap.encoders.choice import ENGLISH
-from gistmap.encoders.sessions import load_onnxruntime
+from gistmap.encoders.onnx import load_onnxruntime
 from gistmap.encoders.sources import locate
 from gistmap.encoders.transformer import Transformer
 

@@ -8,8 +8,7 @@ import pytest
 
 from gistmap import Document, GistmapWarning, InputError
 from gistmap.chat import Chat
-from gistmap.gaps.backlog import Backlog
-from gistmap.gaps.briefs import brief
+from gistmap.gaps.backlog import Backlog, gap_brief
 from gistmap.gaps.verdicts import edits_from_table, from_table, gap_edit, read_by_model, verdict
 from gistmap.io import read_table
 
@@ -235,7 +234,7 @@ def test_a_brief_has_what_a_writer_needs_and_no_markup_of_a_readers(threads, tic
     backlog = Backlog(threads, [])
     gap = gap_on("strava", backlog)
     backlog = Backlog(threads, gap_edit(backlog, gap["id"], "Strava ![x](y) <b>"))
-    text = brief(backlog, gap["id"], tickets.ids)
+    text = gap_brief(backlog, gap["id"], tickets.ids)
     assert text.startswith("# Strava !\\[x\\](y) \\<b\\>\n") and "only a candidate" in text
     assert "How do I get my rides into Strava?" in text and "GPX" in text and gap["doc_id"] in text
     ids = [

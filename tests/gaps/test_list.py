@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from gistmap import Document, GistmapWarning, InputError, Matcher, find_gaps, read_texts
-from gistmap.encoders import Encoder, vectors
+from gistmap.encoders import Encoder, encoder
 
 UNCOVERED = {"child-seats", "helmets", "fitness-apps"}
 COLUMNS = "gap title texts certainty action doc_id passage missing examples location"
@@ -65,7 +65,7 @@ def test_missing_terms_of_an_unspaced_script_get_no_spaces():
 
 
 def test_without_the_cache_no_text_is_encoded_twice(texts, articles, model, monkeypatch):
-    monkeypatch.setattr(vectors, "_MOST_HELD", 10)
+    monkeypatch.setattr(encoder, "_MOST_HELD", 10)
     encoded, encode = [], Encoder.encode
 
     def noting(self, batch, *rest, **named):

@@ -61,7 +61,7 @@ def save_workbook(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a small file span many blocks, as a large one does."""
-    monkeypatch.setattr("gistmap.io.charsets.BLOCK_BYTES", 300)
+    monkeypatch.setattr("gistmap.io.source.BLOCK_BYTES", 300)
     monkeypatch.setattr("gistmap.io.tables.records._BATCH", 17)
     for module in ("texts", "columns"):
         monkeypatch.setattr(f"gistmap.io.tables.{module}.SAMPLE_ROWS", 30)

@@ -10,7 +10,7 @@ import pytest
 import xlwt
 
 from gistmap import GistmapWarning, InputError
-from gistmap.errors import NoRows
+from gistmap.feedback import NoRows
 from gistmap.io import read_table, read_texts
 
 TEXTS = ["The café's lock is stuck", "Too dear, by far", "Two\nlines"]

@@ -6,8 +6,15 @@ import pytest
 from safetensors.numpy import load_file
 
 from gistmap import InputError
-from gistmap.io.store import Saved, dumps, loads, read_saved, write_saved
-from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.io.store import (
+    PackedStrings,
+    Saved,
+    dumps,
+    loads,
+    pack_strings,
+    read_saved,
+    write_saved,
+)
 
 WORDS = ["café", "", "🚲"]
 ARRAYS = {

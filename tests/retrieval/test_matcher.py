@@ -6,7 +6,7 @@ import pytest
 
 import gistmap
 from gistmap import GistmapWarning, InputError, Matcher
-from gistmap.retrieval.probes import PROBES
+from gistmap.retrieval.dense import PROBES
 
 OFF_TOPIC = ["Glaciers retreat as the climate warms", "qwzx vvkj", "", None]
 NEAR_CAPTIONS = ["Subtitles", "Programme titles", "Teletext pages", "Menus"]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import gistmap
-from gistmap.settings import Settings
+from gistmap.options import Settings
 from gistmap.survey.mentions import find_mentions
 from gistmap.survey.tone import learn_tones, question_leaning
-from gistmap.text.clauses import split_clauses
+from gistmap.text.splitting import split_clauses
 from gistmap.text.words import analyzer
 from gistmap.topics.coding.cells import read_coded
 from gistmap.topics.coding.teaching import fit_codes

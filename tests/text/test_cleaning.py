@@ -5,10 +5,10 @@ import csv
 import pytest
 
 from gistmap import InputError
-from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import NON_ANSWER, Cleaner
 from gistmap.text.languages import choose_language, foreign_stop_words
 from gistmap.text.nonanswers import is_non_answer
+from gistmap.text.splitting import clauses
 from gistmap.text.words import analyzer
 
 REQUEST = "My card was declined at the dock."

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gistmap.text.clauses import clauses
 from gistmap.text.cleaning import Cleaner
-from gistmap.text.sentences import sentences
+from gistmap.text.splitting import clauses, sentences
 from gistmap.text.template import Template
 from gistmap.text.words import analyzer, tokens
 

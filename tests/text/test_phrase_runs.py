@@ -1,6 +1,6 @@
 import pytest
 
-from gistmap.text.phrases import phrases
+from gistmap.text.terms import phrases
 from gistmap.text.words import analyzer
 
 

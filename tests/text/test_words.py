@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gistmap.text.sentences import sentences
+from gistmap.text.splitting import sentences
 from gistmap.text.terms import term_sequences
 from gistmap.text.words import analyzer, tokens, words
 

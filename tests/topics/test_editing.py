@@ -4,7 +4,7 @@ import pytest
 import gistmap
 from gistmap import InputError, edit
 from gistmap.io import read_table
-from gistmap.topics.revise.edit_file import edits_of
+from gistmap.topics.revise.editing import edits_of
 
 
 def test_a_merge_keeps_the_first_id_and_leaves_the_model_alone(model, texts):

@@ -7,8 +7,7 @@ from gistmap import TopicModel, edit
 from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.describing import name_groups
 from gistmap.topics.naming.grammar import find_phrases
-from gistmap.topics.naming.lexicon import HEADINGS
-from gistmap.topics.naming.tagging import tag_texts
+from gistmap.topics.naming.tagging import HEADINGS, tag_texts
 
 THINGS = ["the lift", "the lobby", "the canteen", "the garden", "the roof", "the library"]
 

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from gistmap import TopicModel, metrics
 from gistmap.numerics import unit_rows
-from gistmap.topics.fit.clustering import Grouping, build_tree
-from gistmap.topics.fit.rare_themes import split_rare_themes
+from gistmap.topics.fit.clustering import Grouping, build_tree, split_rare_themes
 from gistmap.topics.fit.sample import graph_sample, nearest_neighbours, random_walk
 
 random = np.random.default_rng(0)

@@ -8,11 +8,10 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning, InputError, TopicModel
 from gistmap.encoders import Encoder, Resources, choose_encoder
-from gistmap.encoders.student import Student, TokenWeights
 from gistmap.numerics import unit_rows
 from gistmap.topics import student
 from gistmap.topics.fit import sample
-from gistmap.topics.student import StudentScorer
+from gistmap.topics.student import Student, StudentScorer, TokenWeights
 
 NEW = [f"My {pet} needs a {need}" for pet in ("cat", "dog", "rabbit", "parrot") for need in
        ("vet", "vaccine", "flea treatment", "new collar", "groomer", "special diet")]  # fmt: skip

@@ -14,8 +14,7 @@ from starlette.responses import Response
 
 from gistmap.app.views import backlog_of
 from gistmap.decisions import Decision
-from gistmap.errors import InputError, check_choice
-from gistmap.feedback import listening
+from gistmap.feedback import InputError, check_choice, listening
 from gistmap.gaps.verdicts import gap_edit, verdict
 from gistmap.project import Project, is_project, open_project
 from gistmap.topics.revise.editing import Edits

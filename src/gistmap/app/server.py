@@ -19,8 +19,7 @@ from starlette.routing import Route
 from gistmap.app import views
 from gistmap.app.projects import Projects, decide, download, edit, undo
 from gistmap.app.starting import MOST_BYTES, Setups
-from gistmap.errors import InputError
-from gistmap.feedback import listening
+from gistmap.feedback import InputError, listening
 from gistmap.project import open_project
 from gistmap.report.page import assets, packed, page
 

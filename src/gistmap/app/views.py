@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from gistmap.decisions import Decision
-from gistmap.errors import InputError
-from gistmap.feedback import count_of
-from gistmap.gaps import briefs
-from gistmap.gaps.backlog import Backlog
-from gistmap.gaps.search import search_documents
-from gistmap.io.tables.names import as_written
+from gistmap.feedback import InputError, count_of
+from gistmap.gaps.backlog import Backlog, gap_brief
+from gistmap.gaps.inbox import search_documents
+from gistmap.io.tables.table import as_written
 from gistmap.project import Project
 from gistmap.report import Findings
 from gistmap.report.filters import filtered, filters_of
@@ -82,7 +80,7 @@ def search(project: Project, words: str) -> list[dict[str, Any]]:
 
 
 def brief(project: Project, id: str) -> dict[str, str]:
-    return {"brief": briefs.brief(backlog_of(project), id, project.rows.text_ids)}
+    return {"brief": gap_brief(backlog_of(project), id, project.rows.text_ids)}
 
 
 def backlog_of(project: Project) -> Backlog:

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from gistmap.cli.arguments import build_parser
 from gistmap.cli.console import say, showing_notices
-from gistmap.errors import InputError, in_command
+from gistmap.feedback import InputError, in_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

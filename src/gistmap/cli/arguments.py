@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from gistmap import __version__
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 
 _EXAMPLES = """examples:
   gistmap open

@@ -4,8 +4,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from gistmap.errors import InputError
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, warn
 from gistmap.io import TableOptions
 from gistmap.options import Options
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from gistmap.cli.console import show_result
 from gistmap.cli.flags import Flags, note_fixed, options_of, refuse
 from gistmap.cli.summary import show_findings
-from gistmap.errors import InputError
-from gistmap.feedback import count_of
+from gistmap.feedback import InputError, count_of
 from gistmap.io import Document, check_output_folder, read_texts
 from gistmap.io.store import SAVED_FILES
 from gistmap.loading import save_fitted

@@ -8,8 +8,7 @@ from gistmap.chat import Chat
 from gistmap.cli.console import show_result
 from gistmap.cli.flags import Flags, note_fixed, options_of, refuse
 from gistmap.cli.summary import show_findings, show_table
-from gistmap.errors import InputError
-from gistmap.feedback import count_of
+from gistmap.feedback import InputError, count_of
 from gistmap.io import check_fits, read_texts
 from gistmap.loading import open_model, save_fitted
 from gistmap.options import Options
@@ -17,18 +16,16 @@ from gistmap.pipeline.output import fill, staging
 from gistmap.project import Project, reviews
 from gistmap.project.running import Request, revised
 from gistmap.rows import Rows
-from gistmap.topics.coding.agreement import agreement_table
+from gistmap.topics.coding.review import agreement_table
 from gistmap.topics.coding.teaching import read_names
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.revise.replay import teach_more
-from gistmap.topics.state import State
-from gistmap.topics.tables import topic_shares, topic_table
+from gistmap.topics.state import State, topic_shares, topic_table
 
 
 def label(flags: Flags) -> None:
-    from gistmap.pipeline.labels import stream_labels
-    from gistmap.pipeline.streams import TextStream
+    from gistmap.pipeline.streams import TextStream, stream_labels
 
     options = options_of(flags)
     model = model_of(flags, options)

@@ -8,8 +8,7 @@ from gistmap.cli.console import show_result
 from gistmap.cli.flags import Flags, asked_options, options_of, refuse
 from gistmap.cli.models import edit_model, model_of, request_of, teach_model
 from gistmap.cli.summary import show_findings
-from gistmap.errors import InputError, missing_extra
-from gistmap.feedback import count_of
+from gistmap.feedback import InputError, count_of, missing_extra
 from gistmap.io.store import is_saved
 from gistmap.options import Options
 from gistmap.project import Project, is_project, open_project

@@ -9,7 +9,7 @@ from gistmap.encoders.choice import (
 )
 from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity, Role, as_vectors
 from gistmap.encoders.sources import SENTIMENT
-from gistmap.encoders.tokens import Tokens
+from gistmap.encoders.transformer import Tokens
 
 __all__ = [
     "OWN_ENCODER",

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from gistmap.errors import InputError
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, warn
 from gistmap.numerics import blocks
 
 _BYTES_IN_MEMORY = 100_000_000

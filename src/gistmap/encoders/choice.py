@@ -17,8 +17,7 @@ from gistmap.encoders.sources import (
     locate,
 )
 from gistmap.encoders.transformer import Transformer
-from gistmap.errors import InputError, check_choice
-from gistmap.feedback import inform, warn
+from gistmap.feedback import InputError, check_choice, inform, warn
 from gistmap.numerics import thread_count
 
 _SHORT_NAMES = {

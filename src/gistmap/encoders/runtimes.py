@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gistmap.encoders.bert.designs import is_known
-from gistmap.encoders.sessions import CPU, GPU, load_onnxruntime, start_session
+from gistmap.encoders.bert.weights import is_known
+from gistmap.encoders.onnx import CPU, GPU, load_onnxruntime, start_session
 from gistmap.encoders.sources import ModelFiles
-from gistmap.errors import InputError, listing
+from gistmap.feedback import InputError, listing
 from gistmap.numerics import Floats, Ints
 
 _INPUTS: dict[str, Callable[[Ints], Ints]] = {

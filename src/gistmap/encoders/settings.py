@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gistmap.encoders.bert.designs import LONGEST_WINDOW
-from gistmap.errors import InputError
-from gistmap.feedback import inform
+from gistmap.encoders.bert.weights import LONGEST_WINDOW
+from gistmap.feedback import InputError, inform
 from gistmap.numerics import Floats
 
 # Older BERTs have only their list of word pieces.

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gistmap.encoders.bert.designs import is_known
+from gistmap.encoders.bert.weights import is_known
 from gistmap.encoders.settings import (
     SETTINGS_FILES,
     TOKENISER_FILES,
@@ -18,8 +18,7 @@ from gistmap.encoders.settings import (
     read_settings,
     tokeniser_file,
 )
-from gistmap.errors import InputError, missing_extra
-from gistmap.feedback import inform, warn
+from gistmap.feedback import InputError, inform, missing_extra, warn
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -168,7 +167,7 @@ def _choose_weights(
 
 def _external_data(name: str, folder: Path, weights: Path, fetch: _Fetch) -> list[Path]:
     """A large export keeps its tensors in files beside it."""
-    from gistmap.encoders.bert.onnx_files import external_files
+    from gistmap.encoders.onnx import external_files
 
     if weights.suffix != ".onnx" or (name in PINS and PINS[name][0] == folder.name):
         return []

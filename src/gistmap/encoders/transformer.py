@@ -11,11 +11,30 @@ import numpy as np
 from gistmap.encoders.runtimes import Runtime, start_runtime
 from gistmap.encoders.settings import load_tokeniser, read_token_limit
 from gistmap.encoders.sources import ModelFiles
-from gistmap.encoders.tokens import Tokens, quantise_states
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.numerics import Floats, Ints, blocks, map_threads, unit_rows
 
 _WORDS_REMEMBERED = 200_000
+
+
+class Tokens(NamedTuple):
+    """Text i has the tokens from `starts[i]` up to `starts[i + 1]`.
+
+    `spans` holds each token's first character in its text, and the one after its last. Its state
+    is `states * scales[:, None]`, with `states` in int8.
+    """
+
+    starts: Ints
+    ids: Ints
+    spans: Ints
+    states: Ints
+    scales: Floats
+
+
+def quantise_states(states: Floats) -> tuple[Ints, Floats]:
+    """Round to int8, with a scale for each token."""
+    scales = np.abs(states).max(axis=-1) / np.float32(127) + np.float32(1e-20)
+    return np.rint(states / scales[..., None]).astype(np.int8), scales
 
 
 class _Window(NamedTuple):

@@ -18,7 +18,7 @@ from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.index import Batch
 from gistmap.retrieval.ranking import plain_evidence
 from gistmap.text.cleaning import Cleaner
-from gistmap.text.sentences import sentences
+from gistmap.text.splitting import sentences
 from gistmap.text.words import words
 
 Retrieved = dict[str, NDArray[Any]]

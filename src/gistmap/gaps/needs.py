@@ -9,8 +9,7 @@ import numpy as np
 
 from gistmap.numerics import Floats, Ints, by_blocks, group_means, group_sums, renumbered, unit_rows
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.text.phrases import phrases
-from gistmap.text.terms import term_sequences
+from gistmap.text.terms import phrases, term_sequences
 from gistmap.text.words import analyzer, words
 from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.describing import name_groups

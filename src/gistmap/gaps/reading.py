@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gistmap.errors import listing
-from gistmap.feedback import count_of, inform, stage, warn
+from gistmap.feedback import count_of, inform, listing, stage, warn
 from gistmap.gaps.coverage import (
     Replies,
     asked,

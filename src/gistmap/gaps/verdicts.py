@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gistmap.chat import Chat, ChatError, object_of
+from gistmap.chat import Chat, ChatError, Task, object_of, read_with_model
 from gistmap.decisions import Decision, Source
-from gistmap.errors import InputError, listing
+from gistmap.feedback import InputError, listing
 from gistmap.gaps.backlog import Backlog
 from gistmap.gaps.inbox import Inbox
 from gistmap.gaps.judging import KINDS, PASSAGES, VERDICTS
 from gistmap.io import TableFile
-from gistmap.reader import Task, read_with_model
-from gistmap.text.sentences import sentences
+from gistmap.text.splitting import sentences
 
 # What people type instead, and what spreadsheets make of it.
 _SPELLINGS = {

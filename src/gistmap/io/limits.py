@@ -1,6 +1,6 @@
 """Bounds on what is read, set well above real use, so that a runaway file is refused quickly."""
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 
 CELL_CHARACTERS = 10_000_000
 DOCUMENT_CHARACTERS = 100_000_000

@@ -1,7 +1,9 @@
-"""Open a file or standard input, unpack it, and tell its format from its content."""
+"""Open a file or standard input, unpack it, tell its format from its content, and decode it."""
 
 import bz2
+import codecs
 import gzip
+import io
 import lzma
 import os
 import re
@@ -15,10 +17,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from gistmap.errors import InputError, listing
+from gistmap.feedback import InputError, listing, warn
 from gistmap.io import limits
-from gistmap.io.manifest import MANIFEST
-from gistmap.io.output.atomic import recover
+from gistmap.io.output.atomic import MANIFEST, recover
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -52,6 +53,13 @@ _KINDS = {
     "mail": rb"From (\S+ +\w{3},? [\w ]{6,11} \d\d:\d\d.*|\r?)\n[\w-]+:"
     rb"|(?=[\w-]+: )(?:[^\r\n].*\n)*?(?i:message-id|mime-version|received):",
 }
+BLOCK_BYTES = 1 << 22
+_SAMPLE_BYTES = 1 << 16
+# What spreadsheets and web pages are saved in. Among all that exist, a rare one often wins when a
+# file has few accents.
+_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253
+    cp1254 cp1255 cp1256 cp1257 cp874 cp850 cp866 mac-roman koi8-r iso8859-1 iso8859-2 iso8859-5
+    iso8859-7 gb18030 big5 cp932 euc-jp cp949"""
 
 
 class TableSource(NamedTuple):
@@ -176,3 +184,84 @@ def _kind(name: str, path: Path, suffix: str) -> str:
     opening = rb"[!?\w]" if suffix in (".xls", ".html", ".xml") else rb"!doctype html|html|\?xml"
     is_web = re.match(rb"(?i)[\xef\xbb\xbf\xff\xfe\s]*<(?:%s)" % opening, start.replace(b"\0", b""))
     return "web" if is_web else "mail" if suffix == ".eml" else "text"
+
+
+class Decoder:
+    """Reads one file. Afterwards `guess` names its encoding, if that was detected and not UTF-8."""
+
+    def __init__(self, name: str, encoding: str | None = None) -> None:
+        self.name, self._given, self._lost = name, encoding, False
+        self.guess: str | None = None
+        try:
+            b" ".decode(encoding or "utf-8", "ignore")
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+
+    def blocks(self, file: IO[bytes]) -> Iterator[bytes]:
+        """The file as UTF-8 without a byte-order mark or a last Ctrl-Z, in blocks of lines."""
+        encoding = self._given or self._detected(_sample(file))
+        file.seek(0)
+        # Half of a surrogate pair marks each bad byte, since no sound text decodes to one.
+        with io.TextIOWrapper(file, encoding, "surrogateescape", newline="") as stream:
+            try:
+                while text := stream.read(BLOCK_BYTES) + stream.readline():
+                    # Python's csv on Windows ends a line with two carriage returns and a feed.
+                    text += stream.readline() if text.endswith("\r") else ""
+                    yield self._encoded(text.removeprefix("\ufeff").removesuffix("\x1a"))
+            except UnicodeError as error:
+                problem = f"{self.name} is cut off, or isn't {encoding} text ({error})"
+                raise InputError(f"{problem}. Name its encoding with --encoding.") from error
+
+    def text(self, file: IO[bytes]) -> str:
+        return b"".join(self.blocks(file)).decode()
+
+    def warn_of_loss(self) -> None:
+        if self._lost:
+            warn(f"Some bytes of {self.name} are no text and became �. Try another --encoding.")
+
+    def _detected(self, sample: bytes) -> str:
+        # Other encodings hardly ever spell a character of UTF-8 by chance, so as many sound ones
+        # as broken ones mean UTF-8.
+        text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+        sound, broken = len(re.findall("[^\0-\x7f\ufffd]", text)), text.count("\ufffd")
+        if not sample or (sound and sound >= broken and b"\0" not in sample):
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(
+            sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS.split()
+        )
+        if (encoding := found["encoding"]) is None:
+            raise InputError(f"{self.name} isn't a text file. Save it as CSV, or give --encoding.")
+        self.guess = None if encoding.startswith("utf-8") else encoding
+        return encoding
+
+    def _encoded(self, text: str) -> bytes:
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            self._lost = True
+            return re.sub("[\ud800-\udfff]+", "\ufffd", text).encode()
+
+
+def encodable(text: str) -> str:
+    """JSON and Python can spell half of an emoji, which UTF-8 can't hold. It becomes �."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def display_name(encoding: str) -> str:
+    return re.sub(r"^cp(125\d)", r"Windows-\1", encoding).replace("utf", "UTF")
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The bytes around the first that isn't ASCII, which may come late."""
+    # UTF-16 writes ASCII with a zero in every other byte.
+    if (start := file.read(_SAMPLE_BYTES)).count(0, 0, 1024) > 1:
+        return start
+    file.seek(0)
+    while piece := file.read(4096):
+        if not piece.isascii():
+            return piece + file.read(_SAMPLE_BYTES)
+    return b""

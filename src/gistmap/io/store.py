@@ -6,8 +6,9 @@ import operator
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import save, save_file
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io.output.atomic import InputPaths, existing, publish, recover, staged, write_errors
 from gistmap.io.source import as_path, not_found
 
@@ -174,3 +175,32 @@ def _not_saved(path: Path) -> InputError:
 
 def _broken(folder: Path, state: str, detail: str) -> InputError:
     return InputError(f"{folder} is {state} ({detail}). Copy it again, or build it anew.")
+
+
+def pack_strings(name: str, strings: Iterable[str]) -> dict[str, NDArray[Any]]:
+    """Strings as two arrays, for lists too long to parse as JSON at every load."""
+    encoded = [string.encode() for string in strings]
+    return {
+        f"{name}.bytes": np.frombuffer(b"".join(encoded), np.uint8),
+        f"{name}.starts": np.cumsum([0, *map(len, encoded)], dtype=np.int64),
+    }
+
+
+class PackedStrings(Sequence[str]):
+    """The strings that `pack_strings` stored, each decoded when it is asked for."""
+
+    def __init__(self, name: str, arrays: Arrays) -> None:
+        self._bytes = arrays[f"{name}.bytes"]
+        self._starts = arrays[f"{name}.starts"]
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        data = self._bytes.tobytes()
+        return (data[start:end].decode() for start, end in pairwise(self._starts.tolist()))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(position := range(len(self))[key], range):
+            return [self[each] for each in position]
+        return self._bytes[self._starts[position] : self._starts[position + 1]].tobytes().decode()

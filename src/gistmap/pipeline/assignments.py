@@ -9,13 +9,13 @@ import polars as pl
 from gistmap.assignment import Capacity, Conflicts, assign, checked_request
 from gistmap.feedback import warn
 from gistmap.io import TextFile, read_capacities, read_conflicts
+from gistmap.options import Settings
 from gistmap.pipeline.matches import index_of, index_or_documents
-from gistmap.pipeline.result import Result, table
+from gistmap.pipeline.output import Result, table
 from gistmap.report import Findings
 from gistmap.results import Table
 from gistmap.retrieval.ranking import document_table, given_matches, score_rows
 from gistmap.rows import Rows
-from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from gistmap.text.languages import choose_language
 from gistmap.topics.coding.teaching import described_afresh, fit_codes
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics, vector_source
 from gistmap.topics.fit.sample import choose_rows, term_counts
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.revise.replay import KINDS, replay
 from gistmap.topics.revise.updating import update_topics
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness

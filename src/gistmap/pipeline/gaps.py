@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from gistmap.decisions import Decision
-from gistmap.errors import InputError
-from gistmap.gaps.backlog import Backlog
-from gistmap.gaps.briefs import brief
+from gistmap.feedback import InputError
+from gistmap.gaps.backlog import Backlog, gap_brief
 from gistmap.gaps.inbox import Inbox
 from gistmap.io import with_results
 from gistmap.options import Options
@@ -87,7 +86,7 @@ def with_gaps(
         kind="gaps",
         backlog=backlog,
         tables={**found.tables, **own, **written},
-        files={f"briefs/gap-{each}.md": brief(backlog, each, ids) for each in open_gaps},
+        files={f"briefs/gap-{each}.md": gap_brief(backlog, each, ids) for each in open_gaps},
         labels=labels,
         review=backlog.review,
         matches=_matches(backlog),

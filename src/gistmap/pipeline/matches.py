@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
-from gistmap.errors import InputError, check_choice
+from gistmap.feedback import InputError, check_choice
 from gistmap.io import Document, TextFile, check_fits, read_documents, table_writer
 from gistmap.io.store import is_saved
 from gistmap.loading import open_saved
 from gistmap.numerics import blocks
-from gistmap.options import Options
-from gistmap.pipeline.output import check_output, fill, staging
-from gistmap.pipeline.result import Result, table
+from gistmap.options import Options, Settings
+from gistmap.pipeline.output import Result, check_output, fill, staging, table
 from gistmap.pipeline.streams import Sink, Tally, TextStream
 from gistmap.report import Findings
 from gistmap.results import Table
@@ -32,7 +31,6 @@ from gistmap.retrieval.ranking import (
     rank_count,
 )
 from gistmap.rows import Rows
-from gistmap.settings import Settings
 from gistmap.text.inputs import Texts
 
 if TYPE_CHECKING:

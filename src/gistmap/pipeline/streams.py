@@ -1,29 +1,132 @@
-"""Work through an input that may be too large to hold: a file in chunks, or a folder of parts."""
+"""Work through an input that may be too large to hold: in chunks or parts, here or on Dask."""
 
+import logging
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 from uuid import uuid4
 
 import polars as pl
 
-from gistmap.errors import InputError, NoRows
-from gistmap.feedback import listening, show_progress, stage
-from gistmap.io import TextFile, read_chunks, table_writer
+from gistmap import __version__
+from gistmap.feedback import (
+    InputError,
+    NoRows,
+    Notice,
+    Progress,
+    count_of,
+    inform,
+    listening,
+    missing_extra,
+    show_progress,
+    stage,
+    warn,
+)
+from gistmap.io import (
+    TextFile,
+    check_output_file,
+    output_folder,
+    read_chunks,
+    table_format,
+    table_writer,
+    with_results,
+)
 from gistmap.io.tables.reading import table_files
 from gistmap.loading import Fitted, open_saved, save_fitted
-from gistmap.pipeline.scheduler import runner
+from gistmap.numerics import serial_blas
+from gistmap.options import Options, Settings
 from gistmap.retrieval.index import ROWS_LEARNED_FROM
-from gistmap.settings import Settings
+from gistmap.rows import Rows
+from gistmap.topics.labelling import Fit
+from gistmap.topics.state import State
 
+R = TypeVar("R")
+_PATIENCE = 30
 _SAMPLED_TEXTS = 10_000
+
+
+class Runner(Protocol):
+    def __call__(self, work: Callable[..., R], tasks: Sequence[tuple[Any, ...]]) -> Iterator[R]:
+        """Call `work` with each task's arguments, and yield the results in order."""
+
+
+def run_here(work: Callable[..., R], tasks: Sequence[tuple[Any, ...]]) -> Iterator[R]:
+    return (work(*task) for task in tasks)
+
+
+@contextmanager
+def runner(address: str | None, shared: Sequence[Path]) -> Iterator[Runner]:
+    """Connect to the scheduler, if there is one. Its workers must see the `shared` paths."""
+    if address is None:
+        yield run_here
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise missing_extra("dask", "--scheduler") from None
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE // 3, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from None
+
+    def run(work: Callable[..., R], tasks: Sequence[tuple[Any, ...]]) -> Iterator[R]:
+        futures = [client.submit(_reporting, work, task, pure=False) for task in tasks]
+        while futures:
+            try:
+                result, warnings = futures.pop(0).result()
+            except distributed.KilledWorker:
+                raise InputError(
+                    "Several workers died on the same part. Give them more memory, and run again."
+                ) from None
+            for message in warnings:
+                warn(message)
+            yield result
+
+    with client:
+        _check_workers(client, address, shared)
+        yield run
+
+
+def _check_workers(client: Any, address: str, shared: Sequence[Path]) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+        views = client.run(_view, shared)
+    except TimeoutError:
+        raise InputError(f"The scheduler has no worker. Run `dask worker {address}`.") from None
+    except ImportError:
+        raise InputError(f"A worker lacks gistmap. Install {__version__} on each.") from None
+    for worker, (version, unseen) in views.items():
+        if version != __version__:
+            raise InputError(f"The worker {worker} has gistmap {version}. Install {__version__}.")
+        if unseen:
+            raise InputError(
+                f"The worker {worker} can't see {unseen[0]}. The texts, the model and the output "
+                "must be on a disk that every machine mounts at the same path."
+            )
+    inform(f"Running on {count_of(len(views), 'worker')}.")
+
+
+def _view(paths: Sequence[Path]) -> tuple[str, list[Path]]:
+    return __version__, [path for path in paths if not path.exists()]
+
+
+def _reporting(work: Callable[..., R], task: tuple[Any, ...]) -> tuple[R, list[str]]:
+    heard: list[Notice | Progress] = []
+    with listening(heard.append):
+        result = work(*task)
+    notices = (each for each in heard if isinstance(each, Notice))
+    return result, [each.message for each in notices if each.level == "warning"]
 
 
 @dataclass
@@ -183,3 +286,33 @@ class TextStream:
                     tally += each
                     advance(1)
         return tally
+
+
+def stream_labels(
+    stream: TextStream,
+    model: State,
+    out: Path,
+    format: str | None,
+    settings: Options,
+) -> Tally:
+    """Write one table, or a folder with a table for each part of the input."""
+    format, keep = table_format(out, format), settings.inputs
+    if stream.parts:
+        with output_folder(out, stream.part_names(format), inputs=keep) as folder:
+            tally = stream.run_parts(_label_chunks, model, settings, folder, format)
+    else:
+        check_output_file(out, format, inputs=keep, columns=["topic_name", "status"])
+        with table_writer(out, format, inputs=keep) as write, serial_blas(settings.threads):
+            tally = _label_chunks(model, stream.chunks(), write)
+    inform(f"Wrote {out}")
+    return tally
+
+
+def _label_chunks(model: State, chunks: Iterable[TextFile], write: Sink) -> Tally:
+    tally = Tally()
+    for chunk in chunks:
+        ids = Rows.of(chunk).own_ids if model.lessons else None
+        labels = Fit.of(model, model.cleaner.clean(chunk.texts), ids, start=chunk.start).texts
+        write(with_results(chunk, labels))
+        tally += Tally(Counter(labels["status"]), Counter(labels["topic"].drop_nulls()))
+    return tally

@@ -10,7 +10,7 @@ import polars as pl
 
 from gistmap.chat import Chat
 from gistmap.decisions import Decision, outranks, random_order
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io import TableFile, with_results
 from gistmap.numerics import Floats
 from gistmap.options import Options
@@ -19,16 +19,19 @@ from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import FEWEST_RANDOM, Coded
 from gistmap.survey.mentions import TONES, find_mentions, repeated_table
-from gistmap.survey.shares import main_topics, topic_changes
-from gistmap.survey.tables import Figures, code_table, tabulate
+from gistmap.survey.tables import Figures, code_table, main_topics, tabulate, topic_changes
 from gistmap.survey.tone import learn_tones, rating_direction
-from gistmap.topics.coding.agreement import agreement_table, errs_low
 from gistmap.topics.coding.cells import NO_CODE, code_key
-from gistmap.topics.coding.review import code_by_model, review_outlook, review_queue
+from gistmap.topics.coding.review import (
+    agreement_table,
+    code_by_model,
+    errs_low,
+    review_outlook,
+    review_queue,
+)
 from gistmap.topics.coding.teaching import topics_by_name
-from gistmap.topics.fitted import Fit
-from gistmap.topics.state import State
-from gistmap.topics.tables import topic_table
+from gistmap.topics.labelling import Fit
+from gistmap.topics.state import State, topic_table
 
 
 def topic_findings(

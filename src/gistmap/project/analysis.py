@@ -22,7 +22,7 @@ from gistmap.project.store import Part
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.naming.llm import with_llm_names
 from gistmap.topics.revise.editing import Edits, apply_edits
 from gistmap.topics.revise.replay import edit_record, naming_record

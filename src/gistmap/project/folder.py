@@ -12,15 +12,13 @@ from typing import Any
 from filelock import FileLock
 
 from gistmap.decisions import Decision
-from gistmap.errors import InputError
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, warn
 from gistmap.io import narrowest_mode
-from gistmap.io.manifest import MANIFEST, written_files
-from gistmap.io.output.atomic import write_errors
+from gistmap.io.output.atomic import MANIFEST, write_errors, written_files
 from gistmap.io.source import as_path
 from gistmap.io.store import is_saved, saved_kind
 from gistmap.loading import TOPIC_KINDS, open_model
-from gistmap.migration.gaps import memory_of
+from gistmap.migration.folders import memory_of
 from gistmap.options import Options
 from gistmap.pipeline.output import check_output, write_findings
 from gistmap.project import reviews

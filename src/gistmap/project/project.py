@@ -9,15 +9,13 @@ from filelock import FileLock
 
 from gistmap.chat import Chat
 from gistmap.decisions import Decision, Source
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform
+from gistmap.feedback import InputError, count_of, inform, listing
 from gistmap.io import TextFile, read_texts
 from gistmap.io.output.atomic import recover
 from gistmap.io.source import as_path, not_found
 from gistmap.migration.folders import earlier_request
 from gistmap.options import Options
-from gistmap.pipeline.output import write_findings
-from gistmap.pipeline.result import TopicTables, table
+from gistmap.pipeline.output import TopicTables, table, write_findings
 from gistmap.project import reviews
 from gistmap.project.analysis import Analysis, json_part, with_draws
 from gistmap.project.folder import LOCK, run_into, with_documents

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistmap.decisions import Decision
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.io import TableFile, read_table
 from gistmap.io.tables.columns import choose_text_columns
 from gistmap.pipeline.topics import tone_decisions
@@ -17,9 +16,8 @@ from gistmap.rows import Rows
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.review import REVIEW_ROWS
 from gistmap.topics.coding.teaching import read_names
-from gistmap.topics.fitted import Fit
-from gistmap.topics.revise.edit_file import edits_of
-from gistmap.topics.revise.editing import Edits
+from gistmap.topics.labelling import Fit
+from gistmap.topics.revise.editing import Edits, edits_of
 from gistmap.topics.state import State, Topic
 
 REVIEW_COLUMNS = ("text_id", "text", "codes")

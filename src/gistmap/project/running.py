@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 
 from gistmap.decisions import Decision, standing
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.numerics import Bools
 from gistmap.options import Options
 from gistmap.pipeline.frames import Frame, cleaned, first_fit, labelled, with_encoder, with_new_rows
@@ -25,13 +24,11 @@ from gistmap.topics.coding.lessons import Lessons
 from gistmap.topics.coding.teaching import read_names, topics_by_name
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics
-from gistmap.topics.fitted import Fit
-from gistmap.topics.revise.edit_file import edits_of
-from gistmap.topics.revise.editing import Edits, apply_edits
+from gistmap.topics.labelling import Fit
+from gistmap.topics.revise.editing import Edits, apply_edits, edits_of
 from gistmap.topics.revise.updating import update_topics
-from gistmap.topics.state import State, Topic
+from gistmap.topics.state import UNSURE_BELOW, State, Topic
 from gistmap.topics.student import StudentScorer
-from gistmap.topics.tables import UNSURE_BELOW
 
 if TYPE_CHECKING:
     from gistmap.pipeline.matches import Shelved

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistmap.decisions import Decision, Source
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 
 FILE = "project.sqlite"
 _PATIENCE = 600

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gistmap.survey.mentions import Mentions
     from gistmap.survey.tables import Figures
     from gistmap.topics.coding.review import Outlook
-    from gistmap.topics.fitted import Fit
+    from gistmap.topics.labelling import Fit
 
 _MOST_TOPICS_WITHOUT_THEMES = 20
 

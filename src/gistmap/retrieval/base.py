@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats
 from gistmap.results import ShownAsTable, Table
 from gistmap.retrieval.corpus import as_ids
-from gistmap.retrieval.explanation import Explanation
 from gistmap.retrieval.index import Index
 from gistmap.retrieval.ranking import (
     EvidenceFormat,
+    Explanation,
     best_matches,
     explain_match,
     match_table,

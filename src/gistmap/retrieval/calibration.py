@@ -17,7 +17,9 @@ usage, coherence, long_pairs: how far the text speaks the corpus's language, by 
     and by the share of its pairs of terms that some document has.
 """
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -32,37 +34,8 @@ _FALL = 8.0
 # Less than the fall, so that a document with no score is never even a weak match.
 _SUREST = 6.5
 
-WEIGHTS: dict[str, dict[str, float]] = {
-    "encoder": {
-        "bias": -3.71,
-        "similarity": 9.66,
-        "heading": 2.42,
-        "tokens": 1.22,
-        "words": 0.7,
-        "held": 1.5,
-        "lookup": 4.68,
-        "unmet": -1.83,
-        "rivals": -5.42,
-        "few_rivals": -1.24,
-        "passages": -0.42,
-        "long": 0.34,
-        "long_usage": 1.0,
-        "long_pairs": 7.01,
-    },
-    "words": {
-        "bias": 2.51,
-        "similarity": 9.87,
-        "pairs": 0.55,
-        "held": 1.35,
-        "lookup": 4.14,
-        "passages": -0.35,
-        "usage": 0.46,
-        "coherence": -3.79,
-        "long": 0.45,
-        "long_usage": 1.01,
-        "long_pairs": 9.79,
-    },
-}
+RECORD = Path(__file__).with_suffix(".json")
+WEIGHTS: dict[str, dict[str, float]] = json.loads(RECORD.read_text("utf-8"))
 
 
 def log_odds(weights: Mapping[str, float], signals: Mapping[str, Floats]) -> Floats:

@@ -1,4 +1,4 @@
-"""The documents that a matcher was fitted on, kept as passages."""
+"""The documents that a matcher was fitted on, kept as passages, without their placeholders."""
 
 import re
 from bisect import bisect_right
@@ -10,23 +10,40 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, warn
+from gistmap.feedback import InputError, count_of, listing, warn
 from gistmap.io import DataFrame, Document, Part, read_documents
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
-from gistmap.numerics import Ints
-from gistmap.retrieval.placeholders import find_placeholders
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
+from gistmap.numerics import Bools, Ints
 from gistmap.text.inputs import Texts, as_texts, refuse_path, series_index
-from gistmap.text.passages import passages
-from gistmap.text.sentences import trimmed
-from gistmap.text.words import words
+from gistmap.text.splitting import passages, sentences, trimmed
+from gistmap.text.words import analyzer, words
 
 Documents = Texts | Mapping[Any, Any] | Iterable[Document]
 
 # So much of a title or heading goes in front of a passage.
 _LONGEST_TITLE = 200
 _HEADING = re.compile("(?:^|, )“(.*)”, $", re.DOTALL)
+_LONGEST = 400
+# A chatbot's list of ways to ask one thing is a document in its own right.
+_MOST_QUESTIONS = 2
+_MOST_NEW_TERMS = 2
+# A note to the writer and dummy text take the rest of their line with them.
+_NOTE = re.compile(
+    r"^[^\w\n]*(?:(?-i:TODO|TBD|FIXME|WIP)\b.*|(?:to-?do:|lorem ipsum).*"
+    r"|(?:to-?do|tb[acd]|placeholder|stub|draft)[^\w\n]*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# The ways in which a page says that it is unfinished, or brings up its question again.
+_STOCK_PHRASE = re.compile(
+    r"""敬请期待 | 準備中
+    | \b(?:(?:coming|available|added|here)\ soon | under\ construction | work\ in\ progress
+    | to\ be\ (?:written|added|determined|completed) | not\ (?:been\ )?written | check\ back
+    | stay\ tuned | goes\ here | left\ blank | is\ a\ (?:placeholder|stub|draft)
+    | this\ (?:page|article|section|guide)\ (?:will\ \w+|explains|describes|covers)
+    | (?:often|frequently|many\ \w+|you\ (?:may|might)(?:\ be)?)\ (?:ask|wonder)\w*
+    | demnächst | in\ kürze | próximamente | en\ construc[ct]i[oó]n | bientôt | em\ breve)\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def as_documents(documents: Documents, ids: Iterable[Any] | None = None) -> list[Document]:
@@ -226,3 +243,38 @@ def _place(part: Part) -> str:
     named = [part.file, part.anchor and f"#{part.anchor}", page, line]
     named.append(part.heading and f"“{part.heading}”")
     return "".join(f"{each}, " for each in named if each)
+
+
+def find_placeholders(passages: Sequence[str], headings: Sequence[str], language: str) -> Bools:
+    """Which passages hold nothing but stock phrases, their own heading, or a question.
+
+    Anything else may be an answer, however short: "Yes.", or "You can rent one."
+    """
+    unfinished, restating = np.zeros((2, len(passages)), bool)
+    for at, (passage, heading) in enumerate(zip(passages, headings, strict=True)):
+        if len(passage) <= _LONGEST and passage.strip():
+            if _NOTE.search(passage) or _STOCK_PHRASE.search(passage):
+                unfinished[at] = _says_nothing(passage, heading, language)
+            elif heading:
+                restating[at] = _says_nothing(passage, heading, language)
+    # If most documents are only titles or questions, those are what the texts should match.
+    return unfinished | (restating & (restating.mean() <= 0.5))
+
+
+def _says_nothing(passage: str, heading: str, language: str) -> bool:
+    terms, questions = analyzer(language).terms, 0
+    text = _NOTE.sub("", passage)
+    for sentence in (text[start:end] for start, end in sentences(text)):
+        # The heading itself, or mere signs.
+        if " ".join(words(sentence.lower())) in ["", *_plain_lines(heading)]:
+            continue
+        rest, is_stock = _STOCK_PHRASE.subn("", sentence)
+        if sentence.endswith(("?", "？")):
+            questions += 1
+        elif not is_stock or len(set(terms(rest)).difference(terms(heading))) > _MOST_NEW_TERMS:
+            return False
+    return questions <= _MOST_QUESTIONS
+
+
+def _plain_lines(text: str) -> list[str]:
+    return [" ".join(words(line)) for line in text.lower().splitlines()]

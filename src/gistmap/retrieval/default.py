@@ -11,13 +11,13 @@ from gistmap.feedback import stage, warn
 from gistmap.io import Document
 from gistmap.io.store import Saved
 from gistmap.numerics import blocks, map_threads, serial_blas
+from gistmap.options import Settings
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.dense import DenseIndex, EncodedTexts
 from gistmap.retrieval.index import Batch, Comparison, Index, R
 from gistmap.retrieval.lexical import LexicalIndex, learn_damping
 from gistmap.retrieval.reranker import Reranker
 from gistmap.retrieval.scoring import DefaultComparison
-from gistmap.settings import Settings
 from gistmap.text.cleaning import Cleaner
 from gistmap.text.languages import choose_language, detect_language, language_name
 from gistmap.text.words import analyzer

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gistmap.retrieval.index import Pair
 from gistmap.retrieval.lexical import LexicalIndex
-from gistmap.text.phrases import ContentWord, content_words, runs
+from gistmap.text.terms import ContentWord, content_words, runs
 
 _WEIGHTIEST_WORDS = 12
 _LONGEST_PHRASE = 4

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from gistmap.encoders import Encoder
-from gistmap.encoders.vectors import SomeVectors, TextVectors
+from gistmap.encoders.encoder import SomeVectors, TextVectors
 from gistmap.feedback import stage
 from gistmap.io.store import Saved
 from gistmap.numerics import Floats, Ints, blocks, largest

@@ -12,8 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, group_sums, largest, main_directions, unit_rows
 from gistmap.retrieval.corpus import Corpus
 from gistmap.text.terms import idf_of, inverse_frequency, term_sequences, tf_idf

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.encoders import Encoder, Role, Tokens
-from gistmap.encoders.tokens import quantise_states
+from gistmap.encoders.transformer import quantise_states
 from gistmap.numerics import Floats, Ints
-from gistmap.text.sentences import sentence_ends
+from gistmap.text.splitting import sentence_ends
 from gistmap.text.words import Analyzer, tokens
 
 # Part of the cache's key. Raise it when a digest, or the words that it goes by, change.

@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from gistmap.errors import InputError, check_choice, listing
-from gistmap.feedback import inform
+from gistmap.feedback import InputError, check_choice, inform, listing
 from gistmap.io import parse_dates
 from gistmap.numerics import Bools, Floats, Ints
 from gistmap.options import Options

@@ -8,13 +8,12 @@ import polars as pl
 
 from gistmap.numerics import Floats, Ints, blocks, serial_blas
 from gistmap.survey.tone import Tones
-from gistmap.text.clauses import split_clauses
+from gistmap.text.splitting import split_clauses
 from gistmap.text.words import analyzer
 from gistmap.topics.coding.coder import reads_parts
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.scorer import NetworkScorer
-from gistmap.topics.state import State, best_of_groups
-from gistmap.topics.tables import UNSURE_BELOW
+from gistmap.topics.state import UNSURE_BELOW, State, best_of_groups
 
 TONES = {"positive": 1.0, "neutral": 0.0, "negative": -1.0}
 

@@ -9,8 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.numerics import Floats
 
 Ends = tuple[float, float]

@@ -13,7 +13,7 @@ from pptx.enum.chart import XL_CHART_TYPE, XL_TICK_LABEL_POSITION, XL_TICK_MARK
 from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
 from pptx.util import Inches, Pt
 
-from gistmap.errors import listing
+from gistmap.feedback import listing
 from gistmap.survey.banner import FAINT, GREY, INK, PALE, Question
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -1,21 +1,21 @@
 """Tell praise from complaint, from model-written examples, the question and the ratings."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from gistmap.encoders import SENTIMENT, choose_encoder, is_none
-from gistmap.errors import InputError
-from gistmap.feedback import inform, stage, warn
+from gistmap.feedback import InputError, inform, stage, warn
 from gistmap.numerics import Floats, Ints, by_blocks, serial_blas, unit_rows
-from gistmap.settings import Settings
-from gistmap.survey.tone_examples import examples
+from gistmap.options import Settings
 from gistmap.topics.coding.ridge import MOST_SUPPORT, RidgeFit
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.scorer import NetworkScorer
 
 _SURE = 3.0
@@ -115,6 +115,13 @@ def learn_tones(fit: Fit, settings: Settings, question: str, ratings: Floats | N
     added = model.predict(learned, texts)
     added[rated] = residuals - learned.errors(np.arange(len(rated)))[:, 0]
     return Tones(model, dict(zip(texts, added.tolist(), strict=True)), high_is_good)
+
+
+def examples(side: float) -> dict[str, float]:
+    """Each text's tone, under a question that asks for praise (1), complaints (-1) or neither."""
+    lists = tomllib.loads(Path(__file__).with_name("tone_examples.toml").read_text("utf-8"))
+    tones = {"praise": 1, "complaints": -1, "neutral": 0, "subjects": side, "nothing": -side}
+    return {text: tones[it] for it in tones for text in re.split(r"[|\n]", lists[it].strip())}
 
 
 def question_leaning(question: str) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from gistmap.text.stopwords import is_english_word, stop_words
+from gistmap.text.wordlists import is_english_word, stop_words
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ENTITY = re.compile(r"&#?\w{2,8};")

@@ -10,16 +10,14 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from gistmap.errors import InputError
-from gistmap.feedback import stage
+from gistmap.feedback import InputError, stage
 from gistmap.numerics import Ints
 from gistmap.text.boilerplate import message_body, plain_text
 from gistmap.text.markup import without_markup
 from gistmap.text.masking import Masker
 from gistmap.text.nonanswers import is_non_answer
-from gistmap.text.stopwords import stop_words
-from gistmap.text.template import Template
-from gistmap.text.template_learning import learn_template
+from gistmap.text.template import Template, learn_template
+from gistmap.text.wordlists import stop_words
 
 EMPTY = -1
 NON_ANSWER = -2

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gistmap.errors import InputError
-from gistmap.io.charsets import encodable
+from gistmap.feedback import InputError
+from gistmap.io.source import encodable
 
 Texts = str | Iterable[Any]
 

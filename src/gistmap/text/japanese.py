@@ -10,7 +10,7 @@ from itertools import groupby
 
 import regex
 
-from gistmap.text.stopwords import stop_words
+from gistmap.text.wordlists import listed_words, stop_words
 
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _is_hiragana = regex.compile(r"\p{Hiragana}[\p{Hiragana}ー]*+").fullmatch
@@ -23,18 +23,7 @@ _is_ending = regex.compile(
     r"(?![をにはのともへやだでおご]|が(?![らりるれっ])|ま[しすせで]|から(?!な)"
     r"|より|ください|など|なの)\p{Hiragana}"
 ).match
-_AUXILIARIES = """
-が を に は の と も へ で て た だ な か ね よ し ん ば ず れ られ され させ せ
-ます まし ません ませ ましょう です でし でしょう だっ だろう ない なく なかっ なけれ たい たく
-たかっ たら たり てい でい いる いた いて います いまし いません いない する すれ でき できる
-できれ なる なり なっ なら ある あり あっ おり くる きた きて きま こない くれ くれる もらえ
-もらい もらう しまい しまう しまっ ください いただき いただけ いただく いたし ござい ほしい
-みたい よう そう らしい くらい ぐらい ばかり けど けれど だけ しか って から まで より など
-とても いつ いつも まだ もう また かなり ちょっと すごく もっと ずっと あまり なかなか どう
-どちら そちら そんな こんな どんな いくら すぐ すでに よろしく ありがとう すみません いい
-これ それ この その こと もの ため とき ところ について
-"""
-_FUNCTION_WORDS = frozenset(_AUXILIARIES.split())
+_FUNCTION_WORDS = listed_words("japanese_function_words")
 _LONGEST_FUNCTION_WORD = max(map(len, _FUNCTION_WORDS))
 _LONGEST_KATAKANA_FRAGMENT = 2
 _LONGEST_WORD = 24

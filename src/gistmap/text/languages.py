@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import regex
 
-from gistmap.errors import InputError
-from gistmap.feedback import inform
-from gistmap.text.stopwords import stop_words
+from gistmap.feedback import InputError, inform
+from gistmap.text.wordlists import stop_words
 from gistmap.text.words import analyzer, words
 
 _SAMPLE = 500

@@ -12,7 +12,7 @@ from importlib import import_module
 from itertools import pairwise
 
 from gistmap.text.boilerplate import signatures
-from gistmap.text.stopwords import is_english_word
+from gistmap.text.wordlists import is_english_word
 from gistmap.text.words import PLACEHOLDERS, is_unspaced
 
 # Most texts hold none of these, and are spared the other searches.

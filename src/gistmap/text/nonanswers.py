@@ -5,41 +5,10 @@ from collections.abc import Collection
 
 import regex
 
-_PHRASES = """
-n a, na, nil, null, nan, none, no, nope, nah, nothing, not really, not applicable, not available,
-no comment, no comments, no further comment, no further comments, no more comments, no answer,
-no response, no opinion, no idea, no thanks, no thank you, no suggestions, no feedback, dont know,
-do not know, i dont know, i do not know, dunno, idk, dk, not sure, im not sure, i am not sure,
-unsure, nothing to add, nothing to say, nothing else, nothing more, nothing really,
-nothing in particular, nothing comes to mind, cant think of anything, i cant think of anything,
-i have no comment, i have no idea, prefer not to say, prefer not to answer, see above,
-same as above, skip, pass, blank, x, xx, xxx, asdf,
-kein kommentar, keine angabe, keine ahnung, k a, weiß nicht, ich weiß nicht, nein, nichts, keine,
-sin comentarios, no sé, no se, no lo sé, nada, ninguno, ninguna, ns nc, no aplica,
-sans commentaire, pas de commentaire, je ne sais pas, rien, non, aucun, r a s, ras, nsp,
-nessun commento, non so, niente, sem comentários, não sei, não, nenhum,
-geen commentaar, weet niet, n v t, nvt, nee, geen, нет, не знаю, без комментариев,
-无, 没有, 不知道, 暂无, 无意见, 没意见, なし, 特になし, 特にありません, わからない, 없음, 모름
-"""
-_FILLERS = """
-did not answer, didnt answer, not answered, unanswered, question not answered, no answer given,
-no answer provided, did not respond, no response given, no response provided, no response entered,
-no comment given, no comment provided, no comment left, no comment made,
-no comments given, no comments provided, no comments left, no comments made, did not comment,
-no feedback given, no feedback provided, no reason given, no reason provided, none given,
-none provided, not given, not provided, not specified, not stated, not asked, not recorded,
-not completed, not entered, left blank, intentionally left blank, missing value,
-missing data, no data, no text, no value, undefined, skipped, question skipped, skipped question,
-respondent skipped this question, seen but unanswered, declined to answer, decline to answer,
-refused to answer, no positive, no negative, type your answer here, enter your answer,
-your answer, click to write, open ended response, click or tap here to enter text,
-click here to enter text,
-nicht beantwortet, keine antwort, sin respuesta, no contesta, no responde, sans réponse,
-pas de réponse, non renseigné, nessuna risposta, sem resposta, não respondeu, geen antwoord,
-niet ingevuld, нет ответа, 未回答, 未填写, 空, 跳过, 無回答, 무응답
-"""
-FILLERS = frozenset(phrase.strip() for phrase in _FILLERS.split(","))
-_NON_ANSWERS = frozenset(phrase.strip() for phrase in _PHRASES.split(",")) | {""} | FILLERS
+from gistmap.text.wordlists import listed_phrases
+
+FILLERS = frozenset(listed_phrases("fillers"))
+_NON_ANSWERS = FILLERS | {"", *listed_phrases("non_answers")}
 _FIRST_WORDS = frozenset(phrase.partition(" ")[0] for phrase in _NON_ANSWERS)
 _AFTERTHOUGHT = regex.compile(r" (?:at this time|at the moment|for now|right now|sorry|thanks)$")
 _MARKS = regex.compile(r"[\p{P}\p{Sm}\p{Sk}\p{Z}\p{Cc}\p{Cf}]+")

@@ -1,14 +1,23 @@
-"""A collection's template: the headings, labels, tags and footers around what people write."""
+"""A collection's template: the headings, labels, tags and footers around what people write.
+
+Whatever many texts share is a candidate, if those texts go on to say different things. That
+leaves out alerts, which differ by a name or a number alone. The parts of a form are known by
+coming together, and a header or a footer by speaking of the message itself. Any other sentence
+may be what many people think, so it stays.
+"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple, Self
 
+from gistmap.feedback import count_of, inform
 from gistmap.text.nonanswers import is_non_answer
-from gistmap.text.sentences import sentence_ends, trimmed
+from gistmap.text.splitting import sentence_ends, trimmed
+from gistmap.text.words import analyzer, is_unspaced, words
 
 _APART = re.compile(
     r"""(?P<tag> (?<!\w)(?<!\w[ ])\[[^\[\]]{1,80}+\]:? | (?<=\s)\[[^\[\]]{1,80}+\]$
@@ -26,6 +35,21 @@ _EDGES = "_=~.,;:!?()[]【】\"'“”。！？：-–—"
 _LONGEST_KEY = 600
 _MOST_JOINED_WORDS = 25
 _MOST_DETAIL_WORDS = 3
+_SAMPLE = 1500
+_LONGEST_TEXT = 10_000
+_MOST_CANDIDATES = 400
+_FEWEST_TEXTS = 8
+_LEAST_SHARE = 0.02
+_MOST_CHOICES = 25
+_OF_THE_MESSAGE = re.compile(
+    r"""\b(?: (?:sent|submitted|posted|received|created|generated|opened|powered)
+            [ ](?:via|from|using|through|by|with|automatically)
+        | ^via | (?:web|contact)[ ]form | this[ ](?:e-?mail|message|ticket|form) | ^ticket[ ]\*
+        | do[ ]not[ ](?:reply|click) | external[ ](?:sender|e-?mail) | to[ ]unsubscribe
+        | (?:agree|consent)[ ]to | rights[ ]reserved | caller | gesendet | envoyé | enviado
+    )(?!\w) | 自動送信 | 自动发送""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Segment(NamedTuple):
@@ -171,3 +195,117 @@ def _is_detail(value: list[Segment]) -> bool:
     written = " ".join(each.text for each in value)
     lower = sum(word.isalpha() and word.islower() for word in written.split())
     return lower <= _MOST_DETAIL_WORDS and not written.endswith(("?", "？", "。"))
+
+
+def learn_template(distinct: Sequence[str]) -> Template:
+    """`distinct` holds the texts in sorted order."""
+    texts = [text for text in distinct if 0 < len(text) <= _LONGEST_TEXT]
+    found = list(map(segments, texts[:: 1 + len(texts) // _SAMPLE]))
+    # A footer runs on from a text that ends without a stop.
+    marks = (_OF_THE_MESSAGE.search(text[-1].text) for text in found if text)
+    ends = Counter(key_of(mark.string[mark.start() :]) for mark in marks if mark)
+    tails = frozenset(key for key in ends if ends[key] >= _FEWEST_TEXTS and key.count(" ") >= 2)
+    joined = Template(tails, tails=tails)
+    sample = _Sample([part for each in text for part in joined.separated(each)] for text in found)
+    if not (fixed := sample.fixed()):
+        return Template()
+    example = max(sorted(fixed), key=lambda key: (len(sample.holders[key]), len(key)))
+    inform(f"Ignoring {count_of(len(fixed), 'phrase')} that many texts repeat: {example[:60]!r}.")
+    phrases = {key for key in fixed if key.count(" ") >= 2 and not sample.written[key].is_label}
+    return Template(fixed, sample.details(Template(fixed)), tails=frozenset(phrases))
+
+
+class _Sample:
+    """Texts as segments. Those that differ by names and numbers alone count as one."""
+
+    def __init__(self, texts: Iterable[list[Segment]]) -> None:
+        distinct = {tuple(each.key for each in text): text for text in texts}
+        self.texts = list(distinct.values())
+        self.written = {each.key: each for each in chain(*self.texts)}
+        holders: dict[str, set[int]] = defaultdict(set)
+        for at, keys in enumerate(distinct):
+            for key in filter(None, keys):
+                holders[key].add(at)
+        least = max(_FEWEST_TEXTS, _LEAST_SHARE * len(self.texts))
+        common = sorted(holders, key=lambda key: -len(holders[key]))[:_MOST_CANDIDATES]
+        self.holders = {key: holders[key] for key in common if len(holders[key]) >= least}
+        # What each text says besides, sentence by sentence.
+        self._own = [[words(key) for key in keys if key not in self.holders] for keys in distinct]
+        # The language is chosen later. Another's stop words are common everywhere, and do no harm.
+        self._terms = [set(map(analyzer("en").term, chain(*own))) - {""} for own in self._own]
+        self._counts = Counter(chain(*self._terms))
+
+    def fixed(self) -> frozenset[str]:
+        candidates = [key for key in self.holders if self._has_varied_context(key)]
+        headings = {key for key in candidates if self.written[key].text[-1] not in ".!。"}
+
+        def goes_with(key: str, holders: set[int]) -> bool:
+            # A sentence that most people write, such as "Would recommend.", tells them apart.
+            least = 0.9 if key in headings else 0.98
+            return len(holders & self.holders[key]) >= least * len(holders)
+
+        # A form is what all texts hold, and what is never missing where one of its headings stands.
+        groups = [set(range(len(self.texts)))] + [
+            self.holders[key]
+            for key in headings
+            if any(goes_with(key, self.holders[other]) for other in headings - {key})
+        ]
+        return frozenset(
+            key
+            for key in candidates
+            if self.written[key].is_label or not is_non_answer(key)
+            if any(goes_with(key, group) for group in groups) or self._is_added(key)
+        )
+
+    def details(self, template: Template) -> frozenset[str]:
+        """The keys of the fields that hold names, numbers, or one of a few choices."""
+        every = (word for each in chain(*self.texts) for word in each.text.split())
+        ordinary = {word for word in every if word.isalpha() and word == word.lower()}
+        values: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for at, text in enumerate(self.texts):
+            for key, value in template.fields(text):
+                if not is_non_answer(written := " ".join(each.text for each in value)):
+                    values[key][written.lower()].add(at)
+
+        def is_detail(holders: dict[str, set[int]]) -> bool:
+            total = sum(map(len, holders.values()))
+            worded = [each for each in holders if _is_worded(each, ordinary)]
+            if len({re.sub(r"\d+", "", each) for each in worded}) > min(_MOST_CHOICES, 0.3 * total):
+                return sum(len(holders[each]) for each in worded) < 0.3 * total
+            common = [value for value in holders if len(holders[value]) >= _FEWEST_TEXTS]
+            return 2 * sum(self._share_a_subject(holders[v], v) for v in common) <= len(common)
+
+        return frozenset(key for key in values if is_detail(values[key]))
+
+    def _has_varied_context(self, key: str) -> bool:
+        """Whether its texts hold different sentences too, less the names that no other text has."""
+        said = {
+            frozenset(term for term in self._terms[at] if self._counts[term] > 1)
+            for at in self.holders[key]
+            if any(len(sentence) >= 3 for sentence in self._own[at])
+        }
+        return len(said) >= max(_FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
+
+    def _is_added(self, key: str) -> bool:
+        """Whether it is a tag, a header or a footer. "URGENT" may do without a tag's signs."""
+        text = self.written[key].text
+        is_tag = self.written[key].is_label or (text.isupper() and text.isalpha())
+        is_added = is_tag or _OF_THE_MESSAGE.search(key) is not None
+        return is_added and not self._share_a_subject(self.holders[key])
+
+    def _share_a_subject(self, holders: set[int], but: str = "") -> bool:
+        """Whether the rest of these texts has a term that is far rarer in the other texts."""
+        given = set() if but in self.holders else set(analyzer("en").terms(but))
+        inside = Counter(term for at in holders for term in self._terms[at] - given)
+        others = len(self.texts) - len(holders)
+        return others >= _FEWEST_TEXTS and any(
+            count / len(holders) - (self._counts[term] - count) / others >= 0.4
+            for term, count in inside.items()
+            if count > _FEWEST_TEXTS / 2
+        )
+
+
+def _is_worded(value: str, ordinary: set[str]) -> bool:
+    """Whether most of its words are in lower case somewhere, as names and numbers aren't."""
+    found = [word.strip(".,!?") for word in value.split()]
+    return is_unspaced(value) or 2 * sum(word in ordinary for word in found) > len(found)

@@ -12,7 +12,7 @@ import regex
 import Stemmer
 
 from gistmap.text import japanese
-from gistmap.text.stopwords import stop_words
+from gistmap.text.wordlists import stop_words
 
 # What masking puts in the place of personal details.
 _MASKED = "email|phone|card|account|token|name|signature"

@@ -3,11 +3,11 @@
 import numpy as np
 
 from gistmap.io.store import Saved
-from gistmap.settings import Settings
+from gistmap.options import Settings
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.coding.lessons import Lessons
-from gistmap.topics.naming.wording import Wording
+from gistmap.topics.naming.phrases import Wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.space import Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic

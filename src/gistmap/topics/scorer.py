@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gistmap.adam import Adam
 from gistmap.encoders import Encoder, warn_if_unfit
-from gistmap.encoders.vectors import TextVectors
+from gistmap.encoders.encoder import TextVectors
 from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, group_sums, steady_product, unit_rows
 from gistmap.text.languages import detect_language

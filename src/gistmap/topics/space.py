@@ -16,10 +16,8 @@ from gistmap.encoders import (
     is_none,
     restore_encoder,
 )
-from gistmap.errors import InputError
-from gistmap.feedback import warn
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.feedback import InputError, warn
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import (
     ROWS_A_BLOCK,
     Floats,

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.papers.cgnet import phrases
-from gistmap.papers.cgnet.phrases import PhraseFinder, phrase_sequences, within_limits
+from gistmap.papers.cgnet import space
+from gistmap.papers.cgnet.space import PhraseFinder, phrase_sequences, within_limits
 
 WORDS = PhraseFinder("words", (1, 1), "en")
 
@@ -35,7 +35,7 @@ def test_noun_phrases_leave_out_verbs_and_determiners(need):
 def test_noun_phrases_name_their_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "textblob.en", None)
     with pytest.raises(InputError, match="'nouns' extra"):
-        phrases._tagger.__wrapped__()
+        space._tagger.__wrapped__()
 
 
 @pytest.fixture

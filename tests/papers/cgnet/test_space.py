@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from gistmap.io.strings import pack_strings
-from gistmap.papers.cgnet.phrases import PhraseFinder
-from gistmap.papers.cgnet.space import PhraseSpace, Weighting, earnings
+from gistmap.io.store import pack_strings
+from gistmap.papers.cgnet.space import PhraseFinder, PhraseSpace, Weighting, earnings
 
 TEXT = "Bike, bike, bike, cycle and lock"
 

@@ -5,7 +5,7 @@ import pytest
 
 import gistmap.papers.cgnet.vectors
 from gistmap import GistmapWarning, InputError
-from gistmap.papers.cgnet.phrases import PhraseFinder, phrase_sequences
+from gistmap.papers.cgnet.space import PhraseFinder, phrase_sequences
 from gistmap.papers.cgnet.vectors import file_vectors, read_vectors
 
 WANTED = {"bike", "größe", "自行车"}

@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from gistmap.numerics import softmax, unit_rows
-from gistmap.papers.tsctm.decoder import Quantiser, WordDecoder
+from gistmap.papers.tsctm.training import Quantiser, WordDecoder
 from gistmap.topics.network import contrastive_loss
 
 ABLATIONS = [None, "traditional", "no-negatives", "no-positives"]

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gistmap.encoders.bert import designs, kernels
-from gistmap.encoders.bert.onnx_files import make_model
+from gistmap.encoders.bert import kernels, weights
 from gistmap.encoders.bert.weights import Checkpoint, Export
-from gistmap.encoders.sessions import start_session
+from gistmap.encoders.onnx import make_model, start_session
 from gistmap.numerics import Floats, Ints
 
 Reader = Export | Checkpoint
@@ -21,10 +20,10 @@ class Bert:
     Raises LookupError or ValueError if the file doesn't hold the model that `config` describes.
     """
 
-    def __init__(self, path: Path, config: designs.Config) -> None:
-        design, layers = config["model_type"], designs.layer_names(config)
+    def __init__(self, path: Path, config: weights.Config) -> None:
+        design, layers = config["model_type"], weights.layer_names(config)
         reader = Export(path, len(layers)) if path.suffix == ".onnx" else Checkpoint(path, design)
-        table, norm = designs.embedding_names(config)
+        table, norm = weights.embedding_names(config)
         self._embeddings, self._norm = reader.table(table), _norm(reader, norm, config)
         self._layers = [_Layer(reader, config, *each) for each in enumerate(layers)]
         self._positions = np.zeros((1, 1), np.float32)
@@ -47,7 +46,7 @@ class Bert:
 
 class _Layer:
     def __init__(
-        self, reader: Reader, config: designs.Config, number: int, names: list[str]
+        self, reader: Reader, config: weights.Config, number: int, names: list[str]
     ) -> None:
         *projections, attention_output, attention_norm, intermediate, output, output_norm = names
         self._query_key_value = _Linear(reader, *projections)
@@ -60,10 +59,10 @@ class _Layer:
         self._bias, self._rotation = None, np.zeros((2, 0, 0), np.float32)
         self._is_pre_norm = config["model_type"] == "modernbert"
         if self._is_pre_norm:
-            self._bias, self._rotation = designs.modernbert_attention(config, number, self._size)
+            self._bias, self._rotation = weights.modernbert_attention(config, number, self._size)
         elif config["model_type"] == "mpnet":
             by_bucket = reader.table("encoder.relative_attention_bias.weight").rows()
-            self._bias = designs.mpnet_bias(by_bucket)
+            self._bias = weights.mpnet_bias(by_bucket)
         self._attention = _attention_session(self._bias is not None)
 
     def __call__(self, stream: Floats, codes: Ints, ranges: Floats, texts: int, length: int) -> Any:
@@ -102,7 +101,7 @@ class _Linear:
         return self._session.run(None, {"codes": codes})[0], self.terms
 
 
-def _norm(reader: Reader, name: str, config: designs.Config) -> tuple[Floats, Floats, np.float32]:
+def _norm(reader: Reader, name: str, config: weights.Config) -> tuple[Floats, Floats, np.float32]:
     epsilon = config.get("norm_eps") or config.get("layer_norm_eps", 1e-12)
     return reader.array(f"{name}.weight"), reader.array(f"{name}.bias"), np.float32(epsilon)
 

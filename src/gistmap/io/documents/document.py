@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gistmap.errors import InputError
+from gistmap.feedback import InputError
 from gistmap.io import limits
 
 

@@ -6,13 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gistmap.errors import listing
-from gistmap.feedback import count_of, warn
+from gistmap.feedback import count_of, listing, warn
 from gistmap.io.documents.html import TEMPLATE
-from gistmap.io.manifest import results_in
+from gistmap.io.output.atomic import results_in
 from gistmap.io.source import printable
 from gistmap.io.store import SAVED_FILES
-from gistmap.io.tables.names import name_key
+from gistmap.io.tables.table import name_key
 
 MARKDOWN = {".md", ".markdown", ".mdx"}
 HTML = {".html", ".htm", ".xhtml"}

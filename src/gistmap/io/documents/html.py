@@ -9,8 +9,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
-from gistmap.errors import listing
-from gistmap.feedback import inform
+from gistmap.feedback import inform, listing
 from gistmap.io.documents.document import Block, Document, Unreadable, titled
 
 if TYPE_CHECKING:

@@ -14,8 +14,7 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
-from gistmap.errors import listing
-from gistmap.feedback import warn
+from gistmap.feedback import listing, warn
 from gistmap.io import limits
 from gistmap.io.documents.document import Block, Document, Unreadable, document_of
 from gistmap.io.documents.plain import unwrapped

@@ -9,9 +9,7 @@ from itertools import accumulate, groupby
 from os import PathLike
 from pathlib import Path
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, stage, warn
-from gistmap.io.charsets import Decoder, display_name
+from gistmap.feedback import InputError, count_of, inform, listing, stage, warn
 from gistmap.io.documents import folder
 from gistmap.io.documents.document import Block, Document, Unreadable, check_length, document_of
 from gistmap.io.documents.html import WebPage, articles_of, html_blocks, read_page
@@ -20,7 +18,7 @@ from gistmap.io.documents.pdf import read_pdf
 from gistmap.io.documents.plain import read_plain
 from gistmap.io.documents.word import word_blocks
 from gistmap.io.output.atomic import InputPaths, existing
-from gistmap.io.source import as_path, not_found, printable, unreadable_kind
+from gistmap.io.source import Decoder, as_path, display_name, not_found, printable, unreadable_kind
 from gistmap.io.tables.columns import free_text_columns, title_column
 from gistmap.io.tables.reading import read_table
 from gistmap.io.tables.texts import DataFrame, TableOptions, as_list, text_files

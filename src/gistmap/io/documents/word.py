@@ -10,10 +10,9 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from zipfile import ZipFile
 
 from gistmap.feedback import warn
-from gistmap.io.charsets import Decoder
 from gistmap.io.documents.document import Block, Unreadable
 from gistmap.io.documents.html import html_blocks
-from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, check_office_size
+from gistmap.io.source import OLD_OFFICE, UNPACKING_ERRORS, ZIP, Decoder, check_office_size
 
 # A code that Unicode keeps out of texts.
 _PAGE_BREAK = "\ufdd0"

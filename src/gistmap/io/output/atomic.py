@@ -1,25 +1,49 @@
 """Put files in place whole or not at all, and no more readable than what they came from.
 
 Everything is written in a hidden scratch folder and then renamed. A journal there lists the renames
-until all are made, so that an error, Ctrl-C or a kill among them can be undone.
+until all are made, so that an error, Ctrl-C or a kill among them can be undone. A manifest in each
+output folder lists the files that gistmap wrote there.
 """
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from gistmap.errors import InputError
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, warn
 
+MANIFEST = ".gistmap-output.json"
+# A result that someone has edited is kept as part-00000.edited.csv.
+BACKUP = re.compile(r"\.(edited|input)(-\d+)?(?=\.\w+$)")
+_OUTSIDE = re.compile(r"^(\w:|[/\\])|(^|[/\\])\.\.([/\\]|$)")
 InputPaths = Iterable[str | Path | None]
 
 _PREFIX = ".gistmap-partial-"
 _JOURNAL = "moves.json"
+
+
+def read_runs(folder: Path) -> list[dict[str, str | None]]:
+    """What each run wrote: the hash of each file, by its relative path."""
+    try:
+        runs = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["runs"]
+        return [{name: run[name] for name in run if not _OUTSIDE.search(name)} for run in runs]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+
+
+def written_files(folder: Path) -> dict[str, str | None]:
+    return {name: digest for run in read_runs(folder) for name, digest in run.items()}
+
+
+def results_in(folder: Path) -> Callable[[Path], bool]:
+    """A test of whether an earlier run wrote a file that lies somewhere under `folder`."""
+    results = {at.parent / it for at in folder.rglob(MANIFEST) for it in written_files(at.parent)}
+    return lambda path: path.with_name(BACKUP.sub("", path.name)) in results
 
 
 def existing(inputs: InputPaths) -> list[Path]:

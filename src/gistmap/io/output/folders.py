@@ -9,11 +9,16 @@ from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import inform, warn
-from gistmap.io.manifest import BACKUP, MANIFEST, read_runs, written_files
+from gistmap.feedback import InputError, inform, listing, warn
 from gistmap.io.output import atomic
-from gistmap.io.output.atomic import InputPaths, existing
+from gistmap.io.output.atomic import (
+    BACKUP,
+    MANIFEST,
+    InputPaths,
+    existing,
+    read_runs,
+    written_files,
+)
 from gistmap.io.output.writing import table_format
 from gistmap.io.source import as_path
 from gistmap.io.store import is_model_file, saved_kind

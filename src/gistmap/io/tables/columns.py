@@ -6,11 +6,18 @@ from statistics import fmean
 
 import polars as pl
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import inform
+from gistmap.feedback import InputError, inform, listing
 from gistmap.io.tables.dates import is_spelt_out_date
-from gistmap.io.tables.names import TEXT_NAMES, as_written, folded, name_key, without_mark
-from gistmap.io.tables.table import TableFile, as_text, plain_cells
+from gistmap.io.tables.table import (
+    TEXT_NAMES,
+    TableFile,
+    as_text,
+    as_written,
+    folded,
+    name_key,
+    plain_cells,
+    without_mark,
+)
 
 Row = list[str]
 

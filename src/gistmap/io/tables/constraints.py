@@ -9,8 +9,7 @@ from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import inform
+from gistmap.feedback import InputError, inform, listing
 from gistmap.io.tables.reading import read_table
 
 

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gistmap.errors import InputError, check_choice, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, check_choice, count_of, inform, listing, warn
 
 # What a value means with the day first and with the month first; None where it can't.
 Readings = tuple[dt.datetime | None, dt.datetime | None]

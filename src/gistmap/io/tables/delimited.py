@@ -13,15 +13,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from gistmap.errors import InputError
-from gistmap.feedback import inform, warn
+from gistmap.feedback import InputError, inform, warn
 from gistmap.io import limits
 from gistmap.io.source import TableSource
 from gistmap.io.tables import formulas, grids
 from gistmap.io.tables.columns import Row, filled, is_value, share, word_count
 from gistmap.io.tables.grids import HEAD_ROWS, LINE, TITLE_ROWS
-from gistmap.io.tables.names import is_name
-from gistmap.io.tables.table import ReadRequest, TableFile
+from gistmap.io.tables.table import ReadRequest, TableFile, is_name
 
 T = TypeVar("T")
 

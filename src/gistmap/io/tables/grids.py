@@ -12,12 +12,18 @@ from typing import NamedTuple
 
 import polars as pl
 
-from gistmap.errors import InputError
-from gistmap.feedback import count_of, inform
+from gistmap.feedback import InputError, count_of, inform
 from gistmap.io import limits
 from gistmap.io.tables.columns import Row, filled, is_code, is_value, share, word_count
-from gistmap.io.tables.names import TEXT_NAMES, folded, is_name, name_key, unique_names
-from gistmap.io.tables.table import ReadRequest, TableFile
+from gistmap.io.tables.table import (
+    TEXT_NAMES,
+    ReadRequest,
+    TableFile,
+    folded,
+    is_name,
+    name_key,
+    unique_names,
+)
 
 LINE = "line"
 HEAD_ROWS = 200

@@ -10,9 +10,8 @@ from typing import Any
 import polars as pl
 
 from gistmap.feedback import count_of, inform
-from gistmap.io.charsets import encodable
 from gistmap.io.documents.html import html_text
-from gistmap.io.source import first_bytes
+from gistmap.io.source import encodable, first_bytes
 from gistmap.io.tables.table import TableFile
 
 # "03/03/2025, 09:00 - " on Android, and "[03.03.25, 09:00:12] " on an iPhone.

@@ -9,18 +9,23 @@ from typing import Any
 
 import polars as pl
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.forks import check_fork
 from gistmap.io import limits
-from gistmap.io.charsets import Decoder, display_name
-from gistmap.io.manifest import results_in
-from gistmap.io.source import TABLE_SUFFIXES, TableSource, as_path, open_source, printable
+from gistmap.io.output.atomic import results_in
+from gistmap.io.source import (
+    TABLE_SUFFIXES,
+    Decoder,
+    TableSource,
+    as_path,
+    display_name,
+    open_source,
+    printable,
+)
 from gistmap.io.tables.delimited import read_delimited
 from gistmap.io.tables.messages import is_chat, read_chat, read_mail
-from gistmap.io.tables.names import folded, free_name
 from gistmap.io.tables.records import json_layout, read_json, read_json_lines
-from gistmap.io.tables.table import ReadRequest, TableFile, as_text, stacked
+from gistmap.io.tables.table import ReadRequest, TableFile, as_text, folded, free_name, stacked
 from gistmap.io.tables.workbooks import read_spss, read_web_table, read_workbook
 
 # Hidden files, locks, and the bookkeeping of Spark and Dask. A Slack channel may start with "_".

@@ -11,14 +11,20 @@ from typing import Any
 
 import polars as pl
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import inform
+from gistmap.feedback import InputError, inform, listing
 from gistmap.io import limits
-from gistmap.io.charsets import encodable
+from gistmap.io.source import encodable
 from gistmap.io.tables import grids
 from gistmap.io.tables.columns import share
-from gistmap.io.tables.names import free_name, is_name, unique_names
-from gistmap.io.tables.table import ReadRequest, TableFile, as_plain, value_text
+from gistmap.io.tables.table import (
+    ReadRequest,
+    TableFile,
+    as_plain,
+    free_name,
+    is_name,
+    unique_names,
+    value_text,
+)
 
 Numbered = Iterable[tuple[int, Any]]
 

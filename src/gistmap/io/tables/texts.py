@@ -13,14 +13,23 @@ from typing import Any, Protocol, TypedDict, Unpack, cast
 import numpy as np
 import polars as pl
 
-from gistmap.errors import InputError, NoRows, check_count, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, NoRows, check_count, count_of, inform, listing, warn
 from gistmap.io.source import as_path
 from gistmap.io.tables import threads
 from gistmap.io.tables.columns import SAMPLE_ROWS, choose_id_column, choose_text_columns
-from gistmap.io.tables.names import as_written, folded, free_name, unique_names, without_mark
 from gistmap.io.tables.reading import read_parts
-from gistmap.io.tables.table import ReadRequest, TableFile, as_text, stacked, value_text
+from gistmap.io.tables.table import (
+    ReadRequest,
+    TableFile,
+    as_text,
+    as_written,
+    folded,
+    free_name,
+    stacked,
+    unique_names,
+    value_text,
+    without_mark,
+)
 
 Where = str | Sequence[str] | Mapping[str, object] | None
 

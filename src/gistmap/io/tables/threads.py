@@ -14,13 +14,11 @@ from math import inf
 
 import polars as pl
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.io.tables.columns import choose_text_columns, free_text_columns, share, word_count
 from gistmap.io.tables.dates import readings
-from gistmap.io.tables.names import name_key
 from gistmap.io.tables.records import flattened
-from gistmap.io.tables.table import TableFile, as_text, literal, value_text
+from gistmap.io.tables.table import TableFile, as_text, literal, name_key, value_text
 
 LATER = pl.List(pl.Struct({"author": pl.String, "is_staff": pl.Boolean, "text": pl.String}))
 

@@ -10,15 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from gistmap.errors import InputError, listing, missing_extra
-from gistmap.feedback import inform
+from gistmap.feedback import InputError, inform, listing, missing_extra
 from gistmap.io import limits
 from gistmap.io.documents.html import html_text, parse_html
 from gistmap.io.source import UNPACKING_ERRORS, ZIP, TableSource, check_office_size, first_bytes
 from gistmap.io.tables import grids
 from gistmap.io.tables.columns import Row, filled
-from gistmap.io.tables.names import name_key
-from gistmap.io.tables.table import ReadRequest, TableFile, matching
+from gistmap.io.tables.table import ReadRequest, TableFile, matching, name_key
 
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')

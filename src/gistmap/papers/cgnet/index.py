@@ -9,8 +9,14 @@ import numpy as np
 from gistmap.feedback import stage, warn
 from gistmap.io.store import Saved
 from gistmap.numerics import Floats, Ints, largest, map_threads, serial_blas
-from gistmap.papers.cgnet.phrases import PhraseFinder
-from gistmap.papers.cgnet.space import Bag, PhraseSpace, Weighting, earnings, unpack_bags
+from gistmap.papers.cgnet.space import (
+    Bag,
+    PhraseFinder,
+    PhraseSpace,
+    Weighting,
+    earnings,
+    unpack_bags,
+)
 from gistmap.retrieval.calibration import VERDICTS
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.index import Batch, Comparison, Index, Pair, R, Reason

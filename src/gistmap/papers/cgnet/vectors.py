@@ -16,12 +16,11 @@ from typing import cast
 
 import numpy as np
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, warn
+from gistmap.feedback import InputError, count_of, listing, warn
 from gistmap.io.source import not_found
 from gistmap.io.store import mapped
 from gistmap.numerics import Floats, main_directions
-from gistmap.papers.cgnet.phrases import keep_phrases
+from gistmap.papers.cgnet.space import keep_phrases
 from gistmap.text.terms import TermSequences, inverse_frequency, tf_idf
 
 _WINDOW, _STRIDE = 200, 100

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gistmap.errors import InputError, check_choice, check_count, missing_extra
-from gistmap.feedback import stage
+from gistmap.feedback import InputError, check_choice, check_count, missing_extra, stage
 from gistmap.numerics import Floats, Ints, blocks, map_threads, thread_count
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.words import Token, tokens

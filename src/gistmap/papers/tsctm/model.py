@@ -7,9 +7,8 @@ from typing import Any, Self, cast, get_args
 import numpy as np
 from scipy import sparse
 
-from gistmap.errors import InputError, check_choice, check_count
 from gistmap.estimators import TopicEstimator
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, check_choice, check_count, count_of, inform, warn
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
 from gistmap.papers.tsctm.augmenters import contextual_views, wordnet_views
 from gistmap.papers.tsctm.scorer import CountScorer, Vocabulary
@@ -26,7 +25,7 @@ from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import language_name
 from gistmap.text.masking import Masker
 from gistmap.topics.fit.fitting import Corpus
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.network import Ablation
 from gistmap.topics.state import Clusters, State, Topic

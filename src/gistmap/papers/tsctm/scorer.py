@@ -10,10 +10,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from gistmap.errors import InputError
-from gistmap.feedback import count_of, warn
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.feedback import InputError, count_of, warn
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, largest, unit_rows
 from gistmap.text.terms import TermSequences
 from gistmap.text.words import analyzer, words

@@ -7,8 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import chain
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import count_of, inform, warn
+from gistmap.feedback import InputError, count_of, inform, listing, warn
 
 NO_CODE = "no code"
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from gistmap.io.store import Arrays
 from gistmap.numerics import Bools, Floats, Ints, group_sums, largest, softmax, steady_product
-from gistmap.text.clauses import split_clauses
+from gistmap.text.splitting import split_clauses
 from gistmap.text.words import analyzer
 from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, RidgeFit
 from gistmap.topics.network import Network

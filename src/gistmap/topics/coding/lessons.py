@@ -11,17 +11,12 @@ import numpy as np
 from gistmap.numerics import Bools
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.nonanswers import plain_form
+from gistmap.text.wordlists import listed_phrases
 
 # A text's fine clusters, one for each of its topics, the main one first.
 Codes = tuple[int, ...]
 
-# People mean one thing by all of these, so a code for one of them is a code for all.
-NOTHINGS = frozenset(
-    """nothing, none, no, nope, nah, nil, not really, nothing really, nothing to add, nothing else,
-    nothing more, nothing in particular, nothing comes to mind, cant think of anything,
-    i cant think of anything, no suggestions, nichts, keine, nein, nada, ninguno, ninguna, nenhum,
-    rien, aucun, niente, geen, 无, 没有, なし, 特になし, 없음""".replace("\n   ", "").split(", ")
-)
+NOTHINGS = frozenset(listed_phrases("nothings"))
 _LONGEST_NOTHING = 30
 
 

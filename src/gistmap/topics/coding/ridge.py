@@ -15,8 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.feedback import stage
-from gistmap.io.store import Arrays
-from gistmap.io.strings import PackedStrings, pack_strings
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, by_blocks, row_dots, steady_product
 from gistmap.text.terms import idf_of, tf_idf
 from gistmap.text.words import words

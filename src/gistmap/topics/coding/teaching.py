@@ -7,11 +7,10 @@ from typing import cast
 
 import numpy as np
 
-from gistmap.encoders.vectors import TextVectors
-from gistmap.errors import InputError
-from gistmap.feedback import count_of, stage, warn
+from gistmap.encoders.encoder import TextVectors
+from gistmap.feedback import InputError, count_of, stage, warn
 from gistmap.numerics import Bools, Floats, Ints, by_blocks, group_means, serial_blas, unit_rows
-from gistmap.settings import Settings
+from gistmap.options import Settings
 from gistmap.text.cleaning import NON_ANSWER, Cleaner, CleanTexts
 from gistmap.text.nonanswers import plain_form
 from gistmap.topics.coding.cells import Columns, Names, code_key, read_coded
@@ -21,12 +20,11 @@ from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
 from gistmap.topics.fit.codebook import Entry, entry_vectors
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, vector_source
 from gistmap.topics.fit.sample import choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit, own_vectors
+from gistmap.topics.labelling import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
 from gistmap.topics.space import Space
-from gistmap.topics.state import Clusters, State, Topic
-from gistmap.topics.tables import UNSURE_BELOW
+from gistmap.topics.state import UNSURE_BELOW, Clusters, State, Topic
 
 
 def read_names(topics: Sequence[Topic], columns: Columns) -> Names:

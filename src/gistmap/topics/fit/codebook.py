@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gistmap.errors import InputError, listing
-from gistmap.feedback import warn
+from gistmap.feedback import InputError, listing, warn
 from gistmap.io import read_table
 from gistmap.numerics import Floats, group_means, softmax, unit_rows
 from gistmap.text.inputs import as_texts

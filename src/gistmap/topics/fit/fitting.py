@@ -6,10 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from gistmap.encoders import OWN_ENCODER, Encoder, choose_encoder, is_none
-from gistmap.encoders.student import Student
-from gistmap.encoders.vectors import TextVectors
-from gistmap.errors import InputError, check_count
-from gistmap.feedback import count_of, stage, warn
+from gistmap.encoders.encoder import TextVectors
+from gistmap.feedback import InputError, check_count, count_of, stage, warn
 from gistmap.numerics import (
     Floats,
     Ints,
@@ -19,21 +17,20 @@ from gistmap.numerics import (
     serial_blas,
     unit_rows,
 )
-from gistmap.settings import Settings
+from gistmap.options import Settings
 from gistmap.text.cleaning import Cleaner, CleanTexts
 from gistmap.text.languages import Language, choose_language
 from gistmap.text.masking import Masker
-from gistmap.topics.fit.clustering import Grouping, cluster_texts
+from gistmap.topics.fit.clustering import Grouping, cluster_texts, split_rare_themes
 from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
 from gistmap.topics.fit.near_copies import NearCopies, find_floods, representatives
-from gistmap.topics.fit.rare_themes import split_rare_themes
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit
+from gistmap.topics.labelling import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
 from gistmap.topics.space import Pretrained, Space, WordStatistics
 from gistmap.topics.state import Clusters, State, Topic
-from gistmap.topics.student import StudentScorer, draft_student, with_student
+from gistmap.topics.student import Student, StudentScorer, draft_student, with_student
 
 _FEW_TEXTS = 20
 

@@ -12,8 +12,8 @@ import numpy as np
 from gistmap.numerics import Floats, largest, serial_blas, steady_product, unit_rows
 from gistmap.text.words import is_unspaced
 from gistmap.topics.naming.grammar import Kind
-from gistmap.topics.naming.lexicon import HEADINGS
 from gistmap.topics.naming.phrases import Candidate, Profile, TermIndex, tone_of
+from gistmap.topics.naming.tagging import HEADINGS
 
 # Encoding the candidates is what takes the time, so many groups get fewer each.
 _ENCODED_IN_ALL = 700

@@ -13,8 +13,7 @@ from gistmap.numerics import Floats, Ints, group_means, group_members, group_sum
 from gistmap.text.words import analyzer
 from gistmap.topics.fit.clustering import build_tree
 from gistmap.topics.naming.choosing import Group, Meanings, choose_names
-from gistmap.topics.naming.phrases import Profile, TermIndex
-from gistmap.topics.naming.wording import count_wording
+from gistmap.topics.naming.phrases import Profile, TermIndex, count_wording
 from gistmap.topics.scorer import NetworkScorer
 from gistmap.topics.state import Clusters, State, Topic, text_hash
 

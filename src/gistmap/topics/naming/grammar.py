@@ -5,8 +5,15 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from gistmap.topics.naming.lexicon import BLAME, PRAISE, QUALITIES, QUESTION_WORDS, STATES, VAGUE
-from gistmap.topics.naming.tagging import Tagged
+from gistmap.topics.naming.tagging import (
+    BLAME,
+    PRAISE,
+    QUALITIES,
+    QUESTION_WORDS,
+    STATES,
+    VAGUE,
+    Tagged,
+)
 
 
 class Kind(IntEnum):

@@ -5,8 +5,7 @@ from dataclasses import replace
 import regex
 
 from gistmap.chat import Chat, ChatError, object_of
-from gistmap.errors import listing
-from gistmap.feedback import count_of, stage, warn
+from gistmap.feedback import count_of, listing, stage, warn
 from gistmap.numerics import largest
 from gistmap.text.words import analyzer, words
 from gistmap.topics.naming.describing import describe_topics, topic_positions, varied_examples

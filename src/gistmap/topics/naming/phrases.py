@@ -1,18 +1,33 @@
-"""Measure how well words and phrases describe a group of clusters, by the counts alone."""
+"""Count each cluster's words and phrases, and measure how well they describe a group."""
 
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Ints, group_members, group_sums, largest
-from gistmap.text.stopwords import is_english_word
-from gistmap.text.words import Analyzer
-from gistmap.topics.naming.grammar import Kind
-from gistmap.topics.naming.lexicon import BLAME, PRAISE
-from gistmap.topics.naming.wording import Wording
+from gistmap.text.languages import foreign_stop_words
+from gistmap.text.terms import phrases
+from gistmap.text.wordlists import is_english_word
+from gistmap.text.words import Analyzer, words
+from gistmap.topics.naming.grammar import Kind, Phrase, find_phrases
+from gistmap.topics.naming.tagging import AMOUNT, BLAME, PRAISE, tag_texts, usual_spellings
 
+_PHRASES_A_CLUSTER = 60
+_SMALL_CLUSTER = 10
+# Finding phrases is slow, and a text's opening mostly says what it is about.
+_READ_OF_A_TEXT = 500
+_READ_IN_ALL = 300_000
+_LEAST_WHOLE = 0.15
+_CSR_PARTS = ("data", "indices", "indptr")
+
+Key = TypeVar("Key", bound=Hashable)
 WORD_COUNT = 15
 _CANDIDATES = 80
 # A phrase that is this often part of one longer phrase is a fragment of it.
@@ -20,6 +35,124 @@ _FRAGMENT = 0.7
 # A name may praise if this share of the texts do, and nearly none blame; and the reverse.
 _LEAST_TONE = 0.6
 _PUREST_TONE = 0.9
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`counts[c, e]` of cluster c's distinct texts hold `entries[e]`, which is of `kinds[e]`."""
+
+    entries: list[str]
+    kinds: Ints
+    counts: sparse.csr_array
+
+    def plus(self, other: Self) -> Self:
+        """The sum of both counts. `other` has the same clusters, and maybe more after them."""
+        kinds = np.append(self.kinds, other.kinds).tolist()
+        keys, merging = _holders(
+            [[key] for key in zip(self.entries + other.entries, kinds, strict=True)]
+        )
+        own = self.counts.copy()
+        own.resize(other.counts.shape[0], own.shape[1])
+        counts = sparse.csr_array(sparse.hstack([own, other.counts]) @ merging)
+        return type(self)(
+            [text for text, _ in keys], np.array([k for _, k in keys], np.int8), counts
+        )
+
+    def pack(self) -> Arrays:
+        parts = {f"wording.{name}": getattr(self.counts, name) for name in _CSR_PARTS}
+        return {**parts, "wording.kinds": self.kinds, **pack_strings("wording", self.entries)}
+
+    @classmethod
+    def unpack(cls, arrays: Arrays) -> Self:
+        entries = list(PackedStrings("wording", arrays))
+        data, indices, starts = (np.array(arrays[f"wording.{name}"]) for name in _CSR_PARTS)
+        counts = sparse.csr_array((data, indices, starts), (len(starts) - 1, len(entries)))
+        counts.check_format()
+        return cls(entries, np.array(arrays["wording.kinds"]), counts)
+
+
+def count_wording(texts: Sequence[str], clusters: Ints, count: int, analyzer: Analyzer) -> Wording:
+    """Count each cluster's words, and its commonest phrases. Cluster -1 isn't counted."""
+    foreign = foreign_stop_words(texts, analyzer.language)
+    written = list(map(words, texts))
+    usual = usual_spellings(written)
+
+    @cache
+    def entry(word: str) -> str:
+        term = analyzer.term(word)
+        is_content = term and term not in foreign and not AMOUNT.fullmatch(word)
+        return usual.get(word.lower(), word.lower()) if is_content else ""
+
+    entries, holders = _holders(filter(None, map(entry, each)) for each in written)
+    shown, counts = _count_phrases(texts, clusters, count, analyzer, foreign)
+    return Wording(
+        entries + [phrase.text for phrase in shown],
+        np.array([Kind.WORD] * len(entries) + [phrase.kind for phrase in shown], np.int8),
+        sparse.csr_array(sparse.hstack([group_sums(holders, clusters, count), counts])),
+    )
+
+
+def _count_phrases(
+    texts: Sequence[str], clusters: Ints, count: int, analyzer: Analyzer, foreign: set[str]
+) -> tuple[list[Phrase], sparse.csr_array]:
+    """Count in an even sample of each cluster, and scale the counts up."""
+    step = 1 + sum(min(len(text), _READ_OF_A_TEXT) for text in texts) // _READ_IN_ALL
+    members = group_members(clusters, count)
+    rows, sizes = np.concatenate([each[::step] for each in members]), list(map(len, members))
+    openings = [_opening(texts[row]) for row in rows]
+    if analyzer.language == "en":
+        found = [list(find_phrases(each)) for each in tag_texts(openings, foreign)]
+    else:
+        found = [list(_plain_phrases(each, analyzer, foreign)) for each in openings]
+    meanings, holders = _holders([phrase[:2] for phrase in each] for each in found)
+    counts = sparse.csr_array(group_sums(holders, clusters[rows], count))
+    overall, widths = counts.sum(axis=0)[counts.indices], np.diff(counts.indptr)
+    # A phrase must repeat, but among few texts none does, and any is a better name than none.
+    allowed = (overall > 1) | (np.repeat(sizes, widths) <= _SMALL_CLUSTER * step)
+    merit = (counts.data + 0.001 * np.minimum(overall, 99)) * allowed
+    best = [at + largest(merit[at:end], _PHRASES_A_CLUSTER) for at, end in pairwise(counts.indptr)]
+    chosen, usual = np.concatenate(best), _usual_wordings(found)
+    kept = [
+        at for at in np.unique(counts.indices[chosen[allowed[chosen]]]) if meanings[at] in usual
+    ]
+    scales = sizes / np.maximum(np.bincount(clusters[rows], minlength=count), 1)
+    # A phrase seen once may be all there is of it.
+    counts.data[overall > 1] = np.round(counts.data * np.repeat(scales, widths))[overall > 1]
+    return [usual[meanings[at]] for at in kept], counts[:, kept]
+
+
+def _plain_phrases(text: str, analyzer: Analyzer, foreign: set[str]) -> Iterator[Phrase]:
+    """Without a grammar of the language, any run of terms counts as a noun phrase."""
+    for terms, written in phrases(text, analyzer):
+        if not any(term in foreign or AMOUNT.fullmatch(term) for term in terms):
+            yield Phrase(Kind.NOUN_PHRASE, terms, written)
+
+
+def _holders(rows: Iterable[Iterable[Key]]) -> tuple[list[Key], sparse.csr_array]:
+    """The distinct keys, and a rows × keys matrix with a 1 wherever a row holds one."""
+    numbers: dict[Key, int] = {}
+    columns, starts = list[int](), [0]
+    for row in rows:
+        columns += {numbers.setdefault(key, len(numbers)) for key in row}
+        starts.append(len(columns))
+    ones = np.ones(len(columns), np.int32)
+    return list(numbers), sparse.csr_array((ones, columns, starts), (len(starts) - 1, len(numbers)))
+
+
+def _usual_wordings(found: list[list[Phrase]]) -> dict[object, Phrase]:
+    """Each meaning's commonest wording. "size mattress" has none, as it hardly stands alone."""
+    uses = Counter(phrase for each in found for phrase in each)
+    usual, surplus = dict[object, Phrase](), defaultdict[object, float](float)
+    for phrase in sorted(uses, key=lambda each: uses[each] * (3 if each.is_preferred else 1)):
+        surplus[phrase[:2]] += uses[phrase] * ((not phrase.is_part) - _LEAST_WHOLE)
+        if not phrase.is_part:
+            usual[phrase[:2]] = phrase
+    return {meaning: phrase for meaning, phrase in usual.items() if surplus[meaning] > 0}
+
+
+def _opening(text: str) -> str:
+    cut = text[:_READ_OF_A_TEXT]
+    return text if cut == text else cut.rpartition(" ")[0] or cut
 
 
 class Candidate(NamedTuple):

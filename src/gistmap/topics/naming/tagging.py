@@ -1,27 +1,24 @@
 """Tag English words with their parts of speech, by a lexicon and the collection's own usage.
 
-Beside the lexicon's tags there are N (noun), J (adjective), # (number) and . (punctuation).
+Beside the function words' tags there are N (noun), J (adjective), # (number) and . (punctuation).
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from gistmap.text.stopwords import is_english_word, stop_words
-from gistmap.text.words import analyzer
-from gistmap.topics.naming.lexicon import (
-    BLAME,
-    FUNCTION_TAGS,
-    PARTICLES,
-    PRAISE,
-    QUALITIES,
-    STATES,
-    Verb,
-    english_lexicon,
+from gistmap.text.wordlists import (
+    LISTS,
+    is_english_word,
+    listed_phrases,
+    listed_words,
+    stop_words,
+    word_forms,
 )
+from gistmap.text.words import analyzer
 
 # "e-bike", "A&E", "C#", ".NET" and "Node.js" are one word each. Addresses and masks are no words.
 _TOKEN = re.compile(
@@ -35,6 +32,66 @@ AMOUNT = re.compile(
     r"(?![1-9](?!00)\d\d$)[-\d.,]+(?:st|nd|rd|th|am|pm|s|m|kg|hr?s?|hours?|mins?|days?)?"
 )
 _BEFORE_INFINITIVE = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
+
+
+FUNCTION_TAGS = {it: tag for tag, each in LISTS["function_words"].items() for it in each.split()}
+PARTICLES = listed_words("particles")
+QUESTION_WORDS = listed_words("question_words")
+STATES = listed_words("states")
+VAGUE = listed_words("vague")
+QUALITIES: dict[str, str] = LISTS["qualities"]
+PRAISE = listed_words("praise")
+BLAME = listed_words("blame")
+HEADINGS = listed_phrases("headings")
+
+
+class Verb(NamedTuple):
+    base: str
+    participle: str
+    gerund: str
+
+
+class Lexicon(NamedTuple):
+    """`nouns` gives each form's singular, and `verbs` each form's tag and its verb.
+
+    `plurals` gives a singular's plurals; one that can be a mass noun is among its own.
+    A verb's tag is V for the base form, Z for "-s", G for "-ing", and E for the past forms.
+    """
+
+    nouns: dict[str, str]
+    plurals: dict[str, list[str]]
+    verbs: dict[str, tuple[str, Verb]]
+    adjectives: frozenset[str]
+    adverbs: frozenset[str]
+
+
+@cache
+def english_lexicon() -> Lexicon:
+    rows = defaultdict(list)
+    for line in word_forms().splitlines():
+        base, word_class, forms = line.split(",", 2)
+        if base.islower():
+            rows[word_class].append((base, forms))
+    nouns = {plural: base for base, forms in rows["noun"] for plural in forms.split("/")}
+    verbs: dict[str, tuple[str, Verb]] = {}
+    for base, forms in rows["verb"]:
+        past, participles, gerunds, present = (each.split("/") for each in forms.split(",")[:4])
+        # Of "canceling" and "cancelling", the second is right in more countries.
+        usual = -1 if base.endswith("l") else 0
+        verb = Verb(base, participles[usual] or past[usual], gerunds[usual])
+        for tag, spellings in zip("EEGZ", (past, participles, gerunds, present), strict=True):
+            verbs |= dict.fromkeys(spellings, (tag, verb))
+        verbs[base] = "V", verb
+    adjectives, adverbs = (
+        frozenset(",".join(map(",".join, rows[name])).split(",")) for name in ("adj", "adv")
+    )
+    plurals = {
+        base: forms.split("/")
+        for base, forms in rows["noun"]
+        if forms and nouns.get(base, base) == base
+    }
+    nouns |= {base: base for base in plurals}
+    return Lexicon(nouns, plurals, verbs, adjectives, adverbs)
 
 
 class Word(NamedTuple):

@@ -1,14 +1,15 @@
-"""Rename, merge, split, drop and recut topics, and move single texts."""
+"""Rename, merge, split, drop and recut topics, and move single texts, by arguments or a file."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gistmap.errors import InputError, check_count, listing
-from gistmap.feedback import count_of, inform
+from gistmap.feedback import InputError, check_count, count_of, inform, listing
+from gistmap.io import TableFile
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
 from gistmap.topics.coding.cells import code_key
@@ -16,6 +17,8 @@ from gistmap.topics.fit.clustering import build_tree
 from gistmap.topics.labelling import predict
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.state import State, Topic, text_hash
+
+_COLUMNS = ("topic", "name", "action", "text", "theme")
 
 
 class Edits(NamedTuple):
@@ -200,3 +203,60 @@ def _as_topics(state: State, chosen: Ints, groups: Ints) -> State:
         if parent and not parent.own_name and not np.array_equal(members, clusters.of(id)):
             topics[id] = replace(parent, name="")
     return regrouped(replace(state, topics=tuple(topics.values())), ids)
+
+
+def edits_of(table: TableFile, ids: Collection[int]) -> Edits:
+    """Each row has a `topic`, and a `name`, `theme` or `action` for it, or a `text` to move to it.
+
+    Other columns are ignored, so an edited topics.csv or texts.csv will do.
+    """
+    # In a texts.csv, a `name`, `action` or `theme` is a column of the user's own input.
+    is_labelled = table.has("topic_name") and table.has("status")
+    used = list(filter(table.has, ("topic", "text") if is_labelled else _COLUMNS))
+    if "topic" not in used or len(used) < 2:
+        raise InputError(
+            f"{table.name} holds labelled texts. To move them, call their column `text`."
+            if is_labelled
+            else f"{table.name} needs a `topic` column, and one of {listing(_COLUMNS[1:])}."
+        )
+    edits = Edits({}, [], {}, [], {}, {}, [], [])
+    columns = [table.column(name) if name in used else table.joined([]) for name in _COLUMNS]
+    for row, cells in enumerate(zip(*columns, strict=True)):
+        try:
+            # The rows that texts.csv sets aside have no topic.
+            if "".join(cells[: 1 if table.has("status") else 4]).strip():
+                _add(edits._asdict(), cells, ids)
+        except InputError as error:
+            raise InputError(f"{table.where(row)}: {error} Nothing was changed.") from None
+    return edits
+
+
+def _add(edits: dict[str, Any], cells: tuple[str, ...], ids: Collection[int]) -> None:
+    topic, (name, action, text, theme) = _topic_id(cells[0], ids), cells[1:]
+    action = " ".join(action.lower().split())
+    if text.strip():
+        if action not in ("", "move"):
+            raise InputError(f"a line with a `text` only moves it. Give {action!r} its own line.")
+        edits["move"][text] = topic
+        return
+    for kind, value in (("rename", name.strip()), ("themes", theme.strip())):
+        if value and edits[kind].setdefault(topic, value) != value:
+            raise InputError(f"an earlier line gives topic {topic} {edits[kind][topic]!r}.")
+    if action in ("drop", "exclude", "include"):
+        edits[action].append(topic)
+    elif found := re.fullmatch(r"merge (?:into |with )?(\d+)", action):
+        edits["merge"].append([_topic_id(found[1], ids), topic])
+    elif found := re.fullmatch(r"split(?: (?:into )?(\d{1,6}))?", action):
+        edits["split"][topic] = int(found[1] or 2)
+    elif action not in ("", "rename", "keep"):
+        raise InputError(
+            f"{action!r} is no action. Use drop, split, split N, merge ID, exclude or include."
+        )
+
+
+def _topic_id(cell: str, ids: Collection[int]) -> int:
+    # Spreadsheets and pandas can turn 3 into 3.0.
+    number = cell.strip().removesuffix(".0")
+    if not (number.isdecimal() and len(number) < 10 and int(number) in ids):
+        raise InputError(f"the model has no topic {cell!r}. Its ids: {listing(ids, 20)}.")
+    return int(number)

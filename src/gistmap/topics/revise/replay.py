@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gistmap.decisions import Decision, outranks
-from gistmap.errors import InputError
-from gistmap.feedback import listening
+from gistmap.feedback import InputError, listening
 from gistmap.numerics import Ints, serial_blas
 from gistmap.text.cleaning import NON_ANSWER
 from gistmap.topics.coding.cells import code_key

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gistmap.errors import InputError
-from gistmap.feedback import inform, stage, warn
+from gistmap.feedback import InputError, inform, stage, warn
 from gistmap.numerics import (
     Floats,
     Ints,
@@ -20,7 +19,7 @@ from gistmap.numerics import (
 )
 from gistmap.topics.fit.clustering import Grouping, cluster_texts
 from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
-from gistmap.topics.fitted import Fit, own_vectors
+from gistmap.topics.labelling import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
 from gistmap.topics.state import State, Topic

@@ -1,4 +1,4 @@
-"""How an earlier release cleaned and encoded texts.
+"""The models and indexes of formats 1 and 2.
 
 A model knows the texts that people moved or coded by their clean form, and the moved ones by its
 hash alone. So those texts are still cleaned as they were then, and all others as they are today.
@@ -9,15 +9,20 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from gistmap.io.store import Saved
-from gistmap.io.strings import PackedStrings
+import numpy as np
+
+from gistmap.feedback import inform
+from gistmap.io.store import PackedStrings, Saved, pack_strings
+from gistmap.options import Settings
 from gistmap.text import boilerplate
 from gistmap.text.boilerplate import COURTESY, FAREWELL, POSTSCRIPT, is_prose, or_whole
 from gistmap.text.markup import without_markup
 from gistmap.text.masking import Masker
 from gistmap.text.nonanswers import FILLERS
-from gistmap.text.sentences import sentences
+from gistmap.text.splitting import sentences
 from gistmap.text.template import Template, key_of
+from gistmap.topics.coding.coder import USUAL_CALIBRATION
+from gistmap.topics.naming.grammar import Kind
 from gistmap.topics.state import text_hash
 
 _MARKUP = re.compile(r"</\w|<(?:br|p)\b|<\w+ [\w-]+=", re.IGNORECASE)
@@ -34,7 +39,78 @@ _SIGN_OFF = re.compile(
 _LONGEST_SIGNATURE = 2000
 
 
-def migrated(saved: Saved) -> Saved:
+def migrated(saved: Saved, settings: Settings) -> Saved:
+    saved = with_reading(saved)
+    if saved.kind in ("Matcher", "CGNet"):
+        return _index(saved, settings)
+    return _topic_model(saved)
+
+
+def _topic_model(saved: Saved) -> Saved:
+    data, arrays = {"outdated": False, "lessons": [], "shared": [], **saved.data}, {**saved.arrays}
+
+    def lists(name: str) -> list[list[int]]:
+        values = np.split(arrays[f"{name}.values"], arrays[f"{name}.counts"].cumsum())
+        return [each.tolist() for each in values[:-1]]
+
+    # Format 1 told only words from n-grams, whose kind was 0. They count as noun phrases.
+    kinds = arrays["wording.kinds" if "wording.kinds" in arrays else "wording.is_word"]
+    arrays["wording.kinds"] = np.where(kinds, kinds, Kind.NOUN_PHRASE).astype(np.int8)
+    arrays = {"fitted": np.zeros(0, np.int64), "optimism": np.zeros(0, np.float32), **arrays}
+    if "shared.rows" in arrays:
+        data["shared"] = list(zip(lists("shared"), arrays["shared.rows"].tolist(), strict=True))
+    if "lessons.rows" in arrays:
+        # Format 2 knew a coded row by its position, and took any but a review's for a random one.
+        # It kept held-out codes, but no probabilities.
+        data["lessons"] = [
+            [
+                text,
+                str(row + 1),
+                codes,
+                reviewed,
+                not reviewed,
+                True,
+                [guess, [], []] if guess else None,
+            ]
+            for text, row, codes, reviewed, guess in zip(
+                PackedStrings("lessons.texts", arrays),
+                arrays["lessons.rows"].tolist(),
+                lists("lessons.codes"),
+                arrays["lessons.reviewed"].tolist(),
+                lists("lessons.held_out"),
+                strict=True,
+            )
+        ]
+    if "coder" in data["scorer"]:
+        data["scorer"] = data["scorer"] | {"coder": {"language": data["reading"]["language"]}}
+        # The main codes stay as they were. The last column is for "no code".
+        arrays["ridge.coefficients"] = np.pad(arrays["ridge.coefficients"], ((0, 0), (0, 1)))
+        arrays |= {"coder.codes": arrays["codes"], "coder.calibration": USUAL_CALIBRATION}
+    return saved._replace(data=data, arrays=arrays)
+
+
+def _index(saved: Saved, settings: Settings) -> Saved:
+    """CGNet keeps what it learned. The default index is built again from the text that it holds."""
+    arrays = {name.replace("shelf.", "corpus."): each for name, each in saved.arrays.items()}
+    firsts = arrays["corpus.firsts"]
+    arrays |= pack_strings("corpus.urls", [""] * (len(firsts) - 1))
+    arrays["corpus.is_placeholder"] = np.zeros(firsts[-1], bool)
+    if saved.kind == "CGNet":
+        return saved._replace(arrays=arrays)
+    from gistmap.retrieval.corpus import Corpus
+    from gistmap.retrieval.default import index_corpus, saved_encoder
+
+    inform(
+        "An earlier release saved this index, so it is being built again from its text. "
+        "To keep that, save it again: gistmap index OLD --out NEW."
+    )
+    data, encoder = saved.data, saved_encoder(saved, settings)
+    language, seed = data["language"], data["random_state"]
+    fresh = index_corpus(Corpus(arrays), language, encoder, seed, settings.threads).pack()
+    return fresh._replace(data=fresh.data | data)
+
+
+def with_reading(saved: Saved) -> Saved:
     data, place = dict(saved.data), "reading" if "reading" in saved.data else "cleaner"
     # An index of format 1 learned nothing about texts.
     cleaner = data.get(place, {"keep_non_answers": True, "stock": []})

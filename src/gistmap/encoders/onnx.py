@@ -1,8 +1,9 @@
-"""Read an ONNX file's weights, and make small graphs.
+"""Start ONNX Runtime, read an ONNX file's weights, and make small graphs.
 
 The `onnx` package takes most of a second to import, so the few fields needed are declared here.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
+CPU, GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
 # Each message's fields, by their numbers in onnx.proto. A star marks a list.
 _MESSAGES = {
     "Model": {1: "int64 ir_version", 7: "Graph graph", 8: "Opset *opset_import"},
@@ -36,6 +38,44 @@ _MESSAGES = {
 }
 _TYPES = {1: "<f4", 2: "u1", 3: "i1", 6: "<i4"}
 _CODES = {np.dtype(kind): code for code, kind in _TYPES.items()}
+
+
+def load_onnxruntime() -> Any:
+    """Import it with its telemetry off, which also keeps it from leaving a device id on disk."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    return onnxruntime
+
+
+def start_session(model: Path | bytes, provider: str = CPU) -> Any:
+    """A session that computes on its caller's thread, so that rounding ignores the thread count."""
+    onnxruntime = load_onnxruntime()
+    if provider == GPU:
+        # CUDA and cuDNN from pip lie where the system's loader doesn't look.
+        onnxruntime.preload_dlls()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    _share_an_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    session = onnxruntime.InferenceSession(model, options, [provider])
+    # It keeps the model's bytes only to start again on another provider, which would be silent.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
+
+
+@cache
+def _share_an_arena() -> None:
+    """With an arena each, or with none, an encoder's many small sessions hold 100 MB more."""
+    ort = load_onnxruntime()
+    where = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    # The caller's program may have registered one already, which serves as well.
+    with suppress(RuntimeError):
+        ort.create_and_register_allocator(where, ort.OrtArenaCfg(0, -1, -1, -1))
 
 
 def read_graph(path: Path) -> Any:
