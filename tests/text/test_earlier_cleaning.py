@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gistmap.io.store import Saved
-from gistmap.migration.models import migrated
+from gistmap.migration.models import with_reading
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.state import text_hash
 
@@ -26,7 +26,7 @@ def test_only_a_moved_text_is_cleaned_as_it_was(reading, row, then, now):
     for moves, expected in [({text_hash(then): 0}, then), ({"other": 0}, now or row)]:
         data = {"reading": reading, "moves": moves, "examples": [["To a@x.example"]], "topics": []}
         for _ in range(2):
-            data = migrated(Saved("TopicModel", data, {})).data
+            data = with_reading(Saved("TopicModel", data, {})).data
             cleaner = Cleaner.unpack(data["reading"])
             assert cleaner.clean([row]).texts == [expected]
             data["reading"] = json.loads(json.dumps(cleaner.pack()))
