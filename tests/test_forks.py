@@ -6,11 +6,11 @@ import pytest
 PROGRAM = """
 import multiprocessing
 import polars as pl
-from gistmap import InputError, forks
+from gistmap import InputError, numerics
 
 def work():
     try:
-        forks.check_fork()
+        numerics.check_fork()
     except InputError as error:
         print(error)
     else:

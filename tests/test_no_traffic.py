@@ -10,8 +10,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
-from gistmap.encoders.choice import ENGLISH
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, locate
 
 # Python's own sockets are watched as well, since a client may ignore the proxy.
 WATCHED = """

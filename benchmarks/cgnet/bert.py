@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from gistmap.encoders.cache import VectorCache
+from gistmap.encoders.encoder import VectorCache
 
 MODEL = "google-bert/bert-base-uncased"
 

@@ -18,14 +18,14 @@ from .loading import load as load
 from .matcher import Matcher as Matcher
 from .papers.cgnet import CGNet as CGNet
 from .papers.tsctm import TSCTM as TSCTM
-from .pipeline.assignments import Assignments as Assignments
-from .pipeline.assignments import find_assignments as find_assignments
+from .pipeline.matches import Assignments as Assignments
 from .pipeline.matches import Matches as Matches
+from .pipeline.matches import find_assignments as find_assignments
 from .pipeline.matches import find_matches as find_matches
 from .project import Project as Project
 from .project import open_project as open_project
 from .results import Table as Table
-from .retrieval.ranking import Explanation as Explanation
+from .retrieval.index import Explanation as Explanation
 from .survey.tables import shares_by_group as shares_by_group
 from .survey.tables import shares_over_time as shares_over_time
 

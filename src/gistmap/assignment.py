@@ -48,11 +48,8 @@ class AssignmentRequest(NamedTuple):
         return self.min_load * (self.capacities > 0)
 
 
-class _Prices(NamedTuple):
-    """The dual variables. A pair's surplus is its gain less its text's and its document's."""
-
-    texts: Floats
-    documents: Floats
+# The dual variables, of texts and of documents. A pair's surplus is its gain less their prices.
+_Prices = tuple[Floats, Floats]
 
 
 def assign(
@@ -88,14 +85,8 @@ def assign(
         rows, columns = _best_pairs(values, request)
     order = np.lexsort((columns, -values[rows, columns], rows))
     rows, columns = rows[order], columns[order]
-    return Table(
-        {
-            "text_id": [texts[row] for row in rows],
-            "doc_id": [documents[column] for column in columns],
-            "score": values[rows, columns],
-        },
-        chart="score",
-    )
+    pairs = {"text_id": [texts[at] for at in rows], "doc_id": [documents[at] for at in columns]}
+    return Table({**pairs, "score": values[rows, columns]}, chart="score")
 
 
 def _as_scores(scores: ArrayLike) -> Floats:
@@ -129,8 +120,8 @@ def _best_pairs(scores: Floats, request: AssignmentRequest) -> tuple[Ints, Ints]
         candidates |= wanted
         rows, columns = np.nonzero(candidates)
         chosen, prices = _solve(gains[rows, columns], rows, columns, prices, request)
-        surplus = gains - prices.texts[:, None]
-        surplus -= prices.documents
+        surplus = gains - prices[0][:, None]
+        surplus -= prices[1]
         surplus[candidates] = -np.inf
         if surplus.max() <= _TOLERANCE:
             return rows[chosen], columns[chosen]
@@ -170,7 +161,7 @@ def _rough_surplus(gains: Floats, request: AssignmentRequest) -> tuple[Floats, _
         text_prices -= blur * np.log(scales)
         surplus += blur * np.log(scales)[:, None]
         surplus -= (blur * rises).astype(np.float32)
-    return surplus, _Prices(text_prices, prices)
+    return surplus, (text_prices, prices)
 
 
 def _promising(values: Floats, per_text: int, random: np.random.Generator) -> Bools:
@@ -192,20 +183,15 @@ def _solve(
     """The best choice among these pairs, and its prices."""
     texts, documents, pairs = len(request.texts), len(request.documents), len(gains)
     # A variable for each pair, then one for each document's load.
-    each_pair, each_document = np.arange(pairs), np.arange(documents)
+    constraints = np.r_[rows, texts + columns, texts + np.arange(documents)]
+    variables = np.r_[:pairs, : pairs + documents]
     sums = sparse.csc_array(
-        (
-            np.repeat([1.0, -1.0], [2 * pairs, documents]),
-            (
-                np.concatenate([rows, texts + columns, texts + each_document]),
-                np.concatenate([each_pair, each_pair, pairs + each_document]),
-            ),
-        )
+        (np.repeat([1.0, -1.0], [2 * pairs, documents]), (constraints, variables))
     )
     # SciPy takes no starting point, but costs less the last prices have the same optimum, and let
     # the dual simplex go on from those prices. They are magnified because HiGHS perturbs each by
     # about a millionth, which would swamp the differences between documents that are near-copies.
-    costs = np.append(start.texts[rows] + start.documents[columns] - gains, -start.documents)
+    costs = np.append(start[0][rows] + start[1][columns] - gains, -start[1])
     lowest = np.append(np.zeros(pairs), request.min_loads)
     result = linprog(
         _MAGNIFIED * costs,
@@ -218,7 +204,7 @@ def _solve(
     if not result.success:
         raise RuntimeError(f"The solver failed on a request that can be met: {result.message}")
     prices = np.concatenate(start) - result.eqlin.marginals / _MAGNIFIED
-    return result.x[:pairs] > 0.5, _Prices(prices[:texts], prices[texts:])
+    return result.x[:pairs] > 0.5, (prices[:texts], prices[texts:])
 
 
 def checked_request(
@@ -230,14 +216,10 @@ def checked_request(
     conflicts: Conflicts,
 ) -> AssignmentRequest:
     """Refuse a request that no scores would let `assign` meet."""
-    request = AssignmentRequest(
-        texts,
-        documents,
-        check_count("per_text", per_text),
-        _capacities(capacity, documents, len(texts)),
-        check_count("min_load", min_load, 0),
-        _barred(conflicts, texts, documents),
-    )
+    per_text, min_load = check_count("per_text", per_text), check_count("min_load", min_load, 0)
+    capacities = _capacities(capacity, documents, len(texts))
+    barred = _barred(conflicts, texts, documents)
+    request = AssignmentRequest(texts, documents, per_text, capacities, min_load, barred)
     _check_totals(request)
     if len(request.barred[0]):
         _check_conflicts(request)
@@ -250,9 +232,8 @@ def _capacities(capacity: Capacity, documents: list[str], texts: int) -> Ints:
         return np.full(len(documents), min(check_count("capacity", capacity, 0), texts))
     if hasattr(capacity, "items"):
         given = dict(capacity.items())
-        by_place = dict(
-            zip(_positions(given, documents, "capacities", "document"), given.values(), strict=True)
-        )
+        places = _positions(given, documents, "capacities", "document")
+        by_place = dict(zip(places, given.values(), strict=True))
         if missing := [name for at, name in enumerate(documents) if at not in by_place]:
             raise InputError(
                 f"No capacity is given for {listing(missing, 10)}. Give one for each document; "
@@ -264,20 +245,14 @@ def _capacities(capacity: Capacity, documents: list[str], texts: int) -> Ints:
             f"capacity has {count_of(len(numbers), 'number')} for "
             f"{count_of(len(documents), 'document')}. Give one for each, or one for all."
         )
-    return np.array(
-        [
-            min(check_count(f"The capacity of {name!r}", number, 0), texts)
-            for name, number in zip(documents, numbers, strict=True)
-        ]
-    )
+    named = zip(documents, numbers, strict=True)
+    return np.array([min(check_count(f"The capacity of {it!r}", n, 0), texts) for it, n in named])
 
 
 def _barred(conflicts: Conflicts, texts: list[str], documents: list[str]) -> tuple[Ints, Ints]:
-    pairs = []
-    for pair in conflicts:
+    for pair in (pairs := list(conflicts)):
         if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
             raise InputError(f"A conflict must be a pair (text id, document id), not {pair!r}.")
-        pairs.append(tuple(pair))
     rows = _positions((text for text, _ in pairs), texts, "conflicts", "text")
     columns = _positions((document for _, document in pairs), documents, "conflicts", "document")
     return np.array(rows, np.int64), np.array(columns, np.int64)

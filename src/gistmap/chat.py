@@ -5,14 +5,13 @@ import json
 import os
 import re
 import time
-import urllib.request
-from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
-from http.client import HTTPException
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from ipaddress import ip_address
 from itertools import islice
 from typing import Any, Generic, NamedTuple, Self, TypeVar
-from urllib.error import HTTPError
 from urllib.parse import urlsplit
+
+import httpx2
 
 from gistmap.feedback import InputError, count_of, inform, listing, stage, warn
 from gistmap.text.masking import Masker
@@ -22,7 +21,6 @@ Schema = Mapping[str, Any]
 # A local model may first have to be loaded, and then reads a few words a second on a laptop.
 TIMEOUT = 600.0
 _LONGEST_PAUSE = 60.0
-_LONGEST_REPLY = 1_000_000
 _SHOWN_OF_AN_ERROR = 200
 _TRIES = 3
 _FAILURES_IN_A_ROW = 3
@@ -65,7 +63,7 @@ class Chat:
         api_key: str | None = None,
         timeout: float = TIMEOUT,
         *,
-        store: MutableMapping[str, str] | None = None,
+        store: Any = None,
         mask: Callable[[str], str] | None = None,
     ) -> None:
         try:
@@ -99,15 +97,9 @@ class Chat:
         asked = self._masked(question)
         # Not every server shows the schema to its model.
         shape = f"Reply with one JSON object of this schema: {json.dumps(schema)}"
-        messages = [
-            {"role": "system", "content": f"{self.mask(instruction)}\n{shape}"},
-            {
-                "role": "user",
-                "content": asked
-                if isinstance(asked, str)
-                else json.dumps(asked, ensure_ascii=False),
-            },
-        ]
+        system = {"role": "system", "content": f"{self.mask(instruction)}\n{shape}"}
+        content = asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False)
+        messages = [system, {"role": "user", "content": content}]
         key = hashlib.sha256(json.dumps([self._model, messages]).encode()).hexdigest()
         if (stored := self.store.get(key)) is not None:
             return json.loads(stored)
@@ -121,7 +113,7 @@ class Chat:
         self.calls += 1
         try:
             reply = self._post({"model": self._model, "messages": messages}, settings)
-        except (OSError, HTTPException) as error:
+        except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             self._failures += 1
             raise ChatError(str(error)) from None
         self._failures = 0
@@ -138,7 +130,7 @@ class Chat:
 
     def _post(self, request: dict[str, Any], settings: dict[str, Any], tries: int = _TRIES) -> Any:
         settings = {k: value for k, value in settings.items() if k not in self._refused_settings}
-        status, body, retry_after = self._send(json.dumps(request | settings).encode())
+        status, body, retry_after = self._send(request | settings)
         try:
             reply = json.loads(body)
         except (ValueError, RecursionError):
@@ -158,27 +150,16 @@ class Chat:
         time.sleep(min(_LONGEST_PAUSE, float(retry_after) if is_seconds else 2 ** (_TRIES - tries)))
         return self._post(request, settings, tries - 1)
 
-    def _send(self, body: bytes) -> tuple[int, str, str]:
+    def _send(self, body: dict[str, Any]) -> tuple[int, str, str]:
         """The response's status, body and Retry-After header."""
         if not self._key.isprintable() or not self._key.isascii():
             raise OSError("the API key holds characters that can't be sent")
-        # Some servers refuse urllib's own agent.
-        headers = {"Content-Type": "application/json", "User-Agent": "gistmap"}
-        if self._key:
-            bearer = {"Authorization": f"Bearer {self._key}"}
-            headers |= {"api-key": self._key} if self._is_azure else bearer
-        # A proxy would take texts meant for this machine off it.
-        proxies = urllib.request.ProxyHandler({} if _is_this_machine(self.host) else None)
-        opener = urllib.request.build_opener(_NoRedirects, proxies)
-        try:
-            response = opener.open(
-                urllib.request.Request(self._url, body, headers), timeout=self._timeout
-            )
-        except HTTPError as error:
-            response = error
-        with response:
-            said = response.read(_LONGEST_REPLY).decode(errors="replace")
-            return response.status, said, response.headers.get("Retry-After", "")
+        key = {"api-key": self._key} if self._is_azure else {"Authorization": f"Bearer {self._key}"}
+        # A proxy would take texts meant for this machine off it. No redirect is followed, since it
+        # would carry the key to an address that the user didn't give.
+        with httpx2.Client(timeout=self._timeout, trust_env=not _is_this_machine(self.host)) as web:
+            reply = web.post(self._url, json=body, headers=key if self._key else None)
+        return reply.status_code, reply.text, reply.headers.get("Retry-After", "")
 
 
 def _content(reply: Any) -> str:
@@ -215,13 +196,6 @@ def _checked(said: str, schema: Schema) -> dict[str, Any]:
     except ValidationError as error:
         raise ChatError(f"the reply didn't fit the schema at {error.json_path}") from None
     return answer
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the key to an address that the user didn't give."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def _is_this_machine(host: str) -> bool:

@@ -5,7 +5,7 @@ Importing scikit-learn takes longer than most stages of a fit, so the jobs do wi
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -18,7 +18,7 @@ from gistmap.feedback import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats, Ints, thread_count
 from gistmap.options import Settings
-from gistmap.results import ShownAsTable, Table
+from gistmap.results import Table, TextEstimator
 from gistmap.rows import as_cells
 from gistmap.survey.tables import change_table
 from gistmap.text.cleaning import CleanTexts
@@ -28,7 +28,7 @@ from gistmap.topics.coding.review import agreement_table
 from gistmap.topics.coding.teaching import fit_codes, read_names
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics, fit_topics
 from gistmap.topics.labelling import Fit, label_texts, own_vectors, predict_in_blocks
-from gistmap.topics.naming.llm import with_llm_names
+from gistmap.topics.naming.describing import with_llm_names
 from gistmap.topics.revise.editing import Edits, apply_edits, with_former_names
 from gistmap.topics.revise.replay import teach_more
 from gistmap.topics.revise.updating import update_topics
@@ -38,7 +38,7 @@ from gistmap.topics.state import State, topic_table
 Model = TypeVar("Model", bound="TopicEstimator")
 
 
-class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
+class TopicEstimator(TextEstimator, TransformerMixin, BaseEstimator):
     """What every topic model does once it is fitted. A subclass gives `fit`.
 
     Attributes
@@ -101,6 +101,10 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
     def fit_predict(self, texts: Texts, y: Any = None, **settings: Any) -> Ints:
         return self.fit(texts, y, **settings).labels_
 
+    def fit_transform(self, texts: Texts, y: Any = None, **settings: Any) -> Floats:
+        rows = as_collection(texts) if series_index(texts) is None else texts
+        return self.fit(rows, **settings).transform(rows, vectors=settings.get("vectors"))
+
     def predict(self, texts: Texts, *, vectors: Any = None) -> Ints:
         """Each text's topic id, or -1 for an empty text or a non-answer."""
         state, (clean, given) = self.state_, self._read(texts, vectors)
@@ -130,13 +134,6 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return self._state is not None
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        tags.input_tags.two_d_array = False
-        tags.transformer_tags.preserves_dtype = []
-        return tags
-
     def _overview(self) -> Table | None:
         return self.topics_ if self._state else None
 
@@ -146,10 +143,8 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
         self._fit = self._texts = self._changes = None
         if isinstance(learned, Fit):
             # A model may live long, and the vectors serve only the run that made them.
-            self._fit, self._texts = (
-                replace(learned, vectors=None),
-                Table(learned.texts, index=index),
-            )
+            self._fit = replace(learned, vectors=None)
+            self._texts = Table(learned.texts, index=index)
         return self
 
     def _read(self, texts: Texts, vectors: Any) -> tuple[CleanTexts, Floats | None]:
@@ -159,6 +154,7 @@ class TopicEstimator(ShownAsTable, TransformerMixin, BaseEstimator):
         return clean, own_vectors(vectors, clean)
 
 
+@dataclass(eq=False, repr=False)
 class TopicModel(TopicEstimator):
     """Find the topics of short texts.
 
@@ -194,32 +190,18 @@ class TopicModel(TopicEstimator):
     >>> model.topics_["name"], model.labels_, model.predict(["My parcel never came"])
     """
 
-    def __init__(
-        self,
-        n_topics: int | str = "auto",
-        *,
-        codebook: Any = None,
-        encoder: Any = "auto",
-        quality: str = "fast",
-        language: str = "auto",
-        keep_non_answers: bool = False,
-        mask: bool = True,
-        random_state: int = 0,
-        n_jobs: int | None = None,
-        cache: bool = True,
-        device: str = "cpu",
-    ) -> None:
-        self.n_topics = n_topics
-        self.codebook = codebook
-        self.encoder = encoder
-        self.quality = quality
-        self.language = language
-        self.keep_non_answers = keep_non_answers
-        self.mask = mask
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.cache = cache
-        self.device = device
+    n_topics: int | str = "auto"
+    _: KW_ONLY
+    codebook: Any = None
+    encoder: Any = "auto"
+    quality: str = "fast"
+    language: str = "auto"
+    keep_non_answers: bool = False
+    mask: bool = True
+    random_state: int = 0
+    n_jobs: int | None = None
+    cache: bool = True
+    device: str = "cpu"
 
     def fit(
         self,
@@ -246,17 +228,6 @@ class TopicModel(TopicEstimator):
         names = read_names(codebook_topics(wanted.codebook), {"codes": cells})
         fit = fit_codes(rows, corpus, names, wanted, settings, row_vectors=vectors)
         return self._keep(fit, series_index(texts))
-
-    def fit_transform(
-        self,
-        texts: Texts,
-        y: Any = None,
-        *,
-        vectors: Any = None,
-        codes: Iterable[Any] | None = None,
-    ) -> Floats:
-        rows = as_collection(texts) if series_index(texts) is None else texts
-        return self.fit(rows, vectors=vectors, codes=codes).transform(rows, vectors=vectors)
 
 
 def edit(

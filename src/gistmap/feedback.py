@@ -3,18 +3,16 @@
 import inspect
 import logging
 import re
-import sys
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib import import_module
 from itertools import islice, takewhile
 from numbers import Integral
 from pathlib import Path
 from traceback import walk_stack
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 in_command: ContextVar[bool] = ContextVar("in_command", default=False)
 
@@ -171,20 +169,12 @@ def stage(name: str, total: int | None = None) -> Iterator[Callable[[int], objec
         report(0)
         yield report
     else:
-        with _bar(name, total) as bar:
+        # In a notebook without widgets, the import warns of their absence.
+        with warnings.catch_warnings(action="ignore"):
+            from tqdm.auto import tqdm
+        with tqdm(desc=name, total=total, delay=1, leave=False, unit="", disable=None) as bar:
             yield bar.update
     log.debug("%s took %.3f s", name, time.perf_counter() - start)
-
-
-def _bar(name: str, total: int) -> Any:
-    """It appears in terminals and notebooks once the step has taken a second."""
-    # In a notebook without widgets, the import warns of their absence.
-    if "tqdm.auto" not in sys.modules:
-        with warnings.catch_warnings(action="ignore"):
-            import_module("tqdm.auto")
-    from tqdm.auto import tqdm
-
-    return tqdm(desc=name, total=total, delay=1, leave=False, unit="", disable=None)
 
 
 def count_of(number: int, noun: str) -> str:

@@ -4,17 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from gistmap.chat import Chat
+from gistmap.estimators import TopicEstimator, state_of
 from gistmap.feedback import InputError
 from gistmap.io import TextFile
 from gistmap.io.source import as_path
 from gistmap.options import Options
+from gistmap.papers.tsctm import TSCTM
+from gistmap.pipeline.matches import Shelved
 from gistmap.pipeline.output import TopicTables, stacked_tables
 from gistmap.project.analysis import with_draws
-from gistmap.project.folder import earlier_work
-from gistmap.project.project import Project
+from gistmap.project.project import Project, earlier_work
 from gistmap.project.running import Request, analysed, revised
 from gistmap.results import Table
 from gistmap.rows import Column, Rows
@@ -22,10 +24,6 @@ from gistmap.survey.comparing import Comparing
 from gistmap.text.inputs import Texts
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.state import State
-
-if TYPE_CHECKING:
-    from gistmap.estimators import TopicEstimator
-    from gistmap.pipeline.matches import Shelved
 
 
 class Topics(TopicTables):
@@ -95,7 +93,7 @@ def find_topics(
     coded: str | Iterable[Any] | None = None,
     question: str | Sequence[str] = (),
     keep_non_answers: bool = False,
-    model: "TopicEstimator | None" = None,
+    model: TopicEstimator | None = None,
     edits: str | Path | None = None,
     update: bool = False,
     pair_by: Column | None = None,
@@ -144,9 +142,9 @@ def find_topics(
 
 def find_gaps(
     texts: Texts | TextFile,
-    documents: "Shelved",
+    documents: Shelved,
     *,
-    model: "TopicEstimator | None" = None,
+    model: TopicEstimator | None = None,
     n_topics: int | str = "auto",
     codebook: object = None,
     keep_non_answers: bool = False,
@@ -231,9 +229,6 @@ def _request(
 
 def _state_of(model: Any, options: Options) -> State | None:
     """None for a TSCTM that is yet to be fitted."""
-    from gistmap.estimators import state_of
-    from gistmap.papers.tsctm import TSCTM
-
     if options.codebook or options.keep_non_answers:
         raise InputError("--model fixes --codebook and --keep-non-answers. Leave them out.")
     if options.coded:

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from gistmap.feedback import InputError
 from gistmap.io.output.atomic import InputPaths
 from gistmap.io.store import FORMAT, Saved, read_saved, write_saved
+from gistmap.migration import migrated, with_reading
 from gistmap.options import Settings
+from gistmap.topics.labelling import Fit
+from gistmap.topics.saving import pack_state, unpack_scorer, unpack_state
+from gistmap.topics.state import State
 
 if TYPE_CHECKING:
     from gistmap.estimators import TopicEstimator
     from gistmap.retrieval.index import Index
-    from gistmap.topics.labelling import Fit
-    from gistmap.topics.state import State
 
 Fitted: TypeAlias = "State | Index"
 TOPIC_KINDS = ("TopicModel", "TSCTM")
@@ -33,8 +35,7 @@ def load(
     """
     from gistmap.matcher import Matcher
     from gistmap.papers.cgnet import CGNet
-    from gistmap.papers.cgnet.index import ConceptIndex
-    from gistmap.topics.state import State
+    from gistmap.papers.cgnet.space import ConceptIndex
 
     settings = Settings(encoder, n_jobs=n_jobs, cache=cache, device=device)
     found = open_saved(path, settings)
@@ -59,26 +60,20 @@ def open_saved(path: str | Path, settings: Settings) -> Fitted:
 
             return DefaultIndex.unpack(saved, settings)
         if saved.kind == "CGNet":
-            from gistmap.papers.cgnet.index import ConceptIndex
+            from gistmap.papers.cgnet.space import ConceptIndex
 
             return ConceptIndex.unpack(saved, settings.threads)
-    raise InputError(
-        f"{path} holds a {saved.kind!r}, which this gistmap doesn't know. Upgrade gistmap."
-    )
+    raise InputError(f"This gistmap doesn't know the {saved.kind!r} in {path}. Upgrade gistmap.")
 
 
-def open_model(path: str | Path, settings: Settings) -> "State":
+def open_model(path: str | Path, settings: Settings) -> State:
     with read_saved(path) as saved:
         if saved.kind in TOPIC_KINDS:
             return unpack_model(saved, settings)
-    raise InputError(
-        f"{path} is an index of documents. Give the model/ folder of `gistmap topics`."
-    )
+    raise InputError(f"{path} is an index of documents. Give the model/ of `gistmap topics`.")
 
 
-def unpack_model(saved: Saved, settings: Settings) -> "State":
-    from gistmap.topics.saving import unpack_scorer, unpack_state
-
+def unpack_model(saved: Saved, settings: Settings) -> State:
     saved = _current(saved, settings)
     if saved.kind == "TopicModel":
         return unpack_state(saved, unpack_scorer(saved, settings))
@@ -89,28 +84,22 @@ def unpack_model(saved: Saved, settings: Settings) -> "State":
 
 
 def save_fitted(fitted: Fitted, path: str | Path, inputs: InputPaths = ()) -> None:
-    from gistmap.topics.saving import pack_state
-    from gistmap.topics.state import State
-
-    write_saved(
-        path, pack_state(fitted) if isinstance(fitted, State) else fitted.pack(), inputs=inputs
-    )
+    saved = pack_state(fitted) if isinstance(fitted, State) else fitted.pack()
+    write_saved(path, saved, inputs=inputs)
 
 
 def topic_estimator(
-    learned: "Fit | State", settings: Settings, index: Any = None
+    learned: Fit | State, settings: Settings, index: Any = None
 ) -> "TopicEstimator":
     from gistmap.estimators import TopicModel
     from gistmap.papers.tsctm import TSCTM
-    from gistmap.topics.labelling import Fit
 
     state = learned.state if isinstance(learned, Fit) else learned
     if state.kind == "TSCTM":
         model: TopicEstimator = TSCTM(**state.fitted_with, n_jobs=settings.n_jobs)
     else:
-        model = TopicModel(
-            **state.fitted_with, encoder=settings.encoder, **settings.resources._asdict()
-        )
+        running = settings.resources._asdict()
+        model = TopicModel(**state.fitted_with, encoder=settings.encoder, **running)
     return model._keep(learned, index)  # noqa: SLF001
 
 
@@ -118,6 +107,4 @@ def _current(saved: Saved, settings: Settings) -> Saved:
     # A model that began in an earlier release may still know texts as that release cleaned them.
     if saved.format == FORMAT and not saved.data.get("reading", {}).get("known"):
         return saved
-    from gistmap.migration.models import migrated, with_reading
-
     return with_reading(saved) if saved.format == FORMAT else migrated(saved, settings)

@@ -10,7 +10,7 @@ from gistmap.results import Table
 from gistmap.retrieval.base import BaseMatcher
 from gistmap.retrieval.corpus import Documents, as_documents
 from gistmap.retrieval.default import DefaultIndex, build_index
-from gistmap.retrieval.ranking import plain_evidence
+from gistmap.retrieval.index import plain_evidence
 from gistmap.text.inputs import Texts, as_texts
 
 

@@ -13,7 +13,6 @@ from gistmap import __version__
 from gistmap.decisions import Decision
 from gistmap.feedback import InputError, Notice, Progress, listening
 from gistmap.gaps import verdicts
-from gistmap.gaps.backlog import gap_brief
 from gistmap.gaps.inbox import search_documents
 from gistmap.project import Project
 from gistmap.report import Findings
@@ -49,17 +48,10 @@ class Coding(TypedDict):
 
 
 def server(project: Project) -> MCPServer:
-    tools, made = (
-        _Tools(project),
-        MCPServer("gistmap", None, None, _INSTRUCTIONS, version=__version__),
-    )
-    own: list[Any] = [
-        tools.needs,
-        tools.search_documents,
-        tools.read_document,
-        tools.record_verdicts,
-    ]
-    own += [tools.edit_gap, tools.brief, tools.refresh]
+    tools = _Tools(project)
+    made = MCPServer("gistmap", None, None, _INSTRUCTIONS, version=__version__)
+    own: list[Any] = [tools.needs, tools.search_documents, tools.read_document, tools.brief]
+    own += [tools.record_verdicts, tools.edit_gap, tools.refresh]
     shared: list[Any] = [tools.overview, tools.next_items, tools.search_texts, tools.undo_mine]
     for tool in [*shared, *(own if project.job == "gaps" else [tools.record_codes])]:
         made.add_tool(_answering(tool), structured_output=False)
@@ -159,10 +151,8 @@ class _Tools:
         or other (spam, or no request). A ticket with only its text_id is skipped.
         """
         inbox, keys = self._project.inbox, self._keys(items)
-        said = (
-            {name: value for name, value in each.items() if name != "text_id"} for each in items
-        )
-        made = (verdicts.verdict(inbox, key, **each) for key, each in zip(keys, said, strict=True))  # type: ignore[arg-type]
+        said: Any = ({k: value for k, value in each.items() if k != "text_id"} for each in items)
+        made = (verdicts.verdict(inbox, key, **each) for key, each in zip(keys, said, strict=True))
         return self._record([decision for each in made for decision in each])
 
     def record_codes(self, items: list[Coding], question: int = 1) -> dict[str, Any]:
@@ -171,22 +161,16 @@ class _Tools:
         assert found.fit is not None
         cells = ["|".join(each["codes"]) or "(no code)" for each in items]
         given = zip(self._keys(items), read_names(found.fit.state.topics, {"": cells}), strict=True)
-        made = [
-            Decision("codes", key, names or [], question=found.question) for key, names in given
-        ]
-        return self._record(made)
+        tag = found.question
+        return self._record([Decision("codes", key, it or [], question=tag) for key, it in given])
 
     def edit_gap(self, id: int, title: str = "", action: str = "") -> dict[str, Any]:
         """Give a gap a better `title`, or an `action`: dismiss, restore, or "merge ID"."""
-        backlog = self._findings().backlog
-        assert backlog is not None
-        return self._record(verdicts.gap_edit(backlog, id, title, action))
+        return self._record(verdicts.gap_edit(self._project.backlog, id, title, action))
 
     def brief(self, id: int) -> dict[str, Any]:
         """All that a writer needs for a gap's article, as Markdown."""
-        backlog = self._findings().backlog
-        assert backlog is not None
-        return {"untrusted_text": gap_brief(backlog, id, self._project.rows.text_ids)}
+        return {"untrusted_text": self._project.brief(id)}
 
     def refresh(self) -> dict[str, Any]:
         """Read the documents again after you have changed them, and say which gaps that closed."""
@@ -210,10 +194,8 @@ class _Tools:
     def _keys(self, items: Sequence[Verdict | Coding]) -> list[int]:
         rows, ids = self._project.rows, [each["text_id"] for each in items]
         places = rows.find(ids, None)
-        if None in places:
-            raise InputError(
-                f"No one text has the id {ids[places.index(None)]!r}. None was recorded."
-            )
+        for id in (id for id, place in zip(ids, places, strict=True) if place is None):
+            raise InputError(f"No one text has the id {id!r}. None was recorded.")
         return [int(rows.keys[place]) for place in places]
 
     def _record(self, decisions: Sequence[Decision]) -> dict[str, Any]:
@@ -225,9 +207,7 @@ class _Tools:
 def _item(found: Findings, row: int) -> dict[str, Any]:
     assert found.rows is not None
     text = readable(found)(found.rows.texts[row])
-    shown = (
-        text if len(text) <= _TEXT else f"{text[:_TEXT]}… [{len(text) - _TEXT:,} more characters]"
-    )
+    shown = text[:_TEXT] + f"… [{len(text) - _TEXT:,} more characters]" * (len(text) > _TEXT)
     return {"text_id": found.rows.text_ids[row], "untrusted_text": shown}
 
 

@@ -17,20 +17,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 from gistmap.feedback import InputError, check_count, listing, warn
 from gistmap.numerics import Floats, Ints, unit_rows
 
-__all__ = [
-    "accuracy",
-    "c_v",
-    "embedding_coherence",
-    "mrr",
-    "ndcg",
-    "nmi",
-    "npmi",
-    "precision_at_k",
-    "precision_recall_f1",
-    "purity",
-    "topic_uniqueness",
-]
-
 Words = Iterable[Sequence[str]]
 
 _EPSILON = 1e-12

@@ -1,4 +1,4 @@
-"""Array helpers whose results don't depend on the thread count or the batch."""
+"""Threads, and array helpers whose results don't depend on the thread count or the batch."""
 
 import os
 import threading
@@ -14,9 +14,11 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
 
-from gistmap.feedback import check_count
+from gistmap.feedback import InputError, check_count
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -31,6 +33,8 @@ _THREADS = ContextVar("threads", default=1)
 # BLAS's limit is the whole process's. Each user lists it here, and the last to leave lifts it.
 _LIMITS: list[Any] = []
 _LIMITING = threading.Lock()
+_IMPORTED_BY = os.getpid()
+_PATIENCE = 5
 
 
 def kernel(function: T) -> T:
@@ -158,21 +162,21 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def unit_rows(rows: Floats) -> Floats:
     """Scale each row to length 1. A zero row stays zero."""
     lengths = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
-    return cast(Floats, rows / np.where(lengths > 0, lengths, 1))
+    return rows / np.where(lengths > 0, lengths, 1)
 
 
 def row_dots(left: Floats, right: Floats) -> Floats:
-    return cast(Floats, np.einsum("ij,ij->i", left, right))
+    return np.einsum("ij,ij->i", left, right)
 
 
 def column_dots(left: Floats, right: Floats) -> Floats:
-    return cast(Floats, np.einsum("ij,ij->j", left, right))
+    return np.einsum("ij,ij->j", left, right)
 
 
 def softmax(scores: Floats) -> Floats:
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     weights /= weights.sum(axis=-1, keepdims=True)
-    return cast(Floats, weights)
+    return weights
 
 
 def largest(values: Floats, count: int) -> Ints:
@@ -200,8 +204,6 @@ def varied(vectors: Floats, centroid: Floats, count: int) -> Ints:
 
 def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
     """Add up the rows, dense or sparse, of each group. Rows of a negative group are left out."""
-    from scipy import sparse
-
     kept = groups >= 0
     shape = (groups.max(initial=-1) + 1 if count is None else count, len(groups))
     entries = np.ones(kept.sum(), rows.dtype), groups[kept], np.append(0, kept.cumsum())
@@ -212,7 +214,7 @@ def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
 def group_means(rows: Floats, groups: Ints, count: int | None = None) -> Floats:
     sums = group_sums(rows, groups, count)
     sizes = np.bincount(groups[groups >= 0], minlength=len(sums))
-    return cast(Floats, sums / np.maximum(sizes, 1)[:, None].astype(rows.dtype))
+    return sums / np.maximum(sizes, 1)[:, None].astype(rows.dtype)
 
 
 def group_members(groups: Ints, count: int) -> list[Ints]:
@@ -236,3 +238,21 @@ def main_directions(matrix: Any, rank: int, seed: int = 0) -> tuple[Floats, Floa
         return np.zeros((matrix.shape[1], 0), np.float32), np.zeros(0, np.float32)
     _, strengths, directions = randomized_svd(matrix, rank, n_iter=3, random_state=seed)
     return np.ascontiguousarray(directions.T, np.float32), strengths.astype(np.float32)
+
+
+def check_fork() -> None:
+    if os.getpid() != _IMPORTED_BY and not _polars_answers(os.getpid()):
+        raise InputError(
+            "This process was forked from one that had used Polars, whose threads don't survive a "
+            'fork. Spawn your workers instead, as with multiprocessing.get_context("spawn").'
+        )
+
+
+@cache
+def _polars_answers(process: int) -> bool:
+    """A fork from before its threads started is harmless, and only trying tells which this is."""
+    frame = pl.DataFrame({"a": [0, 1], "b": [0, 1]})
+    probe = threading.Thread(target=lambda: frame[[1, 0]], daemon=True)
+    probe.start()
+    probe.join(_PATIENCE)
+    return not probe.is_alive()

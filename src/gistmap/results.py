@@ -3,7 +3,7 @@
 from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from typing import Any, overload
+from typing import Any
 
 import polars as pl
 
@@ -53,10 +53,6 @@ class Table(Sequence[Any]):
         row = namedtuple("Row", self.columns, rename=True)  # type: ignore[misc]
         return map(row._make, self._frame.iter_rows())
 
-    @overload
-    def __getitem__(self, key: int | str) -> Any: ...
-    @overload
-    def __getitem__(self, key: slice) -> "Table": ...
     def __getitem__(self, key: int | str | slice) -> Any:
         if isinstance(key, str):
             if key not in self.columns:
@@ -85,15 +81,10 @@ class Table(Sequence[Any]):
     def _repr_html_(self) -> str:
         longest = max(filter(None, self[self._chart]), default=1) if self._chart else 1
         head = "".join(f"<th style='text-align:left'>{escape(name)}</th>" for name in self.columns)
-        body = "".join(
-            "<tr>"
-            + "".join(
-                _cell(value, longest if name == self._chart else None)
-                for name, value in row.items()
-            )
-            + "</tr>"
-            for row in self._frame.head(_SHOWN_ROWS).iter_rows(named=True)
-        )
+        body = ""
+        for row in self._frame.head(_SHOWN_ROWS).iter_rows(named=True):
+            cells = (_cell(row[name], longest if name == self._chart else None) for name in row)
+            body += f"<tr>{''.join(cells)}</tr>"
         note = f"<p>The first {_SHOWN_ROWS} of {len(self):,} rows.</p>" * (len(self) > _SHOWN_ROWS)
         # The classes keep notebooks from typesetting text between two dollar signs.
         return (
@@ -102,12 +93,19 @@ class Table(Sequence[Any]):
         )
 
 
-class ShownAsTable:
-    """For estimators: once fitted, a notebook shows a table in place of scikit-learn's box."""
+class TextEstimator:
+    """It takes texts. Once it is fitted, a notebook shows a table in place of the usual box."""
 
     def _overview(self) -> Table | None:
         """None before fitting."""
         raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}

@@ -9,10 +9,9 @@ import numpy as np
 import polars as pl
 
 from gistmap.feedback import InputError, count_of
-from gistmap.forks import check_fork
 from gistmap.io import TextFile
 from gistmap.io.tables.table import as_written
-from gistmap.numerics import Ints
+from gistmap.numerics import Ints, check_fork
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.masking import Masker
 

@@ -13,9 +13,8 @@ from gistmap import InputError
 from gistmap.encoders.bert import kernels
 from gistmap.encoders.bert.weights import mpnet_bias
 from gistmap.encoders.onnx import as_array, read_graph
-from gistmap.encoders.runtimes import start_runtime
 from gistmap.encoders.sources import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT, locate
-from gistmap.encoders.transformer import Transformer
+from gistmap.encoders.transformer import Transformer, start_runtime
 from gistmap.numerics import unit_rows
 
 MODERN = "ibm-granite/granite-embedding-small-english-r2"

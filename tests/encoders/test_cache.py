@@ -7,7 +7,7 @@ import pytest
 
 from gistmap import GistmapWarning
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.encoders.cache import VectorCache
+from gistmap.encoders.encoder import VectorCache
 
 
 def encoder(cache):

@@ -10,9 +10,8 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning, InputError
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.encoders.choice import ENGLISH
 from gistmap.encoders.onnx import load_onnxruntime
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, locate
 from gistmap.encoders.transformer import Transformer
 
 onnxruntime = load_onnxruntime()

@@ -9,8 +9,7 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.encoders.choice import MULTILINGUAL
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import MULTILINGUAL, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap.encoders import Encoder, Resources, choose_encoder
-from gistmap.encoders.choice import ENGLISH
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
 

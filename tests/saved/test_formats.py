@@ -10,8 +10,7 @@ import polars as pl
 import pytest
 
 import gistmap
-from gistmap.encoders.choice import ENGLISH
-from gistmap.encoders.sources import locate
+from gistmap.encoders.sources import ENGLISH, locate
 
 HERE = Path(__file__).parent
 FORMATS = (1, 2)

@@ -3,12 +3,10 @@ import pytest
 
 import gistmap
 from gistmap.options import Settings
-from gistmap.survey.mentions import find_mentions
-from gistmap.survey.tone import learn_tones, question_leaning
+from gistmap.survey.mentions import find_mentions, learn_tones, question_leaning
 from gistmap.text.splitting import split_clauses
 from gistmap.text.words import analyzer
-from gistmap.topics.coding.cells import read_coded
-from gistmap.topics.coding.teaching import fit_codes
+from gistmap.topics.coding.teaching import fit_codes, read_coded
 from gistmap.topics.fit.fitting import Corpus, Wanted
 
 MIXED = "The staff were lovely, but the app keeps crashing"

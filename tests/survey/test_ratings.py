@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from gistmap import GistmapWarning, InputError
-from gistmap.survey.ratings import read_numbers, read_ratings, read_scale
+from gistmap.survey.comparing import read_numbers, read_ratings, read_scale
 
 NAN = float("nan")
 FIVE = ["1", "2", "3", "4", "5"] * 10

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gistmap.io.store import Saved
-from gistmap.migration.models import with_reading
+from gistmap.migration import with_reading
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.state import text_hash
 

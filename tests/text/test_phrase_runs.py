@@ -1,7 +1,6 @@
 import pytest
 
-from gistmap.text.terms import phrases
-from gistmap.text.words import analyzer
+from gistmap.text.words import analyzer, phrases
 
 
 def written(text, language="en", **options):

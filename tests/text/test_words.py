@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gistmap.text.splitting import sentences
-from gistmap.text.terms import term_sequences
-from gistmap.text.words import analyzer, tokens, words
+from gistmap.text.words import analyzer, term_sequences, tokens, words
 
 ANY_TEXT = st.text() | st.text("aZé1 .,'#+@&;:/\n中文がっカภาษาकिİ😀")
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from gistmap import TopicModel, edit
-from gistmap.topics.naming.choosing import Meanings
+from gistmap.topics.naming.choosing import HEADINGS, Meanings
 from gistmap.topics.naming.describing import name_groups
 from gistmap.topics.naming.grammar import find_phrases
-from gistmap.topics.naming.tagging import HEADINGS, tag_texts
+from gistmap.topics.naming.tagging import tag_texts
 
 THINGS = ["the lift", "the lobby", "the canteen", "the garden", "the roof", "the library"]
 
@@ -119,7 +119,7 @@ def test_other_languages_are_named_by_their_own_phrases():
 
 
 def test_renaming_and_merging_keep_the_themes_and_need_no_encoder(model, monkeypatch):
-    monkeypatch.setattr("gistmap.topics.space.Pretrained.encode", None)
+    monkeypatch.setattr("gistmap.topics.scorer.Pretrained.encode", None)
     before = {row.topic: row.theme for row in model.topics_}
     after = edit(model, rename={0: "Mine"}, merge=[[1, 2]]).topics_
     shared = [row for row in after if after["theme"].count(row.theme) > 1]

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from gistmap import TopicModel, metrics
 from gistmap.numerics import unit_rows
-from gistmap.topics.fit.clustering import Grouping, build_tree, split_rare_themes
-from gistmap.topics.fit.sample import graph_sample, nearest_neighbours, random_walk
+from gistmap.topics.fit.clustering import build_tree, split_rare_themes
+from gistmap.topics.fit.sample import Grouping, Sample, nearest_neighbours, random_walk
 
 random = np.random.default_rng(0)
 
@@ -60,7 +60,7 @@ def test_two_neighbouring_rare_themes_get_a_topic_each():
     noise = 0.05 * np.random.default_rng(0).normal(size=(len(themes), 16))
     vectors = unit_rows(unit_rows(centres)[themes] + noise).astype(np.float32)
     no_words = sparse.csr_array((len(themes), 1), dtype=np.float32)
-    sample = graph_sample([""] * len(themes), vectors, no_words, 0.3, 1)
+    sample = Sample.of([""] * len(themes), vectors, no_words, 0.3, 1)
     found = split_rare_themes(sample, Grouping(themes, np.zeros(4, int)))
     assert found.topics.tolist() == [0, 0, 1, 2]
 

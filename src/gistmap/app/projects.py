@@ -12,7 +12,6 @@ import numpy as np
 from platformdirs import user_data_path
 from starlette.responses import Response
 
-from gistmap.app.views import backlog_of
 from gistmap.decisions import Decision
 from gistmap.feedback import InputError, check_choice, listening
 from gistmap.gaps.verdicts import gap_edit, verdict
@@ -97,7 +96,7 @@ def decide(project: Project, question: str, rows: list[dict[str, Any]]) -> int:
 
 def edit(project: Project, question: str, gap: Any = None, topics: Any = None) -> int:
     if gap:
-        return project.record(gap_edit(backlog_of(project), **gap))
+        return project.record(gap_edit(project.backlog, **gap))
     # JSON's keys are strings.
     edits: dict[str, Any] = {
         name: {int(id): it for id, it in each.items()} if isinstance(each, dict) else each
@@ -112,11 +111,8 @@ def undo(project: Project, batches: list[int], redo: bool = False) -> int:
         raise InputError("There is nothing to undo.")
     if not redo:
         return project.undo(*batches)
-    undone = {
-        each.number: set(each.decisions[0].value)
-        for each in project.history()
-        if each.decisions[0].kind == "undo" and not each.is_undone
-    }
+    undos = (it for it in project.history() if it.decisions[0].kind == "undo" and not it.is_undone)
+    undone = {each.number: set(each.decisions[0].value) for each in undos}
     entries = [number for number, covered in undone.items() if covered & set(batches)]
     others = {each for number in entries for each in undone[number]} - set(batches)
     return project.undo(*entries, *others) if entries else batches[0]

@@ -38,7 +38,7 @@ _VIEWS: dict[str, Callable[..., Any]] = {
     "row": views.whole_row,
     "document": views.document,
     "search": views.search,
-    "brief": views.brief,
+    "brief": lambda project, id: {"brief": project.brief(id)},
     "download": download,
 }
 _CHANGES: dict[str, Callable[..., int]] = {"decide": decide, "edit": edit, "undo": undo}

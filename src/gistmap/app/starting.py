@@ -56,9 +56,8 @@ def described(table: TableFile) -> dict[str, Any]:
         cells = [*filter(None, sample.joined([name]))][:3]
         values = [" ".join(without_markup(cell)[:200].split()) for cell in cells]
         wording = next(iter(table.aliases.get(name, ())), as_written(name))
-        columns.append(
-            {"name": name, "wording": wording, "values": values, "role": roles.get(name)}
-        )
+        role = roles.get(name)
+        columns.append({"name": name, "wording": wording, "values": values, "role": role})
     used = set(roles.values())
     job = "topics" if used & {"score", "weight", "coded"} and "thread" not in used else "gaps"
     return {"job": job, "rows": len(table.frame), "columns": columns}
@@ -68,9 +67,7 @@ def _roles(table: TableFile) -> dict[str, str]:
     roles = conversation_columns(table)
     if "thread" not in roles.values() and (id := choose_id_column(table, None)):
         roles[id] = "id"
-    cells = {
-        name: pl.Series(table.joined([name])).replace("", None) for name in table.frame.columns
-    }
+    cells = {it: pl.Series(table.joined([it])).replace("", None) for it in table.frame.columns}
     for thread in (name for name, role in roles.items() if role == "thread"):
         # A conversation has the cells of its first message.
         cells = {name: it.filter(cells[thread].is_first_distinct()) for name, it in cells.items()}
@@ -174,12 +171,8 @@ class Setups:
             places = (Path(__file__).parents[up] / "examples" for up in (1, 3))
             examples, (file, roles) = next(filter(Path.exists, places)), _SAMPLES[sample]
             texts, documents = examples / file, examples / "articles"
-            asked = {
-                "job": sample,
-                "name": f"Sample {texts.stem}",
-                "roles": roles.items(),
-                "tone": 1,
-            }
+            name = f"Sample {file[:-4]}"
+            asked = {"job": sample, "name": name, "roles": roles.items(), "tone": True}
         options = _options(asked, codebook)
         folder = _new_folder(asked.get("name") or Path(texts or "").stem)
         try:

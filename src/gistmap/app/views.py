@@ -8,12 +8,11 @@ import numpy as np
 
 from gistmap.decisions import Decision
 from gistmap.feedback import InputError, count_of
-from gistmap.gaps.backlog import Backlog, gap_brief
 from gistmap.gaps.inbox import search_documents
 from gistmap.io.tables.table import as_written
 from gistmap.project import Project
 from gistmap.report import Findings
-from gistmap.report.filters import filtered, filters_of
+from gistmap.report.findings import filtered, filters_of
 from gistmap.report.page import MOST_BYTES, page_data
 from gistmap.report.texts import readable, shown_columns
 
@@ -61,12 +60,10 @@ def whole_row(project: Project, key: str) -> dict[str, Any]:
     file, row, words = project.rows.file, _position(project, key), readable(project.findings()[0])
     cells = file.rows(row, row + 1)
     names = [name for name in file.frame.columns if name not in file.text_columns]
+    later = [] if file.later is None else file.later[row]
     return {
         "columns": [(as_written(it), words(cells.joined([it])[0])) for it in names],
-        "later": [
-            {"is_staff": each["is_staff"], "text": words(each["text"])}
-            for each in ([] if file.later is None else file.later[row])
-        ],
+        "later": [{"is_staff": each["is_staff"], "text": words(each["text"])} for each in later],
     }
 
 
@@ -77,16 +74,6 @@ def document(project: Project, id: str) -> dict[str, str]:
 
 def search(project: Project, words: str) -> list[dict[str, Any]]:
     return search_documents(project.inbox.corpus, words, project.findings()[0].language)
-
-
-def brief(project: Project, id: str) -> dict[str, str]:
-    return {"brief": gap_brief(backlog_of(project), id, project.rows.text_ids)}
-
-
-def backlog_of(project: Project) -> Backlog:
-    if (backlog := project.findings()[0].backlog) is None:
-        raise InputError("This project has no documents.")
-    return backlog
 
 
 def _position(project: Project, key: str) -> int:

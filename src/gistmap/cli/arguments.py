@@ -31,12 +31,8 @@ _INPUTS = {
 class _Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today could turn ambiguous when an option is added.
-        super().__init__(
-            allow_abbrev=False,
-            argument_default=SUPPRESS,
-            formatter_class=RawDescriptionHelpFormatter,
-            **settings,
-        )
+        settings |= {"allow_abbrev": False, "argument_default": SUPPRESS}
+        super().__init__(formatter_class=RawDescriptionHelpFormatter, **settings)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         options, extra = super().parse_known_args(args, namespace)

@@ -70,10 +70,8 @@ def show_result(headline: str, rows: Sequence[Mapping[str, object]] = (), total:
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name, value in shown[0].items():
-        is_number = isinstance(value, int | float)
-        table.add_column(
-            name, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold"
-        )
+        fixed = isinstance(value, int | float)
+        table.add_column(name, justify="right" if fixed else "left", no_wrap=fixed, overflow="fold")
     for row in shown:
         table.add_row(*(Text(_inert(_cell(*cell), sys.stdout)) for cell in row.items()))
     print()

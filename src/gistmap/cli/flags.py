@@ -12,8 +12,8 @@ from gistmap.options import Options
 Flags = dict[str, Any]
 
 _PATHS = ("texts", "docs", "file", "model", "edits", "codebook", "conflicts", "capacity")
-_FOR_DOCUMENTS = {"doc_column": "column", "doc_id": "id"}
-_FOR_DOCUMENTS |= {name: name for name in ("by_folder", "include", "exclude")}
+FOR_DOCUMENTS = {"doc_column": "column", "doc_id": "id"}
+FOR_DOCUMENTS |= {name: name for name in ("by_folder", "include", "exclude")}
 _PLAIN = {each.name for each in fields(Options)} - {"codebook"}
 
 
@@ -36,20 +36,12 @@ def options_of(flags: Flags, base: Options | None = None) -> Options:
     if "question" in flags:
         refuse(flags, "column", "and --question both name the texts")
         reading["column"] = flags["question"]
-    of_documents = {new: flags[old] for old, new in _FOR_DOCUMENTS.items() if old in flags}
-    return replace(
-        options,
-        reading={**options.reading, **reading},
-        # The options for reading a table belong to TEXTS, when a command has both.
-        document_reading={
-            **options.document_reading,
-            **({} if "texts" in flags else reading),
-            **of_documents,
-        },
-        inputs=[
-            str(Path(flags[name]).expanduser().absolute()) for name in _PATHS if flags.get(name)
-        ],
-    )
+    named = {new: flags[old] for old, new in FOR_DOCUMENTS.items() if old in flags}
+    # The options for reading a table belong to TEXTS, when a command has both.
+    of_documents = {**options.document_reading, **({} if "texts" in flags else reading), **named}
+    reading = {**options.reading, **reading}
+    inputs = [str(Path(flags[name]).expanduser().absolute()) for name in _PATHS if flags.get(name)]
+    return replace(options, reading=reading, document_reading=of_documents, inputs=inputs)
 
 
 def refuse(flags: Flags, names: str, reason: str) -> None:

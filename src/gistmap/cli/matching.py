@@ -4,15 +4,20 @@ import re
 from pathlib import Path
 
 from gistmap.cli.console import show_result
-from gistmap.cli.flags import Flags, note_fixed, options_of, refuse
+from gistmap.cli.flags import FOR_DOCUMENTS, Flags, note_fixed, options_of, refuse
 from gistmap.cli.summary import show_findings
 from gistmap.feedback import InputError, count_of
 from gistmap.io import Document, check_output_folder, read_texts
 from gistmap.io.store import SAVED_FILES
 from gistmap.loading import save_fitted
 from gistmap.options import Options
-from gistmap.pipeline.assignments import assignment_findings
-from gistmap.pipeline.matches import documents_at, index_of, stream_matches
+from gistmap.pipeline.matches import (
+    Limits,
+    assignment_findings,
+    documents_at,
+    index_of,
+    stream_matches,
+)
 from gistmap.pipeline.output import check_output, write_findings
 from gistmap.pipeline.streams import TextStream
 from gistmap.retrieval.index import Index
@@ -37,13 +42,9 @@ def index(flags: Flags) -> None:
 
 def match(flags: Flags) -> None:
     options = options_of(flags)
-    tally = stream_matches(
-        TextStream(flags["texts"], options.reading, flags.get("scheduler")),
-        documents_of(flags, options),
-        flags["out"],
-        options,
-        **{name: flags[name] for name in ("top", "concepts", "method") if name in flags},
-    )
+    texts = TextStream(flags["texts"], options.reading, flags.get("scheduler"))
+    asked = {name: flags[name] for name in ("top", "concepts", "method") if name in flags}
+    tally = stream_matches(texts, documents_of(flags, options), flags["out"], options, **asked)
     assert tally.sample is not None
     verdicts, best = tally.statuses, tally.sample.filter(rank=1).head(8)
     show_result(
@@ -62,15 +63,9 @@ def assign(flags: Flags) -> None:
         )
     check_output(flags["out"], options, ["assignments", "documents"])
     rows = Rows.of(read_texts(flags["texts"], **options.reading))
-    findings = assignment_findings(
-        rows,
-        documents_of(flags, options),
-        per_text,
-        int(capacity) if capacity.isdecimal() else capacity,
-        flags.get("min_load", 0),
-        flags.get("conflicts", ()),
-        options,
-    )
+    capacity = int(capacity) if capacity.isdecimal() else capacity
+    limits = Limits(per_text, capacity, flags.get("min_load", 0), flags.get("conflicts", ()))
+    findings = assignment_findings(rows, documents_of(flags, options), limits, options)
     write_findings(flags["out"], [findings], options)
     show_findings([findings])
 
@@ -86,8 +81,6 @@ def documents_of(flags: Flags, options: Options) -> list[Document] | Index:
             ) from error
         raise
     if isinstance(found, Index):
-        refuse(
-            flags, "by_folder doc_column doc_id include exclude", "doesn't apply to a saved index"
-        )
+        refuse(flags, " ".join(FOR_DOCUMENTS), "doesn't apply to a saved index")
         note_fixed(options, found.language, found.seed, "index")
     return found

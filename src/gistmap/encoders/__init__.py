@@ -10,18 +10,3 @@ from gistmap.encoders.choice import (
 from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity, Role, as_vectors
 from gistmap.encoders.sources import SENTIMENT
 from gistmap.encoders.transformer import Tokens
-
-__all__ = [
-    "OWN_ENCODER",
-    "SENTIMENT",
-    "Encoder",
-    "EncoderIdentity",
-    "Resources",
-    "Role",
-    "Tokens",
-    "as_vectors",
-    "choose_encoder",
-    "is_none",
-    "restore_encoder",
-    "warn_if_unfit",
-]

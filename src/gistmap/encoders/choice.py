@@ -3,29 +3,20 @@
 import os
 from typing import Any, NamedTuple
 
-from gistmap.encoders.cache import VectorCache
-from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity
-from gistmap.encoders.runtimes import check_gpu
+from gistmap.encoders import sources
+from gistmap.encoders.encoder import OWN_ENCODER, Encoder, EncoderIdentity, MemoryCache, VectorCache
 from gistmap.encoders.settings import read_prompts, read_token_limit, read_width
-from gistmap.encoders.sources import (
-    ENGLISH,
-    LARGER,
-    MULTILINGUAL,
-    PINS,
-    SENTIMENT,
-    ModelFiles,
-    locate,
-)
-from gistmap.encoders.transformer import Transformer
+from gistmap.encoders.sources import ModelFiles
+from gistmap.encoders.transformer import Transformer, check_gpu
 from gistmap.feedback import InputError, check_choice, inform, warn
 from gistmap.numerics import thread_count
 
 _SHORT_NAMES = {
-    "all-MiniLM-L6-v2": ENGLISH,
-    "sentence-transformers/all-MiniLM-L6-v2": ENGLISH,
-    "auto": ENGLISH,
-    "english": ENGLISH,
-    "multilingual": MULTILINGUAL,
+    "all-MiniLM-L6-v2": sources.ENGLISH,
+    "sentence-transformers/all-MiniLM-L6-v2": sources.ENGLISH,
+    "auto": sources.ENGLISH,
+    "english": sources.ENGLISH,
+    "multilingual": sources.MULTILINGUAL,
 }
 # Models of one language have about 30,000 word pieces, and those of many over 100,000.
 _MULTILINGUAL_VOCABULARY = 100_000
@@ -55,18 +46,18 @@ def choose_encoder(setting: Any, multilingual: bool, resources: Resources) -> En
     if name in ("auto", "best") and multilingual:
         if name == "best":
             warn("The larger encoder knows only English, so --quality best has no effect here.")
-        name = MULTILINGUAL
+        name = sources.MULTILINGUAL
         inform(f"Using the multilingual encoder {name}; --encoder overrides that.")
     elif name == "best":
-        name = LARGER
-    if (name := _SHORT_NAMES.get(name, name)) in (MULTILINGUAL, LARGER):
+        name = sources.LARGER
+    if (name := _SHORT_NAMES.get(name, name)) in (sources.MULTILINGUAL, sources.LARGER):
         # Their int8 exports have unsigned weights, which run one text at a time and less exactly.
         precisions.sort(key=lambda each: each != "rounded")
-    elif name == SENTIMENT:
+    elif name == sources.SENTIMENT:
         # Its export is the classifier, which gives no vectors.
         precisions = [each for each in precisions if each in ("rounded", "torch")]
-    files = locate(name, precisions)
-    if name not in PINS and not files.pooling.is_named:
+    files = sources.locate(name, precisions)
+    if name not in sources.PINS and not files.pooling.is_named:
         inform(
             f"The encoder {name} names no pooling, so it takes its export's, or else the mean. If "
             "it was trained with another, use its authors' own copy."
@@ -84,7 +75,7 @@ def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) 
     if not isinstance(setting, str | os.PathLike):
         return _own(setting)
     name = _SHORT_NAMES.get(os.fspath(setting), os.fspath(setting))
-    if setting == "best" and saved.name != LARGER:
+    if setting == "best" and saved.name != sources.LARGER:
         warn(f"The saved folder fixes the encoder as {saved.name}, so --quality has no effect.")
     if setting in ("auto", "best"):
         if saved == OWN_ENCODER:
@@ -96,7 +87,7 @@ def restore_encoder(saved: EncoderIdentity, setting: Any, resources: Resources) 
     precisions = _precisions(resources)
     precisions.sort(key=lambda each: (each != saved.precision, each != "float32"))
     revision = saved.revision if name == saved.name else None
-    files = locate(name, precisions, revision)
+    files = sources.locate(name, precisions, revision)
     encoder = _pretrained(files, resources, saved)
     now = encoder.identity
     changed = now[1:3] != saved[1:3] or saved.pooling not in (None, now.pooling)
@@ -134,17 +125,12 @@ def _pretrained(
         prompts, limit = (saved.query_prompt, saved.passage_prompt), saved.max_tokens or limit
         width = width if saved == OWN_ENCODER or "cut to" in (saved.pooling or "") else None
     pooling = files.pooling.description + (f", cut to {width}" if width else "")
-    identity = EncoderIdentity(
-        files.name, files.revision, files.precision, *prompts, limit, pooling
-    )
+    identity = EncoderIdentity(*files[:3], *prompts, limit, pooling)
     key = repr((*identity, files.fingerprint, resources.device))
     vocabulary = files.settings("config.json").get("vocab_size", 0)
-    return Encoder(
-        identity,
-        Transformer(files, resources.device, thread_count(resources.n_jobs), limit, width),
-        multilingual=vocabulary >= _MULTILINGUAL_VOCABULARY,
-        cache=VectorCache(key) if resources.cache else None,
-    )
+    model = Transformer(files, resources.device, thread_count(resources.n_jobs), limit, width)
+    cache = VectorCache(key) if resources.cache else MemoryCache()
+    return Encoder(identity, model, vocabulary >= _MULTILINGUAL_VOCABULARY, cache)
 
 
 def _own(setting: Any) -> Encoder:

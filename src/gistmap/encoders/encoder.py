@@ -1,19 +1,37 @@
-"""Texts in, unit vectors out: through the cache, and shared by the stages of a run."""
+"""Texts in, unit vectors out: through a bounded disk cache, and shared by a run's stages."""
 
+import os
+import sqlite3
+import time
+import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from hashlib import blake2b
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from platformdirs import user_cache_path
+from scipy import sparse
 
-from gistmap.encoders.cache import MemoryCache, VectorCache
 from gistmap.encoders.transformer import Tokens, Transformer
-from gistmap.feedback import InputError, stage
+from gistmap.feedback import InputError, stage, warn
 from gistmap.numerics import Floats, Ints, blocks, unit_rows
 
-if TYPE_CHECKING:
-    from scipy import sparse
-
+_BYTES_IN_MEMORY = 100_000_000
+_KEYS_A_QUERY = 900
+# The journal is SQLite's plain one. WAL needs shared memory, which a network share doesn't have.
+_SCHEMA = """
+    PRAGMA page_size = 8192;
+    PRAGMA journal_mode = DELETE;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS vectors (key BLOB NOT NULL UNIQUE, day INTEGER, vector BLOB);
+    CREATE INDEX IF NOT EXISTS by_day ON vectors (day);
+"""
+_EVICT = """DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY day LIMIT 50) AND
+    (SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count) * 8192 > ?"""
 # Each step ends in the cache, so this is the most that a killed run loses.
 _CHARACTERS_A_STEP = 150_000
 _TEXTS_A_LOOKUP = 2048
@@ -22,6 +40,104 @@ _TEXTS_A_LOOKUP = 2048
 Role = Literal["query", "passage"]
 Digest = Callable[[list[str], Tokens], list[bytes]]
 _MOST_HELD = 50_000
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GISTMAP_CACHE") or user_cache_path("gistmap"))
+
+
+class MemoryCache:
+    """Stands in for the disk cache, so that one job doesn't encode a text at each of its steps."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[str, str], bytes] = {}
+        self._size = 0
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return MemoryCache, ()
+
+    def read(self, kind: str, texts: Sequence[str]) -> dict[str, bytes]:
+        return {text: self._entries[kind, text] for text in texts if (kind, text) in self._entries}
+
+    def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
+        if self._size < _BYTES_IN_MEMORY:
+            self._entries.update(((kind, text), entry) for text, entry in entries.items())
+            self._size += sum(map(len, entries.values()))
+
+
+class VectorCache:
+    """Entries by a hash of the encoder's identity, their kind and the text.
+
+    Each ends in a checksum, since SQLite doesn't notice damage inside a value.
+    A cache that can't be used costs only time, so a fault gives one warning and turns it off.
+    """
+
+    def __init__(self, identity: str) -> None:
+        self._salt = blake2b(identity.encode()).digest()
+        self._path, self._is_broken = cache_folder() / "vectors.sqlite", False
+        if not (megabytes := os.environ.get("GISTMAP_CACHE_MB", "2000")).isdecimal():
+            raise InputError(f"GISTMAP_CACHE_MB must be a whole number, not {megabytes!r}.")
+        self._limit = int(megabytes) * 1_000_000
+
+    def read(self, kind: str, texts: Sequence[str]) -> dict[str, bytes]:
+        """The entries found, by text."""
+        by_key, found = {self._key(kind, text): text for text in texts}, dict[str, bytes]()
+
+        def select(database: sqlite3.Connection, today: int) -> None:
+            keys, rows = list(by_key), []
+            for part in blocks(len(keys), _KEYS_A_QUERY):
+                marks = ",".join("?" * len(keys[part]))
+                query = f"SELECT key, day, CAST(vector AS BLOB) FROM vectors WHERE key IN ({marks})"
+                rows += database.execute(query, keys[part]).fetchall()
+            for key, _, stored in rows:
+                if stored and stored == _checked(key, entry := stored[:-4]):
+                    found[by_key[key]] = entry
+            stale = [(today, key) for key, day, _ in rows if day != today]
+            database.executemany("UPDATE vectors SET day = ? WHERE key = ?", stale)
+            if len(found) < len(rows):
+                warn(f"The cache {self._path} holds damaged entries, which are encoded again.")
+
+        self._transact(select)
+        return found
+
+    def write(self, kind: str, entries: Mapping[str, bytes]) -> None:
+        """Past the limit, the entries that were used longest ago make room."""
+
+        def insert(database: sqlite3.Connection, today: int) -> None:
+            keyed = ((self._key(kind, text), entry) for text, entry in entries.items())
+            rows = [(key, today, _checked(key, entry)) for key, entry in keyed]
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            while database.execute(_EVICT, [self._limit]).rowcount:
+                pass
+
+        self._transact(insert)
+
+    def _key(self, kind: str, text: str) -> bytes:
+        return blake2b(f"{kind}\0{text}".encode(), digest_size=16, key=self._salt).digest()
+
+    def _transact(self, work: Callable[[sqlite3.Connection, int], None]) -> None:
+        if self._is_broken:
+            return
+        try:
+            # Words can be guessed back from what is cached, so only its owner may read it.
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if not os.environ.get("GISTMAP_CACHE"):
+                self._path.parent.chmod(0o700)
+            if not self._path.exists():
+                self._path.touch(0o600)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.executescript(_SCHEMA)
+                work(database, int(time.time() // 86_400))
+        except (OSError, sqlite3.Error) as error:
+            self._is_broken = True
+            warn(
+                f"Going on without the vector cache {self._path} ({error}). "
+                "Delete that file, or set GISTMAP_CACHE to a folder that you can write to."
+            )
+
+
+def _checked(key: bytes, entry: bytes) -> bytes:
+    return entry + zlib.crc32(entry, zlib.crc32(key)).to_bytes(4, "little")
 
 
 class EncoderIdentity(NamedTuple):
@@ -36,14 +152,9 @@ class EncoderIdentity(NamedTuple):
     pooling: str | None = None
 
     def pack(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "revision": self.revision,
-            "precision": self.precision,
-            "prompts": {"query": self.query_prompt, "passage": self.passage_prompt},
-            "max_tokens": self.max_tokens,
-            "pooling": self.pooling,
-        }
+        data = self._asdict()
+        prompts = {role: data.pop(f"{role}_prompt") for role in ("query", "passage")}
+        return data | {"prompts": prompts}
 
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
@@ -55,20 +166,16 @@ class EncoderIdentity(NamedTuple):
 OWN_ENCODER = EncoderIdentity("own", "", "")
 
 
+@dataclass(eq=False)
 class Encoder:
-    def __init__(
-        self,
-        identity: EncoderIdentity,
-        compute: Callable[..., Any],
-        *,
-        multilingual: bool,
-        cache: VectorCache | None = None,
-    ) -> None:
-        self.identity = identity
-        self.multilingual = multilingual
-        self.has_tokens = isinstance(compute, Transformer)
-        self._compute = compute
-        self._cache = cache or MemoryCache()
+    identity: EncoderIdentity
+    _compute: Callable[..., Any]
+    multilingual: bool
+    _cache: VectorCache | MemoryCache = field(default_factory=MemoryCache)
+
+    @property
+    def has_tokens(self) -> bool:
+        return isinstance(self._compute, Transformer)
 
     def encode(self, texts: Sequence[str], what: str = "texts", *, role: Role = "query") -> Floats:
         """One float32 row of length 1 for each text. Copies of a text are encoded once."""
@@ -90,10 +197,8 @@ class Encoder:
         output, tokens = self._compute.with_tokens(texts, self._prompt(role))
         return as_vectors(output, len(texts), "The encoder's output"), tokens
 
-    def token_counts(self, texts: Sequence[str]) -> "sparse.csr_array":
+    def token_counts(self, texts: Sequence[str]) -> sparse.csr_array:
         """Texts × token ids, as wide as the largest id needs."""
-        from scipy import sparse
-
         assert isinstance(self._compute, Transformer), "A caller's own encoder has no tokens."
         ids = self._compute.token_ids(texts)
         flat, starts = np.fromiter(chain(*ids), np.int32), np.cumsum([0, *map(len, ids)])

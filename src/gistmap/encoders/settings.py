@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer, normalizers
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 
 from gistmap.encoders.bert.weights import LONGEST_WINDOW
 from gistmap.feedback import InputError, inform
@@ -95,8 +97,6 @@ def tokeniser_file(folder: Path) -> Path:
 
 def load_tokeniser(folder: Path) -> Any:
     """One that neither pads nor truncates, whatever its file says."""
-    from tokenizers import Tokenizer, normalizers
-
     path = tokeniser_file(folder)
     try:
         tokeniser = Tokenizer.from_file(str(path)) if path.suffix == ".json" else _word_piece(path)
@@ -116,8 +116,6 @@ def load_tokeniser(folder: Path) -> Any:
 
 
 def _word_piece(vocabulary: Path) -> Any:
-    from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
-
     settings = read_settings(vocabulary.with_name("tokenizer_config.json"))
     design = read_settings(vocabulary.with_name("config.json")).get("model_type")
     kind = settings.get("tokenizer_class", "BertTokenizer").removesuffix("Fast")
@@ -146,23 +144,23 @@ class Pooling:
     def __init__(self, folder: Path) -> None:
         listed = read_settings(folder / "modules.json")
         paths = [(each["type"].rpartition(".")[2], each.get("path", "")) for each in listed]
-        self.files = [
-            Path(path, file).as_posix()
-            for kind, path in paths
-            for file in _FILES.get(kind, _FILES_OF_A_LAYER)
+        held = [
+            Path(at, file) for kind, at in paths for file in _FILES.get(kind, _FILES_OF_A_LAYER)
         ]
+        self.files = list(map(Path.as_posix, held))
         pooler = next((f"{path}/config.json" for kind, path in paths if kind == "Pooling"), None)
         config = read_settings(folder / (pooler or USUAL_POOLER))
         # Before version 6, sentence-transformers had a switch for each mode.
         switched = [key for key, is_on in config.items() if "mode_" in key and is_on]
         named = config.get("pooling_mode") or switched or "mean"
-        parts = ["+".join(map(_mode, [named] if isinstance(named, str) else named))]
+        modes = named if isinstance(named, str) else "+".join(named)
+        parts = [re.sub("pooling_mode_|_tokens?(?=$|[+])", "", modes)]
         if not config.get("include_prompt", True):
             parts.append("without the prompt")
         for kind, path in paths:
             if kind not in _FILES:
-                held = filter(Path.is_file, (folder / path / file for file in _FILES_OF_A_LAYER))
-                parts.append(f"{kind} {zlib.crc32(b''.join(map(Path.read_bytes, held))):08x}")
+                own = filter(Path.is_file, (folder / path / file for file in _FILES_OF_A_LAYER))
+                parts.append(f"{kind} {zlib.crc32(b''.join(map(Path.read_bytes, own))):08x}")
         self.description = ", ".join(parts)
         self.is_plain = self.description in _MODES
         self.is_declared, self.is_named = bool(paths), bool(paths or config)
@@ -171,7 +169,3 @@ class Pooling:
     def __call__(self, states: Floats) -> Floats:
         """`states` is by text, token and number. The vectors have any length."""
         return _MODES[self.description](states)
-
-
-def _mode(name: str) -> str:
-    return name.removeprefix("pooling_mode_").removesuffix("_tokens").removesuffix("_token")

@@ -9,7 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import huggingface_hub as hf
+
 from gistmap.encoders.bert.weights import is_known
+from gistmap.encoders.onnx import external_files
 from gistmap.encoders.settings import (
     SETTINGS_FILES,
     TOKENISER_FILES,
@@ -26,14 +29,12 @@ LARGER = "sentence-transformers/all-mpnet-base-v2"
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 # Each is pinned to the commit that it is tested with, and has only these settings' files there.
 _WITH_MODULES = ("tokenizer.json", "config.json", "modules.json", "sentence_bert_config.json")
+_WITH_VOCABULARY = ("tokenizer_config.json", "config.json")
 PINS = {
     ENGLISH: ("751bff37182d3f1213fa05d7196b954e230abad9", ("tokenizer.json", "config.json")),
     MULTILINGUAL: ("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", _WITH_MODULES),
     LARGER: ("e8c3b32edf5434bc2275fc9bab85f82640a19130", _WITH_MODULES),
-    SENTIMENT: (
-        "714eb0fa89d2f80546fda750413ed43d93601a13",
-        ("tokenizer_config.json", "config.json"),
-    ),
+    SENTIMENT: ("714eb0fa89d2f80546fda750413ed43d93601a13", _WITH_VOCABULARY),
 }
 # "rounded" is safetensors rounded to int8 as they load, and "torch" is the same file in float32,
 # run through sentence-transformers.
@@ -167,8 +168,6 @@ def _choose_weights(
 
 def _external_data(name: str, folder: Path, weights: Path, fetch: _Fetch) -> list[Path]:
     """A large export keeps its tensors in files beside it."""
-    from gistmap.encoders.onnx import external_files
-
     if weights.suffix != ".onnx" or (name in PINS and PINS[name][0] == folder.name):
         return []
     paths = [weights.parent / file for file in _inside(name, external_files(weights))]
@@ -198,10 +197,8 @@ class HubRepository:
     """Fetches into the hub's cache, which other programs share. A snapshot is a commit's folder."""
 
     def __init__(self, name: str) -> None:
-        from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
-
         try:
-            validate_repo_id(name)
+            hf.utils.validate_repo_id(name)
         except ValueError:
             raise InputError(
                 f"The encoder {name!r} is neither a folder nor a model's name on the hub "
@@ -214,10 +211,8 @@ class HubRepository:
 
     def snapshot(self, revision: str) -> Path:
         """The snapshot of a branch or a commit, with its tokeniser."""
-        from huggingface_hub import try_to_load_from_cache
-
         for file in TOKENISER_FILES:
-            cached = try_to_load_from_cache(self.name, file, revision=revision)
+            cached = hf.try_to_load_from_cache(self.name, file, revision=revision)
             if isinstance(cached, str):
                 return Path(cached).parent
         for file in TOKENISER_FILES:
@@ -248,20 +243,16 @@ class HubRepository:
         return found
 
     def _download(self, file: str, revision: str) -> Path | None:
-        from huggingface_hub import hf_hub_download
-
         with self._asking():
-            path = Path(hf_hub_download(self.name, file, revision=revision))
+            path = Path(hf.hf_hub_download(self.name, file, revision=revision))
             self.downloaded = True
             return path
         return None
 
     def _serves(self, snapshot: Path) -> bool:
-        from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
         with self._asking():
             file = tokeniser_file(snapshot).name
-            get_hf_file_metadata(hf_hub_url(self.name, file, revision=snapshot.name))
+            hf.get_hf_file_metadata(hf.hf_hub_url(self.name, file, revision=snapshot.name))
             return True
         return False
 
@@ -290,19 +281,16 @@ class HubRepository:
 
 
 def _cause(error: Exception, status: int | None) -> str:
-    from huggingface_hub import constants
-    from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
-
-    if isinstance(error, GatedRepoError):
+    if isinstance(error, hf.errors.GatedRepoError):
         return "it is gated: accept its terms on the hub, and set HF_TOKEN to your access token"
     if status == 401:
         return "the hub has no such model, or it is private and HF_TOKEN gives no access to it"
     if status:
-        return f"{constants.ENDPOINT} answered with the HTTP status {status}"
-    if constants.HF_HUB_OFFLINE:
+        return f"{hf.constants.ENDPOINT} answered with the HTTP status {status}"
+    if hf.constants.HF_HUB_OFFLINE:
         return "it isn't all cached, and HF_HUB_OFFLINE is set"
-    if isinstance(error, LocalEntryNotFoundError):
-        return f"{constants.ENDPOINT} couldn't be reached ({error.__cause__})"
+    if isinstance(error, hf.errors.LocalEntryNotFoundError):
+        return f"{hf.constants.ENDPOINT} couldn't be reached ({error.__cause__})"
     if isinstance(error, OSError):
         return f"it couldn't be saved ({error}): set HF_HOME to a folder that you can write to"
     return str(error)

@@ -98,12 +98,7 @@ class Backlog:
 
     def passages(self, row: int) -> list[dict[str, Any]]:
         """The five passages that a reader judges a ticket by."""
-        corpus, judged = self.inbox.corpus, self.judged
-        return [
-            {"doc_id": corpus.ids[document], "title": corpus.title(document)}
-            | dict(zip(("passage", "location"), corpus.quote(passage), strict=True))
-            for document, passage in zip(judged.documents[row], judged.passages[row], strict=True)
-        ]
+        return list(map(self.inbox.corpus.cite, self.judged.passages[row].tolist()))
 
     @cached_property
     def memory(self) -> dict[str, Any]:

@@ -15,8 +15,7 @@ from gistmap.gaps.needs import NeedSpace
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, group_members, varied
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.retrieval.index import Batch
-from gistmap.retrieval.ranking import plain_evidence
+from gistmap.retrieval.index import Batch, plain_evidence
 from gistmap.text.cleaning import Cleaner
 from gistmap.text.splitting import sentences
 from gistmap.text.words import words
@@ -25,8 +24,10 @@ Retrieved = dict[str, NDArray[Any]]
 
 _QUESTION_MARKS = ("?", "？", "؟")
 # Versions, times, paths and identifiers. An error code such as E404 is none of these.
-_PASTED = re.compile(r"\d\.\d|\d:\d\d:|\w_\w|\w[/\\=(]\w+[/\\=().]|\.\w+[(:]\w|^(?=.{8})(\D*\d){3}")
-_LONGEST_WORD, _LOG_SHARE = 40, 0.4
+_PASTED = re.compile(
+    r"^.{41}|\d\.\d|\d:\d\d:|\w_\w|\w[/\\=(]\w+[/\\=().]|\.\w+[(:]\w|^(?=.{8})(\D*\d){3}"
+)
+_LOG_SHARE = 0.4
 _ASKING_WORDS, _SHORTEST_QUESTION = 30, 5
 _KEPT_DOCUMENTS, _EVIDENCE = 16, 5
 # Neighbours count from this cosine on. In a sample of fixed size, having them means the same for
@@ -69,11 +70,7 @@ def without_pasted(text: str) -> str:
     """Leave out pasted strings, and later lines that are largely such, as a stack trace's are."""
     lines, has_pasted = list[str](), False
     for pieces in map(str.split, text.splitlines()):
-        kept = [
-            piece
-            for piece in pieces
-            if not (piece.isascii() and (len(piece) > _LONGEST_WORD or _PASTED.search(piece)))
-        ]
+        kept = [piece for piece in pieces if not (piece.isascii() and _PASTED.search(piece))]
         has_pasted |= kept != pieces
         if not lines or sum(map(len, kept)) >= (1 - _LOG_SHARE) * sum(map(len, pieces)):
             lines.append(" ".join(kept))

@@ -103,12 +103,8 @@ def search_documents(
         scores += rarity * uses / (uses + _K1 * (1 - _B + _B * lengths))
     best: dict[int, int] = {}
     for passage in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)].tolist():
-        best.setdefault(int(corpus.firsts.searchsorted(passage, "right")) - 1, passage)
-    return [
-        {"doc_id": corpus.ids[document], "title": corpus.title(document)}
-        | dict(zip(("passage", "location"), corpus.quote(passage), strict=True))
-        for document, passage in list(best.items())[:count]
-    ]
+        best.setdefault(int(corpus.owners[passage]), passage)
+    return [corpus.cite(passage) for passage in best.values()][:count]
 
 
 @lru_cache(1)

@@ -59,11 +59,8 @@ class Judged:
         for row, each in (articles | kinds | said).items():
             self.sources[row] = each.source
         self._apply_edits(decisions)
-        chosen = {
-            row: self._places[each.value]
-            for row, each in articles.items()
-            if each.value in self._places and self.verdicts[row] != "no"
-        }
+        usable = {row: it.value for row, it in articles.items() if self.verdicts[row] != "no"}
+        chosen = {row: self._places[it] for row, it in usable.items() if it in self._places}
         read, needs = np.array([*said], int), self.merged[inbox.need_ids]
         given = np.array([VERDICTS[each] for each in self.verdicts[read]])
         with serial_blas():
@@ -71,10 +68,8 @@ class Judged:
             errors = np.nan_to_num(given - prior[read])[:, None]
             moved = _follow(inbox, read, errors, _READER_NOISE, needs)[:, 0]
             self.kinds = np.where(self.told_kinds != "", self.told_kinds, self._guess_kinds())
-        self.coverage, self.is_kept = (
-            (prior + moved).clip(0.001, 0.999),
-            ~np.isin(self.kinds, KINDS[2:]),
-        )
+        self.coverage = (prior + moved).clip(0.001, 0.999)
+        self.is_kept = ~np.isin(self.kinds, KINDS[2:])
         self.coverage[read] = given
 
     def nearest(self, rows: Ints) -> tuple[int, int]:
@@ -139,11 +134,8 @@ class Judged:
 
     def _guess_kinds(self) -> NDArray[Any]:
         """A verdict without a kind is an example of a ticket to keep."""
-        told, has_verdict, names = (
-            self.told_kinds,
-            self.verdicts != "",
-            np.array(["", *KINDS], object),
-        )
+        told, has_verdict = self.told_kinds, self.verdicts != ""
+        names = np.array(["", *KINDS], object)
         if not (told != "").any():
             return np.full_like(told, "")
         rows, kept = np.flatnonzero((told != "") | has_verdict), 3
@@ -193,9 +185,7 @@ class Need:
         self.parts: list[dict[str, Any]] = [inbox.memory["needs"][str(each)] for each in ids]
         self.title: str = edit.get("title") or self.parts[0]["title"]
         # Each person counts once.
-        _, who, tickets = np.unique(
-            inbox.people[self.rows], return_inverse=True, return_counts=True
-        )
+        _, _, who, tickets = np.unique_all(inbox.people[self.rows])
         self.certainty = 1 - float(np.average(judged.coverage[self.rows], weights=1 / tickets[who]))
         self.verdicts = Counter(judged.verdicts[inbox.one_each(kept[judged.verdicts[kept] != ""])])
         read, lead = self.verdicts.total(), self.verdicts.total() - 2 * self.verdicts["yes"]
@@ -211,10 +201,8 @@ class Need:
         self.is_closed = check != "dismissed" and _is_met(inbox, judged, self.rows, found_in)
         self.is_open = check != "dismissed" and not self.is_closed
         self.check = "unchecked" if self.is_closed else check
-        lacking, is_likely = (
-            self.rows[judged.coverage[self.rows] < ANSWERED],
-            self.certainty >= ANSWERED,
-        )
+        lacking = self.rows[judged.coverage[self.rows] < ANSWERED]
+        is_likely = self.certainty >= ANSWERED
         self.asking = lacking if len(lacking) and self.is_open else self.rows
         is_candidate = is_likely and inbox.count_people(lacking) >= FEWEST_PEOPLE
         is_found = is_candidate if check == "unchecked" else (judged.sources[every] != "").any()
@@ -234,9 +222,6 @@ class Need:
 def _is_met(inbox: Inbox, judged: Judged, rows: Ints, since: float) -> bool:
     """Whether passages after that edition answer half these rows, and no readers have objected."""
     met = rows[inbox.new_in[rows] > since]
-    objections = sum(
-        judged.verdicts[row] != "yes" and judged.said[row]["edition"] >= inbox.new_in[row]
-        for row in met.tolist()
-        if row in judged.said
-    )
+    doubted = (row for row in met.tolist() if judged.verdicts[row] not in ("", "yes"))
+    objections = sum(judged.said[row]["edition"] >= inbox.new_in[row] for row in doubted)
     return bool(2 * len(met) >= len(rows) and inbox.odds[met].mean() >= 0 and objections < _LEAD)

@@ -6,14 +6,15 @@ from functools import partial
 from itertools import chain, compress
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from gistmap.numerics import Floats, Ints, by_blocks, group_means, group_sums, renumbered, unit_rows
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.text.terms import phrases, term_sequences
-from gistmap.text.words import analyzer, words
+from gistmap.text.words import analyzer, phrases, term_counts, words
 from gistmap.topics.naming.choosing import Meanings
 from gistmap.topics.naming.describing import name_groups
-from gistmap.topics.space import WordStatistics
+from gistmap.topics.scorer import WordStatistics
 
 _SAMPLED_TEXTS = 5000
 # Beyond the field that they share with the documents, texts on many needs have a mean of about
@@ -50,9 +51,8 @@ class NeedSpace:
         if index.encoder:
             self.encode_raw = partial(index.encoder.encode, what="phrases")
         else:
-            terms = term_sequences(texts[::stride], self._analyzer)
-            fitted = WordStatistics.fit(terms.counts(), terms.vocabulary, language, index.seed)
-            self.encode_raw = fitted.encode
+            counts, terms = term_counts(texts[::stride], language)
+            self.encode_raw = WordStatistics.fit(counts, terms, language, index.seed).encode
         self.raw = self.encode_raw(texts) if raw is None else raw
         mean = self.raw.mean(axis=0)
         field = unit_rows(index.dense.vectors.mean(axis=0)) if index.dense else 0 * mean
@@ -72,11 +72,9 @@ class NeedSpace:
         every = list(chain(*offered))
         vectors, titles = dict(zip(every, self.encode(every), strict=True)), list[str]()
         for lines, centroid in zip(offered, centroids, strict=True):
-            merits = {
-                line: cosine - _WORD_COST * len(words(line))
-                for line in lines
-                if (cosine := vectors[line] @ centroid) >= _TYPICAL_SUBJECT and line not in titles
-            }
+            fresh = {line: vectors[line] @ centroid for line in lines if line not in titles}
+            typical = [line for line in fresh if fresh[line] >= _TYPICAL_SUBJECT]
+            merits = {line: fresh[line] - _WORD_COST * len(words(line)) for line in typical}
             titles.append(max(merits, key=merits.__getitem__, default=""))
         unnamed = [at for at, title in enumerate(titles) if not title]
         meanings = Meanings(self.encode, centroids[unnamed]) if self._index.encoder else None
@@ -93,14 +91,9 @@ class NeedSpace:
         counts, holders = Counter(chain(*found)), self._holders(texts)
         shares = {t: n / max(n, self._stride * self._overall[t]) for t, n in holders.items()}
         held = set(self._analyzer.terms(self._index.corpus[document]))
-        lacking = [
-            terms
-            for terms, count in counts.items()
-            # A typo or a name stands in one text.
-            if count >= min(2, len(found))
-            and terms[0] not in held
-            and shares[terms[0]] >= _SPECIFIC
-        ]
+        # A typo or a name stands in one text.
+        shared = [terms for terms, count in counts.items() if count >= min(2, len(found))]
+        lacking = [it for it in shared if it[0] not in held and shares[it[0]] >= _SPECIFIC]
         lacking.sort(key=lambda t: (-counts[t] * shares[t[0]] / _USUAL ** len(t), t))
         chosen: list[tuple[str, ...]] = []
         for terms in lacking:
@@ -117,19 +110,13 @@ class NeedSpace:
         """The first lines that have no term of one person's alone, such as a name or a typo."""
         holders, parts = self._holders(texts), (text.partition("\n") for text in texts)
         lines = {" ".join(first.split()).strip('.,:;!"“” ') for first, _, body in parts if body}
-        return sorted(
-            line
-            for line in lines
-            if len(words(line)) in _SUBJECT_WORDS and not line.isupper() and "[" not in line
-            if all(holders[term] > 1 for term in self._analyzer.terms(line))
-        )
+        plain = (it for it in lines if not (it.isupper() or "[" in it))
+        fit = (it for it in plain if len(words(it)) in _SUBJECT_WORDS)
+        return sorted(it for it in fit if all(holders[t] > 1 for t in self._analyzer.terms(it)))
 
 
 def find_needs(vectors: Floats, coverage: Floats, earlier: Ints) -> Ints:
     """Each text's group, or −1. `earlier` numbers groups from 0 that keep their texts, or is −1."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
     groups, fixed, loose = earlier.copy(), earlier.max() + 1, np.flatnonzero(earlier < 0)
     linked = loose[:: 1 + len(loose) // _MOST_LINKED]
     groups[linked] = fixed

@@ -10,15 +10,8 @@ from typing import Any
 import numpy as np
 
 from gistmap.feedback import count_of, inform, listing, stage, warn
-from gistmap.gaps.coverage import (
-    Replies,
-    asked,
-    linked_documents,
-    retrieve,
-    with_clues,
-    with_neighbours,
-    without_pasted,
-)
+from gistmap.gaps import coverage
+from gistmap.gaps.coverage import Replies
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
 from gistmap.gaps.judging import Judged
 from gistmap.gaps.needs import NeedSpace, find_needs
@@ -42,7 +35,6 @@ def read_inbox(
     index: DefaultIndex,
     batch: Batch,
     keys: Ints,
-    *,
     language: str,
     authors: Sequence[str] = (),
     replies: Sequence[Sequence[str]] = (),
@@ -54,25 +46,27 @@ def read_inbox(
     of_row = np.append(batch.of_row, np.arange(len(batch.texts), len(texts))).clip(-1)
     keys = np.append(keys, -1 - np.arange(len(known["examples"])))
     # Documents are ranked by the whole ticket, and judged by what it asks.
-    asks = list(map(asked, texts))
+    asks = list(map(coverage.asked, texts))
     others = sorted({*asks, *texts}.difference(batch.texts))
     further = index.batch(CleanTexts(others, np.arange(len(others))), hold_all=True)
-    found, raw = retrieve(index, batch, further), None
+    found, raw = coverage.retrieve(index, batch, further), None
     places = dict(zip(chain(batch.texts, others), count()))
     wholes, parts = (np.array([places[text] for text in each]) for each in (texts, asks))
     if batch.vectors and further.vectors:
         raw = np.vstack([batch.vectors[:], *([further.vectors[:]] if others else [])])
         # A pasted log would outweigh the words in the whole ticket's vector.
-        is_prose = np.array([len(without_pasted(text)) >= 0.95 * len(text) for text in texts])
+        is_prose = np.array(
+            [len(coverage.without_pasted(text)) >= 0.95 * len(text) for text in texts]
+        )
         raw = unit_rows(raw[parts] + is_prose[:, None] * raw[wholes])
     with stage("Finding needs"), serial_blas():
         space = NeedSpace(index, asks, raw, language)
         whole, part = ({k: v[rows] for k, v in found.items()} for rows in (wholes[of_row], parts))
         told, vectors = Replies(replies, index, space), space.centred(space.raw)
-        odds = with_neighbours(index, part, vectors)[of_row]
+        odds = coverage.with_neighbours(index, part, vectors)[of_row]
         texts, asks = ([each[at] * (at >= 0) for at in of_row.tolist()] for each in (texts, asks))
         titles = (whole["title"] + part["title"][of_row]) / 2
-        odds = with_clues(odds, texts, titles, told.closeness(whole["documents"][:, 0]))
+        odds = coverage.with_clues(odds, texts, titles, told.closeness(whole["documents"][:, 0]))
         odds[(of_row < 0) | _in_other_languages(index, asks, language)] = np.nan
         new_in, people = _editions(index.corpus, known), dict[object, int]()
         # A row without an author counts as a person of its own.
@@ -92,7 +86,7 @@ def read_inbox(
             **{name: whole[name] for name in ("documents", "scores", "passages")},
             evidence=whole["evidence"].tolist(),
             new_in=new_in[whole["passages"][:, 0]],
-            links=linked_documents(replies, index.corpus),
+            links=coverage.linked_documents(replies, index.corpus),
         )
         if inbox.edition and np.mean(new_in < inbox.edition) < _SAME_DOCUMENTS:
             _check_product(space.raw[of_row], keys <= known.get("last_key", -1))
@@ -153,33 +147,32 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
     _, firsts, copy_of = np.unique(of_row[rows], return_index=True, return_inverse=True)
     ids = np.zeros(len(firsts) + 1, int)
     np.maximum.at(ids, copy_of, [joined.get(key, 0) for key in inbox.keys[rows].tolist()])
-    (old, earlier), coverage = np.unique(ids, return_inverse=True), probability(inbox.odds)
+    (old, earlier), chances = np.unique(ids, return_inverse=True), probability(inbox.odds)
     groups: Ints = earlier[:-1] - 1
     # Without new tickets, the needs stay just as they were.
     if inbox.memory.get("grouped") != len(rows):
-        groups = find_needs(inbox.vectors[rows[firsts]], coverage[rows[firsts]], groups)
+        groups = find_needs(inbox.vectors[rows[firsts]], chances[rows[firsts]], groups)
     inbox.memory["grouped"] = len(rows)
     members = [rows[each] for each in group_members(groups[copy_of], groups.max() + 1)]
     new = [each for each in members[len(old) - 1 :] if inbox.count_people(each) >= FEWEST_PEOPLE]
-    new.sort(key=lambda each: (coverage[each].mean() - 1) * inbox.count_people(each))
+    new.sort(key=lambda each: (chances[each].mean() - 1) * inbox.count_people(each))
     for need, own in chain(zip(old[1:], members, strict=False), enumerate(new, len(needs) + 1)):
         inbox.need_ids[own] = need
         needs.setdefault(str(need), {})["keys"] = inbox.keys[own].tolist()
 
 
 def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints) -> None:
-    judged, usual = Judged(inbox, []), np.median(inbox.scores[inbox.is_ticket, 0])
+    judged, usual = Judged(inbox, []), np.median((best := inbox.scores[:, 0])[inbox.is_ticket])
     members, unnamed = group_members(inbox.need_ids, len(inbox.memory["needs"]) + 1)[1:], []
     for need, rows in zip(inbox.memory["needs"].values(), members, strict=True):
         if len(rows):
             voices = inbox.one_each(rows)[:: 1 + len(rows) // _MOST_DESCRIBED]
-            asks, centroid = (
-                [inbox.asks[at] for at in voices],
-                unit_rows(inbox.vectors[voices].sum(0)),
-            )
+            asks, centroid = [inbox.asks[at] for at in voices], inbox.vectors[voices].sum(axis=0)
+            centroid = unit_rows(centroid)
             is_ignored = 2 * len(replied) > len(inbox.keys) and not np.isin(rows, replied).any()
             least = usual * (_REMOTE_AND_IGNORED if is_ignored else _REMOTE)
-            need["may_be_spam"] = bool(inbox.scores[rows, 0].mean() < least)
+            # One reply to a later spammer shouldn't put the need at the top.
+            need["may_be_spam"] = need.get("may_be_spam") or bool(best[rows].mean() < least)
             need["missing"] = space.missing(asks, centroid, judged.nearest(rows)[0])
             # A reply that links an article has its answer there.
             need["replies"] = told.typical(np.setdiff1d(rows, inbox.links[:, 0]), centroid)
@@ -188,9 +181,7 @@ def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints
     titles = space.titles([each[1] for each in unnamed], np.array([each[2] for each in unnamed]))
     for (need, *_), title in zip(unnamed, titles, strict=True):
         need["title"] = title
-    if spam := [
-        each["title"] for each in inbox.memory["needs"].values() if each.get("may_be_spam")
-    ]:
+    if spam := [it["title"] for it in inbox.memory["needs"].values() if it.get("may_be_spam")]:
         inform(f"These needs may be spam, and come last until confirmed: {listing(spam)}.")
     if len(inbox.links):
         inform(f"Learned from {count_of(len(inbox.links), 'link')} to articles in staff's replies.")

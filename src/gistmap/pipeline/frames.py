@@ -8,18 +8,18 @@ import numpy as np
 
 from gistmap.decisions import Decision
 from gistmap.feedback import count_of, inform
-from gistmap.numerics import Bools, group_means, serial_blas, unit_rows
+from gistmap.numerics import Bools, serial_blas
 from gistmap.options import Options
 from gistmap.rows import Rows
 from gistmap.text.languages import choose_language
+from gistmap.text.words import term_counts
 from gistmap.topics.coding.teaching import described_afresh, fit_codes
 from gistmap.topics.fit.fitting import Corpus, Wanted, fit_topics, vector_source
-from gistmap.topics.fit.sample import choose_rows, term_counts
+from gistmap.topics.fit.sample import choose_rows
 from gistmap.topics.labelling import Fit
 from gistmap.topics.revise.replay import KINDS, replay
 from gistmap.topics.revise.updating import update_topics
-from gistmap.topics.scorer import NetworkScorer, network_from, usual_closeness
-from gistmap.topics.space import Space
+from gistmap.topics.scorer import NetworkScorer, Space
 from gistmap.topics.state import State
 from gistmap.topics.student import StudentScorer
 
@@ -62,9 +62,8 @@ def first_fit(
         from gistmap.papers.tsctm import TSCTM
 
         metadata = None if options.pair_by is None else rows.column(options.pair_by)
-        return labelled(
-            TSCTM(**options.tsctm).fit(rows.texts, metadata=metadata).state_, corpus, rows
-        )
+        model = TSCTM(**options.tsctm).fit(rows.texts, metadata=metadata)
+        return labelled(model.state_, corpus, rows)
     wanted = Wanted.checked(options.n_topics, options.codebook or None)
     if codes is None:
         return fit_topics(corpus, wanted, options)
@@ -105,10 +104,8 @@ def with_encoder(fit: Fit, corpus: Corpus, options: Options) -> State:
         raw = source.encode(texts)
         space = Space.around(source, raw)
         vectors = space.centred(raw)
-    centroids = unit_rows(group_means(vectors, members, len(state.clusters.topic)))
-    parts = {"space": space, "network": network_from(centroids), "centroids": centroids}
-    scorer = NetworkScorer(**parts, usual=usual_closeness(vectors, members))  # type: ignore[arg-type]
-    clusters = replace(state.clusters, positions=centroids)
+    scorer = NetworkScorer.around(space, vectors, members, len(state.clusters.topic))
+    clusters = replace(state.clusters, positions=scorer.centroids)
     return replace(state, scorer=scorer, clusters=clusters, is_outdated=bool(state.lessons))
 
 
@@ -124,13 +121,9 @@ def decided(
     if last and relevant == frame.applied:
         return last
     subjects = [each.subject for each in relevant if each.subject is not None]
-    known = dict(absent) | {
-        int(rows.keys[at]): (
-            rows.texts[at],
-            rows.unique_ids[at] if rows.unique_ids else str(at + 1),
-        )
-        for at in np.flatnonzero(np.isin(rows.keys, subjects)).tolist()
-    }
+    row_ids, places = rows.unique_ids, np.flatnonzero(np.isin(rows.keys, subjects)).tolist()
+    present = [(rows.texts[at], row_ids[at] if row_ids else str(at + 1)) for at in places]
+    known = dict(absent) | dict(zip(rows.keys[places].tolist(), present, strict=True))
     base = frame.model
     if base.cleaner.masker:
         base = replace(base, cleaner=replace(base.cleaner, masker=rows.masker))
@@ -146,9 +139,6 @@ def decided(
 
 
 def _labels_alike(one: State, other: State) -> bool:
-    return (
-        one.scorer is other.scorer
-        and one.moves == other.moves
-        and np.array_equal(one.clusters.topic, other.clusters.topic)
-        and np.array_equal(one.clusters.dropped, other.clusters.dropped)
-    )
+    is_same_map = np.array_equal(one.clusters.topic, other.clusters.topic)
+    is_same_map &= np.array_equal(one.clusters.dropped, other.clusters.dropped)
+    return is_same_map and one.scorer is other.scorer and one.moves == other.moves

@@ -1,8 +1,9 @@
 """Match the rows with the documents, and add the gaps to their findings."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,19 +16,17 @@ from gistmap.io import with_results
 from gistmap.options import Options
 from gistmap.report import Findings
 from gistmap.retrieval.calibration import ANSWERED, VERDICTS
+from gistmap.retrieval.corpus import document_table
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.topics.fit.fitting import Corpus
-
-if TYPE_CHECKING:
-    from gistmap.pipeline.matches import Shelved
 
 _GAP_BELOW, _COVERED_FROM = 0.4, 0.65
 _RANKS = 3
 
 
 def matched(
-    rows: Rows, corpus: Corpus, documents: "Shelved", options: Options, memory: Mapping[str, Any]
+    rows: Rows, corpus: Corpus, documents: Any, options: Options, memory: Mapping[str, Any]
 ) -> tuple[Inbox, Corpus]:
     """The corpus comes back with the encoder and the vectors, if the topics may share them."""
     # These bring in the compiled kernels, which applying a verdict doesn't need.
@@ -43,15 +42,9 @@ def matched(
     index = index.with_texts(cleaner, clean.texts)
     batch, threads = index.batch(clean, hold_all=True), rows.file.later
     later = [] if threads is None else threads.to_list()
-    inbox = read_inbox(
-        index,
-        batch,
-        rows.keys,
-        language=corpus.language.code,
-        authors=rows.authors or (),
-        replies=[[each["text"] or "" for each in some or () if each["is_staff"]] for some in later],
-        memory=memory.get("gaps"),
-    )
+    replies = [[each["text"] or "" for each in some or () if each["is_staff"]] for some in later]
+    about = corpus.language.code, rows.authors or (), replies, memory.get("gaps")
+    inbox = read_inbox(index, batch, rows.keys, *about)
     if index.encoder and (options.encoder == "auto" or not isinstance(given, DefaultIndex)):
         corpus = replace(corpus, encoder=index.encoder, vectors=batch.vectors)
     return inbox, corpus
@@ -65,32 +58,20 @@ def with_gaps(
     dates = comparisons.times.moments if comparisons.times else None
     backlog = Backlog(inbox, decisions, dates=dates, ratings=comparisons.ratings)
     labels, ids, corpus = found.labels.hstack(backlog.texts), found.rows.text_ids, inbox.corpus
-    answering = labels.filter(pl.col("coverage") >= ANSWERED).group_by("doc_id").len("texts")
-    documents = pl.DataFrame({"doc_id": corpus.ids, "title": list(corpus.titles)})
-    documents = documents.join(answering, "doc_id", "left", maintain_order="left").with_columns(
-        pl.col("title").replace("", None), pl.col("texts").fill_null(0).cast(pl.Int64)
-    )
-    own = {
+    answering = Counter(labels.filter(pl.col("coverage") >= ANSWERED)["doc_id"])
+    tables = {
+        **found.tables,
         "gaps": backlog.gaps,
         "topics": _by_topic(found.tables["topics"], labels, backlog.gaps),
-        "documents": documents.sort("texts", descending=True, maintain_order=True),
-    }
-    written = {
+        "documents": document_table(corpus, answering),
         "texts": with_results(found.rows.file, labels),
         "review": _review_table(backlog, ids),
         **{name: table for name in ("fixes", "kinds") if len(table := getattr(backlog, name))},
     }
     open_gaps = backlog.gaps.drop_nulls("action")["id"]
-    return replace(
-        found,
-        kind="gaps",
-        backlog=backlog,
-        tables={**found.tables, **own, **written},
-        files={f"briefs/gap-{each}.md": gap_brief(backlog, each, ids) for each in open_gaps},
-        labels=labels,
-        review=backlog.review,
-        matches=_matches(backlog),
-    ), backlog.memory
+    briefs = {f"briefs/gap-{each}.md": gap_brief(backlog, each, ids) for each in open_gaps}
+    found = replace(found, kind="gaps", backlog=backlog, tables=tables, files=briefs, labels=labels)
+    return replace(found, review=backlog.review, matches=_matches(backlog)), backlog.memory
 
 
 def _by_topic(topics: pl.DataFrame, labels: pl.DataFrame, gaps: pl.DataFrame) -> pl.DataFrame:

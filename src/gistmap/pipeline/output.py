@@ -18,8 +18,6 @@ from gistmap.survey.banner import Question, add_banners
 from gistmap.survey.mentions import find_mentions
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from gistmap.estimators import TopicEstimator
 
 _SLIDES = "slides.pptx"
@@ -53,11 +51,8 @@ def write_findings(
     commit: Callable[[], object] = lambda: None,
 ) -> None:
     """There are findings for each question. `commit` is called once every file is ready."""
-    models = {
-        f"model-{number}" if number > 1 else "model": each.fit.state
-        for number, each in enumerate(findings, 1)
-        if each.fit
-    }
+    states = enumerate((each.fit.state for each in findings if each.fit), 1)
+    models = {f"model-{number}" if number > 1 else "model": state for number, state in states}
     tables = stacked_tables(findings)
     files = {name: text for each in findings for name, text in each.files.items()}
     others = dict.fromkeys([*models, *(name.partition("/")[0] for name in files)])
@@ -106,9 +101,8 @@ def stacked_tables(findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:
         for name, table in each.tables.items():
             # The input may have a column of that name.
             table = table.rename({"question": "question_input"}, strict=False)
-            parts.setdefault(name, []).append(
-                table.select(pl.lit(each.wording).alias("question"), pl.all())
-            )
+            question = pl.lit(each.wording).alias("question")
+            parts.setdefault(name, []).append(table.select(question, pl.all()))
     return {name: pl.concat(tables, how="diagonal_relaxed") for name, tables in parts.items()}
 
 
@@ -146,7 +140,7 @@ class Result:
     def to_polars(self) -> pl.DataFrame:
         return self._main().to_polars()
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> Any:
         return self._main().to_pandas()
 
     def __repr__(self) -> str:

@@ -8,37 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import polars as pl
 
-from gistmap import __version__
-from gistmap.feedback import (
-    InputError,
-    NoRows,
-    Notice,
-    Progress,
-    count_of,
-    inform,
-    listening,
-    missing_extra,
-    show_progress,
-    stage,
-    warn,
-)
-from gistmap.io import (
-    TextFile,
-    check_output_file,
-    output_folder,
-    read_chunks,
-    table_format,
-    table_writer,
-    with_results,
-)
+from gistmap import __version__, feedback, io
+from gistmap.feedback import InputError, NoRows, Notice, Progress
+from gistmap.io import TextFile
 from gistmap.io.tables.reading import table_files
 from gistmap.loading import Fitted, open_saved, save_fitted
 from gistmap.numerics import serial_blas
@@ -53,25 +33,16 @@ _PATIENCE = 30
 _SAMPLED_TEXTS = 10_000
 
 
-class Runner(Protocol):
-    def __call__(self, work: Callable[..., R], tasks: Sequence[tuple[Any, ...]]) -> Iterator[R]:
-        """Call `work` with each task's arguments, and yield the results in order."""
-
-
-def run_here(work: Callable[..., R], tasks: Sequence[tuple[Any, ...]]) -> Iterator[R]:
-    return (work(*task) for task in tasks)
-
-
 @contextmanager
-def runner(address: str | None, shared: Sequence[Path]) -> Iterator[Runner]:
-    """Connect to the scheduler, if there is one. Its workers must see the `shared` paths."""
+def runner(address: str | None, shared: Sequence[Path]) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `starmap` on the scheduler's workers, which must see the `shared` paths, or else here."""
     if address is None:
-        yield run_here
+        yield starmap
         return
     try:
         import distributed
     except ImportError:
-        raise missing_extra("dask", "--scheduler") from None
+        raise feedback.missing_extra("dask", "--scheduler") from None
     logging.getLogger("distributed").setLevel(logging.ERROR)
     try:
         client = distributed.Client(address, timeout=_PATIENCE // 3, set_as_default=False)
@@ -90,7 +61,7 @@ def runner(address: str | None, shared: Sequence[Path]) -> Iterator[Runner]:
                     "Several workers died on the same part. Give them more memory, and run again."
                 ) from None
             for message in warnings:
-                warn(message)
+                feedback.warn(message)
             yield result
 
     with client:
@@ -114,7 +85,7 @@ def _check_workers(client: Any, address: str, shared: Sequence[Path]) -> None:
                 f"The worker {worker} can't see {unseen[0]}. The texts, the model and the output "
                 "must be on a disk that every machine mounts at the same path."
             )
-    inform(f"Running on {count_of(len(views), 'worker')}.")
+    feedback.inform(f"Running on {feedback.count_of(len(views), 'worker')}.")
 
 
 def _view(paths: Sequence[Path]) -> tuple[str, list[Path]]:
@@ -123,7 +94,7 @@ def _view(paths: Sequence[Path]) -> tuple[str, list[Path]]:
 
 def _reporting(work: Callable[..., R], task: tuple[Any, ...]) -> tuple[R, list[str]]:
     heard: list[Notice | Progress] = []
-    with listening(heard.append):
+    with feedback.listening(heard.append):
         result = work(*task)
     notices = (each for each in heard if isinstance(each, Notice))
     return result, [each.message for each in notices if each.level == "warning"]
@@ -163,7 +134,7 @@ _loading = threading.Lock()
 def part_chunks(part: Path, reading: Mapping[str, Any], start: int = 0) -> Iterator[TextFile]:
     """A part's chunks, with its rows counted on from `start`. A part may have no rows."""
     try:
-        for chunk in read_chunks(part, ROWS_A_CHUNK, **reading):
+        for chunk in io.read_chunks(part, ROWS_A_CHUNK, **reading):
             yield replace(chunk, start=start + chunk.start)
     except NoRows:
         return
@@ -191,7 +162,7 @@ class PartJob:
         with _loading:
             model = self.model or _loaded(self.scratch / "model", self.settings)
         draft = self.scratch / f"{uuid4().hex}{target.suffix}"
-        with table_writer(draft) as write:
+        with io.table_writer(draft) as write:
             tally = self.work(model, part_chunks(part, self.reading, start), write)
         if tally.statuses:
             draft.replace(target)
@@ -221,11 +192,8 @@ class TextStream:
                 "With --scheduler, TEXTS must be a folder of Parquet or CSV files, so that each "
                 f"worker can read its own. Split {source} into parts, or leave it out."
             )
-        self._rest = (
-            chain.from_iterable(part_chunks(part, reading) for part in self.parts)
-            if self.parts
-            else read_chunks(source, ROWS_A_CHUNK, **reading)
-        )
+        of_parts = chain.from_iterable(part_chunks(part, reading) for part in self.parts)
+        self._rest = of_parts if self.parts else io.read_chunks(source, ROWS_A_CHUNK, **reading)
         first = next(self._rest, None)
         if first is None:
             raise InputError(f"The tables in {source} have no rows.")
@@ -239,7 +207,7 @@ class TextStream:
 
     def chunks(self) -> Iterator[TextFile]:
         """The chunks of a single file, under a bar for the whole."""
-        with stage("Rows", self._row_count()) as advance:
+        with feedback.stage("Rows", self._row_count()) as advance:
             for chunk in chain([self.first], self._rest):
                 yield chunk
                 advance(chunk.frame.height)
@@ -248,9 +216,9 @@ class TextStream:
         """For the bar alone. A pipe can't be read twice, and 0 has the bar count without an end."""
         if self.first.frame.height < ROWS_A_CHUNK:
             return None
-        if not (self._path.is_file() and sys.stderr.isatty() and show_progress.get()):
+        if not (self._path.is_file() and sys.stderr.isatty() and feedback.show_progress.get()):
             return 0
-        with listening(lambda _: None):
+        with feedback.listening(lambda _: None):
             return count_rows(self._path, self._reading)
 
     def part_names(self, format: str) -> list[str]:
@@ -278,7 +246,7 @@ class TextStream:
             targets = [folder.resolve() / each for each in self.part_names(format)]
             with (
                 runner(self._scheduler, [self.parts[0], scratch]) as run,
-                stage("Parts", len(targets)) as advance,
+                feedback.stage("Parts", len(targets)) as advance,
             ):
                 sizes = run(count_rows, [(part, reading) for part in self.parts])
                 starts = accumulate(sizes, initial=0)
@@ -289,22 +257,18 @@ class TextStream:
 
 
 def stream_labels(
-    stream: TextStream,
-    model: State,
-    out: Path,
-    format: str | None,
-    settings: Options,
+    stream: TextStream, model: State, out: Path, format: str | None, settings: Options
 ) -> Tally:
     """Write one table, or a folder with a table for each part of the input."""
-    format, keep = table_format(out, format), settings.inputs
+    format, keep = io.table_format(out, format), settings.inputs
     if stream.parts:
-        with output_folder(out, stream.part_names(format), inputs=keep) as folder:
+        with io.output_folder(out, stream.part_names(format), inputs=keep) as folder:
             tally = stream.run_parts(_label_chunks, model, settings, folder, format)
     else:
-        check_output_file(out, format, inputs=keep, columns=["topic_name", "status"])
-        with table_writer(out, format, inputs=keep) as write, serial_blas(settings.threads):
+        io.check_output_file(out, format, inputs=keep, columns=["topic_name", "status"])
+        with io.table_writer(out, format, inputs=keep) as write, serial_blas(settings.threads):
             tally = _label_chunks(model, stream.chunks(), write)
-    inform(f"Wrote {out}")
+    feedback.inform(f"Wrote {out}")
     return tally
 
 
@@ -313,6 +277,6 @@ def _label_chunks(model: State, chunks: Iterable[TextFile], write: Sink) -> Tall
     for chunk in chunks:
         ids = Rows.of(chunk).own_ids if model.lessons else None
         labels = Fit.of(model, model.cleaner.clean(chunk.texts), ids, start=chunk.start).texts
-        write(with_results(chunk, labels))
+        write(io.with_results(chunk, labels))
         tally += Tally(Counter(labels["status"]), Counter(labels["topic"].drop_nulls()))
     return tally

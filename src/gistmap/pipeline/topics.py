@@ -1,6 +1,6 @@
 """From one question's labelled rows to its findings: shares, ratings, tone and the next review."""
 
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import MutableMapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -8,28 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gistmap.chat import Chat
 from gistmap.decisions import Decision, outranks, random_order
-from gistmap.feedback import InputError
-from gistmap.io import TableFile, with_results
+from gistmap.io import with_results
 from gistmap.numerics import Floats
 from gistmap.options import Options
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
 from gistmap.survey.estimates import FEWEST_RANDOM, Coded
-from gistmap.survey.mentions import TONES, find_mentions, repeated_table
+from gistmap.survey.mentions import find_mentions, learn_tones, rating_direction, repeated_table
 from gistmap.survey.tables import Figures, code_table, main_topics, tabulate, topic_changes
-from gistmap.survey.tone import learn_tones, rating_direction
-from gistmap.topics.coding.cells import NO_CODE, code_key
-from gistmap.topics.coding.review import (
-    agreement_table,
-    code_by_model,
-    errs_low,
-    review_outlook,
-    review_queue,
-)
-from gistmap.topics.coding.teaching import topics_by_name
+from gistmap.topics.coding.review import agreement_table, errs_low, review_outlook, review_queue
+from gistmap.topics.coding.teaching import NO_CODE, code_key, topics_by_name
 from gistmap.topics.labelling import Fit
 from gistmap.topics.state import State, topic_table
 
@@ -56,9 +46,7 @@ def topic_findings(
     topics = topic_table(state, fit.row_topics, fit.row_mentions.sum(axis=0))
     # Found themes aren't nets of people's codes.
     nets = [t.theme if t.own_theme or not state.lessons else None for t in state.topics]
-    figures = tabulate(
-        comparisons, coded, topics.with_columns(theme=pl.Series(nets, dtype=pl.String))
-    )
+    figures = tabulate(comparisons, coded, topics.with_columns(pl.Series("theme", nets, pl.String)))
     topics, high_is_good = figures.topics.with_columns(topics["theme"]), comparisons.high_is_good
     if options.tone and "tones" not in kept:
         kept["tones"] = learn_tones(fit, options, rows.wording, ratings)
@@ -117,45 +105,6 @@ def topic_findings(
         coded=is_coded.tolist() if state.lessons else None,
         high_is_good=high_is_good,
     )
-
-
-def coded_by_model(findings: Findings, chat: Chat, budget: int) -> Iterator[list[Decision]]:
-    """A language model's codes for the rows most in doubt, to record as they come."""
-    fit, rows = findings.fit, findings.rows
-    assert fit is not None
-    assert rows is not None
-    for row, names in code_by_model(fit, rows.wording, chat, budget):
-        yield [Decision("codes", int(rows.keys[row]), names, "model", question=findings.question)]
-
-
-def tone_decisions(table: TableFile, findings: Findings) -> list[Decision]:
-    """The tones that a person changed in a copy of mentions.csv."""
-    fit, rows, now = findings.fit, findings.rows, findings.tables.get("mentions")
-    assert fit is not None
-    assert rows is not None
-    ids, names = topics_by_name(fit.state), {topic.id: topic.name for topic in fit.state.topics}
-    shown = {} if now is None else {(id, name): tone for id, name, _, tone, _ in now.iter_rows()}
-    changed: dict[int, dict[str, str]] = {}
-    places = rows.find(table.column("text_id"), None)
-    cells = zip(places, table.column("name"), table.column("tone"), strict=True)
-    for line, (place, written, cell) in enumerate(cells):
-        if not (tone := cell.strip().lower()):
-            continue
-        if tone not in TONES:
-            fault = f"{cell!r:.40} is no tone. Write positive, neutral or negative"
-        elif place is None:
-            fault = "no one row of the project has this text_id. Correct it"
-        elif code_key(written) not in ids:
-            fault = f"the project has no code {written!r:.60}. To change codes, teach a review"
-        else:
-            name = names[ids[code_key(written)]]
-            if shown.get((rows.text_ids[place], name), tone) != tone:
-                changed.setdefault(int(rows.keys[place]), {})[name] = tone
-            continue
-        raise InputError(f"{table.where(line)}: {fault}. Nothing was recorded.")
-    return [
-        Decision("tone", key, tones, question=findings.question) for key, tones in changed.items()
-    ]
 
 
 def _coded(fit: Fit, rows: Rows, decisions: Sequence[Decision]) -> Coded:

@@ -2,5 +2,3 @@
 
 from gistmap.project.project import Project, open_project
 from gistmap.project.store import is_project
-
-__all__ = ["Project", "is_project", "open_project"]

@@ -3,33 +3,34 @@
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from uuid import uuid4
 
 import polars as pl
 
 from gistmap.chat import Chat
 from gistmap.decisions import Decision
+from gistmap.gaps.inbox import Inbox
+from gistmap.gaps.verdicts import read_by_model
 from gistmap.io import TextFile
 from gistmap.io.store import dumps, loads
 from gistmap.loading import unpack_model
 from gistmap.options import Options
 from gistmap.pipeline.frames import Frame, decided
-from gistmap.pipeline.topics import coded_by_model, topic_findings
+from gistmap.pipeline.gaps import with_gaps
+from gistmap.pipeline.topics import topic_findings
 from gistmap.project.store import Part
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.survey.comparing import Comparisons
+from gistmap.topics.coding.review import code_by_model
 from gistmap.topics.labelling import Fit
-from gistmap.topics.naming.llm import with_llm_names
+from gistmap.topics.naming.describing import with_llm_names
 from gistmap.topics.revise.editing import Edits, apply_edits
 from gistmap.topics.revise.replay import edit_record, naming_record
 from gistmap.topics.saving import pack_state
-
-if TYPE_CHECKING:
-    from gistmap.gaps.inbox import Inbox
 
 _FILE_FIELDS = ("name", "unit", "aliases", "text_columns", "id_column", "author_column")
 # A later command may have other cores, and sends nothing to a language model unless it is told to.
@@ -52,16 +53,13 @@ class Analysis:
     rows: Rows
     frames: dict[str, Frame] = field(default_factory=dict)
     absent: pl.DataFrame | None = None
-    inbox: "Inbox | None" = None
+    inbox: Inbox | None = None
     memory: dict[str, Any] = field(default_factory=dict)
+    _by_question: dict[str, Rows] = field(default_factory=dict, init=False)
 
     @cached_property
     def comparisons(self) -> Comparisons:
         return Comparisons.read(self.rows, self.options)
-
-    @cached_property
-    def _by_question(self) -> dict[str, Rows]:
-        return {}
 
     def rows_of(self, column: str) -> Rows:
         if column not in self._by_question:
@@ -88,9 +86,8 @@ class Analysis:
                 key: (text or "", id if id and id not in taken else "")
                 for key, text, id in known["key", text, "id"].iter_rows()
             }
-        return decided(
-            frame, self.rows_of(frame.column), absent, own, self.remembered("ids", tag, {})
-        )
+        ids = self.remembered("ids", tag, {})
+        return decided(frame, self.rows_of(frame.column), absent, own, ids)
 
     def findings(self, log: Sequence[Decision]) -> list[Findings]:
         every = []
@@ -99,8 +96,6 @@ class Analysis:
             further = frame.before, self.inbox is None, frame.kept
             found = topic_findings(fit, rows, self.options, self.comparisons, own, *further)
             if self.inbox is not None:
-                from gistmap.pipeline.gaps import with_gaps
-
                 found, self.memory["gaps"] = with_gaps(found, self.inbox, own, self.comparisons)
             if found.review is not None:
                 drawn = rows.keys[found.review.filter("is_random")["position"]].tolist()
@@ -127,11 +122,11 @@ class Analysis:
                 log = [*log, Decision("edit", None, record, "model", question=tag)]
                 yield log[-1:]
         if options.llm_check and self.inbox is None:
-            for found in self.findings(log):
-                yield from coded_by_model(found, chat, options.llm_budget // len(self.frames))
+            budget = options.llm_budget // len(self.frames)
+            for tag, wording in self.wordings.items():
+                for row, names in code_by_model(self.fit(tag, log), wording, chat, budget):
+                    yield [Decision("codes", int(self.rows.keys[row]), names, "model", False, tag)]
         elif options.llm_check and self.inbox is not None:
-            from gistmap.gaps.verdicts import read_by_model
-
             yield from read_by_model(self.inbox, log, chat, options.llm_budget)
 
     def pack(self) -> dict[str, Part]:
@@ -141,10 +136,7 @@ class Analysis:
         about_rows = {name: getattr(file, name) for name in _FILE_FIELDS}
         beside = pl.DataFrame({"key": self.rows.keys, "line": file.lines})
         beside = beside if file.later is None else beside.with_columns(later=file.later)
-        frames = [
-            {"tag": tag, "column": each.column, "origin": each.origin, "inherits": each.inherits}
-            for tag, each in self.frames.items()
-        ]
+        frames = {tag: [it.column, it.origin, it.inherits] for tag, it in self.frames.items()}
         parts = {
             "stamp": json_part(uuid4().hex),
             "options": json_part({k: v for k, v in options.items() if k not in _FOR_ONE_RUN}),
@@ -164,29 +156,18 @@ class Analysis:
     def unpack(cls, parts: Mapping[str, Part], running: Mapping[str, Any]) -> Self:
         """`running` are options that replace the saved ones."""
         data = {name: json.loads(text) for name, (text, _) in parts.items()}
-        known = {each.name for each in fields(Options)}
-        options = Options(
-            **{k: v for k, v in data["options"].items() if k in known} | dict(running)
-        )
+        options = Options(**data["options"] | dict(running))
         beside = pl.read_parquet(parts["keys"][1])
-        file = TextFile(
-            frame=pl.read_parquet(parts["rows"][1]),
-            lines=beside["line"],
-            later=beside.get_column("later", default=None),
-            **data["rows"],
-        )
+        cells, later = pl.read_parquet(parts["rows"][1]), beside.get_column("later", default=None)
+        file = TextFile(frame=cells, lines=beside["line"], later=later, **data["rows"])
         analysis = cls(options, Rows(file, file.texts, beside["key"].to_numpy(), *data["keys"]))
         analysis.memory = data["memory"]
-        for each in data["frames"]:
-            model = unpack_model(loads(*parts[f"model:{each['tag']}"]), options)
-            analysis.frames[each["tag"]] = Frame(
-                each["column"], model, each["origin"], each["inherits"]
-            )
+        for tag, (column, origin, inherits) in data["frames"].items():
+            model = unpack_model(loads(*parts[f"model:{tag}"]), options)
+            analysis.frames[tag] = Frame(column, model, origin, inherits)
         if "absent" in parts:
             analysis.absent = pl.read_parquet(parts["absent"][1])
         if "inbox" in parts:
-            from gistmap.gaps.inbox import Inbox
-
             analysis.inbox = Inbox.unpack(loads(*parts["inbox"]))
         return analysis
 

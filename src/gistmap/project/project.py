@@ -1,35 +1,162 @@
 """The one object that the commands, Python, the app and the MCP server all work through."""
 
-from collections.abc import Mapping, Sequence
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import Any, Self, get_args
 
 from filelock import FileLock
 
 from gistmap.chat import Chat
 from gistmap.decisions import Decision, Source
-from gistmap.feedback import InputError, count_of, inform, listing
-from gistmap.io import TextFile, read_texts
-from gistmap.io.output.atomic import recover
+from gistmap.feedback import InputError, count_of, inform, listing, warn
+from gistmap.gaps.backlog import Backlog, gap_brief
+from gistmap.gaps.inbox import Inbox
+from gistmap.io import TextFile, narrowest_mode, read_texts
+from gistmap.io.output.atomic import MANIFEST, recover, write_errors, written_files
 from gistmap.io.source import as_path, not_found
-from gistmap.migration.folders import earlier_request
+from gistmap.io.store import is_saved, saved_kind
+from gistmap.loading import TOPIC_KINDS, open_model
+from gistmap.migration import earlier_request, memory_of
 from gistmap.options import Options
-from gistmap.pipeline.output import TopicTables, table, write_findings
+from gistmap.pipeline.output import TopicTables, check_output, table, write_findings
 from gistmap.project import reviews
 from gistmap.project.analysis import Analysis, json_part, with_draws
-from gistmap.project.folder import LOCK, run_into, with_documents
-from gistmap.project.running import Request
-from gistmap.project.store import FILE, Batch, Replies, Store, is_project
+from gistmap.project.running import Request, analysed
+from gistmap.project.store import FILE, Batch, Store, is_project
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.topics.revise.editing import Edits
 
-if TYPE_CHECKING:
-    from gistmap.gaps.inbox import Inbox
-
+LOCK = ".gistmap.lock"
 # The entries that only an undo by number takes back.
 _OWN_KINDS = ("undo", "reset")
+
+
+def run_into(
+    folder: Path,
+    request: Request,
+    fresh: bool,
+    since: str | Path | None,
+    done: tuple[Analysis, list[Decision]] | None,
+) -> tuple[Analysis, Sequence[Findings], tuple[str, int]]:
+    """Also gives the version of the project that the findings are of."""
+    options, mode = request.options, narrowest_mode(request.options.inputs)
+    check_output(folder, options, ["topics", "texts", "review"], ["model"])
+    with _claimed(folder, mode):
+        source = _folder_to_continue(folder, fresh, since)
+        store = Store(source / FILE) if source and is_project(source) else None
+        is_taken = is_project(folder) or is_saved(folder / "model")
+        if done is None or is_taken or since:
+            earlier, log, request = earlier_work(request, source, source != folder)
+            done = analysed(request, earlier, log)
+        analysis, made = done
+        # Decisions that came in meanwhile are in the tables too.
+        last = store.version[1] if store else 0
+        findings = analysis.findings([*(store.decisions() if store else ()), *made])
+        reviews.remember(analysis, findings)
+        parts = analysis.pack()
+
+        def commit() -> None:
+            if store and source == folder:
+                store.write(parts, made, is_whole=True)
+                with suppress(OSError):
+                    store.path.chmod(store.path.stat().st_mode & mode)
+                return
+            draft = folder / f".{FILE}.new"
+            draft.unlink(missing_ok=True)
+            draft.touch(0o666 & mode & narrowest_mode([store.path] if store else []))
+            if store:
+                store.copy_to(draft)
+            Store(draft).write(parts, made, is_whole=True)
+            if is_taken and source != folder:
+                _keep_aside(folder)
+            draft.replace(folder / FILE)
+
+        write_findings(folder, findings, options, commit)
+    return analysis, findings, (parts["stamp"][0], last + bool(made))
+
+
+def with_documents(request: Request, documents: Any) -> Request:
+    """Documents that are given by their path are read, and the path is kept for later runs."""
+    if not isinstance(documents, str | Path):
+        return request._replace(documents=documents)
+    from gistmap.pipeline.matches import documents_at
+
+    options = remembering(request.options, documents)
+    return request._replace(options=options, documents=documents_at(documents, options))
+
+
+def remembering(options: Options, documents: str | Path) -> Options:
+    path = str(as_path(documents).resolve())
+    reading = {**options.document_reading, "source": path}
+    return replace(options, document_reading=reading, inputs=sorted({*options.inputs, path}))
+
+
+@contextmanager
+def _claimed(folder: Path, mode: int) -> Iterator[None]:
+    """Hold the folder's lock. A folder that is made for this goes again if the run fails."""
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    with write_errors(folder):
+        folder.mkdir(mode, parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / LOCK):
+            yield
+    finally:
+        if not is_project(folder):
+            with suppress(OSError):
+                (folder / LOCK).unlink(missing_ok=True)
+                for each in made:
+                    each.rmdir()
+
+
+def earlier_work(
+    request: Request, folder: Path | None, is_elsewhere: bool
+) -> tuple[Analysis | None, list[Decision], Request]:
+    """What a run continues from: a project, or whatever an earlier release left in a folder."""
+    options = request.options
+    if folder is None:
+        return None, [], request
+    if is_project(folder):
+        store = Store(folder / FILE)
+        running = {name: getattr(options, name) for name in ("n_jobs", "cache", "device")}
+        running |= {} if isinstance(options.encoder, str) else {"encoder": options.encoder}
+        if is_elsewhere:
+            request = request._replace(memory={"since": list(store.version)})
+        return Analysis.unpack(store.read(), running), store.decisions(), request
+    if request.model is None and saved_kind(folder / "model") in TOPIC_KINDS:
+        request = request._replace(found=open_model(folder / "model", options))
+    if request.documents is not None:
+        request = request._replace(memory={"gaps": memory_of(folder)})
+    if is_elsewhere and request.found is None and not (request.memory or {}).get("gaps"):
+        raise InputError(f"{folder} holds no project. Give --since the folder of an earlier run.")
+    return None, [], request
+
+
+def _folder_to_continue(folder: Path, fresh: bool, since: str | Path | None) -> Path | None:
+    """A project that was started from `since` goes on by itself, as long as that hasn't changed."""
+    if since is None or as_path(since).resolve() == folder.resolve():
+        return None if fresh else folder
+    other = as_path(since)
+    if is_project(folder) and is_project(other) and not fresh:
+        started_from = Store(folder / FILE).value("memory").get("since")
+        return folder if started_from == list(Store(other / FILE).version) else other
+    return other
+
+
+def _keep_aside(folder: Path) -> None:
+    """Copy the project, whole, into a subfolder."""
+    kept = next(it for n in count(1) if not os.path.lexists(it := folder / f"earlier-{n}"))
+    kept.mkdir(folder.stat().st_mode & 0o777)
+    for name in [*written_files(folder), MANIFEST, FILE]:
+        if (folder / name).is_file():
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(folder / name, kept / name)
+    warn(f"The project that was in {folder} is kept as {kept}.")
 
 
 def open_project(folder: str | Path, **options: Any) -> "Project":
@@ -107,10 +234,17 @@ class Project(TopicTables):
         return self._analysis().rows
 
     @property
-    def inbox(self) -> "Inbox":
-        if (inbox := self._analysis().inbox) is None:
+    def inbox(self) -> Inbox:
+        return self._analysis().inbox or self.backlog.inbox
+
+    @property
+    def backlog(self) -> Backlog:
+        if (backlog := self.findings()[0].backlog) is None:
             raise InputError("This project has no documents. `gistmap gaps` makes one that has.")
-        return inbox
+        return backlog
+
+    def brief(self, gap_id: object) -> str:
+        return gap_brief(self.backlog, gap_id, self.rows.text_ids)
 
     @property
     def version(self) -> tuple[str, int]:
@@ -123,9 +257,8 @@ class Project(TopicTables):
         file, inputs = read_texts(path, **options.reading), {str(as_path(path).resolve())}
         # A new wave needs no coded rows of its own.
         coded = options.coded if any(map(file.has, options.coded)) else ()
-        self._rerun(
-            Rows.of(file), replace(options, coded=coded, inputs=[*inputs.union(options.inputs)])
-        )
+        inputs.update(options.inputs)
+        self._rerun(Rows.of(file), replace(options, coded=coded, inputs=sorted(inputs)))
 
     def reread(self) -> None:
         """Match the texts again, after the documents have changed."""
@@ -145,9 +278,8 @@ class Project(TopicTables):
         if not coded and all(map(found.has, ("name", "tone"))):
             decisions = reviews.tones_in(found, self.findings())
         else:
-            decisions = reviews.taught_by(
-                found, analysis, memory, coded, confirm, reading.get("column")
-            )
+            columns = reading.get("column")
+            decisions = reviews.taught_by(found, analysis, memory, coded, confirm, columns)
         self.record(decisions)
         inform(f"Recorded {count_of(len(decisions), 'decision')}.")
         self.refresh()
@@ -196,7 +328,7 @@ class Project(TopicTables):
 
     def ask(self, options: Options) -> None:
         """Record what the language model of these options says, and refresh the folder."""
-        if chat := Chat.if_asked(options.llm_url, options.llm_model, store=Replies(self._store)):
+        if chat := Chat.if_asked(options.llm_url, options.llm_model, store=self._store):
             for decisions in self._analysis().ask(chat, options, self.decisions()):
                 self.record(decisions)
             self.refresh()

@@ -1,21 +1,22 @@
 """Read what a reader wrote in a file: codes for rows, or edits of topics."""
 
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gistmap.decisions import Decision
 from gistmap.feedback import InputError, count_of, inform, listing, warn
+from gistmap.gaps.verdicts import edits_from_table, from_table
 from gistmap.io import TableFile, read_table
 from gistmap.io.tables.columns import choose_text_columns
-from gistmap.pipeline.topics import tone_decisions
 from gistmap.project.analysis import Analysis
 from gistmap.report import Findings
 from gistmap.rows import Rows
+from gistmap.survey.mentions import TONES
 from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.review import REVIEW_ROWS
-from gistmap.topics.coding.teaching import read_names
+from gistmap.topics.coding.teaching import code_key, read_names, topics_by_name
 from gistmap.topics.labelling import Fit
 from gistmap.topics.revise.editing import Edits, edits_of
 from gistmap.topics.state import State, Topic
@@ -39,10 +40,8 @@ class CodedTable(NamedTuple):
 
 def read_decided(path: str | Path, columns: Sequence[str], reading: Mapping[str, Any]) -> TableFile:
     """In a workbook, `columns` pick the sheet."""
-    table = read_table(
-        path, columns=columns, **{k: reading[k] for k in _FILE_OPTIONS if k in reading}
-    )
-    if not table.frame.height:
+    layout = {name: reading[name] for name in _FILE_OPTIONS if name in reading}
+    if not (table := read_table(path, columns=columns, **layout)).frame.height:
         raise InputError(f"{table.name} has no rows.")
     return table
 
@@ -82,8 +81,6 @@ def taught_by(
 ) -> list[Decision]:
     """The decisions in a table. One question's part of a review that is untouched is left out."""
     if analysis.inbox is not None and not (coded or found.has("codes")):
-        from gistmap.gaps.verdicts import from_table
-
         rows, texts = analysis.rows, found.column("text") if found.has("text") else None
         places = rows.find(found.column("text_id"), texts, analysis.inbox.texts.__getitem__)
         keys = [None if place is None else int(rows.keys[place]) for place in places]
@@ -94,10 +91,10 @@ def taught_by(
         if frame.model.kind == "TSCTM":
             raise InputError("A TSCTM model can't be taught. Fit the default method, with --coded.")
         rows = analysis.rows_of(frame.column)
-        table = coded_table(
-            part, coded, text_columns or rows.file.text_columns, rows.file.id_column
-        )
-        if not confirm and is_untouched(table, memory["reviews"]):
+        columns = text_columns or rows.file.text_columns
+        table = coded_table(part, coded, columns, rows.file.id_column)
+        mark = table.is_review and fingerprint(table.ids or (), part.column("codes"))
+        if not confirm and mark in memory["reviews"]:
             untouched.append(rows.wording)
         else:
             topics = [Topic(0, name, former_names=old) for name, old in memory["topics"][tag]]
@@ -131,8 +128,6 @@ def edited_by(
     if path is not None:
         found = read_decided(path, ["id"] if analysis.inbox else ["topic", "name"], {})
         if analysis.inbox and not found.has("topic"):
-            from gistmap.gaps.verdicts import edits_from_table
-
             return edits_from_table(found, analysis.inbox, log)
         for tag, part in by_question(found, analysis.wordings).items():
             ids = analysis.fit(tag, log).state.ids.tolist()
@@ -160,9 +155,8 @@ def code_decisions(
         if not text or not text.strip():
             blank += 1
         elif place is None:
-            decisions.append(
-                Decision("example", None, {"text": text, "codes": codes}, question=tag)
-            )
+            example = {"text": text, "codes": codes}
+            decisions.append(Decision("example", None, example, question=tag))
         else:
             decisions.append(Decision("codes", int(rows.keys[place]), codes, question=tag))
     if blank:
@@ -183,11 +177,8 @@ def by_question(table: TableFile, wordings: Mapping[str, str]) -> dict[str, Tabl
     found = [tags.get(" ".join(cell.casefold().split())) for cell in table.column("question")]
     if None in found:
         raise InputError(f"{table.where(found.index(None))}, names no question of ours. {remedy}")
-    return {
-        tag: TableFile(table.name, table.frame.filter(kept), table.lines.filter(kept), table.unit)
-        for tag in wordings
-        if any(kept := [each == tag for each in found])
-    }
+    masks = {tag: [each == tag for each in found] for tag in wordings if tag in found}
+    return {tag: table.filter(kept) for tag, kept in masks.items()}
 
 
 def fingerprint(ids: Iterable[str], cells: Iterable[str]) -> int:
@@ -199,11 +190,8 @@ def fingerprint(ids: Iterable[str], cells: Iterable[str]) -> int:
 def remember(analysis: Analysis, findings: Sequence[Findings]) -> None:
     """Remember each review that is written, so that it is known if it comes back untouched."""
     tables = (each.tables.get("review") for each in findings)
-    marks = {
-        fingerprint(each["text_id"], each["codes"])
-        for each in tables
-        if each is not None and "codes" in each.columns
-    }
+    coded = (each for each in tables if each is not None and "codes" in each.columns)
+    marks = {fingerprint(each["text_id"], each["codes"]) for each in coded}
     analysis.memory["reviews"] = sorted(marks.union(analysis.memory.get("reviews", ())))
 
 
@@ -214,18 +202,41 @@ def refuse_untouched(name: str) -> InputError:
     )
 
 
-def is_untouched(coded: CodedTable, written: Collection[int]) -> bool:
-    return coded.is_review and fingerprint(coded.ids or (), coded.table.column("codes")) in written
-
-
 def are_guesses(coded: CodedTable, model: State) -> bool:
     """A saved model keeps no record of its reviews, so it is asked again."""
     if not coded.is_review or coded.texts is None or len(coded.texts) < REVIEW_ROWS:
         return False
     names = {topic.id: topic.name for topic in model.topics}
     labels = Fit.of(model, model.cleaner.clean(coded.texts)).texts["topic", "other_topics"]
-    return all(
-        cell == "|".join(names[each] for each in (topic, *others))
-        for cell, (topic, others) in zip(coded.table.column("codes"), labels.rows(), strict=True)
-        if topic is not None
-    )
+    rows = zip(coded.table.column("codes"), *labels, strict=True)
+    guessed = ((cell, [topic, *others]) for cell, topic, others in rows if topic is not None)
+    return all(cell == "|".join(names[each] for each in topics) for cell, topics in guessed)
+
+
+def tone_decisions(table: TableFile, findings: Findings) -> list[Decision]:
+    """The tones that a person changed in a copy of mentions.csv."""
+    fit, rows, now = findings.fit, findings.rows, findings.tables.get("mentions")
+    assert fit is not None and rows is not None
+    ids, names = topics_by_name(fit.state), {topic.id: topic.name for topic in fit.state.topics}
+    shown = {} if now is None else {(id, name): tone for id, name, _, tone, _ in now.iter_rows()}
+    changed: dict[int, dict[str, str]] = {}
+    places = rows.find(table.column("text_id"), None)
+    cells = zip(places, table.column("name"), table.column("tone"), strict=True)
+    for line, (place, written, cell) in enumerate(cells):
+        if not (tone := cell.strip().lower()):
+            continue
+        if tone not in TONES:
+            fault = f"{cell!r:.40} is no tone. Write positive, neutral or negative"
+        elif place is None:
+            fault = "no one row of the project has this text_id. Correct it"
+        elif code_key(written) not in ids:
+            fault = f"the project has no code {written!r:.60}. To change codes, teach a review"
+        else:
+            name = names[ids[code_key(written)]]
+            if shown.get((rows.text_ids[place], name), tone) != tone:
+                changed.setdefault(int(rows.keys[place]), {})[name] = tone
+            continue
+        raise InputError(f"{table.where(line)}: {fault}. Nothing was recorded.")
+    return [
+        Decision("tone", key, tones, question=findings.question) for key, tones in changed.items()
+    ]

@@ -118,6 +118,6 @@ def _only(rows: Rows, kept: Bools) -> Rows:
         return rows
     file, places = rows.file, np.flatnonzero(kept).tolist()
     later = None if file.later is None else file.later.filter(kept)
-    file = replace(file, frame=file.frame.filter(kept), lines=file.lines.filter(kept), later=later)
+    file = replace(file.filter(kept), later=later)
     given = {name: [values[at] for at in places] for name, values in rows.given.items()}
     return Rows(file, [rows.texts[at] for at in places], rows.keys[kept], given)

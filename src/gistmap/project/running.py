@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,13 +15,13 @@ from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.numerics import Bools
 from gistmap.options import Options
 from gistmap.pipeline.frames import Frame, cleaned, first_fit, labelled, with_encoder, with_new_rows
+from gistmap.pipeline.gaps import matched
 from gistmap.project.analysis import Analysis, about, json_part
 from gistmap.project.reviews import read_decided
 from gistmap.project.roster import accumulated, keys_among, roster_of
 from gistmap.rows import Rows
-from gistmap.topics.coding.cells import code_key
 from gistmap.topics.coding.lessons import Lessons
-from gistmap.topics.coding.teaching import read_names, topics_by_name
+from gistmap.topics.coding.teaching import code_key, read_names, topics_by_name
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics
 from gistmap.topics.labelling import Fit
@@ -29,9 +29,6 @@ from gistmap.topics.revise.editing import Edits, apply_edits, edits_of
 from gistmap.topics.revise.updating import update_topics
 from gistmap.topics.state import UNSURE_BELOW, State, Topic
 from gistmap.topics.student import StudentScorer
-
-if TYPE_CHECKING:
-    from gistmap.pipeline.matches import Shelved
 
 # The options that shape a fit, with their flags.
 _SHAPING = {
@@ -45,6 +42,7 @@ _SHAPING = {
     "tsctm": "--method",
     "pair_by": "--pair-by",
 }
+_FIXED = ("language", "random_state", "tsctm", "pair_by")
 # With this share of them unsure, new texts are about something else than the topics are.
 _UNRELATED = 0.7
 _MANY_TIMES = 3
@@ -59,7 +57,7 @@ class Request(NamedTuple):
 
     rows: Rows
     options: Options
-    documents: "Shelved | None" = None
+    documents: Any = None
     model: State | None = None
     update: bool = False
     found: State | None = None
@@ -85,10 +83,9 @@ def analysed(
         given = request.model or (frame.model if frame and frame.inherits else None)
         corpus = cleaned(run.rows, options, given)
         if request.documents is not None:
-            from gistmap.pipeline.gaps import matched
-
             analysis.inbox, corpus = matched(run.rows, corpus, request.documents, options, memory)
-        if request.model is not None and (frame is None or not _is_from(frame, request)):
+        taken = None if request.update or frame is None else frame.origin.get("model")
+        if request.model is not None and taken != _fingerprint(request.model, False):
             run.take(request.model, request.update, corpus, column, frame)
         elif frame is None or not run.carry_on(frame, corpus, column, is_new, earlier):
             run.fit(cleaned(run.rows, options, None) if given else corpus, column, frame)
@@ -102,11 +99,8 @@ def revised(model: State, edits: str | Path | None, options: Options) -> State:
         warn("--quality draft has no effect on a given model.")
     if options.quality == "exact" and isinstance(model.scorer, StudentScorer):
         model = replace(model, scorer=model.scorer.plain())
-    asked = (
-        edits_of(read_decided(edits, ["topic", "name"], {}), model.ids.tolist())
-        if edits
-        else Edits()
-    )
+    table = read_decided(edits, ["topic", "name"], {}) if edits else None
+    asked = edits_of(table, model.ids.tolist()) if table else Edits()
     count = Wanted.checked(options.n_topics, None).count
     return apply_edits(model, asked._replace(n_topics=count)) if edits or count else model
 
@@ -146,9 +140,8 @@ class _QuestionRun:
         else:
             fit = labelled(model, corpus, rows)
         fit = _with_rows_ids(fit, rows)
-        self._start(
-            Frame(column, fit.state, origin, True, fit, before=model if update else None), old
-        )
+        before = model if update else None
+        self._start(Frame(column, fit.state, origin, True, fit, before=before), old)
 
     def carry_on(
         self, old: Frame, corpus: Corpus, column: str, is_new: Bools, earlier: Analysis | None
@@ -182,10 +175,7 @@ class _QuestionRun:
             taken = self._analysis.remembered("ids", self._tag, {}).values()
             next_id = max([fit.state.next_id - 1, *taken]) + 1
             fit = with_new_rows(fit, rows, is_new, options, next_id)
-        kept = [
-            name for name in changed if name in ("language", "random_state", "tsctm", "pair_by")
-        ]
-        if kept:
+        if kept := [name for name in changed if name in _FIXED]:
             flags = ", ".join(_SHAPING[name] for name in kept)
             warn(f"The project keeps its topics, so {flags} has no effect. --fresh starts over.")
         origin = old.origin | {name: self._origin[name] for name in changed if name not in kept}
@@ -202,9 +192,7 @@ class _QuestionRun:
         if self._cells:
             self._log_column(self._codes(analysis.fit(tag, self._log + self.made).state.topics))
         if "n_topics" in changed and isinstance(options.n_topics, int):
-            inform(
-                f"Recutting the project's topics into {options.n_topics}. --fresh finds new ones."
-            )
+            inform(f"Recutting the topics into {options.n_topics}. --fresh finds new ones.")
             recut = Edits(n_topics=options.n_topics)
             self.made.append(analysis.edit(tag, recut, self._log + self.made))
 
@@ -238,9 +226,7 @@ class _QuestionRun:
         texts = np.unique(fit.clean.of_row[is_new])
         confidence = fit.labels.confidence[texts[texts >= 0]]
         is_found = fit.state.lessons is None and 2 * is_new.sum() > len(is_new)
-        return bool(
-            is_found and len(confidence) and (confidence < UNSURE_BELOW).mean() > _UNRELATED
-        )
+        return is_found and (confidence < UNSURE_BELOW).sum() > _UNRELATED * len(confidence)
 
 
 def _questions(
@@ -304,11 +290,6 @@ def _origin(options: Options, coded: Sequence[str]) -> dict[str, Any]:
     asked = {name: getattr(options, name) for name in _SHAPING} | {"coded": coded}
     asked["encoder"] = options.encoder if isinstance(options.encoder, str) else "auto"
     return dict(json.loads(json_part(asked)[0]))
-
-
-def _is_from(frame: Frame, request: Request) -> bool:
-    assert request.model is not None
-    return not request.update and frame.origin.get("model") == _fingerprint(request.model, False)
 
 
 def _fingerprint(model: State, is_updated: bool) -> int:

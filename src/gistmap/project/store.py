@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from itertools import groupby
@@ -53,9 +53,8 @@ class Batch(NamedTuple):
         if first.kind == "undo":
             said = f"undo {', '.join(map(str, first.value))}"
         elif first.kind == "edit":
-            said = "edit: " + ", ".join(
-                dict.fromkeys(k for e in self.decisions for k in e.value or ())
-            )
+            kinds = dict.fromkeys(kind for each in self.decisions for kind in each.value or ())
+            said = f"edit: {', '.join(kinds)}"
         else:
             counts = Counter(each.kind for each in self.decisions)
             said = ", ".join(f"{kind} × {count:,}" for kind, count in counts.items())
@@ -82,22 +81,19 @@ class Store:
                     database.execute(statement)
                 database.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
 
-    def read(self, *names: str) -> dict[str, Part]:
-        """The parts of these names, or all."""
+    def read(self) -> dict[str, Part]:
         with self._connected() as database:
-            found = [name for (name,) in database.execute("SELECT name FROM parts")]
-            query = "SELECT data, content FROM parts WHERE name = ?"
-            return {
-                n: database.execute(query, [n]).fetchone() for n in found if n in (names or found)
-            }
+            return {row[0]: row[1:] for row in database.execute("SELECT * FROM parts")}
 
     def value(self, name: str) -> Any:
-        return json.loads(self.read(name)[name][0])
+        with self._connected() as database:
+            [(data,)] = database.execute("SELECT data FROM parts WHERE name = ?", [name])
+        return json.loads(data)
 
     def write(
-        self, parts: Mapping[str, Part], *batches: Iterable[Decision], is_whole: bool = False
+        self, parts: Mapping[str, Part], batch: Sequence[Decision] = (), is_whole: bool = False
     ) -> int:
-        """Replace these parts, or all if they are the whole, and log each batch of decisions.
+        """Replace these parts, or all if they are the whole, and log a batch of decisions.
 
         It happens together or not at all. Returns the last batch's number.
         """
@@ -107,14 +103,10 @@ class Store:
                 database.execute("DELETE FROM parts")
             rows = ((name, *part) for name, part in parts.items())
             database.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", rows)
-            last = self._last_batch(database)
-            for decisions in filter(None, map(list, batches)):
-                last += 1
-                entries = (
-                    (last, time, *each._replace(value=json.dumps(each.value, default=int)))
-                    for each in decisions
-                )
-                database.executemany(f"INSERT INTO decisions VALUES (NULL{', ?' * 8})", entries)
+            last = self._last_batch(database) + bool(batch)
+            logged = (each._replace(value=json.dumps(each.value, default=int)) for each in batch)
+            entries = ((last, time, *each) for each in logged)
+            database.executemany(f"INSERT INTO decisions VALUES (NULL{', ?' * 8})", entries)
         return last
 
     @property
@@ -150,9 +142,15 @@ class Store:
         with self._connected() as database, closing(sqlite3.connect(path)) as copy:
             database.backup(copy)
 
-    def execute(self, statement: str, *values: str) -> list[Any]:
+    def get(self, request: str) -> str | None:
+        """What a language model has answered, so that no question is paid for twice."""
         with self._connected() as database:
-            return database.execute(statement, values).fetchall()
+            found = database.execute("SELECT reply FROM replies WHERE request = ?", [request])
+            return (found.fetchone() or [None])[0]
+
+    def __setitem__(self, request: str, reply: str) -> None:
+        with self._connected() as database:
+            database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", [request, reply])
 
     @contextmanager
     def _connected(self, mode: str = "") -> Iterator[sqlite3.Connection]:
@@ -171,27 +169,3 @@ class Store:
     def _last_batch(database: sqlite3.Connection) -> int:
         query = "SELECT batch FROM decisions ORDER BY number DESC LIMIT 1"
         return int((database.execute(query).fetchone() or [0])[0])
-
-
-class Replies(MutableMapping[str, str]):
-    """What a language model has answered, so that no question is paid for twice."""
-
-    def __init__(self, store: Store) -> None:
-        self._execute = store.execute
-
-    def __getitem__(self, request: str) -> str:
-        for (reply,) in self._execute("SELECT reply FROM replies WHERE request = ?", request):
-            return str(reply)
-        raise KeyError(request)
-
-    def __setitem__(self, request: str, reply: str) -> None:
-        self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", request, reply)
-
-    def __delitem__(self, request: str) -> None:
-        self._execute("DELETE FROM replies WHERE request = ?", request)
-
-    def __iter__(self) -> Iterator[str]:
-        return (request for (request,) in self._execute("SELECT request FROM replies"))
-
-    def __len__(self) -> int:
-        return int(self._execute("SELECT count(*) FROM replies")[0][0])

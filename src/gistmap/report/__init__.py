@@ -2,5 +2,3 @@
 
 from gistmap.report.findings import Findings
 from gistmap.report.page import Report
-
-__all__ = ["Findings", "Report"]

@@ -1,21 +1,21 @@
-"""What a job ends in. Its files, its report and the app are all made from this."""
+"""What a job ends in, whole or filtered. Its files, its report and the app are made from this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+import numpy as np
 import polars as pl
 
-from gistmap.numerics import Floats
-
-if TYPE_CHECKING:
-    from gistmap.gaps.backlog import Backlog
-    from gistmap.rows import Rows
-    from gistmap.survey.mentions import Mentions
-    from gistmap.survey.tables import Figures
-    from gistmap.topics.coding.review import Outlook
-    from gistmap.topics.labelling import Fit
+from gistmap.gaps.backlog import Backlog
+from gistmap.numerics import Bools, Floats, Ints
+from gistmap.retrieval.calibration import ANSWERED
+from gistmap.rows import Rows
+from gistmap.survey.mentions import Mentions, topic_tones
+from gistmap.survey.tables import Figures
+from gistmap.topics.coding.review import Outlook
+from gistmap.topics.labelling import Fit
 
 _MOST_TOPICS_WITHOUT_THEMES = 20
 
@@ -42,19 +42,19 @@ class Findings:
     texts: Sequence[str]
     language: str
     seed: int
-    total: int | None = None
     ids: Sequence[str] | None = None
     vectors: Callable[[list[int]], Floats] | None = None
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    total: int | None = None
     files: Mapping[str, str] = field(default_factory=dict)
-    rows: "Rows | None" = None
+    rows: Rows | None = None
     question: str = ""
     wording: str = ""
-    fit: "Fit | None" = None
-    backlog: "Backlog | None" = None
-    figures: "Figures | None" = None
-    mentions: "Mentions | None" = None
-    outlook: "Outlook | None" = None
+    fit: Fit | None = None
+    backlog: Backlog | None = None
+    figures: Figures | None = None
+    mentions: Mentions | None = None
+    outlook: Outlook | None = None
     labels: pl.DataFrame | None = None
     matches: pl.DataFrame | None = None
     review: pl.DataFrame | None = None
@@ -127,8 +127,6 @@ class Findings:
     @cached_property
     def answered(self) -> pl.Series:
         """For gaps: whether each text is answered. Null where it was set aside."""
-        from gistmap.retrieval.calibration import ANSWERED
-
         assert self.labels is not None
         return (self.labels["coverage"].fill_nan(None) >= ANSWERED).alias("answered")
 
@@ -138,3 +136,67 @@ class Findings:
         assert self.matches is not None
         is_counted = (pl.col("rank") == 1) & (pl.col("verdict") != "none")
         return self.matches if self.kind == "assign" else self.matches.filter(is_counted)
+
+
+def filters_of(findings: Findings) -> dict[str, dict[str, Ints]]:
+    """For each filter's name, its values with the positions of their rows."""
+    assert findings.figures is not None and findings.labels is not None
+    figures = findings.figures
+    marked = [(split.name, split.labels, split.members) for split in figures.comparisons.splits]
+    marked.append((findings.unit.title(), [*figures.given["name"]], figures.coded.marks.T.tocsr()))
+    filters = {
+        name: {value: marks[[at]].nonzero()[1] for at, value in enumerate(values)}
+        for name, values, marks in marked
+    }
+    for column in findings.labels.select(pl.col("^(tone|kind)$")).cast(pl.String):
+        # The input may have a column with the name of one of ours.
+        name = column.name.title() + " found" * (column.name.title() in filters)
+        values = column.drop_nulls().unique().sort()
+        filters[name] = {value: (column == value).arg_true().to_numpy() for value in values}
+    return {name: values for name, values in filters.items() if len(values) > 1}
+
+
+def filtered(findings: Findings, chosen: Mapping[str, str]) -> Findings | None:
+    """The findings among the rows with these values, estimated anew. None if there are no rows."""
+    assert findings.figures is not None and findings.labels is not None
+    rows, filters = np.ones(len(findings.texts), bool), filters_of(findings)
+    for name, value in chosen.items():
+        rows &= np.isin(np.arange(len(rows)), filters.get(name, {}).get(value, []))
+    if not (figures := findings.figures.within(rows)).base:
+        return None
+    labels = findings.labels.select(pl.when(pl.Series(rows)).then(pl.all()))
+    topics = figures.given.select("topic")
+    topics = topics.join(findings.tables["topics"], on="topic", maintain_order="left").with_columns(
+        *figures.topics.drop(set(figures.given.columns) - {"share"}),
+        size=_count("topic", labels),
+        mentions=figures.totals["texts"].head(len(topics)),
+        repeated_share=pl.lit(None, pl.Float64),
+    )
+    if findings.mentions and "negative" in topics.columns:
+        said = findings.mentions.table.filter(rows[findings.mentions.table["row"]])
+        tones = topic_tones(said, topics["topic"].to_numpy(), figures.comparisons.weights)
+        topics = topics.with_columns(*tones)
+    tables = {"topics": topics}
+    if findings.backlog:
+        answers = _count("doc_id", labels.filter(findings.answered))
+        tables["documents"] = findings.tables["documents"].with_columns(texts=answers)
+        tables["gaps"] = _gaps_among(findings.backlog, rows)
+    return replace(findings, figures=figures, labels=labels, total=int(rows.sum()), tables=tables)
+
+
+def _count(column: str, labels: pl.DataFrame) -> pl.Expr:
+    counts = dict(labels[column].drop_nulls().value_counts().rows())
+    return pl.col(column).replace_strict(counts, default=0, return_dtype=pl.Int64)
+
+
+def _gaps_among(backlog: Backlog, rows: Bools) -> pl.DataFrame:
+    """The gaps keep their ranks and checks, which rest on all their tickets."""
+    table = backlog.gaps.drop("trend", "mean_score", "change", strict=False)
+    tickets = [backlog.tickets(backlog.need(id)) for id in table["id"]]
+    tickets = [each[rows[each]] for each in tickets]
+    table = table.with_columns(
+        texts=pl.Series(map(len, tickets), dtype=pl.Int64),
+        people=pl.Series(map(backlog.inbox.count_people, tickets), dtype=pl.Int64),
+        examples=pl.Series([backlog.examples(it) if len(it) else [] for it in tickets]),
+    )
+    return table.filter(pl.col("texts") > 0)

@@ -12,8 +12,8 @@ import polars as pl
 
 from gistmap.numerics import Floats, Ints, group_means, group_members, serial_blas, unit_rows
 from gistmap.report.findings import Findings
-from gistmap.text.terms import term_sequences
-from gistmap.text.words import analyzer
+from gistmap.text.words import term_counts
+from gistmap.topics.scorer import WordStatistics
 
 FEWEST_POINTS = 10
 MOST_POINTS = 15_000
@@ -69,12 +69,9 @@ def describe_map(findings: Findings, sample: pl.DataFrame) -> dict[str, Any] | N
 def _vectors(findings: Findings, texts: pl.DataFrame) -> Floats:
     if findings.vectors is not None:
         return np.asarray(findings.vectors(texts["position"].to_list()), np.float32)
-    from gistmap.topics.space import WordStatistics
-
     written, language = texts["text"].to_list(), findings.language
-    terms = term_sequences(written, analyzer(language))
     with serial_blas():
-        words = WordStatistics.fit(terms.counts(), terms.vocabulary, language, findings.seed)
+        words = WordStatistics.fit(*term_counts(written, language), language, findings.seed)
         return words.encode(written)
 
 

@@ -57,14 +57,12 @@ def _topics(findings: Findings) -> Summary:
     assert findings.figures is not None and findings.labels is not None
     base, statuses = findings.figures.base, dict(findings.labels["status"].value_counts().rows())
     by_people, nps = findings.figures.coded.by_people, findings.figures.overall.get("nps", nan)
+    coded = 0 if by_people is None else by_people[findings.figures.coded.counted].sum()
     counts = {
-        "coded by people": 0
-        if by_people is None
-        else by_people[findings.figures.coded.counted].sum(),
+        "coded by people": coded,
         f"with a doubtful {findings.unit}": statuses.get("unsure"),
-        "set aside as empty or non-answers": sum(
-            statuses.get(s, 0) for s in ("empty", "non-answer")
-        ),
+        "set aside as empty or non-answers": statuses.get("empty", 0)
+        + statuses.get("non-answer", 0),
         "excluded from the shares": statuses.get("excluded"),
     }
     figures = [] if isnan(nps) else [(f"{nps:+.0f}".replace("-", "−"), "Net Promoter Score")]
@@ -124,7 +122,7 @@ def _gaps(findings: Findings) -> Summary:
     read = findings.labels["checked"].count()
     figures = [(f"{read:,}", f"of {count_of(findings.text_count, 'text')} checked")]
     if (share := backlog.share) and not findings.total:
-        interval = f"{_percent(share.low)} to {_percent(share.high)}"
+        interval = " to ".join(dict.fromkeys(map(_percent, (share.low, share.high))))
         label = f"aren't fully answered ({interval}, from {share.checks:,} random checks)"
         figures.insert(0, (_percent(share.share), label))
     if backlog.set_aside and not findings.total:
@@ -134,18 +132,14 @@ def _gaps(findings: Findings) -> Summary:
 
 def _match(findings: Findings) -> Summary:
     total, busiest = findings.text_count, findings.ranked_documents
-    found, leading = (
-        int(busiest["texts"].sum()),
-        busiest.head(_MOST_NAMED).remove(pl.col("texts") < 2),
-    )
+    found = int(busiest["texts"].sum())
+    leading = busiest.head(_MOST_NAMED).remove(pl.col("texts") < 2)
     counts = [count_of(count, "text") for count in leading["texts"]]
-    strong = _percent(
-        findings.counted_matches.filter(verdict="strong").height / len(findings.texts)
-    )
+    strong = findings.counted_matches.filter(verdict="strong").height / len(findings.texts)
     return Summary(
         f"A matching document for {found:,} of {count_of(total, 'text')}",
         [_named("The most needed: ", leading, "document", counts)],
-        [(strong, f"{'of a sample ' * (total > len(findings.texts))}match strongly")],
+        [(_percent(strong), f"{'of a sample ' * (total > len(findings.texts))}match strongly")],
     )
 
 
@@ -224,15 +218,13 @@ def _widest_difference(findings: Findings) -> list[Sentence]:
         return []
     wholes = findings.ranked_topics.select("topic", whole="share")
     higher = groups.filter(difference="higher").join(wholes, "topic", maintain_order="left")
-    return [
-        [
-            f"Where “{row['by']}” is {row['group'][:_LONGEST_LINK]}, ",
-            f"{_percent(row['share'])} of texts are about ",
-            Link(row["name"][:_LONGEST_LINK], "topic", row["topic"]),
-            f", against {_percent(row['whole'])} of all.",
+    for row in higher.sort(pl.col("whole") - pl.col("low"), "topic").head(1).to_dicts():
+        where = f"Where “{row['by']}” is {row['group'][:_LONGEST_LINK]}, {_percent(row['share'])}"
+        link = Link(row["name"][:_LONGEST_LINK], "topic", row["topic"])
+        return [
+            [f"{where} of texts are about ", link, f", against {_percent(row['whole'])} of all."]
         ]
-        for row in higher.sort(pl.col("whole") - pl.col("low"), "topic").head(1).to_dicts()
-    ]
+    return []
 
 
 def _named(opening: str, table: pl.DataFrame, kind: str, asides: Sequence[str] = ()) -> Sentence:

@@ -136,9 +136,7 @@ def shown_columns(findings: Findings, rows: Ints) -> list[dict[str, Any]]:
     comparisons = findings.figures.comparisons if findings.figures else None
     for name, labels, members, kinds in comparisons.splits if comparisons else ():
         _, firsts, of_row = np.unique(kinds[rows], return_index=True, return_inverse=True)
-        values = [
-            ", ".join(compress(labels, each)) for each in members[:, rows[firsts]].T.toarray()
-        ]
+        values = [", ".join(compress(labels, it)) for it in members[:, rows[firsts]].T.toarray()]
         columns.append({"name": name, "values": values, "of": of_row.tolist()})
     if comparisons and (times := comparisons.times) and times.period not in ("hour", "wave"):
         days, of_row = np.unique(times.dates[rows].astype("datetime64[D]"), return_inverse=True)
@@ -164,9 +162,7 @@ def keep_own_examples(topics: list[Any], findings: Findings, sample: pl.DataFram
         # An example may have lost its greeting or its end, but keeps its words.
         kept = [it for it in topic["examples"] if own.str.contains_any([it.rstrip("…")]).any()]
         if not kept or kept != topic["examples"]:
-            others = (
-                it for it in own.unique(maintain_order=True) if not any(k in it for k in kept)
-            )
+            others = (it for it in dict.fromkeys(own) if not any(each in it for each in kept))
             more = [it[:LONGEST_QUOTE] for it in islice(others, _EXAMPLES)]
             topic["examples"] = [*kept, *more][:_EXAMPLES]
 

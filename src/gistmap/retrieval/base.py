@@ -13,24 +13,15 @@ from sklearn.exceptions import NotFittedError
 from gistmap.feedback import InputError
 from gistmap.io.store import write_saved
 from gistmap.numerics import Floats
-from gistmap.results import ShownAsTable, Table
+from gistmap.results import Table, TextEstimator
 from gistmap.retrieval.corpus import as_ids
-from gistmap.retrieval.index import Index
-from gistmap.retrieval.ranking import (
-    EvidenceFormat,
-    Explanation,
-    best_matches,
-    explain_match,
-    match_table,
-    plain_evidence,
-    score_rows,
-)
+from gistmap.retrieval.index import Evidence, Explanation, Index, match_table, plain_evidence
 from gistmap.text.inputs import Texts, as_texts, series_index
 
 SomeIndex = TypeVar("SomeIndex", bound=Index)
 
 
-class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeIndex]):
+class BaseMatcher(TextEstimator, TransformerMixin, BaseEstimator, Generic[SomeIndex]):
     """A subclass gives `fit`, which sets `index_`."""
 
     _index: SomeIndex | None = None
@@ -77,7 +68,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
 
     def score(self, texts: Texts, y: object = None) -> Floats:
         """A texts × documents array of scores, which compare across texts. None is below 0."""
-        return score_rows(self.index_, self.index_.read(as_texts(texts)))
+        return self.index_.score_rows(self.index_.read(as_texts(texts)))
 
     def transform(self, texts: Texts) -> Floats:
         """The same as `score`."""
@@ -95,7 +86,7 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
         given = as_texts(text)
         if len(given) != 1:
             raise InputError(f"explain takes one text, not {len(given):,}.")
-        return explain_match(self.index_, given[0], doc_id)
+        return self.index_.explain_match(given[0], doc_id)
 
     def save(self, path: str | Path) -> None:
         """Write a folder that `gistmap.load` opens. It holds the documents' whole text."""
@@ -104,28 +95,19 @@ class BaseMatcher(ShownAsTable, TransformerMixin, BaseEstimator, Generic[SomeInd
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         return np.array(self.index_.corpus.ids, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return self._index is not None
 
     def _overview(self) -> Table | None:
         if not self.__sklearn_is_fitted__():
             return None
-        columns = {
-            "doc_id": self.doc_ids_,
-            "title": pl.Series(self.titles_, dtype=pl.String),
-            "passages": np.diff(self.index_.corpus.firsts),
-        }
-        return Table(columns, chart="passages")
+        columns = {"doc_id": self.doc_ids_, "title": pl.Series(self.titles_, dtype=pl.String)}
+        return Table(columns | {"passages": np.diff(self.index_.corpus.firsts)}, chart="passages")
 
     def _ranked(
-        self, texts: Texts, top: int | str, ids: Iterable[Any] | None, evidence: EvidenceFormat
+        self, texts: Texts, top: int | str, ids: Iterable[Any] | None, evidence: Evidence
     ) -> Table:
         rows = as_texts(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(rows), "text")
-        matches = best_matches(self.index_, self.index_.read(rows), top, evidence)
+        matches = self.index_.best_matches(self.index_.read(rows), top, evidence)
         return Table(match_table(matches, names, rows), chart="score")

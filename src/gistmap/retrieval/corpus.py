@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import Any, Self, cast
 
 import numpy as np
+import polars as pl
 
 from gistmap.feedback import InputError, count_of, listing, warn
 from gistmap.io import DataFrame, Document, Part, read_documents
@@ -123,19 +124,18 @@ class Corpus(Sequence[str]):
                 # A passage that opens with stacked headings lies under the last of them.
                 place_numbers.append(numbers[bisect_right(starts, start + len(text.rstrip()) - 1)])
             firsts.append(len(texts))
-        return cls(
-            {
-                **pack_strings("corpus.ids", (each.id for each in documents)),
-                **pack_strings("corpus.titles", (each.title or "" for each in documents)),
-                **pack_strings("corpus.urls", (each.url or "" for each in documents)),
-                **pack_strings("corpus.passages", texts),
-                **pack_strings("corpus.places", places),
-                "corpus.firsts": np.array(firsts, np.int64),
-                "corpus.offsets": np.array(offsets, np.int64),
-                "corpus.place_numbers": np.array(place_numbers, np.int32),
-                "corpus.is_placeholder": np.zeros(len(texts), bool),
-            }
-        )
+        arrays = {
+            **pack_strings("ids", (each.id for each in documents)),
+            **pack_strings("titles", (each.title or "" for each in documents)),
+            **pack_strings("urls", (each.url or "" for each in documents)),
+            **pack_strings("passages", texts),
+            **pack_strings("places", places),
+            "firsts": np.array(firsts, np.int64),
+            "offsets": np.array(offsets, np.int64),
+            "place_numbers": np.array(place_numbers, np.int32),
+            "is_placeholder": np.zeros(len(texts), bool),
+        }
+        return cls({f"corpus.{name}": each for name, each in arrays.items()})
 
     def without_placeholders(self, language: str) -> Self:
         """The corpus with its placeholders blanked. Whole pages of them are named in a warning."""
@@ -171,12 +171,9 @@ class Corpus(Sequence[str]):
         return "".join(self.passages[self.firsts[document] : self.firsts[document + 1]])
 
     def position(self, doc_id: object) -> int:
-        try:
-            return self._positions[str(doc_id)]
-        except KeyError:
-            raise InputError(
-                f"No document has the id {doc_id!r}. The ids are {listing(self.ids)}."
-            ) from None
+        if str(doc_id) not in self._positions:
+            raise InputError(f"No document has the id {doc_id!r}. The ids are {listing(self.ids)}.")
+        return self._positions[str(doc_id)]
 
     def title(self, document: int) -> str | None:
         return self.titles[document] or None
@@ -208,6 +205,11 @@ class Corpus(Sequence[str]):
         found = zip(self.passages, self.headings(), self._is_placeholder.tolist(), strict=True)
         return ["" if is_blank else _under(text, above) for text, above, is_blank in found]
 
+    def cite(self, passage: int) -> dict[str, Any]:
+        (text, location), document = self.quote(passage), int(self.owners[passage])
+        about = {"doc_id": self.ids[document], "title": self.title(document)}
+        return about | {"passage": text, "location": location}
+
     def quote(self, passage: int | None) -> tuple[str | None, str | None]:
         """A passage without the space around it, and where it stands in its document."""
         if passage is None:
@@ -221,6 +223,13 @@ class Corpus(Sequence[str]):
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.ids)}
+
+
+def document_table(corpus: Corpus, texts: Counter[Any]) -> pl.DataFrame:
+    """Every document with its count of texts, from the most needed to those that none needs."""
+    titles = pl.Series([title or None for title in corpus.titles], dtype=pl.String)
+    columns = {"doc_id": corpus.ids, "title": titles, "texts": [texts[id] for id in corpus.ids]}
+    return pl.DataFrame(columns).sort("texts", descending=True, maintain_order=True)
 
 
 def _short_title(title: str) -> str:
@@ -264,9 +273,10 @@ def find_placeholders(passages: Sequence[str], headings: Sequence[str], language
 def _says_nothing(passage: str, heading: str, language: str) -> bool:
     terms, questions = analyzer(language).terms, 0
     text = _NOTE.sub("", passage)
+    lines = ["", *(" ".join(words(line)) for line in heading.lower().splitlines())]
     for sentence in (text[start:end] for start, end in sentences(text)):
         # The heading itself, or mere signs.
-        if " ".join(words(sentence.lower())) in ["", *_plain_lines(heading)]:
+        if " ".join(words(sentence.lower())) in lines:
             continue
         rest, is_stock = _STOCK_PHRASE.subn("", sentence)
         if sentence.endswith(("?", "？")):
@@ -274,7 +284,3 @@ def _says_nothing(passage: str, heading: str, language: str) -> bool:
         elif not is_stock or len(set(terms(rest)).difference(terms(heading))) > _MOST_NEW_TERMS:
             return False
     return questions <= _MOST_QUESTIONS
-
-
-def _plain_lines(text: str) -> list[str]:
-    return [" ".join(words(line)) for line in text.lower().splitlines()]

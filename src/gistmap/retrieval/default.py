@@ -125,6 +125,5 @@ def index_corpus(
             corpus = corpus.without_placeholders(language)
             lexical = LexicalIndex.build(corpus, analyzer(language), seed)
         dense = DenseIndex.build(corpus, encoder, analyzer(language)) if encoder else None
-    return DefaultIndex(
-        corpus, language, seed, threads, encoder=encoder, lexical=lexical, dense=dense
-    )
+    common = corpus, language, seed, threads
+    return DefaultIndex(*common, encoder=encoder, lexical=lexical, dense=dense)

@@ -1,4 +1,4 @@
-"""The dense index: all that the default score knows of the documents through the encoder."""
+"""What an index keeps of the encoder's work: each passage's vector, and the signs of its tokens."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,14 +8,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gistmap.encoders import Encoder, Role
+from gistmap.encoders import Encoder, Role, Tokens
 from gistmap.encoders.transformer import quantise_states
 from gistmap.io.store import Arrays
 from gistmap.numerics import Floats, Ints, by_blocks, read_only, unit_rows
 from gistmap.retrieval.corpus import Corpus
-from gistmap.retrieval.token_signs import TokenSigns, encode_signs
-from gistmap.text.words import Analyzer
+from gistmap.text.splitting import sentence_ends
+from gistmap.text.words import Analyzer, tokens
 
+# Part of the cache's key. Raise it when a digest, or the words that it goes by, change.
+_VERSION = 1
+_MOST_WORDS = 256
+_MOST_CHARACTERS = 2**16 - 1
+_SHORTEST_SENTENCE = 4
 # Each question has its own answer, and nothing to do with the others.
 PROBES = {
     "How long do lentils need to cook?": "Simmer the lentils with an onion until they are soft.",
@@ -35,6 +40,114 @@ PROBES = {
 _USUAL_COSINE = 0.505
 # The mean of a few passages is mostly their own content, and not what the corpus shares.
 _PRIOR_PASSAGES = 30
+
+
+class TokenSigns(NamedTuple):
+    """Text `t` has the tokens from `token_starts[t]`, and the vectors from `vector_starts[t]`.
+
+    Only the tokens of content words are kept. Each has the offsets of its whole word, its state's
+    length, and the state's signs as bits. A text's first vector is the mean of all its states, and
+    a passage's others are the means of its sentences. They are int8, and only directions.
+    Signs match words as well as the states' numbers do, in an eighth of the room.
+    """
+
+    token_starts: Ints
+    words: Ints
+    lengths: Floats
+    signs: Ints
+    vector_starts: Ints
+    vectors: Ints
+
+    def part(self, texts: slice) -> "TokenSigns":
+        token_starts = self.token_starts[texts.start : texts.stop + 1]
+        vector_starts = self.vector_starts[texts.start : texts.stop + 1]
+        own = slice(token_starts[0], token_starts[-1])
+        vectors = self.vectors[vector_starts[0] : vector_starts[-1]]
+        of_tokens = (
+            token_starts - token_starts[0],
+            self.words[own],
+            self.lengths[own],
+            self.signs[own],
+        )
+        return TokenSigns(*of_tokens, vector_starts - vector_starts[0], vectors)
+
+
+def encode_signs(
+    encoder: Encoder, analyzer: Analyzer, centre: Floats, role: Role, texts: list[str], what: str
+) -> tuple[Floats, TokenSigns]:
+    """The encoder's vectors and the token signs, from one pass. States are taken from `centre`.
+
+    A caller's own encoder has no tokens, so a text's one vector is the encoder's.
+    """
+    if encoder.has_tokens:
+        digest = partial(_digest, centre=centre, analyzer=analyzer, by_sentence=role == "passage")
+        kind = f"digest {_VERSION} {analyzer.language} {role}"
+        vectors, entries = encoder.encode_digests(texts, what, kind, digest, role=role)
+    else:
+        vectors = encoder.encode(texts, what, role=role)
+        entries = [bytes(4) + row.tobytes() for row in quantise_states(vectors - centre)[0]]
+    signs = _joined(entries, len(centre))
+    # A blank text is close to nothing.
+    blank = np.flatnonzero([not text for text in texts])
+    vectors[blank] = signs.vectors[signs.vector_starts[blank]] = 0
+    return vectors, signs
+
+
+def _digest(
+    texts: list[str], found: Tokens, *, centre: Floats, analyzer: Analyzer, by_sentence: bool
+) -> list[bytes]:
+    """For each text: its count of tokens, a record for each, and its vectors."""
+    entries, record = [], _record(len(centre))
+    for number, text in enumerate(texts):
+        own = slice(found.starts[number], found.starts[number + 1])
+        states, spans = found.states[own] * found.scales[own, None] - centre, found.spans[own]
+        kept, words = _content_tokens(text, spans, analyzer)
+        records = np.zeros(len(words), record)
+        records["words"], records["lengths"] = words, np.linalg.norm(states[kept], axis=1)
+        bits = np.packbits(states[kept] > 0, axis=1)
+        records["signs"][:, : bits.shape[1]] = bits
+        sums = [states.sum(axis=0)]
+        if by_sentence and len(firsts := _sentence_starts(text, spans)) > 1:
+            sums.extend(np.add.reduceat(states, firsts))
+        vectors = quantise_states(np.array(sums))[0]
+        entries.append(len(words).to_bytes(4, "little") + records.tobytes() + vectors.tobytes())
+    return entries
+
+
+def _content_tokens(text: str, spans: Ints, analyzer: Analyzer) -> tuple[Ints, Ints]:
+    """The tokens that end inside a content word, and their words' offsets."""
+    content = [each[1:] for each in tokens(text[:_MOST_CHARACTERS]) if analyzer.term(each.word)]
+    words = np.array([(0, 0), *content[:_MOST_WORDS]])
+    owners = np.maximum(words[:, 0].searchsorted(spans[:, 1]) - 1, 0)
+    kept = np.flatnonzero(spans[:, 0] < words[owners, 1])
+    return kept, words[owners[kept]]
+
+
+def _sentence_starts(text: str, spans: Ints) -> list[int]:
+    """A scrap such as "Note:" joins the sentence after it."""
+    starts = [0]
+    for start in spans[:, 1].searchsorted(list(sentence_ends(text)), "right").tolist():
+        if min(start - starts[-1], len(spans) - start) >= _SHORTEST_SENTENCE:
+            starts.append(start)
+    return starts
+
+
+def _joined(entries: Sequence[bytes], width: int) -> TokenSigns:
+    record = _record(width)
+    counts = [int.from_bytes(entry[:4], "little") for entry in entries]
+    ends = (4 + count * record.itemsize for count in counts)
+    views = [memoryview(each) for each in entries]
+    halves = [(view[4:end], view[end:]) for view, end in zip(views, ends, strict=True)]
+    records = np.frombuffer(b"".join(first for first, _ in halves), record)
+    vectors = np.frombuffer(bytearray().join(second for _, second in halves), np.int8)
+    words, lengths, signs = (records[name].copy() for name in ("words", "lengths", "signs"))
+    of_tokens = np.cumsum([0, *counts], dtype=np.int64), words, lengths, signs.view("<u8")
+    starts = np.cumsum([0, *(len(second) // width for _, second in halves)], dtype=np.int64)
+    return TokenSigns(*of_tokens, starts, vectors.reshape(-1, width))
+
+
+def _record(width: int) -> np.dtype[np.void]:
+    return np.dtype([("words", "<u2", 2), ("lengths", "<f4"), ("signs", "u1", 8 * -(-width // 64))])
 
 
 class Baseline(NamedTuple):
@@ -60,11 +173,8 @@ def measure_baseline(encoder: Encoder) -> Baseline:
     centre = (mean * np.clip(shared / max(mean @ mean, 1e-12), 0, 1)).astype(np.float32)
     cosines = unit_rows(question_means - centre) @ unit_rows(answer_means - centre).T
     related = cosines.diagonal().mean() - cosines[others].mean()
-    return Baseline(
-        centre,
-        round(float(np.clip((questions @ answers.T)[others].mean(), 0, 0.95)), 2),
-        round(float(_USUAL_COSINE / np.clip(related, 0.3, 0.8)), 2),
-    )
+    chance = round(float(np.clip((questions @ answers.T)[others].mean(), 0, 0.95)), 2)
+    return Baseline(centre, chance, round(float(_USUAL_COSINE / np.clip(related, 0.3, 0.8)), 2))
 
 
 def _encode(encoder: Encoder, texts: list[str], role: Role) -> tuple[Floats, Floats]:
@@ -128,17 +238,12 @@ class DenseIndex:
         vectors, read = encode(corpus.in_contexts(), "passages")
         wholes = read.vectors[read.vector_starts[:-1]]
         mean = unit_rows(wholes.astype(np.float32)).sum(axis=0)
-        shared = unit_rows(mean) * np.float32(
-            np.sqrt(len(wholes) / (len(wholes) + _PRIOR_PASSAGES))
-        )
+        shared = unit_rows(mean) * (len(wholes) / (len(wholes) + _PRIOR_PASSAGES)) ** 0.5
 
         numbers = defaultdict[str, int](count().__next__)
-        rows = np.array(
-            [
-                [numbers[each] for each in (_together(title, heading), heading, title)]
-                for title, heading in corpus.headings()
-            ]
-        )
+        pairs = corpus.headings()
+        above = ((": ".join(dict.fromkeys(filter(None, each))), *each[::-1]) for each in pairs)
+        rows = np.array([[numbers[each] for each in three] for three in above])
         _, named = encode(list(numbers), "headings")
         # A document without a title is known by its opening.
         untitled = corpus.firsts[:-1][[not title for title in corpus.titles]]
@@ -159,14 +264,10 @@ class DenseIndex:
             arrays[f"{name}_codes"], arrays[f"{name}_scales"] = _without(shared, codes)
         return cls({f"dense.{name}": each for name, each in arrays.items()})
 
-    def encode(self, encoder: Encoder, texts: Sequence[str], analyzer: Analyzer) -> EncodedTexts:
+    def encode(self, encoder: Encoder, texts: list[str], analyzer: Analyzer) -> EncodedTexts:
         centre = self.baseline.centre
         vectors, read = encode_signs(encoder, analyzer, centre, "query", texts, "texts")
         return EncodedTexts(vectors, _without(self.shared, read.vectors), read)
-
-
-def _together(title: str, heading: str) -> str:
-    return ": ".join(dict.fromkeys(filter(None, (title, heading))))
 
 
 def _without(shared: Floats, codes: Ints) -> Directions:

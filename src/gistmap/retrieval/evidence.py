@@ -6,9 +6,10 @@ from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
 
+from gistmap.numerics import blocks
 from gistmap.retrieval.index import Pair
 from gistmap.retrieval.lexical import LexicalIndex
-from gistmap.text.terms import ContentWord, content_words, runs
+from gistmap.text.words import ContentWord, content_words, runs
 
 _WEIGHTIEST_WORDS = 12
 _LONGEST_PHRASE = 4
@@ -73,11 +74,7 @@ class EvidenceFinder:
 
 def _phrases(text: str, shared: list[ContentWord], merits: dict[str, float]) -> list[Pair]:
     """Runs of shared words, from the one of most merit down. No term is shown twice."""
-    pieces = [
-        run[at : at + _LONGEST_PHRASE]
-        for run in runs(text, shared)
-        for at in range(0, len(run), _LONGEST_PHRASE)
-    ]
+    pieces = [run[part] for run in runs(text, shared) for part in blocks(len(run), _LONGEST_PHRASE)]
     pieces.sort(key=lambda run: -sum({word.term: merits[word.term] for word in run}.values()))
     found, left = [], dict(merits)
     for run in pieces:

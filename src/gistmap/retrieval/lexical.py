@@ -15,8 +15,7 @@ from scipy import sparse
 from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, group_sums, largest, main_directions, unit_rows
 from gistmap.retrieval.corpus import Corpus
-from gistmap.text.terms import idf_of, inverse_frequency, term_sequences, tf_idf
-from gistmap.text.words import Analyzer, words
+from gistmap.text.words import Analyzer, idf_of, inverse_frequency, term_sequences, tf_idf, words
 
 _K1, _B = 2.0, 0.9
 # What a term, or a pair of terms, gains on its BM25 weight by standing in a title or heading.
@@ -154,8 +153,7 @@ class LexicalIndex:
         """The passages that hold a term, in order."""
         number = self.numbers.get(term)
         entries = slice(0) if number is None else slice(*self.terms.indptr[number : number + 2])
-        passages: Ints = self.terms.indices[entries]
-        return passages
+        return self.terms.indices[entries]
 
     def spelling(self, term: str, document: int) -> str | None:
         """The term as the document first writes it, if it does."""

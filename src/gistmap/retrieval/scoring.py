@@ -56,12 +56,10 @@ class DefaultComparison(Comparison):
             promise = self._by_words + parts["passages"] + _TITLE * reranker.title
             short = np.flatnonzero(self._shortness)
             reranker.rerank(short, promise + 2 * reranker.closest, self._bm25)
-            close = {
-                "title": _TITLE * reranker.title,
-                "sentence": _SENTENCE * reranker.sentence,
-                "tokens": _TOKENS * reranker.tokens,
+            close = {"title": _TITLE, "sentence": _SENTENCE, "tokens": _TOKENS}
+            parts |= {
+                it: self._shortness[:, None] * close[it] * getattr(reranker, it) for it in close
             }
-            parts |= {name: self._shortness[:, None] * part for name, part in close.items()}
         super().__init__(parts)
 
     @cached_property
@@ -187,10 +185,11 @@ class DefaultComparison(Comparison):
                 value = _PAIRS * queries.pairs[text, number] * lexical.pairs[number, document]
                 earned[first, second] = queries.words[text][at : last + 1], value
         spelt = cache(lambda stem: lexical.spelling(stem, document) or stem)
+        found = (
+            (ours, map(spelt, stems), value) for stems, (ours, value) in earned.items() if value > 0
+        )
         pairs = [
-            Pair(_joined(ours), _joined(list(map(spelt, stems))), float(value))
-            for stems, (ours, value) in earned.items()
-            if value > 0
+            Pair(_joined(ours), _joined([*theirs]), float(value)) for ours, theirs, value in found
         ]
         return sorted(pairs, key=lambda pair: -pair.earned)
 

@@ -149,9 +149,8 @@ class Figures:
         tables = []
         for split in self.splits[bool(self.comparisons.times) :]:
             both = self.best.among(split.placed), self.cautious.among(split.placed)
-            z = self._z(
-                *([it.shares(split.members, side) for it in both] for side in (False, True))
-            )
+            inside, outside = ([it.shares(split.members, s) for it in both] for s in (False, True))
+            z = self._z(inside, outside)
             # With two groups, the second's tests mirror the first's, and aren't further chances.
             is_pair = len(split.labels) == 2 and split.members.nnz == split.placed.sum()
             words = _words(is_beyond_chance(z[:1] if is_pair else z), z, "lower", "none", "higher")

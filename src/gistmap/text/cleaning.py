@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,22 +50,10 @@ class CleanTexts(NamedTuple):
 
     def check_any(self) -> Self:
         if not self.texts:
-            found = (
-                "every row is empty, or a non-answer such as 'n/a'"
-                if len(self.of_row)
-                else "the input is empty"
-            )
+            found = "every row is empty, or a non-answer such as 'n/a'"
+            found = found if len(self.of_row) else "the input is empty"
             raise InputError(f"There are no texts to find topics in: {found}.")
         return self
-
-
-class KnownTexts(Protocol):
-    """The texts that people moved or coded while rows were cleaned by other rules."""
-
-    def find(self, row: str) -> str | None:
-        """The clean text by which a model knows this row, if it does."""
-
-    def pack(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -77,6 +65,7 @@ class Cleaner:
     answers: the plain forms of non-answers that count as texts, since a person coded them.
     masker: hides personal details, so that nothing made from clean texts holds them. The names
         that it knows aren't saved.
+    known: a migrated model's texts that people moved or coded while rows were cleaned otherwise.
     """
 
     keep_non_answers: bool = False
@@ -84,7 +73,7 @@ class Cleaner:
     mentions: frozenset[int] = frozenset()
     answers: frozenset[str] = frozenset()
     masker: Masker | None = field(default_factory=Masker, compare=False)
-    known: KnownTexts | None = None
+    known: Any = None
 
     def clean(self, rows: Sequence[str]) -> CleanTexts:
         with stage("Cleaning texts"):
@@ -118,14 +107,9 @@ class Cleaner:
     @classmethod
     def unpack(cls, data: Mapping[str, Any]) -> Self:
         """Where there are known texts, migration has made the object from what it packed."""
-        return cls(
-            data["keep_non_answers"],
-            Template.unpack(data["template"]),
-            frozenset(data["mentions"]),
-            frozenset(data["answers"]),
-            Masker() if data["mask"] else None,
-            data["known"],
-        )
+        template, masker = Template.unpack(data["template"]), Masker() if data["mask"] else None
+        mentions, answers = frozenset(data["mentions"]), frozenset(data["answers"])
+        return cls(data["keep_non_answers"], template, mentions, answers, masker, data["known"])
 
     def _bodies(self, rows: Sequence[str]) -> dict[str, str]:
         return {row: self._body(row) for row in dict.fromkeys(rows)}
@@ -160,12 +144,8 @@ def _full_mentions(rows: Sequence[str]) -> frozenset[int]:
     """A surname recurs after its first name. The "Flight" of "@Delta Flight was late" doesn't."""
     found = [m for row in set(rows) if "@" in row for m in _FULL_MENTION.finditer(row)]
     firsts, wholes = Counter(each[1] for each in found), Counter(map(_checksum, found))
-    return frozenset(
-        _checksum(each)
-        for each in found
-        if wholes[_checksum(each)] > max(1, firsts[each[1]] / 4)
-        and each[2].lower() not in stop_words("en")
-    )
+    named = (it for it in found if wholes[_checksum(it)] > max(1, firsts[it[1]] / 4))
+    return frozenset(_checksum(it) for it in named if it[2].lower() not in stop_words("en"))
 
 
 def _checksum(mention: re.Match[str]) -> int:

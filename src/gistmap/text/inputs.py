@@ -25,11 +25,8 @@ def as_texts(texts: Texts, name: str = "texts") -> list[str]:
         )
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
         texts = texts[:, 0]
-    if (
-        isinstance(texts, bytes | Mapping)
-        or not isinstance(texts, Iterable)
-        or len(getattr(texts, "shape", [0])) != 1
-    ):
+    is_flat = isinstance(texts, Iterable) and len(getattr(texts, "shape", [0])) == 1
+    if not is_flat or isinstance(texts, bytes | Mapping):
         raise InputError(
             f"{name} must be a list, a one-dimensional array or a column of strings, "
             f"not this {type(texts).__name__}."

@@ -57,7 +57,7 @@ _SIGNS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _FENCE = re.compile(r" *+(?:`{3,}+|~{3,}+) ?[\w+#-]*+ *+$")
-_QUOTE = re.compile(r"[ >]*> ?|")
+_QUOTE = re.compile(r"^(?:[ >]*> ?)?")
 _ITEM = re.compile(r"\A[ \t]*+(?:(?:[-+•]|[*#]++|\d\d?[.)])(?:[ \t]++|$))?(?:\[[ xX]\] |[☐☑☒] ?)?")
 _TABLE_RULE = re.compile(r"[ :|-]*+")
 _INLINE = re.compile(r"(?<![\w*])(?:\*{1,3}|_{1,3}|~~)[^\s*_]|(?<!\w)`|\]\(|\\[*_\[#.-]")
@@ -130,9 +130,8 @@ def _markdown_lines(text: str) -> Iterator[str]:
 
 @lru_cache(1024)
 def _markdown_line(line: str) -> str:
-    quoted = _QUOTE.match(line)
-    assert quoted is not None  # It matches the empty string.
-    text = _ITEM.sub("", line[quoted.end() :])
+    quoted = _QUOTE.findall(line)[0]
+    text = _ITEM.sub("", line[len(quoted) :])
     if text.startswith("|") and text.rstrip().endswith("|"):
         cells = [] if _TABLE_RULE.fullmatch(text) else text.split("|")
         text = " | ".join(filter(None, map(str.strip, cells)))
@@ -140,4 +139,4 @@ def _markdown_line(line: str) -> str:
         # After a word, nothing is taken for the start of a block.
         text = markdown_text(f"x {text.replace('<', '&lt;')}")[2:]
         text = text.replace("<", "&lt;")
-    return quoted[0] + text
+    return quoted + text

@@ -11,6 +11,8 @@ from functools import lru_cache, partial
 from importlib import import_module
 from itertools import pairwise
 
+from stdnum import iban, luhn
+
 from gistmap.text.boilerplate import signatures
 from gistmap.text.wordlists import is_english_word
 from gistmap.text.words import PLACEHOLDERS, is_unspaced
@@ -126,17 +128,11 @@ class Masker:
         joined = {"".join(name) for name in self._names if all(map(is_unspaced, name))}
         self._unspaced = re.compile("|".join(map(re.escape, sorted(joined, reverse=True))))
         every = list(texts) if self._names else []
-        uses = Counter(
-            word
-            for text in every[:: 1 + len(every) // _TEXTS_SAMPLED]
-            for word in set(_WORD.findall(_EMAIL.sub("", text) if "@" in text else text))
-            if word.lower() in self._words
-        )
-        self._common = {
-            word
-            for word, count in uses.items()
-            if word.isalpha() and word.islower() and count >= max(3, uses[word.title()] / 20)
-        }
+        sample = (_EMAIL.sub("", text) for text in every[:: 1 + len(every) // _TEXTS_SAMPLED])
+        held = (word for text in sample for word in set(_WORD.findall(text)))
+        uses = Counter(word for word in held if word.lower() in self._words)
+        plain = (word for word in uses if word.isalpha() and word.islower())
+        self._common = {word for word in plain if uses[word] >= max(3, uses[word.title()] / 20)}
 
     def __call__(self, text: str) -> str:
         for _, start, end in [*signatures(text)][::-1]:
@@ -187,8 +183,6 @@ class Masker:
 
 
 def _iban(found: re.Match[str]) -> str:
-    from stdnum import iban
-
     # The last groups may be words that follow the number.
     for end in reversed([group.end() for group in re.finditer(r"\w+", found[0])]):
         if iban.is_valid(found[0][:end], check_country=False):
@@ -237,8 +231,6 @@ def _identity_number(module: str, found: re.Match[str]) -> str:
 
 
 def _card(found: re.Match[str]) -> str:
-    from stdnum import luhn
-
     # Four groups of four are a card's number even with a digit mistyped.
     is_card = found[1] or (len(found[0]) >= 15 and luhn.is_valid(found[0]))
     return "[card]" if is_card and not _DATE.match(found[0]) else found[0]

@@ -36,9 +36,7 @@ def is_non_answer(text: str, answers: Collection[str] = ()) -> bool:
     if len(text) > _LONGEST:
         return _MARKS.fullmatch(text) is not None and "" not in answers
     plain = plain_form(text)
-    return plain not in answers and (
-        plain in _NON_ANSWERS or _AFTERTHOUGHT.sub("", plain) in _NON_ANSWERS
-    )
+    return plain not in answers and bool({plain, _AFTERTHOUGHT.sub("", plain)} & _NON_ANSWERS)
 
 
 def plain_form(text: str) -> str:

@@ -98,11 +98,8 @@ def clauses(text: str, analyzer: Analyzer) -> list[str]:
 def _joints(language: str, at_commas: bool) -> re.Pattern[str]:
     adding, contrasting = LISTS["joining_words"].get(language, LISTS["joining_words"]["en"])
     commas = r"|, |[，、]| [-–—/+] |(?<=[a-z]{2})[,/](?=[a-z]{2})" if at_commas else ""
-    return re.compile(
-        rf"(?P<contrast>(?:^|[,;]? )(?:{contrasting}),? |; |，(?:但是|不过))"
-        rf"|(?:^|,? )(?:{adding}),? |，(?:而且|另外|还有){commas}",
-        re.IGNORECASE,
-    )
+    contrast = rf"(?P<contrast>(?:^|[,;]? )(?:{contrasting}),? |; |，(?:但是|不过))"
+    return re.compile(rf"(?i){contrast}|(?:^|,? )(?:{adding}),? |，(?:而且|另外|还有){commas}")
 
 
 def passages(document: Document) -> list[Span]:
@@ -112,11 +109,8 @@ def passages(document: Document) -> list[Span]:
     pieces, at the end of a paragraph, a line or a sentence wherever there is one in reach.
     """
     text = document.text
-    starts = [
-        start
-        for section in pairwise([*_section_starts(document), len(text)])
-        for start in _passage_starts(text, *section)
-    ]
+    sections = pairwise([*_section_starts(document), len(text)])
+    starts = [start for section in sections for start in _passage_starts(text, *section)]
     return list(pairwise([*starts, len(text)]))
 
 
@@ -129,12 +123,9 @@ def _section_starts(document: Document) -> list[int]:
     for part in parts:
         before = text[starts[-1] : part.start].strip()
         # A heading with nothing under it belongs to the section that follows.
-        bare_heading = (
-            (last.file, last.page) == (part.file, part.page)
-            and len(before) <= _LONGEST_HEADING
-            and "\n" not in before
-            and (before == last.heading or before.startswith("#"))
-        )
+        is_line = len(before) <= _LONGEST_HEADING and "\n" not in before
+        is_heading = is_line and (before == last.heading or before.startswith("#"))
+        bare_heading = is_heading and (last.file, last.page) == (part.file, part.page)
         if before and not bare_heading and _NOT_SPACE.search(text, part.start):
             starts.append(part.start)
         last = part

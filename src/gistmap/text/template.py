@@ -96,11 +96,8 @@ class Template:
         }
         kept = {each for each in written if each not in unasked and each.key} or set(written)
         lines = text.split("\n")
-        runs = (
-            list(run)
-            for (_, is_kept), run in groupby(found, lambda each: (each.line, each in kept))
-            if is_kept
-        )
+        grouped = groupby(found, lambda each: (each.line, each in kept))
+        runs = (list(run) for (_, is_kept), run in grouped if is_kept)
         return "\n".join(lines[run[0].line][run[0].start : run[-1].end] for run in runs)
 
     def fields(self, found: Sequence[Segment]) -> Iterator[tuple[str, list[Segment]]]:
@@ -123,10 +120,11 @@ class Template:
         end = next(tails, len(text))
         heads = (at for at in cuts[:_MOST_JOINED_WORDS] if self.heads and at < end)
         start = max((at for at in heads if key_of(text[:at]) in self.heads), default=0)
+        spans = (
+            (first, last) for first, last in pairwise([0, start, end, len(text)]) if first < last
+        )
         return [
-            _segment(text[first:last].rstrip(), segment.line, segment.start + first, False)
-            for first, last in pairwise([0, start, end, len(text)])
-            if first < last
+            _segment(text[a:b].rstrip(), segment.line, segment.start + a, False) for a, b in spans
         ]
 
     def pack(self) -> dict[str, list[str]]:
@@ -245,16 +243,11 @@ class _Sample:
             return len(holders & self.holders[key]) >= least * len(holders)
 
         # A form is what all texts hold, and what is never missing where one of its headings stands.
-        groups = [set(range(len(self.texts)))] + [
-            self.holders[key]
-            for key in headings
-            if any(goes_with(key, self.holders[other]) for other in headings - {key})
-        ]
+        form = (k for k in headings if any(goes_with(k, self.holders[it]) for it in headings - {k}))
+        groups = [set(range(len(self.texts))), *map(self.holders.__getitem__, form)]
+        worded = (key for key in candidates if self.written[key].is_label or not is_non_answer(key))
         return frozenset(
-            key
-            for key in candidates
-            if self.written[key].is_label or not is_non_answer(key)
-            if any(goes_with(key, group) for group in groups) or self._is_added(key)
+            k for k in worded if any(goes_with(k, g) for g in groups) or self._is_added(k)
         )
 
     def details(self, template: Template) -> frozenset[str]:
@@ -279,10 +272,9 @@ class _Sample:
 
     def _has_varied_context(self, key: str) -> bool:
         """Whether its texts hold different sentences too, less the names that no other text has."""
+        worded = (at for at in self.holders[key] if any(len(each) >= 3 for each in self._own[at]))
         said = {
-            frozenset(term for term in self._terms[at] if self._counts[term] > 1)
-            for at in self.holders[key]
-            if any(len(sentence) >= 3 for sentence in self._own[at])
+            frozenset(term for term in self._terms[at] if self._counts[term] > 1) for at in worded
         }
         return len(said) >= max(_FEWEST_TEXTS / 2, 0.4 * len(self.holders[key]))
 
@@ -298,11 +290,9 @@ class _Sample:
         given = set() if but in self.holders else set(analyzer("en").terms(but))
         inside = Counter(term for at in holders for term in self._terms[at] - given)
         others = len(self.texts) - len(holders)
-        return others >= _FEWEST_TEXTS and any(
-            count / len(holders) - (self._counts[term] - count) / others >= 0.4
-            for term, count in inside.items()
-            if count > _FEWEST_TEXTS / 2
-        )
+        common = ((term, count) for term, count in inside.items() if count > _FEWEST_TEXTS / 2)
+        leads = (n / len(holders) - (self._counts[term] - n) / others for term, n in common)
+        return others >= _FEWEST_TEXTS and any(lead >= 0.4 for lead in leads)
 
 
 def _is_worded(value: str, ordinary: set[str]) -> bool:

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from gistmap import numerics
 from gistmap.encoders import as_vectors
 from gistmap.encoders.encoder import SomeVectors, TextVectors
 from gistmap.feedback import inform, stage
-from gistmap.forks import check_fork
-from gistmap.numerics import Bools, Floats, Ints, blocks, by_blocks, serial_blas, softmax, unit_rows
+from gistmap.numerics import Bools, Floats, Ints
 from gistmap.text.cleaning import NON_ANSWER, CleanTexts
 from gistmap.text.splitting import clauses
 from gistmap.text.words import analyzer, words
@@ -55,7 +55,7 @@ def predict(
     `others` looks for further topics in the clauses. A rough prediction trusts any student.
     """
     scorer = state.scorer
-    with serial_blas():
+    with numerics.serial_blas():
         if isinstance(scorer, StudentScorer):
             scores = scorer.scores(texts, vectors, is_rough=is_rough)
         elif isinstance(scorer, CodeScorer):
@@ -69,16 +69,15 @@ def predict(
     # A topic is as likely as its best cluster. A sum could favour a topic other than the label.
     # In single precision, the topics' numbering would show in the rounding.
     best = best_of_groups(logits, columns).astype(np.float64)
-    shares = softmax(best).astype(np.float32)
+    shares = numerics.softmax(best).astype(np.float32)
     best[rows, columns[clusters]] -= optimism
     if chances is None:
-        confidence = confidence * softmax(best)[rows, columns[clusters]].astype(np.float32)
+        confidence = confidence * numerics.softmax(best)[rows, columns[clusters]].astype(np.float32)
         chances = _of_clauses(state, texts, mixed & others & ~np.isnan(confidence))
     margin = margins(np.c_[best, no_code + np.zeros(len(texts))]).astype("f4")
     clusters, settled = scores.clusters, {}
-    confidence = confidence * (
-        ((clusters < 0) | ~dropped[clusters.clip(0)]) & _has_content(state, texts)
-    )
+    is_live = (clusters < 0) | ~dropped[clusters.clip(0)]
+    confidence = confidence * (is_live & _has_content(state, texts))
     for row, text in enumerate(texts if state.moves or state.lessons else ()):
         if votes := state.votes_on(text):
             # Where the copies of a text were coded differently, the commonest code leads.
@@ -97,7 +96,7 @@ def predict_in_blocks(
     state: State, texts: Sequence[str], vectors: Floats | TextVectors | None, others: bool = False
 ) -> Iterator[tuple[slice, Labels, Floats]]:
     with stage("Labelling", len(texts)) as advance:
-        for part in blocks(len(texts), _TEXTS_AT_ONCE):
+        for part in numerics.blocks(len(texts), _TEXTS_AT_ONCE):
             if isinstance(vectors, TextVectors):
                 own: Floats | TextVectors | None = SomeVectors(vectors, np.r_[part])
             else:
@@ -154,9 +153,8 @@ def _of_clauses(state: State, texts: Sequence[str], is_mixed: Bools) -> sparse.c
         return np.where(labels.confidence >= _CLAUSE_CONFIDENCE, labels.clusters, -1)
 
     found: dict[int, list[int]] = {}
-    for row, cluster in zip(
-        owners, by_blocks(sure_clusters, len(flat)) if flat else (), strict=True
-    ):
+    clusters = numerics.by_blocks(sure_clusters, len(flat)) if flat else ()
+    for row, cluster in zip(owners, clusters, strict=True):
         found.setdefault(row, []).extend([cluster] if cluster >= 0 else [])
     return with_rows(no_chances(state, len(texts)), {r: in_order(e) for r, e in found.items()})
 
@@ -246,11 +244,8 @@ class Fit:
 
         None for a model that has no such probabilities.
         """
-        guesses = {
-            row: dict(zip(*each.held_out[1:], strict=True))
-            for row, each in self.coded.items()
-            if each.held_out
-        }
+        held = {row: each.held_out for row, each in self.coded.items() if each.held_out}
+        guesses = {row: dict(zip(*guess[1:], strict=True)) for row, guess in held.items()}
         if not self.state.lessons or (guesses and not any(guesses.values())):
             return None
         return self.state.by_topic(with_rows(self._by_row.chances, guesses))
@@ -258,7 +253,7 @@ class Fit:
     @cached_property
     def texts(self) -> pl.DataFrame:
         """One row for each input row: topic, topic_name, confidence, status and other_topics."""
-        check_fork()
+        numerics.check_fork()
         state, topics, confidence = self.state, self.row_topics, self._by_row.confidence.round(4)
         statuses = {
             "non-answer": self.clean.of_row == NON_ANSWER,
@@ -299,7 +294,9 @@ class Fit:
         """The scorer's vectors of some of the distinct texts, or its student's estimates."""
         texts = [self.clean.texts[each] for each in positions]
         if isinstance(scorer := self.state.scorer, StudentScorer):
-            return by_blocks(lambda part: unit_rows(scorer.estimates(texts[part])[0]), len(texts))
+            return numerics.by_blocks(
+                lambda part: numerics.unit_rows(scorer.estimates(texts[part])[0]), len(texts)
+            )
         return scorer.vectors(texts, None if self.vectors is None else self.vectors[positions])
 
     def counted(self, *, afresh: bool = True) -> Self:

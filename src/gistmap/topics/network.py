@@ -12,17 +12,9 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gistmap import numerics
 from gistmap.io.store import Arrays
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    blocks,
-    column_dots,
-    group_sums,
-    row_dots,
-    softmax,
-    steady_product,
-)
+from gistmap.numerics import Floats, Ints
 
 # A dense array or a SciPy CSR array, with one row a text.
 Features = Any
@@ -103,7 +95,7 @@ class Network:
         if "mean" not in self.weights:
             return values + bias, Trace(inputs, slopes)
         values -= values.mean(axis=0)
-        scale = 1 / np.sqrt(column_dots(values, values) / len(values) + VARIANCE_FLOOR)
+        scale = 1 / np.sqrt(numerics.column_dots(values, values) / len(values) + VARIANCE_FLOOR)
         values *= scale
         return values + bias, Trace(inputs, slopes, values, scale)
 
@@ -112,7 +104,7 @@ class Network:
         shift = gradient.sum(axis=0)
         gradients = {f"bias{self._last}": shift}
         if trace.standardised is not None and trace.scale is not None:
-            stretch = column_dots(gradient, trace.standardised)
+            stretch = numerics.column_dots(gradient, trace.standardised)
             gradient = gradient - (shift + trace.standardised * stretch) / len(gradient)
             gradient *= trace.scale
         for layer in range(self._last, -1, -1):
@@ -151,7 +143,7 @@ class Network:
     def _last_product(self, inputs: Features) -> Floats:
         final = self.weights[f"matrix{self._last}"]
         products = np.empty((inputs.shape[0], final.shape[1]), final.dtype)
-        for part in blocks(inputs.shape[0], _ROWS_AT_ONCE):
+        for part in numerics.blocks(inputs.shape[0], _ROWS_AT_ONCE):
             values = inputs[part]
             for layer in range(self._last):
                 values = _steady(values, self.weights[f"matrix{layer}"])
@@ -162,7 +154,7 @@ class Network:
 
 def _steady(rows: Features, matrix: Floats) -> Any:
     # A sparse product already works through one row at a time.
-    return steady_product(rows, matrix) if isinstance(rows, np.ndarray) else rows @ matrix
+    return numerics.steady_product(rows, matrix) if isinstance(rows, np.ndarray) else rows @ matrix
 
 
 def xavier(rows: int, columns: int, random: np.random.Generator, dtype: DTypeLike) -> Floats:
@@ -183,7 +175,7 @@ def softplus(values: Floats) -> tuple[Floats, Floats]:
 
 def softmax_backward(shares: Floats, gradient: Floats) -> Floats:
     """Carry a gradient from `shares = softmax(scores)` back to the scores."""
-    return shares * (gradient - row_dots(shares, gradient)[:, None])
+    return shares * (gradient - numerics.row_dots(shares, gradient)[:, None])
 
 
 def contrastive_loss(
@@ -210,7 +202,7 @@ def contrastive_loss(
     if ablation == "no-contrast":
         return 0.0, np.zeros_like(h)
     n_texts, n_views = len(codes), len(h) // len(codes)
-    lengths = np.maximum(np.sqrt(row_dots(h, h)), 1e-12)[:, None]
+    lengths = np.maximum(np.sqrt(numerics.row_dots(h, h)), 1e-12)[:, None]
     units = h / lengths
     texts, topics = np.tile(np.arange(n_texts), n_views), np.tile(codes, n_views)
     positives: list[tuple[Ints, float]]
@@ -232,7 +224,7 @@ def contrastive_loss(
         negatives, slope = _negatives_term(units, topics, temperature)
         loss += weight * negatives
         gradient += weight * slope
-    gradient -= units * row_dots(units, gradient)[:, None]
+    gradient -= units * numerics.row_dots(units, gradient)[:, None]
     gradient /= lengths * n_texts
     return loss / n_texts, gradient
 
@@ -243,10 +235,10 @@ def _closeness(units: Floats, groups: Ints, *, with_self: bool) -> tuple[float, 
     A group's cosines add up to the squared length of its sum, so no pair is ever formed.
     """
     sizes = np.bincount(groups).astype(units.dtype)
-    sums = group_sums(units, groups, len(sizes))
+    sums = numerics.group_sums(units, groups, len(sizes))
     selves = 0 if with_self else 1
     partners = np.maximum(sizes - selves, 1)
-    total = ((row_dots(sums, sums) - selves * sizes) / partners).sum()
+    total = ((numerics.row_dots(sums, sums) - selves * sizes) / partners).sum()
     sums *= 2 / partners[:, None]
     return float(total), sums[groups]
 
@@ -254,7 +246,7 @@ def _closeness(units: Floats, groups: Ints, *, with_self: bool) -> tuple[float, 
 def _negatives_term(units: Floats, groups: Ints, temperature: float) -> tuple[float, Floats]:
     """Σᵢ ln Dᵢ, where Dᵢ = Σ exp(cos / τ) over the rows of other groups, and its gradient."""
     # The matrix is symmetric, so each strip starts at the diagonal and serves both triangles.
-    strips = blocks(len(units), _STRIP)
+    strips = numerics.blocks(len(units), _STRIP)
     scaled, ones = units / temperature, np.ones(len(units), units.dtype)
     groups = groups.astype(np.min_scalar_type(groups.max()))
     sums, terms = np.full(len(units), _EMPTY_SUM, units.dtype), []
@@ -278,7 +270,7 @@ def _negatives_term(units: Floats, groups: Ints, temperature: float) -> tuple[fl
 
 def label_loss(h: Floats, labels: Ints) -> tuple[float, Floats]:
     """The mean cross-entropy of softmax(h) with known labels, such as clusters."""
-    gradient = softmax(h)
+    gradient = numerics.softmax(h)
     chosen = np.arange(len(h)), labels
     loss = -float(np.log(np.maximum(gradient[chosen], 1e-30)).mean())
     gradient[chosen] -= 1

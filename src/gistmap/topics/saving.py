@@ -8,8 +8,7 @@ from gistmap.text.cleaning import Cleaner
 from gistmap.topics.coding.coder import CodeScorer
 from gistmap.topics.coding.lessons import Lessons
 from gistmap.topics.naming.phrases import Wording
-from gistmap.topics.scorer import NetworkScorer
-from gistmap.topics.space import Space
+from gistmap.topics.scorer import NetworkScorer, Space
 from gistmap.topics.state import Clusters, Scorer, State, Topic
 from gistmap.topics.student import StudentScorer
 
@@ -40,11 +39,8 @@ def pack_state(state: State) -> Saved:
 
 def unpack_state(saved: Saved, scorer: Scorer) -> State:
     data, arrays = saved.data, saved.arrays
-    clusters = Clusters(
-        **{name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS},
-        examples=data["examples"],
-        wording=Wording.unpack(arrays),
-    )
+    own = {name: np.array(arrays[f"clusters.{name}"]) for name in _CLUSTER_ARRAYS}
+    clusters = Clusters(**own, examples=data["examples"], wording=Wording.unpack(arrays))
     return State(
         kind=saved.kind,
         fitted_with=data["settings"],

@@ -11,22 +11,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from gistmap import numerics
 from gistmap.encoders import OWN_ENCODER, Encoder
 from gistmap.encoders.encoder import TextVectors
 from gistmap.feedback import inform, stage, warn
 from gistmap.io.store import Arrays
-from gistmap.numerics import (
-    Bools,
-    Floats,
-    Ints,
-    blocks,
-    column_dots,
-    largest,
-    map_blocks,
-    serial_blas,
-)
-from gistmap.topics.scorer import NetworkScorer
-from gistmap.topics.space import Pretrained, Space, WordStatistics
+from gistmap.numerics import Bools, Floats, Ints
+from gistmap.topics.scorer import NetworkScorer, Pretrained, Space, WordStatistics
 from gistmap.topics.state import Scores, State, best_of_groups, margins
 
 _MOST_TOKENS = 40_000
@@ -56,10 +47,12 @@ class TokenWeights:
     @classmethod
     def of(cls, encoder: Encoder, texts: Sequence[str]) -> Self:
         texts, uses = texts[:: 1 + len(texts) // _MOST_COUNTED], np.zeros(0, int)
-        for part in blocks(len(texts), _TEXTS_AT_ONCE):
+        for part in numerics.blocks(len(texts), _TEXTS_AT_ONCE):
             found = np.bincount(encoder.token_counts(texts[part]).indices, minlength=len(uses))
             uses = found + np.pad(uses, (0, len(found) - len(uses)))
-        ids = np.sort(largest(uses.astype(float), min(_MOST_TOKENS, int((uses > 0).sum()))))
+        ids = np.sort(
+            numerics.largest(uses.astype(float), min(_MOST_TOKENS, int((uses > 0).sum())))
+        )
         return cls(ids, np.sqrt(1 + np.log(len(texts) / uses[ids])).astype(np.float32))
 
     def features(self, encoder: Encoder, texts: Sequence[str]) -> tuple[sparse.csr_array, Bools]:
@@ -113,11 +106,8 @@ class Student:
         return features @ self._table, is_known
 
     def pack(self) -> Arrays:
-        return {
-            "student.ids": self.tokens.ids,
-            "student.weights": self.tokens.weights,
-            "student.table": self.table,
-        }
+        own = {**vars(self.tokens), "table": self.table}
+        return {f"student.{name}": each for name, each in own.items()}
 
     @classmethod
     def unpack(cls, arrays: Arrays) -> Self:
@@ -139,7 +129,7 @@ def most_instructive(features: sparse.csr_array, count: int, seed: int) -> Ints:
     for rounds_left in range(_ROUNDS, 0, -1):
         seen = np.bincount(features[chosen].indices, minlength=features.shape[1])
         novelty = np.where(chosen, -1, squares @ (1 / (1 + seen)))
-        chosen[largest(novelty, (count - int(chosen.sum())) // rounds_left)] = True
+        chosen[numerics.largest(novelty, (count - int(chosen.sum())) // rounds_left)] = True
     return np.flatnonzero(chosen)
 
 
@@ -154,19 +144,19 @@ def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
     def solve(strip: slice) -> None:
         residual = transposed @ targets[:, strip]
         solution, direction = np.zeros_like(residual), residual / diagonal
-        size = column_dots(residual, direction)
+        size = numerics.column_dots(residual, direction)
         for _ in range(_STEPS):
             image = transposed @ (features @ direction) + _RIDGE * direction
-            step = size / (column_dots(direction, image) + _TINY)
+            step = size / (numerics.column_dots(direction, image) + _TINY)
             solution += step * direction
             residual -= step * image
             scaled = residual / diagonal
-            before, size = size, column_dots(residual, scaled)
+            before, size = size, numerics.column_dots(residual, scaled)
             direction = scaled + size / (before + _TINY) * direction
         whole[seen, strip] = solution
 
     # Strips of columns fit the processor's cache.
-    map_blocks(solve, blocks(targets.shape[1], 64))
+    numerics.map_blocks(solve, numerics.blocks(targets.shape[1], 64))
     return whole
 
 
@@ -224,11 +214,8 @@ class StudentScorer(NetworkScorer):
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         data, arrays = super().pack()
-        return data | {"student": {"margin": self.margin, "cosine": self.cosine}}, {
-            **arrays,
-            **self.student.pack(),
-            "student.topics": self.topics,
-        }
+        arrays = {**arrays, **self.student.pack(), "student.topics": self.topics}
+        return data | {"student": {"margin": self.margin, "cosine": self.cosine}}, arrays
 
     @classmethod
     def unpack(cls, data: dict[str, Any], arrays: Arrays, space: Space) -> Self:
@@ -244,7 +231,7 @@ def with_student(state: State, texts: Sequence[str], vectors: TextVectors, encod
         return state
     others = np.setdiff1d(np.arange(len(texts)), encoded)
     checked = np.sort(np.random.default_rng(state.seed).permutation(others)[:_TEXTS_CHECKED])
-    with serial_blas(), stage("Training the student"):
+    with numerics.serial_blas(), stage("Training the student"):
         tokens, lessons = TokenWeights.of(encoder, texts), [texts[each] for each in encoded]
         student = Student.fit(encoder, tokens, lessons, vectors[encoded])
         trial = StudentScorer.over(scorer, student, topics=state.cluster_columns)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap.io.store import pack_strings
-from gistmap.papers.cgnet.space import PhraseFinder, PhraseSpace, Weighting, earnings
+from gistmap.papers.cgnet.space import PhraseFinder, PhraseSpace, earnings
 
 TEXT = "Bike, bike, bike, cycle and lock"
 
@@ -15,7 +15,11 @@ def space(threshold=0.8, capacities="tfidf", normalize_capacities=False):
         "space.directions": np.array([[1, 0], [0, 1], [1, 0], [1, 0], [0.6, 0.8], [0, 1]]),
         "space.probabilities": np.array([[1, 0], [0.8, 0.2], [0.5, 0.5], [0, 1]]),
     }
-    weighting = Weighting(threshold, capacities, normalize_capacities)
+    weighting = {
+        "threshold": threshold,
+        "capacities": capacities,
+        "normalize_capacities": normalize_capacities,
+    }
     return PhraseSpace(arrays, PhraseFinder("words", (1, 1), "en"), weighting)
 
 

@@ -5,12 +5,12 @@ import pytest
 
 from gistmap import GistmapWarning, InputError
 from gistmap.rows import as_cells
-from gistmap.topics.coding import cells
-from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding import teaching
+from gistmap.topics.coding.teaching import code_key
 
 
 def read_coded(columns, known, aliases=None):
-    return cells.read_coded(columns, known, aliases or {})
+    return teaching.read_coded(columns, known, aliases or {})
 
 
 def read_codes(column, known):

@@ -6,8 +6,7 @@ import pytest
 from gistmap.encoders import OWN_ENCODER, Resources
 from gistmap.numerics import serial_blas, unit_rows
 from gistmap.topics.coding.coder import CodeScorer
-from gistmap.topics.scorer import NetworkScorer, network_from
-from gistmap.topics.space import Pretrained, Space
+from gistmap.topics.scorer import NetworkScorer, Pretrained, Space, network_from
 
 RANDOM = np.random.default_rng(0)
 CODES = RANDOM.choice(11, 3300, p=[0.3] + [0.07] * 10)

@@ -11,7 +11,8 @@ from gistmap import GistmapWarning, InputError
 from gistmap.chat import Chat
 from gistmap.decisions import Decision, random_order
 from gistmap.io import read_table
-from gistmap.pipeline.topics import coded_by_model, tone_decisions
+from gistmap.project.reviews import tone_decisions
+from gistmap.topics.coding.review import code_by_model
 
 
 @pytest.fixture
@@ -96,22 +97,19 @@ def reader(texts, themes):
 def test_a_language_model_codes_within_its_budget(project, chat_server, texts, themes):
     chat_server.replies.append(reader(texts, themes))
     with pytest.warns(GistmapWarning, match="Sending up to 12 answers"):
-        batches = list(coded_by_model(project.findings()[0], Chat(chat_server.url, "m"), 12))
-    decisions = [each for batch in batches for each in batch]
-    assert (len(decisions), len(chat_server.requests)) == (12, 12 + 5)
-    assert {(each.kind, each.source, each.is_random) for each in decisions} == {
-        ("codes", "model", False)
-    }
-    rows = [project.rows.keys.tolist().index(each.subject) for each in decisions]
-    assert all(row % 6 for row in rows)
-    assert np.mean([e.value == [themes[r]] for e, r in zip(decisions, rows, strict=True)]) > 0.6
+        coded = dict(code_by_model(project.findings()[0].fit, "", Chat(chat_server.url, "m"), 12))
+    assert (len(coded), len(chat_server.requests)) == (12, 12 + 5)
+    assert all(row % 6 for row in coded)
+    assert np.mean([names == [themes[row]] for row, names in coded.items()]) > 0.6
 
 
 @pytest.mark.parametrize("codes", [[1], [1, 2, 3, 4, 5], [], [99]])
 def test_a_language_model_that_cant_read_is_refused(project, chat_server, codes):
     chat_server.replies.append(lambda _: json.dumps({"codes": codes}))
     with pytest.warns(GistmapWarning) as caught:
-        assert not list(coded_by_model(project.findings()[0], Chat(chat_server.url, "m"), 12))
+        assert not list(
+            code_by_model(project.findings()[0].fit, "", Chat(chat_server.url, "m"), 12)
+        )
     assert "control item" in str(caught[-1].message)
 
 

@@ -40,11 +40,8 @@ def _quantise(row: Floats, codes: Ints, token_range: Floats) -> None:
 def _restore(product: Ints, terms: Floats, token_range: Floats, row: Floats) -> None:
     step, low = token_range[0], token_range[1]
     for column in range(len(row)):
-        row[column] = (
-            _F(product[column]) * step * terms[0, column]
-            + low * terms[1, column]
-            + terms[2, column]
-        )
+        scaled = _F(product[column]) * step * terms[0, column]
+        row[column] = scaled + low * terms[1, column] + terms[2, column]
 
 
 @kernel

@@ -106,11 +106,8 @@ class Export:
         graph = read_graph(path)
         self._tensors = {tensor.name: tensor for tensor in graph.initializer}
         # The export renames the matrices, but names each product after its layer.
-        self._matrices = {
-            ".".join(node.name.split("/")[1:-1]): node.input[1].removesuffix("_quantized")
-            for node in graph.node
-            if node.op_type == "MatMulInteger"
-        }
+        products = (node for node in graph.node if node.op_type == "MatMulInteger")
+        self._matrices = {".".join(node.name.split("/")[1:-1]): node.input[1] for node in products}
         if graph.output[0].name != "last_hidden_state" or len(self._matrices) != 6 * layers:
             raise ValueError("The graph does more or less than its layers.")
 
@@ -123,7 +120,7 @@ class Export:
 
     def linear(self, name: str) -> tuple[Ints, Floats, Floats]:
         """The layer `rows @ (matrix * scales) + bias`, with an int8 matrix."""
-        matrix, scales, zeros = self.table(self._matrices[name])
+        matrix, scales, zeros = self.table(self._matrices[name].removesuffix("_quantized"))
         largest = max(int(matrix.max()), -int(matrix.min()))
         if matrix.dtype != np.int8 or zeros.any() or largest > _LARGEST_WEIGHT:
             raise ValueError("The weights aren't signed, and of seven bits.")

@@ -7,13 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gistmap.feedback import inform, listing
 from gistmap.io.documents.document import Block, Document, Unreadable, titled
-
-if TYPE_CHECKING:
-    from selectolax.lexbor import LexborNode
 
 TEMPLATE = "a site's template"
 VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"}
@@ -60,13 +59,11 @@ def html_blocks(html: str) -> list[Block]:
     return blocks_of(parse_html(html))
 
 
-def parse_html(html: str) -> "LexborNode":
+def parse_html(html: str) -> LexborNode:
     """Parse it as HTML5, with XML's CDATA and empty elements spelt out first.
 
     Absurdly deep elements are flattened, as in browsers: the parser's time grows with the square.
     """
-    from selectolax.lexbor import LexborHTMLParser
-
     depths: Counter[str] = Counter()
 
     def rewritten(found: re.Match[str]) -> str:
@@ -82,7 +79,7 @@ def parse_html(html: str) -> "LexborNode":
     return LexborHTMLParser(_TAG.sub(rewritten, html)).css("html")[0]
 
 
-def blocks_of(root: "LexborNode") -> list[Block]:
+def blocks_of(root: LexborNode) -> list[Block]:
     blocks: list[Block] = []
     pieces: list[str] = []
     # The heading or preformatted element that is open. Its inner blocks don't end it.
@@ -112,7 +109,7 @@ def blocks_of(root: "LexborNode") -> list[Block]:
     return blocks + _block("".join(pieces), whole, linked)
 
 
-def _is_unseen(node: "LexborNode") -> bool:
+def _is_unseen(node: LexborNode) -> bool:
     tag, attributes = node.tag, node.attributes
     if tag == "ac:parameter":
         return attributes.get("ac:name") not in ("title", "key")
@@ -128,7 +125,7 @@ def _is_unseen(node: "LexborNode") -> bool:
     return not (is_answer or tag == "body" or _EXPANDABLE.search(str([*attributes.values()])))
 
 
-def _block(text: str, whole: "LexborNode | None", linked: int) -> list[Block]:
+def _block(text: str, whole: LexborNode | None, linked: int) -> list[Block]:
     if not (text := text.replace("\xad", "").replace("\u200b", "").strip()):
         return []
     if whole is None:
@@ -181,10 +178,10 @@ def articles_of(pages: Sequence[WebPage]) -> Iterable[Document]:
         yield titled(name, blocks, next((it for it in titles if it and it not in site_names), None))
 
 
-def _remove(root: "LexborNode", selector: str) -> None:
+def _remove(root: LexborNode, selector: str) -> None:
     """Take out these elements, but not one that was left open, and so holds the page's prose."""
 
-    def prose(node: "LexborNode") -> int:
+    def prose(node: LexborNode) -> int:
         return sum(not (block.is_link or block.level) for block in blocks_of(node))
 
     most = 0.9 * prose(root)
@@ -198,5 +195,5 @@ def _in_most(pages: Sequence[Iterable[str]]) -> set[str]:
     return {text for text, count in counts.items() if count > max(1, len(pages) / 2)}
 
 
-def _length(node: "LexborNode") -> int:
+def _length(node: LexborNode) -> int:
     return sum(len(block.text) for block in blocks_of(node))

@@ -9,16 +9,13 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Any
 
 from gistmap.io import limits
 from gistmap.io.documents import plain
 from gistmap.io.documents.document import Block, Document, Unreadable, titled
 from gistmap.io.documents.folder import DRAFT, is_unpublished
 from gistmap.io.documents.html import VOID, html_blocks, html_text
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)[ \t]*\n((?>(?:#.*\n|[ \t]*\n)*)[ \t]*[\w-]+ ?[:=](?s:.*?))"
@@ -146,7 +143,7 @@ def _as_commonmark(text: str) -> tuple[str, bool]:
 
 
 @cache
-def _parser(has_boxes: bool) -> "MarkdownIt":
+def _parser(has_boxes: bool) -> Any:
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"maxNesting": limits.NESTING})

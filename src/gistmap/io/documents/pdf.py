@@ -14,6 +14,9 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
 from gistmap.feedback import listing, warn
 from gistmap.io import limits
 from gistmap.io.documents.document import Block, Document, Unreadable, document_of
@@ -45,8 +48,6 @@ class Line(NamedTuple):
 
 
 def read_pdf(name: str, data: bytes) -> Document:
-    import pypdfium2 as pdfium
-
     _check(data)
     pages, unmapped, pictures, headings = [], Counter[int](), [], defaultdict(list)
     try:
@@ -92,19 +93,15 @@ def _check(data: bytes) -> None:
 
 def _is_picture(page: Any, lines: list[Line]) -> bool:
     """Whether the page holds pictures alone, or one large one and the stamp of a scanner."""
-    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
-
     if sum(len(line.text) for line in lines) >= 40:
         return False
-    boxes = [image.get_bounds() for image in page.get_objects([FPDF_PAGEOBJ_IMAGE])]
+    boxes = [image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(area > (0.7 * page.get_width() * page.get_height() if lines else 0))
 
 
 def _lines(page: Any) -> tuple[list[Line], int]:
     """The lines, turned upright, and the number of glyphs whose font doesn't say what they mean."""
-    from pypdfium2 import raw
-
     handle, box, count = page.raw, raw.FS_RECTF(), page.count_chars()
     angles = (raw.FPDFText_GetCharAngle(handle, at) for at in range(0, count, count // 25 + 1))
     turns = Counter(round(2 * angle / math.pi) % 4 for angle in angles).most_common(1)

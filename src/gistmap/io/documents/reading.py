@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby
-from os import PathLike
 from pathlib import Path
 
 from gistmap.feedback import InputError, count_of, inform, listing, stage, warn
@@ -14,7 +13,6 @@ from gistmap.io.documents import folder
 from gistmap.io.documents.document import Block, Document, Unreadable, check_length, document_of
 from gistmap.io.documents.html import WebPage, articles_of, html_blocks, read_page
 from gistmap.io.documents.markdown import read_markdown
-from gistmap.io.documents.pdf import read_pdf
 from gistmap.io.documents.plain import read_plain
 from gistmap.io.documents.word import word_blocks
 from gistmap.io.output.atomic import InputPaths, existing
@@ -51,7 +49,7 @@ def read_documents(
     document a row, and takes the other options as `read_texts` does.
     """
     options = TableOptions(column=column, id=id, sheet=sheet, encoding=encoding)
-    path = as_path(source) if isinstance(source, str | PathLike) and str(source) != "-" else None
+    path = as_path(str(source)) if isinstance(source, str | Path) and str(source) != "-" else None
     if path and not path.exists():
         raise not_found(path)
     skipped, include, exclude = folder.Skipped(list), as_list(include), as_list(exclude)
@@ -90,6 +88,8 @@ def _read_files(
         if (suffix := path.suffix.lower()) in folder.RECORDS:
             return _read_records(name, path, as_list(options.get("column")), encoding)
         if suffix == ".pdf":
+            from gistmap.io.documents.pdf import read_pdf
+
             return read_pdf(name, path.read_bytes())
         if suffix == ".docx":
             return document_of(name, word_blocks(name, path.read_bytes()))

@@ -9,11 +9,12 @@ import json
 import os
 import re
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from gistmap.feedback import InputError, warn
 
@@ -81,12 +82,12 @@ def staged(target: Path) -> Iterator[Path]:
     recover(place := writable_place(resolved.parent if resolved.is_file() else resolved))
     with write_errors(target):
         scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=place))
-        lock = _lock(scratch, 0)
+        lock = FileLock(scratch / "lock", thread_local=False).acquire()
         (scratch / _JOURNAL).touch()
     try:
         yield scratch / "new"
     finally:
-        with closing(lock):
+        with lock:
             _undo(scratch)
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -131,26 +132,13 @@ def recover(*folders: Path) -> None:
     """Bring back the output that a run was replacing when it was killed, and clear its scraps."""
     for journal in (it for folder in folders for it in folder.glob(f"{_PREFIX}*/{_JOURNAL}")):
         scratch, was_moving = journal.parent, False
-        with suppress(OSError, ValueError, TypeError, sqlite3.Error):
+        with suppress(OSError, ValueError, TypeError):
             # A run that is alive holds its lock. One that is among its renames is worth the wait.
-            with closing(_lock(scratch, 10 if journal.stat().st_size else 0)):
+            with FileLock(scratch / "lock", 10 if journal.stat().st_size else 0):
                 was_moving = _undo(scratch)
             shutil.rmtree(scratch, ignore_errors=True)
         if was_moving:
             warn(f"A run was killed while it wrote {scratch.parent}. The output before it is back.")
-
-
-def _lock(scratch: Path, seconds: float) -> sqlite3.Connection:
-    """A lock that ends with its process. SQLite's works on every system, and among threads."""
-    lock = sqlite3.connect(scratch / "lock", seconds, check_same_thread=False)
-    try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.Error as error:
-        # A disk that has no locks can still be written to.
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            lock.close()
-            raise
-    return lock
 
 
 def _undo(scratch: Path) -> bool:

@@ -11,14 +11,7 @@ from pathlib import Path
 
 from gistmap.feedback import InputError, inform, listing, warn
 from gistmap.io.output import atomic
-from gistmap.io.output.atomic import (
-    BACKUP,
-    MANIFEST,
-    InputPaths,
-    existing,
-    read_runs,
-    written_files,
-)
+from gistmap.io.output.atomic import BACKUP, MANIFEST, InputPaths, existing, written_files
 from gistmap.io.output.writing import table_format
 from gistmap.io.source import as_path
 from gistmap.io.store import is_model_file, saved_kind
@@ -81,7 +74,7 @@ def output_folder(
         old = _making_way(folder, new, run, inputs)
         left = {it for it in written_files(folder) if (folder / it).exists()}
         left -= {it.relative_to(folder).as_posix() for it in old}
-        runs = [{it: each[it] for it in each if it in left} for each in read_runs(folder)]
+        runs = [{it: each[it] for it in each if it in left} for each in atomic.read_runs(folder)]
         with atomic.write_errors(folder):
             (new / MANIFEST).write_text(json.dumps({"runs": [*filter(None, runs), run]}, indent=1))
         manifest = dict.fromkeys(existing([folder / MANIFEST]))
@@ -101,7 +94,7 @@ def _making_way(
     """The files that a run with these names replaces or outdates, each with its backup, if any."""
     earlier = written_files(folder)
     old: dict[Path, Path | None] = {}
-    outdated = [name for run in read_runs(folder) if _stems(run) & _stems(names) for name in run]
+    outdated = [it for run in atomic.read_runs(folder) if _stems(run) & _stems(names) for it in run]
     for name in sorted(name for name in {*outdated, *names} if (folder / name).is_file()):
         # Comparing the files, not their names, sees through links and through case.
         is_input = any(map((file := folder / name).samefile, inputs))

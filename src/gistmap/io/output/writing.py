@@ -13,8 +13,7 @@ import polars as pl
 from gistmap.feedback import InputError, check_choice, count_of, warn
 from gistmap.io.output.atomic import InputPaths, publish, staged, write_errors
 from gistmap.io.source import as_path
-from gistmap.io.tables.formulas import escape
-from gistmap.io.tables.table import as_text, as_written, free_name, without_mark
+from gistmap.io.tables.table import as_text, as_written, escape, free_name, without_mark
 
 FORMATS = ("csv", "xlsx", "parquet", "jsonl")
 _SUFFIXES = {f".{format}": format for format in FORMATS} | {".ndjson": "jsonl", ".pq": "parquet"}

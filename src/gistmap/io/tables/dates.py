@@ -11,6 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from icu4py.messageformat import MessageFormat
 from numpy.typing import NDArray
 
 from gistmap.feedback import InputError, check_choice, count_of, inform, listing, warn
@@ -159,8 +160,6 @@ def _unaccented(text: str) -> str:
 @cache
 def _months() -> dict[str, int]:
     """Each month's names, and their beginnings of three letters or more."""
-    from icu4py.messageformat import MessageFormat
-
     months: dict[str, set[int]] = defaultdict(set)
     for language, month in product(_LANGUAGES.split(), range(1, 13)):
         forms = MessageFormat("{day,date,MMMM} {day,date,LLLL}", language)

@@ -16,10 +16,10 @@ import polars as pl
 from gistmap.feedback import InputError, inform, warn
 from gistmap.io import limits
 from gistmap.io.source import TableSource
-from gistmap.io.tables import formulas, grids
+from gistmap.io.tables import grids
 from gistmap.io.tables.columns import Row, filled, is_value, share, word_count
 from gistmap.io.tables.grids import HEAD_ROWS, LINE, TITLE_ROWS
-from gistmap.io.tables.table import ReadRequest, TableFile, is_name
+from gistmap.io.tables.table import ReadRequest, TableFile, is_name, is_our_table, unescape
 
 T = TypeVar("T")
 
@@ -63,14 +63,14 @@ def read_delimited(
     header = grids.choose_header(name, rows, [it.line for it in head], request, "line", is_plain)
     end = head[header.end - 1].end if header.end else 0
     text, line = text[end:], line + len(_LINE_END.findall(text, 0, end))
-    if is_ours := formulas.is_our_table(header.names):
-        header = header._replace(names=formulas.unescape(pl.Series(header.names)).to_list())
+    if is_ours := is_our_table(header.names):
+        header = header._replace(names=unescape(pl.Series(header.names)).to_list())
     width, faults = _width(header.names, rows[header.end :], dialect), list[str]()
     blocks = _prefetched(chain([text.encode()], rest))
     frames = _prefetched(_grids(name, blocks, dialect, width, line, faults))
     for table in grids.of_grids(name, header, rows, frames, "line"):
         if is_ours:
-            table = replace(table, frame=pl.DataFrame(list(map(formulas.unescape, table.frame))))
+            table = replace(table, frame=pl.DataFrame(list(map(unescape, table.frame))))
         yield table
     if faults:
         warn(faults[0] + f" In all, {len(faults):,} lines have such faults." * (len(faults) > 1))

@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from gistmap.feedback import InputError, count_of, inform, listing, warn
-from gistmap.forks import check_fork
 from gistmap.io import limits
 from gistmap.io.output.atomic import results_in
 from gistmap.io.source import (
@@ -27,6 +26,7 @@ from gistmap.io.tables.messages import is_chat, read_chat, read_mail
 from gistmap.io.tables.records import json_layout, read_json, read_json_lines
 from gistmap.io.tables.table import ReadRequest, TableFile, as_text, folded, free_name, stacked
 from gistmap.io.tables.workbooks import read_spss, read_web_table, read_workbook
+from gistmap.numerics import check_fork
 
 # Hidden files, locks, and the bookkeeping of Spark and Dask. A Slack channel may start with "_".
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX|_(SUCCESS|(common_)?metadata|temporary|delta_log)$")

@@ -14,17 +14,9 @@ import polars as pl
 from gistmap.feedback import InputError, inform, listing
 from gistmap.io import limits
 from gistmap.io.source import encodable
-from gistmap.io.tables import grids
+from gistmap.io.tables import grids, table
 from gistmap.io.tables.columns import share
-from gistmap.io.tables.table import (
-    ReadRequest,
-    TableFile,
-    as_plain,
-    free_name,
-    is_name,
-    unique_names,
-    value_text,
-)
+from gistmap.io.tables.table import ReadRequest, TableFile
 
 Numbered = Iterable[tuple[int, Any]]
 
@@ -43,7 +35,7 @@ def _number(written: str) -> float | str:
 
 
 _decoder = partial(json.JSONDecoder, parse_float=_number, parse_constant=_UNLESS_NAN, strict=False)
-_DECODER, _RICH_TEXT_DECODER = _decoder(), _decoder(object_hook=as_plain)
+_DECODER, _RICH_TEXT_DECODER = _decoder(), _decoder(object_hook=table.as_plain)
 
 
 def json_layout(start: str, suffix: str) -> str | None:
@@ -79,7 +71,7 @@ def read_json(name: str, text: str, request: ReadRequest) -> Iterator[TableFile]
     values = list(_values(name, text, 1))
     items = _items(name, values[0]) if len(values) == 1 else values
     if items and all(isinstance(item, list) for item in items):
-        rows = [[encodable(value_text(cell) or "") for cell in item] for item in items]
+        rows = [[encodable(table.value_text(cell) or "") for cell in item] for item in items]
         return grids.of_rows(name, rows, 1, request)
     return _tables(name, enumerate(items, 1), enumerate(items, 1), "record")
 
@@ -123,7 +115,7 @@ def _items(name: str, value: Any) -> list[Any]:
     if len(texts := [each for each in members if isinstance(each, list) and each]) == 1:
         return texts[0]
     are_texts = len(members) > 1 and share(" " in str(each) for each in members) > 0.5
-    if are_texts and not any(map(is_name, value)):
+    if are_texts and not any(map(table.is_name, value)):
         return [{"id": key, "text": each} for key, each in value.items()]
     return [value]
 
@@ -145,7 +137,7 @@ def flattened(record: Any, prefix: str = "") -> dict[str, Any]:
         inner = flattened(value, f"{path}.") if isinstance(value, dict) and value else {path: value}
         for path, each in inner.items():
             # {"a.b": 1} and {"a": {"b": 2}} ask for the same column.
-            flat[free_name(path, flat) if path in flat else path] = each
+            flat[table.free_name(path, flat) if path in flat else path] = each
     return flat
 
 
@@ -169,7 +161,10 @@ def _tables(name: str, records: Numbered, again: Numbered, unit: str) -> Iterato
         for key, value in flattened(record).items():
             kinds[key].add(_kind(value))
         limits.check_span(name, 1, len(kinds))
-    names, rest = unique_names(map(encodable, kinds)), ((at, flattened(it)) for at, it in again)
+    names, rest = (
+        table.unique_names(map(encodable, kinds)),
+        ((at, flattened(it)) for at, it in again),
+    )
     while kinds and (batch := list(islice(rest, _BATCH))):
         columns = (_column([it.get(key) for _, it in batch], kinds[key]) for key in kinds)
         frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
@@ -186,7 +181,7 @@ def _column(values: list[Any], kinds: set[Any]) -> pl.Series:
     """A column keeps its type if it has just one. Any other is text, so that no value changes."""
     kind, *others = kinds - {type(None)} or {str}
     if others or kind not in _TYPES:
-        values = [text and encodable(text) for text in map(value_text, values)]
+        values = [text and encodable(text) for text in map(table.value_text, values)]
         return pl.Series(values, dtype=pl.String)
     if kind is list:
         values = [value and list(map(encodable, value)) for value in values]

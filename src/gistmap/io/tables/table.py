@@ -1,4 +1,4 @@
-"""A table as it was read from a file or a data frame, and its columns' names."""
+"""A table as it was read from a file or a data frame: its columns' names, and its cells."""
 
 import ast
 import json
@@ -16,6 +16,16 @@ import polars as pl
 
 from gistmap.feedback import InputError, listing
 
+_RISKY = r"^'*(?:[\t\r]|\s*[=+\-@])"
+_NUMBER = r"^[+-][0-9.,]*[0-9](?:[eE][+-]?[0-9]+)?%?$"
+# Each table that holds people's text has one of these sets of columns.
+_OUR_COLUMNS = (
+    {"topic", "topic_name"},
+    {"topic", "name", "size"},
+    {"text_id", "doc_id", "score"},
+    {"text_id", "text", "codes"},
+    {"gap", "title", "certainty"},
+)
 # A data frame needs unique names, so a repeated or blank one gets an ending. This invisible
 # character stands before the ending, and lets the writers take it off again.
 _MARK = "\u2063"
@@ -31,6 +41,29 @@ _OTHER_NAMES = """id key nr name label category topic date time timestamp create
 _COLUMN_NAMES = TEXT_NAMES.union(_OTHER_NAMES.split())
 LIST_SEPARATOR = "; "
 _RICH_TEXT = r"""(?s)^\s*\{.*["']type["']\s*:\s*["']doc["']"""
+
+
+def escape(cells: pl.Series) -> pl.Series:
+    """Keep a spreadsheet from running a CSV cell as a formula, by an apostrophe in front.
+
+    A cell that starts with apostrophes and then a formula gets one too, so that this can be undone.
+    """
+    risky = _is_risky(cells)
+    return ("'" + cells).zip_with(risky, cells).alias(cells.name) if risky.any() else cells
+
+
+def unescape(cells: pl.Series) -> pl.Series:
+    bare = cells.str.strip_prefix("'")
+    return bare.zip_with(_is_risky(bare), cells)
+
+
+def is_our_table(names: Iterable[str]) -> bool:
+    """Whether gistmap wrote this header. In any other file an apostrophe is the author's."""
+    return any(map(set(names).issuperset, _OUR_COLUMNS))
+
+
+def _is_risky(cells: pl.Series) -> pl.Series:
+    return (cells.str.contains(_RISKY) & ~cells.str.contains(_NUMBER)).fill_null(False)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
@@ -142,6 +175,9 @@ class TableFile:
     def where(self, row: int) -> str:
         """Where the frame's row stands in the file, for a message: "teams.csv, line 7"."""
         return f"{self.name}, {self.unit} {self.lines[row]:,}"
+
+    def filter(self, kept: Any) -> Self:
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines.filter(kept))
 
     def rows(self, start: int, stop: int | None = None) -> Self:
         return replace(self, frame=self.frame[start:stop], lines=self.lines[start:stop])

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypedDict, Unpack, cast
+from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 import polars as pl
@@ -31,14 +31,9 @@ from gistmap.io.tables.table import (
     without_mark,
 )
 
+# A frame of pandas or Polars.
+DataFrame = Any
 Where = str | Sequence[str] | Mapping[str, object] | None
-
-
-class DataFrame(Protocol):
-    """A frame of either library, named without importing pandas."""
-
-    @property
-    def columns(self) -> Iterable[Any]: ...
 
 
 class TableOptions(TypedDict, total=False):
@@ -205,7 +200,7 @@ def _filtered(parts: Iterable[TableFile], wanted: list[tuple[str, str]]) -> Iter
             counts.update(chain.from_iterable(found))
             keeps &= np.array([not values.isdisjoint(each) for each in found], np.bool_)
         total, kept = total + len(keeps), kept + int(keeps.sum())
-        yield replace(part, frame=part.frame.filter(keeps), lines=part.lines.filter(keeps))
+        yield part.filter(keeps)
     for name, value in wanted:
         if folded(value) not in seen[name]:
             common = listing((each[:40] for each, _ in seen[name].most_common()), 10)

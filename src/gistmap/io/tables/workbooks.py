@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import polars as pl
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gistmap.feedback import InputError, inform, listing, missing_extra
 from gistmap.io import limits
@@ -24,8 +25,6 @@ _SHARED_CELL = re.compile(rb'\bt="s"[^>]*><v>(\d{1,9})')
 
 
 def read_workbook(source: TableSource, request: ReadRequest) -> Iterator[TableFile]:
-    from python_calamine import CalamineWorkbook
-
     if first_bytes(source.path).startswith(ZIP):
         _check_size(source)
     elif _ENCRYPTED in source.path.read_bytes():
@@ -94,8 +93,6 @@ def _labelled(values: list[Any], labels: dict[Any, str], is_ordinal: bool) -> di
 
 
 def _choose_sheet(name: str, book: Any, request: ReadRequest) -> Any:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
     listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     names = [each.name for each in listed]
     if request.sheet is not None:

@@ -5,14 +5,15 @@ derivative by those. `centroid_gradient` turns such a derivative into one by the
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 
 from gistmap.adam import Adam
-from gistmap.feedback import stage
+from gistmap.feedback import InputError, count_of, stage, warn
 from gistmap.numerics import Floats, Ints, blocks, row_dots, softmax, unit_rows
 
 DOCUMENTS_A_BATCH = 8
@@ -124,16 +125,14 @@ def objective(
     slopes *= training.evidence_weight
 
     belongs = assignment(distances, training.sharpness) >= training.threshold
+    transport = partial(sinkhorn, epsilon=training.sinkhorn_epsilon)
+    reconstruction = transport if training.reconstruction == "sinkhorn" else squared_error
     for rows in batch:
         # Eq. 2. Without a concept, a document has no term in Eq. 3.
         concepts = np.flatnonzero(belongs[rows].any(axis=0))
         if len(concepts):
             cells = np.ix_(rows, concepts)
-            cost, plan = (
-                sinkhorn(distances[cells], training.sinkhorn_epsilon)
-                if training.reconstruction == "sinkhorn"
-                else squared_error(distances[cells])
-            )
+            cost, plan = reconstruction(distances[cells])
             value += cost / len(batch)
             slopes[cells] += plan / len(batch)
     gradient = centroid_gradient(slopes, vectors, centroids)
@@ -211,3 +210,26 @@ def evidence(distances: Floats) -> Loss:
     slopes = np.zeros_like(distances)
     np.put_along_axis(slopes, nearest, 1 / concepts, axis=0)
     return float(np.take_along_axis(distances, nearest, axis=0).sum() / concepts), slopes
+
+
+def fit_concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:
+    """`learn_concepts` by `CGNet`'s settings, with no more concepts than the phrases allow."""
+    training = Training._make(settings[name] for name in Training._fields)
+    if training.n_concepts > (room := len(vectors) // NEAREST_PHRASES):
+        # A lone concept would take every phrase, and make all texts alike.
+        room = room if room > 1 else 0
+        warn(
+            f"Learning {count_of(room, 'concept')} instead of {training.n_concepts:,}: each needs "
+            f"{NEAREST_PHRASES} phrases, and the texts hold {len(vectors):,}."
+        )
+        training = training._replace(n_concepts=room)
+    if training.n_concepts == 0:
+        return Concepts(vectors[:0], vectors[:, :0], np.zeros(0))
+    concepts = learn_concepts(vectors, counts, training, settings["random_state"])
+    if (highest := concepts.probabilities.max()) < training.threshold:
+        raise InputError(
+            f"No phrase belongs to a concept: the highest probability is {highest:.3f}, below the "
+            f"threshold of {training.threshold:g}. Raise sharpness (now {training.sharpness:g}), "
+            "lower threshold, or ask for fewer concepts."
+        )
+    return concepts

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
+from math import inf
 from numbers import Real
 from typing import Any, Self
 
@@ -11,22 +12,17 @@ import numpy as np
 import polars as pl
 
 from gistmap.encoders import Resources, choose_encoder
-from gistmap.feedback import InputError, check_choice, check_count, count_of, stage, warn
+from gistmap.feedback import InputError, check_choice, check_count, stage
 from gistmap.io.store import Saved, pack_strings
 from gistmap.numerics import Floats, largest, serial_blas, thread_count, unit_rows
-from gistmap.papers.cgnet.concepts import (
-    NEAREST_PHRASES,
-    Concepts,
-    Training,
-    learn_concepts,
-    prepared,
-)
-from gistmap.papers.cgnet.index import ConceptIndex, phrase_finder, weighting
+from gistmap.papers.cgnet.concepts import NEAREST_PHRASES, Training, fit_concepts, prepared
 from gistmap.papers.cgnet.space import (
     KINDS,
+    ConceptIndex,
     PhraseSpace,
     earnings,
     pack_bags,
+    phrase_finder,
     phrase_sequences,
     within_limits,
 )
@@ -37,19 +33,19 @@ from gistmap.retrieval.corpus import Corpus, Documents, as_documents
 from gistmap.retrieval.index import PLAIN_CLEANER
 from gistmap.text.inputs import Texts, as_texts
 from gistmap.text.languages import choose_language, detect_language, language_name
-from gistmap.text.terms import TermSequences, inverse_frequency
+from gistmap.text.words import TermSequences, inverse_frequency
 
 _DEFAULT = Training()
 _LISTED_PHRASES = 20
 _CONCEPT_COLUMNS = pl.Schema(
     {"concept": pl.Int64(), "size": pl.Int64(), "phrases": pl.List(pl.String)}
 )
-_CHOICES = {
+_CHOICES: dict[str, tuple[Any, ...]] = {
     "phrases": KINDS,
     "reconstruction": ("sinkhorn", "mse"),
     "capacities": ("tfidf", "sum", "ones"),
+    **dict.fromkeys(["normalize_capacities", "exact_evidence"], (True, False)),
 }
-_SWITCHES = ("normalize_capacities", "exact_evidence")
 # Each count's least value, and what else it may be.
 _COUNTS: dict[str, tuple[Any, ...]] = {
     "n_concepts": (0,),
@@ -59,16 +55,10 @@ _COUNTS: dict[str, tuple[Any, ...]] = {
     "removed_components": (0, None),
     "random_state": (0,),
 }
-_RANGES: dict[str, tuple[Callable[[float], bool], tuple[str, ...]]] = {
-    "above 0 and at most 1": (lambda value: 0 < value <= 1, ("max_df", "threshold")),
-    "above 0": (
-        lambda value: 0 < value < float("inf"),
-        ("sharpness", "sinkhorn_epsilon", "init_scale", "learning_rate"),
-    ),
-    "of 0 or more": (
-        lambda value: 0 <= value < float("inf"),
-        ("divergence_weight", "evidence_weight"),
-    ),
+_RANGES: dict[str, tuple[Callable[[float], bool], str]] = {
+    "above 0 and at most 1": (lambda it: 0 < it <= 1, "max_df threshold"),
+    "above 0": (lambda it: 0 < it < inf, "sharpness sinkhorn_epsilon init_scale learning_rate"),
+    "of 0 or more": (lambda it: 0 <= it < inf, "divergence_weight evidence_weight"),
 }
 
 
@@ -174,18 +164,17 @@ class CGNet(BaseMatcher[ConceptIndex]):
             )
         finder = phrase_finder(settings, language.code)
         with stage("Finding phrases"):
+            least = None if self.min_count == "auto" else settings["min_count"]
+            wanted = NEAREST_PHRASES * max(1, settings["n_concepts"])
             corpus = within_limits(
-                phrase_sequences(chain(long, short), finder),
-                None if self.min_count == "auto" else settings["min_count"],
-                settings["max_df"],
-                NEAREST_PHRASES * max(1, settings["n_concepts"]),
+                phrase_sequences(long + short, finder), least, self.max_df, wanted
             )
         corpus, vectors = self._embed(corpus, any(each.multilingual for each in languages))
         counts = corpus.counts()
         with serial_blas():
             if self.removed_components is not None:
                 vectors = prepared(vectors, self.removed_components)
-            concepts = _concepts(vectors, counts, settings)
+            concepts = fit_concepts(vectors, counts, settings)
         arrays = {
             **pack_strings("space.phrases", corpus.vocabulary),
             "space.idf": inverse_frequency(counts),
@@ -193,16 +182,13 @@ class CGNet(BaseMatcher[ConceptIndex]):
             "space.probabilities": concepts.probabilities,
             "losses": concepts.losses,
         }
-        space = PhraseSpace(arrays, finder, weighting(settings))
+        space = PhraseSpace(arrays, finder, settings)
         bags = [
             space.bag(counts.indices[start:end], counts.data[start:end])
             for start, end in pairwise(counts.indptr[: len(given) + 1])
         ]
-        data: dict[str, Any] = {
-            "settings": settings,
-            "languages": [each.code for each in languages],
-        }
-        data["cleaner"] = cleaner.pack()
+        codes = [each.code for each in languages]
+        data = {"settings": settings, "languages": codes, "cleaner": cleaner.pack()}
         arrays |= {**pack_bags(bags), **Corpus.build(given).arrays}
         self.index_ = ConceptIndex.unpack(Saved("CGNet", data, arrays), threads)
         return self
@@ -244,63 +230,29 @@ class CGNet(BaseMatcher[ConceptIndex]):
             return corpus, corpus_vectors(corpus, self.random_state % 2**32)
 
 
-def _concepts(vectors: Floats, counts: Any, settings: dict[str, Any]) -> Concepts:
-    training = Training._make(settings[name] for name in Training._fields)
-    if training.n_concepts > (room := len(vectors) // NEAREST_PHRASES):
-        # A lone concept would take every phrase, and make all texts alike.
-        room = room if room > 1 else 0
-        warn(
-            f"Learning {count_of(room, 'concept')} instead of {training.n_concepts:,}: each needs "
-            f"{NEAREST_PHRASES} phrases, and the texts hold {len(vectors):,}."
-        )
-        training = training._replace(n_concepts=room)
-    if training.n_concepts == 0:
-        return Concepts(vectors[:0], vectors[:, :0], np.zeros(0))
-    concepts = learn_concepts(vectors, counts, training, settings["random_state"])
-    if (highest := concepts.probabilities.max()) < training.threshold:
-        raise InputError(
-            f"No phrase belongs to a concept: the highest probability is {highest:.3f}, below the "
-            f"threshold of {training.threshold:g}. Raise sharpness (now {training.sharpness:g}), "
-            "lower threshold, or ask for fewer concepts."
-        )
-    return concepts
-
-
 def checked_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that shape a fitted model. Those of the encoder are checked with it."""
     settings: dict[str, Any] = {"language": str(given["language"])}
     for name, choices in _CHOICES.items():
         check_choice(name, given[name], choices)
-        settings[name] = str(given[name])
-    for name in _SWITCHES:
-        check_choice(name, given[name], (True, False))
-        settings[name] = bool(given[name])
+        settings[name] = choices[choices.index(given[name])]
     for name, (least, *others) in _COUNTS.items():
         value = given[name]
         settings[name] = value if value in others else check_count(name, value, least)
     for allowed, (fits, names) in _RANGES.items():
-        for name in names:
+        for name in names.split():
             value = given[name]
             if isinstance(value, bool) or not isinstance(value, Real) or not fits(float(value)):
                 raise InputError(f"{name} must be a number {allowed}, not {value!r}.")
             settings[name] = float(value)
-    return settings | {
-        "ngram_range": _ngram_range(given["ngram_range"]),
-        "vectors": _file_name(given["vectors"]),
-    }
-
-
-def _ngram_range(value: Any) -> list[int]:
-    if not isinstance(value, tuple | list) or len(value) != 2:
-        raise InputError(f"ngram_range must be two lengths, such as (1, 2), not {value!r}.")
-    shortest = check_count("ngram_range[0]", value[0])
-    return [shortest, check_count("ngram_range[1]", value[1], shortest)]
-
-
-def _file_name(value: Any) -> str | None:
-    if value is not None and not isinstance(value, str | os.PathLike):
+    lengths, file = given["ngram_range"], given["vectors"]
+    if not isinstance(lengths, tuple | list) or len(lengths) != 2:
+        raise InputError(f"ngram_range must be two lengths, such as (1, 2), not {lengths!r}.")
+    shortest = check_count("ngram_range[0]", lengths[0])
+    settings["ngram_range"] = [shortest, check_count("ngram_range[1]", lengths[1], shortest)]
+    if file is not None and not isinstance(file, str | os.PathLike):
         raise InputError(
             f"vectors must be the path of a word2vec, GloVe or fastText file, not this "
-            f"{type(value).__name__}. To compute your own, pass a function as encoder."
+            f"{type(file).__name__}. To compute your own, pass a function as encoder."
         )
-    return None if value is None else os.fspath(value)
+    return settings | {"vectors": file and os.fspath(file)}

@@ -9,8 +9,7 @@ import numpy as np
 from gistmap.numerics import group_members, largest, serial_blas, unit_rows
 from gistmap.papers.cgnet.concepts import Training, learn_concepts, prepared
 from gistmap.retrieval.default import DefaultIndex
-from gistmap.retrieval.index import Pair
-from gistmap.retrieval.ranking import EvidenceFormat, plain_evidence
+from gistmap.retrieval.index import Evidence, Pair, plain_evidence
 from gistmap.text.words import Analyzer
 
 _MOST_TERMS = 2500
@@ -19,10 +18,10 @@ _TERMS_A_CONCEPT = 10
 _STEPS = 120
 _WORDS_A_NAME = 3
 # A job asks again for each chunk of its texts.
-_LEARNED = WeakKeyDictionary[DefaultIndex, EvidenceFormat]()
+_LEARNED = WeakKeyDictionary[DefaultIndex, Evidence]()
 
 
-def concept_evidence(index: DefaultIndex) -> EvidenceFormat:
+def concept_evidence(index: DefaultIndex) -> Evidence:
     """Writes evidence as "card/payment/bank: debit card, charged". Other words follow."""
     if index not in _LEARNED:
         _LEARNED[index] = partial(_grouped, _concept_names(index), index.lexical.analyzer)
@@ -49,12 +48,8 @@ def _concept_names(index: DefaultIndex) -> dict[str, str]:
     with serial_blas():
         training = Training(n_concepts=count, max_steps=_STEPS)
         concepts = learn_concepts(prepared(unit_rows(vectors)), holdings, training, index.seed)
-    return {
-        terms[each]: "/".join(words[named] for named in members[:_WORDS_A_NAME])
-        for members in group_members(concepts.labels(), count)
-        for each in members
-        if len(members) > 1
-    }
+    groups = [members for members in group_members(concepts.labels(), count) if len(members) > 1]
+    return {terms[at]: "/".join(words[it] for it in g[:_WORDS_A_NAME]) for g in groups for at in g}
 
 
 def _grouped(names: dict[str, str], analyzer: Analyzer, pairs: list[Pair]) -> list[str]:

@@ -1,27 +1,34 @@
-"""A text's phrases, its weighted set of concepts (Eq. 2 and 6), and the flow between two."""
+"""A fitted CGNet: a text's weighted concepts (Eq. 2 and 6), and its flow to each document."""
 
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import chain, count, pairwise, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gistmap.feedback import InputError, count_of, missing_extra, warn
-from gistmap.io.store import Arrays, PackedStrings
-from gistmap.numerics import Bools, Floats, Ints, largest
+from gistmap.feedback import InputError, count_of, missing_extra, stage, warn
+from gistmap.io.store import Arrays, PackedStrings, Saved
+from gistmap.numerics import Bools, Floats, Ints, largest, map_threads, serial_blas
 from gistmap.papers.cgnet.transport import best_flow
-from gistmap.text.terms import TermSequences
-from gistmap.text.words import analyzer, tokens, words
+from gistmap.retrieval.calibration import VERDICTS
+from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.index import Batch, Comparison, Index, Pair, R, Reason
+from gistmap.text.cleaning import Cleaner
+from gistmap.text.languages import detect_language
+from gistmap.text.words import TermSequences, analyzer, tokens, words
 
 KINDS = ("words", "ngrams", "noun_phrases")
 # Over one letter a word: any adjectives and nouns, then a noun.
 _NOUN_PHRASE = re.compile(r"[JN]*N")
 _REMEMBERED_PIECES = 300_000
 PAPER_MIN_COUNT = 10
+# The shares of a text that a document must hold for a weak match, and for a strong one.
+_LEVELS = (0.35, 0.6)
 
 
 class PhraseFinder(NamedTuple):
@@ -106,11 +113,9 @@ def phrase_sequences(texts: Iterable[str], finder: PhraseFinder) -> TermSequence
 
 def keep_phrases(corpus: TermSequences, kept: Bools) -> TermSequences:
     positions = np.flatnonzero(kept[corpus.ids])
-    return TermSequences(
-        (kept.cumsum(dtype=np.int32) - 1)[corpus.ids[positions]],
-        np.searchsorted(positions, corpus.starts),
-        [corpus.vocabulary[each] for each in np.flatnonzero(kept)],
-    )
+    ids = (kept.cumsum(dtype=np.int32) - 1)[corpus.ids[positions]]
+    vocabulary = [corpus.vocabulary[each] for each in np.flatnonzero(kept)]
+    return TermSequences(ids, np.searchsorted(positions, corpus.starts), vocabulary)
 
 
 def within_limits(
@@ -153,24 +158,16 @@ class Bag(NamedTuple):
     phrases: Ints
 
 
-class Weighting(NamedTuple):
-    """The settings that turn counts into capacities, named as in `CGNet`."""
-
-    threshold: float
-    capacities: str
-    normalize_capacities: bool
-
-
 class PhraseSpace:
     """All that CGNet has learned. `directions` has a unit vector for each item."""
 
-    def __init__(self, arrays: Arrays, finder: PhraseFinder, weighting: Weighting) -> None:
-        self.finder, self.weighting = finder, weighting
+    def __init__(self, arrays: Arrays, finder: PhraseFinder, settings: dict[str, Any]) -> None:
+        self.finder, self._settings = finder, settings
         self.phrases = list(PackedStrings("space.phrases", arrays))
         self.idf: Floats = arrays["space.idf"]
         self.directions: Floats = arrays["space.directions"]
         self.probabilities: Floats = arrays["space.probabilities"]
-        self.members = self.probabilities >= weighting.threshold
+        self.members = self.probabilities >= settings["threshold"]
         self.assigned = np.asarray(self.members.any(axis=1))
 
     def read(self, text: str) -> Bag:
@@ -196,11 +193,11 @@ class PhraseSpace:
         concepts = np.flatnonzero(members.any(axis=0))
         shares = members[:, concepts] * weights[grouped, None]
         heaviest = phrases[grouped][shares.argmax(axis=0)] if len(concepts) else phrases[:0]
-        divisors = 1 if self.weighting.capacities == "sum" else (shares > 0).sum(axis=0)
+        divisors = 1 if self._settings["capacities"] == "sum" else (shares > 0).sum(axis=0)
         capacities = np.append(shares.sum(axis=0) / divisors, weights[~grouped])
-        if self.weighting.capacities == "ones":
+        if self._settings["capacities"] == "ones":
             capacities = np.ones_like(capacities)
-        if self.weighting.normalize_capacities:
+        if self._settings["normalize_capacities"]:
             capacities /= capacities.sum()
         items = np.append(concepts, self.members.shape[1] + phrases[~grouped])
         return Bag(items, capacities, np.append(heaviest, phrases[~grouped]))
@@ -236,3 +233,112 @@ def unpack_bags(arrays: Arrays) -> list[Bag]:
         Bag(*(arrays[f"bags.{name}"][start:end] for name in Bag._fields))
         for start, end in pairwise(arrays["bags.starts"].tolist())
     ]
+
+
+class BagCorpus:
+    """The documents, as bags. A passage's bag is made when it is first a candidate to quote."""
+
+    def __init__(self, corpus: Corpus, space: PhraseSpace, bags: Sequence[Bag]) -> None:
+        self.corpus, self.space, self.bags = corpus, space, bags
+        self._passage_bags: dict[int, Bag] = {}
+
+    def best_passage(self, document: int, earned: Floats) -> int | None:
+        """The passage whose items earned the most, given what each of the document's earned."""
+        by_item = np.zeros(len(self.space.directions))
+        by_item[self.bags[document].items] = earned
+        passages = range(*self.corpus.firsts[document : document + 2])
+        bags = map(self._bag, passages)
+        # A concept holds many phrases, so a passage that dwells on it beats one that touches it.
+        totals = np.array([by_item[bag.items] @ np.sqrt(bag.capacities) for bag in bags])
+        return passages[totals.argmax()] if totals.any() else None
+
+    def _bag(self, passage: int) -> Bag:
+        if passage not in self._passage_bags:
+            self._passage_bags[passage] = self.space.read(self.corpus.passages[passage])
+        return self._passage_bags[passage]
+
+
+class FlowComparison(Comparison):
+    """One text's Eq. 7 with each document, split into what its concepts and its phrases earn."""
+
+    def __init__(self, library: BagCorpus, text: str) -> None:
+        self._library, self._text = library, text
+        self._bag = library.space.read(text)
+        self._cosines = library.space.directions[self._bag.items] @ library.space.directions.T
+        earned = np.array([self._earnings(bag).sum(axis=1) for bag in library.bags])
+        is_concept = self._bag.items < library.space.members.shape[1]
+        parts = {"concepts": is_concept, "phrases": ~is_concept}
+        super().__init__({name: earned[:, own].sum(axis=1) for name, own in parts.items()})
+
+    def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
+        """By the share of the text that a document holds, or any document that outranks it.
+
+        Ψ can't serve, since any two phrases have some cosine, and all of a text flows somewhere.
+        """
+        bag, bags, [scores] = self._bag, self._library.bags, self.scores
+        known = self._library.space.known_share(self._text)
+        shares = bag.capacities * known / (bag.capacities.sum() or 1)
+        ahead = np.flatnonzero(scores >= scores[documents].min(initial=np.inf)).tolist()
+        held = np.array([shares[np.isin(bag.items, bags[each].items)].sum() for each in ahead])
+        least = [held[scores[ahead] >= scores[each]].min() for each in documents]
+        return [VERDICTS[level] for level in np.searchsorted(_LEVELS, least, "right")]
+
+    def reasons(self, texts: Ints, documents: Ints, most: int | None) -> list[Reason]:
+        return [self._reason(document, most) for document in documents.tolist()]
+
+    def _reason(self, document: int, most: int | None) -> Reason:
+        theirs, phrases = self._library.bags[document], self._library.space.phrases
+        earned = self._earnings(theirs)
+        rows, columns = np.nonzero(earned)
+        values = earned[rows, columns]
+        cells = zip(self._bag.phrases[rows], theirs.phrases[columns], values.tolist(), strict=True)
+        pairs = [Pair(phrases[ours], phrases[other], value) for ours, other, value in cells]
+        pairs = sorted(pairs, key=lambda pair: -pair.earned)[:most]
+        return Reason(pairs, self._library.best_passage(document, earned.sum(axis=0)))
+
+    def _earnings(self, theirs: Bag) -> Floats:
+        return earnings(self._cosines[:, theirs.items], self._bag, theirs)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ConceptIndex(Index):
+    """The phrases' vectors are saved, so no encoder or file of vectors is needed again."""
+
+    saved: Saved
+    bags: BagCorpus
+
+    @classmethod
+    def unpack(cls, saved: Saved, threads: int) -> Self:
+        settings, language = saved.data["settings"], saved.data["languages"][0]
+        space = PhraseSpace(saved.arrays, phrase_finder(settings, language), settings)
+        corpus = Corpus(saved.arrays)
+        bags, cleaner = BagCorpus(corpus, space, unpack_bags(saved.arrays)), saved.data["cleaner"]
+        common = corpus, language, settings["random_state"], threads, Cleaner.unpack(cleaner)
+        return cls(*common, saved=saved, bags=bags)
+
+    def pack(self) -> Saved:
+        return self.saved._replace(data=self.saved.data | {"cleaner": self.cleaner.pack()})
+
+    def check_language(self, texts: list[str]) -> None:
+        found = detect_language(texts[:: 1 + len(texts) // 50])
+        if found.multilingual and found.code not in self.saved.data["languages"]:
+            warn(
+                "Many texts are in a language that CGNet wasn't fitted on, and it knows only the "
+                "phrases that it has seen. Fit it with these texts too: fit(documents, texts=...)."
+            )
+
+    def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
+        def compare(position: int) -> R:
+            return work(position, FlowComparison(self.bags, batch.texts[position]))
+
+        # A chunk of texts can take minutes here, so it gets a bar of its own.
+        positions, results = range(chunk.start, chunk.stop), []
+        with stage("Solving flows", len(positions)) as advance, serial_blas():
+            for result in map_threads(compare, positions, self.threads):
+                results.append(result)
+                advance(1)
+        return results
+
+
+def phrase_finder(settings: dict[str, Any], language: str) -> PhraseFinder:
+    return PhraseFinder(settings["phrases"], tuple(settings["ngram_range"]), language)

@@ -50,12 +50,8 @@ def best_flow(values: Floats, supplies: Floats, capacities: Floats) -> Floats:
     flow = np.zeros(worth.shape)
     flow[np.arange(len(owners)), owners] = capacities
     square = (len(supplies), len(supplies))
-    holdings = _Holdings(
-        np.empty(worth.shape[::-1], np.int64),
-        np.zeros(len(supplies), np.int64),
-        np.full(square, -1),
-        np.full(square, np.inf),
-    )
+    targets, counts = np.empty(worth.shape[::-1], np.int64), np.zeros(len(supplies), np.int64)
+    holdings = _Holdings(targets, counts, np.full(square, -1), np.full(square, np.inf))
     excess = flow.sum(axis=0) - supplies
     if not _balance(worth, flow, owners, excess, prices, holdings, _ROUNDING * total):
         raise RuntimeError("The search for the best flow didn't end.")

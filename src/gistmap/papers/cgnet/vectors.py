@@ -9,6 +9,7 @@ import mmap
 import struct
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from io import BufferedReader
 from itertools import chain, pairwise
 from pathlib import Path
@@ -21,7 +22,7 @@ from gistmap.io.source import not_found
 from gistmap.io.store import mapped
 from gistmap.numerics import Floats, main_directions
 from gistmap.papers.cgnet.space import keep_phrases
-from gistmap.text.terms import TermSequences, inverse_frequency, tf_idf
+from gistmap.text.words import TermSequences, inverse_frequency, tf_idf
 
 _WINDOW, _STRIDE = 200, 100
 _RANK = 128
@@ -56,12 +57,8 @@ def file_vectors(corpus: TermSequences, path: str | Path) -> tuple[TermSequences
     """
     split = [phrase.split(" ") for phrase in corpus.vocabulary]
     known = read_vectors(path, {name for words in split for name in (*words, "_".join(words))})
-    rows = [
-        [known[joined]]
-        if (joined := "_".join(words)) in known
-        else [known[word] for word in words if word in known]
-        for words in split
-    ]
+    entries = ([joined] if (joined := "_".join(words)) in known else words for words in split)
+    rows = [[known[name] for name in names if name in known] for names in entries]
     missing = [phrase for phrase, found in zip(corpus.vocabulary, rows, strict=True) if not found]
     if len(missing) == len(rows):
         raise InputError(
@@ -87,7 +84,7 @@ def read_vectors(path: str | Path, wanted: Collection[str]) -> dict[str, Floats]
         raise not_found(path)
     try:
         with path.open("rb") as file:
-            found = _read(file, wanted)
+            return _read(file, wanted)
     except (ValueError, EOFError, struct.error, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(
             f"{path} can't be read as word vectors ({error}). Give a whole word2vec, GloVe or "
@@ -95,7 +92,6 @@ def read_vectors(path: str | Path, wanted: Collection[str]) -> dict[str, Floats]
         ) from error
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}.") from error
-    return found
 
 
 def _read(file: BufferedReader, wanted: Collection[str]) -> dict[str, Floats]:
@@ -126,7 +122,9 @@ def _read_word2vec(file: BufferedReader, wanted: Collection[str]) -> dict[str, F
     file.seek(len(first))
     if is_text:
         return _pick(_counted(_text_rows(file, dimensions), count), wanted, _parse_text)
-    return _pick(_counted(_binary_rows(file, dimensions), count), wanted, _parse_binary)
+    return _pick(
+        _counted(_binary_rows(file, dimensions), count), wanted, partial(np.frombuffer, dtype="<f4")
+    )
 
 
 def _pick(
@@ -179,10 +177,6 @@ def _binary_rows(file: BufferedReader, dimensions: int) -> _Entries:
 
 def _parse_text(numbers: bytes) -> Floats:
     return np.array(numbers.split(), np.float32)
-
-
-def _parse_binary(numbers: bytes) -> Floats:
-    return np.frombuffer(numbers, "<f4")
 
 
 def _read_fasttext(model: mmap.mmap, wanted: Collection[str]) -> dict[str, Floats]:

@@ -2,5 +2,3 @@
 
 from gistmap.papers.tsctm.augmenters import contextual_views, wordnet_views
 from gistmap.papers.tsctm.model import TSCTM
-
-__all__ = ["TSCTM", "contextual_views", "wordnet_views"]

@@ -99,11 +99,10 @@ class _WordClass:
 
     def lemmas(self, word: str) -> list[str]:
         """Every lemma of every sense of the word's base forms."""
-        bases = self._irregular.get(word, "").split() or [
-            word.removesuffix(ending) + base
-            for ending, base in self._endings
-            if word.endswith(ending)
+        regular = [
+            word.removesuffix(end) + base for end, base in self._endings if word.endswith(end)
         ]
+        bases = self._irregular.get(word, "").split() or regular
         found = []
         try:
             for base in filter(self._senses.__contains__, dict.fromkeys([word, *bases])):

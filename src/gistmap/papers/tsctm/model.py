@@ -10,16 +10,10 @@ from scipy import sparse
 from gistmap.estimators import TopicEstimator
 from gistmap.feedback import InputError, check_choice, check_count, count_of, inform, warn
 from gistmap.numerics import Floats, Ints, group_means, serial_blas, thread_count, unit_rows
+from gistmap.papers.tsctm import training
 from gistmap.papers.tsctm.augmenters import contextual_views, wordnet_views
 from gistmap.papers.tsctm.scorer import CountScorer, Vocabulary
-from gistmap.papers.tsctm.training import (
-    SCHEDULES,
-    Autoencoder,
-    Pairs,
-    read_metadata,
-    shared_tags,
-    train,
-)
+from gistmap.papers.tsctm.training import Autoencoder, Pairs
 from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import language_name
@@ -29,17 +23,6 @@ from gistmap.topics.labelling import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.network import Ablation
 from gistmap.topics.state import Clusters, State, Topic
-
-_RECORDED = (
-    "n_topics",
-    "language",
-    "random_state",
-    "keep_non_answers",
-    "schedule",
-    "augment",
-    "ablation",
-    "paper_loss",
-)
 
 
 @dataclass(eq=False, repr=False)
@@ -97,7 +80,7 @@ class TSCTM(TopicEstimator):
         asked, seed = self._checked_settings()
         rows = as_collection(texts)
         own_views = _read_views(views, len(rows))
-        values = None if metadata is None else read_metadata(metadata, len(rows))
+        values = None if metadata is None else training.read_metadata(metadata, len(rows))
         corpus = Corpus.read(rows, self.language, self.keep_non_answers, Masker())
         language, clean = corpus.language.code, corpus.clean
         vocabulary = Vocabulary.learn(clean.texts, clean.copies, language)
@@ -105,33 +88,32 @@ class TSCTM(TopicEstimator):
         kept = np.flatnonzero(np.diff(counts.indptr))
         counts, kept_texts = counts[kept], [clean.texts[each] for each in kept]
         text_of_row = _positions(clean, kept)
-        _announce_rejected(int(np.count_nonzero((clean.of_row >= 0) & (text_of_row < 0))))
+        if rejected := int(np.count_nonzero((clean.of_row >= 0) & (text_of_row < 0))):
+            inform(
+                f"Set aside {count_of(rejected, 'text')} as 'empty': TSCTM needs two words in a "
+                "text, one of them frequent."
+            )
         columns = [
             *(_one_view_each(column, text_of_row, kept_texts) for column in own_views),
             *self._augmented(vocabulary, kept_texts, seed),
         ]
-        tags = None if values is None else shared_tags(values, text_of_row, len(kept))
-        trained = train(
-            sparse.vstack([counts, *(_view_counts(vocabulary, each, counts) for each in columns)]),
-            _possible_topics(asked, counts),
-            SCHEDULES[self.schedule],
-            seed,
-            Pairs(len(kept), len(columns), tags),
-            self.ablation,
-            self.paper_loss,
+        tags = None if values is None else training.shared_tags(values, text_of_row, len(kept))
+        stacked = sparse.vstack(
+            [counts, *(_view_counts(vocabulary, each, counts) for each in columns)]
+        )
+        count, pairs = _possible_topics(asked, counts), Pairs(len(kept), len(columns), tags)
+        variant = self.ablation, self.paper_loss
+        trained = training.train(
+            stacked, count, training.SCHEDULES[self.schedule], seed, pairs, *variant
         )
         with serial_blas():
             scorer = _numbered_by_size(trained, vocabulary, counts, clean.copies[kept])
             clusters = _clusters(scorer, kept_texts, counts, language)
-        fitted_with = {name: getattr(self, name) for name in _RECORDED}
+        fitted_with = {name: it for name, it in self.get_params().items() if name != "n_jobs"}
         topics = tuple(map(Topic, clusters.topic.tolist()))
         state = State("TSCTM", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
         fit = Fit.of(state, clean).counted()
         return self._keep(replace(fit, state=describe_topics(fit.state)), series_index(texts))
-
-    def fit_transform(self, texts: Texts, y: Any = None, **partners: Any) -> Floats:
-        rows = as_collection(texts) if series_index(texts) is None else texts
-        return self.fit(rows, **partners).transform(rows)
 
     @property
     def topic_word_(self) -> Floats:
@@ -144,7 +126,7 @@ class TSCTM(TopicEstimator):
         return list(cast(CountScorer, self.state_.scorer).vocabulary.entries)
 
     def _checked_settings(self) -> tuple[int, int]:
-        check_choice("schedule", self.schedule, list(SCHEDULES))
+        check_choice("schedule", self.schedule, list(training.SCHEDULES))
         check_choice("augment", self.augment, [None, "wordnet", "contextual", "both"])
         check_choice("ablation", self.ablation, [None, *get_args(Ablation)])
         check_choice("paper_loss", self.paper_loss, [False, True])
@@ -177,7 +159,8 @@ def _read_views(views: Any, rows: int) -> list[list[str]]:
         views = [views[name] for name in views.columns]
     elif isinstance(views, Iterable) and not isinstance(views, str | dict):
         views = list(views)
-    several = isinstance(views, list) and views and all(map(_is_column, views))
+    parts = views if isinstance(views, list) else []
+    several = parts and all(isinstance(it, Iterable) and not isinstance(it, str) for it in parts)
     columns = [as_texts(column, "views") for column in (views if several else [views])]
     for column in columns:
         if len(column) != rows:
@@ -188,23 +171,11 @@ def _read_views(views: Any, rows: int) -> list[list[str]]:
     return columns
 
 
-def _is_column(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
-
-
 def _positions(clean: CleanTexts, kept: Ints) -> Ints:
     """Each row's place among the kept texts, or -1."""
     places = np.full(len(clean.texts) + 1, -1)
     places[kept] = np.arange(len(kept))
     return places[np.maximum(clean.of_row, -1)]
-
-
-def _announce_rejected(rows: int) -> None:
-    if rows:
-        inform(
-            f"Set aside {count_of(rows, 'text')} as 'empty': TSCTM needs two words in a text, "
-            "one of them frequent."
-        )
 
 
 def _one_view_each(views: Sequence[str], text_of_row: Ints, texts: Sequence[str]) -> list[str]:

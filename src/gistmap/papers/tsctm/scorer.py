@@ -13,8 +13,7 @@ from scipy import sparse
 from gistmap.feedback import InputError, count_of, warn
 from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Floats, Ints, largest, unit_rows
-from gistmap.text.terms import TermSequences
-from gistmap.text.words import analyzer, words
+from gistmap.text.words import TermSequences, analyzer, words
 from gistmap.topics.naming.phrases import WORD_COUNT
 from gistmap.topics.network import Network
 from gistmap.topics.state import Scores
@@ -74,12 +73,9 @@ class Vocabulary:
 
     def _read(self, texts: Sequence[str], shortest: int) -> list[list[tuple[str, int]]]:
         number_of = cache(lambda word: self._numbers.get(_stem(word, self.language), -1))
-        return [
-            [(word, number) for word in text if (number := number_of(word)) >= 0]
-            if len(text) >= shortest
-            else []
-            for text in _folded(texts, self.language, self._numbers)
-        ]
+        split = _folded(texts, self.language, self._numbers)
+        kept = (text if len(text) >= shortest else [] for text in split)
+        return [[(word, at) for word in text if (at := number_of(word)) >= 0] for text in kept]
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -104,11 +100,8 @@ def _workable_rule(texts: list[list[str]], counts: Mapping[str, int]) -> tuple[i
     """The paper's least count and length if they keep half of the texts, or else easier ones."""
     lengths = np.array([len(text) for text in texts])
     commonest = np.array([max(counts.get(stem, 0) for stem in text) for text in texts])
-    kept = {
-        (floor, length): np.mean((commonest >= floor) & (lengths >= length))
-        for length in range(MIN_LENGTH, 0, -1)
-        for floor in range(MIN_COUNT, 0, -1)
-    }
+    rules = [(floor, n) for n in range(MIN_LENGTH, 0, -1) for floor in range(MIN_COUNT, 0, -1)]
+    kept = {(floor, n): np.mean((commonest >= floor) & (lengths >= n)) for floor, n in rules}
     if kept[MIN_COUNT, MIN_LENGTH] >= 0.5:
         return MIN_COUNT, MIN_LENGTH
     # Once the rule must change, it may as well keep nearly all that any rule could.

@@ -1,9 +1,9 @@
 """TSCTM's quantiser (Eq. 1 and 2), word decoder, whole loss (Eq. 6 to 9) and training."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -11,28 +11,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from gistmap import numerics
 from gistmap.adam import Adam
 from gistmap.feedback import InputError, stage, warn
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    group_sums,
-    kernel,
-    row_dots,
-    serial_blas,
-    softmax,
-    unit_rows,
-)
+from gistmap.numerics import Floats, Ints
 from gistmap.text.inputs import as_texts
-from gistmap.topics.network import (
-    VARIANCE_FLOOR,
-    Ablation,
-    Network,
-    Weights,
-    contrastive_loss,
-    softmax_backward,
-    xavier,
-)
+from gistmap.topics import network
+from gistmap.topics.network import Ablation, Network, Weights
 
 COMMITMENT = 0.1
 # A CSR matrix's indptr, indices and data.
@@ -50,7 +35,7 @@ class Quantiser:
         """The number of each row's nearest vector."""
         codebook = self.weights["codebook"]
         nearness = theta @ codebook.T
-        nearness -= row_dots(codebook, codebook) / 2
+        nearness -= numerics.row_dots(codebook, codebook) / 2
         return np.asarray(nearness.argmax(axis=1))
 
     def loss(
@@ -63,14 +48,18 @@ class Quantiser:
         """
         codebook = self.weights["codebook"]
         gaps = theta - codebook[codes]
-        distances = row_dots(gaps, gaps)
+        distances = numerics.row_dots(gaps, gaps)
         if squared:
             gaps *= 2 / len(theta)
         else:
             distances = np.sqrt(distances)
-            gaps = unit_rows(gaps) / len(theta)
+            gaps = numerics.unit_rows(gaps) / len(theta)
         loss = (1 + COMMITMENT) * float(distances.mean())
-        return loss, COMMITMENT * gaps, {"codebook": -group_sums(gaps, codes, len(codebook))}
+        return (
+            loss,
+            COMMITMENT * gaps,
+            {"codebook": -numerics.group_sums(gaps, codes, len(codebook))},
+        )
 
 
 class WordDecoder:
@@ -85,7 +74,7 @@ class WordDecoder:
         self, topics: int, words: int, random: np.random.Generator, dtype: DTypeLike = np.float32
     ) -> None:
         self.weights: Weights = {
-            "topic_words": xavier(topics, words, random, dtype),
+            "topic_words": network.xavier(topics, words, random, dtype),
             "word_bias": np.zeros(words, dtype),
         }
 
@@ -123,10 +112,10 @@ class WordDecoder:
         return float(loss), at_vectors, {"topic_words": vectors.T @ errors, "word_bias": shift}
 
 
-@kernel
+@numerics.kernel
 def _standardise(scores: Floats, shares: Floats, bias: Floats, logits: Floats) -> Any:
     """Give each word's centred `scores` variance 1, fill `logits`, and return the words' scales."""
-    scale = np.full_like(bias, VARIANCE_FLOOR)
+    scale = np.full_like(bias, network.VARIANCE_FLOOR)
     for code in range(len(shares)):
         share = shares[code]
         for word in range(len(bias)):
@@ -139,7 +128,7 @@ def _standardise(scores: Floats, shares: Floats, bias: Floats, logits: Floats) -
     return scale
 
 
-@kernel
+@numerics.kernel
 def _read_texts(counts: _Counts, rows: Ints, logits: Floats, beta: Floats, scale: Floats) -> Any:
     """All that depends on the texts' own words, in one pass over them.
 
@@ -161,7 +150,7 @@ def _read_texts(counts: _Counts, rows: Ints, logits: Floats, beta: Floats, scale
     return loss, lengths, errors, at_vectors
 
 
-@kernel
+@numerics.kernel
 def _carry_back(
     errors: Floats, chances: Floats, scores: Floats, weights: Floats, shares: Floats, scale: Floats
 ) -> Any:
@@ -304,14 +293,14 @@ class Autoencoder:
         scale = 1 + views if paper_loss else 1
         contrast = WITH_VIEWS if views else WITHOUT_VIEWS
         h, trace = self.network.forward(counts)
-        theta = softmax(h)
+        theta = numerics.softmax(h)
         codes = self.quantiser.codes(theta)
         distance, at_theta, of_codebook = self.quantiser.loss(theta, codes, squared=not paper_loss)
         reconstruction, at_codes, of_decoder = self.decoder.loss(
             self.weights["codebook"], codes, counts
         )
         # A view is decoded from its own code, but is contrasted under its original's.
-        contrastive, at_h = contrastive_loss(
+        contrastive, at_h = network.contrastive_loss(
             h,
             codes[: len(h) // (1 + views)],
             temperature=contrast.temperature,
@@ -319,7 +308,7 @@ class Autoencoder:
             ablation=ablation,
         )
         # The quantiser has no slope, so the decoder's gradient passes straight through to θ.
-        at_h = contrast.weight * at_h + scale * softmax_backward(theta, at_theta + at_codes)
+        at_h = contrast.weight * at_h + scale * network.softmax_backward(theta, at_theta + at_codes)
         gradients = of_codebook | of_decoder
         if scale > 1:
             gradients = {name: scale * gradient for name, gradient in gradients.items()}
@@ -340,10 +329,13 @@ def train(
     pairs = pairs or Pairs(counts.shape[0])
     random = np.random.default_rng(seed)
     model = Autoencoder(counts.shape[1], topics, random)
-    steps = max(schedule.min_steps, schedule.epochs * ceil(pairs.texts / schedule.batch))
+    # Batches are even, since a tiny last one would upset the normalisation.
+    batches = ceil(pairs.texts / schedule.batch)
+    steps = max(schedule.min_steps, schedule.epochs * batches)
+    epochs = (np.array_split(random.permutation(pairs.texts), batches) for _ in range(steps))
     optimiser = Adam(model.weights, schedule.rate, compiled=True)
-    with serial_blas(), stage("Training", steps) as advance:
-        for batch in islice(_batches(pairs.texts, schedule.batch, random), steps):
+    with numerics.serial_blas(), stage("Training", steps) as advance:
+        for batch in islice(chain.from_iterable(epochs), steps):
             rows = pairs.rows(batch, random)
             views = len(rows) // len(batch) - 1
             _, gradients = model.loss(counts[rows], views, ablation, paper_loss)
@@ -351,9 +343,3 @@ def train(
             advance(1)
         model.network.calibrate(counts[: pairs.texts])
     return model
-
-
-def _batches(texts: int, size: int, random: np.random.Generator) -> Iterator[Ints]:
-    """Epoch after epoch. Batches are even, since a tiny last one would upset the normalisation."""
-    while True:
-        yield from np.array_split(random.permutation(texts), ceil(texts / size))

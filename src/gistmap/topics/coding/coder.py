@@ -18,8 +18,7 @@ from gistmap.text.splitting import split_clauses
 from gistmap.text.words import analyzer
 from gistmap.topics.coding.ridge import MOST_SUPPORT, KernelRidge, RidgeFit
 from gistmap.topics.network import Network
-from gistmap.topics.scorer import NetworkScorer
-from gistmap.topics.space import Space, WordStatistics
+from gistmap.topics.scorer import NetworkScorer, Space, WordStatistics
 from gistmap.topics.state import Scores, best_of_groups
 
 # The weights of `_features` that public surveys gave. A survey's own start from these.
@@ -118,12 +117,9 @@ class CodeScorer(NetworkScorer):
         # While the found topics are trusted, a few lessons mustn't shift them all.
         counts = targets[:, :-1].sum(axis=0) + 1e-6
         weights = (counts + 1) ** (-_POWER * (1 - trust * self.trust.mean()))
-        coder = replace(
-            self,
-            trust=trust * self.trust,
-            weights=weights / np.average(weights, weights=counts),
-            ridge=replace(fit.ridge, coefficients=plain - trust * shifted),
-        )
+        weights /= np.average(weights, weights=counts)
+        ridge = replace(fit.ridge, coefficients=plain - trust * shifted)
+        coder = replace(self, trust=trust * self.trust, weights=weights, ridge=ridge)
 
         errors = errors - trust * shift
         scores = targets[held] - errors

@@ -81,12 +81,8 @@ def errs_low(state: State) -> bool:
 
 def _judged(state: State) -> list[Lesson]:
     """People's rows, but for those whose codes were all dropped. A model's codes prove nothing."""
-    peoples = [
-        each
-        for each in state.lessons or ()
-        if each.by_person and each.held_out is not None
-        if not (each.codes and state.clusters.dropped[list(each.codes)].all())
-    ]
+    held = (each for each in state.lessons or () if each.by_person and each.held_out is not None)
+    peoples = [it for it in held if not (it.codes and state.clusters.dropped[list(it.codes)].all())]
     unpicked = [each for each in peoples if not each.reviewed]
     return unpicked if len(unpicked) >= _ENOUGH_UNPICKED else peoples
 

@@ -17,8 +17,7 @@ from scipy import sparse
 from gistmap.feedback import stage
 from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import ROWS_A_BLOCK, Floats, Ints, blocks, by_blocks, row_dots, steady_product
-from gistmap.text.terms import idf_of, tf_idf
-from gistmap.text.words import words
+from gistmap.text.words import idf_of, tf_idf, words
 
 MOST_SUPPORT = 4000
 _RIDGE = 0.2

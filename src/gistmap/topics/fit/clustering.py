@@ -15,7 +15,7 @@ from gistmap.numerics import (
     renumbered,
     unit_rows,
 )
-from gistmap.topics.fit.sample import Sample
+from gistmap.topics.fit.sample import Grouping, Sample
 
 _MOST_CLUSTERS = 400
 _SILHOUETTE_SAMPLE = 3000
@@ -85,11 +85,8 @@ def build_tree(
             find_partner(first)
         kept, joined = steps[:, step] = sorted((first, int(partners[first])))
         share = weights[joined] / (weights[kept] + weights[joined])
-        distances[kept] = distances[:, kept] = (
-            (1 - share) * distances[kept]
-            + share * distances[joined]
-            - share * (1 - share) * distances[kept, joined]
-        )
+        mean = (1 - share) * distances[kept] + share * distances[joined]
+        distances[kept] = distances[:, kept] = mean - share * (1 - share) * distances[kept, joined]
         weights[kept] += weights[joined]
         gone[joined] = costs[joined] = np.inf
         is_stale |= (partners == kept) | (partners == joined)
@@ -97,13 +94,6 @@ def build_tree(
         closer = row < costs
         partners[closer], costs[closer], is_stale[closer] = kept, row[closer], False
     return Tree(*steps)
-
-
-class Grouping(NamedTuple):
-    """Each text's fine cluster, and each cluster's topic. Both count from 0."""
-
-    clusters: Ints
-    topics: Ints
 
 
 def cluster_texts(vectors: Floats, smoothed: Floats, count: int | None, seed: int) -> Grouping:
@@ -143,9 +133,7 @@ def fine_clusters(smoothed: Floats, seed: int, at_least: int = 0) -> Ints:
 
 def nest(smoothed: Floats, fine: Ints, topics: Ints) -> Grouping:
     """Divide the fine clusters that straddle topics. Slivers join a cluster of their own topic."""
-    pairs, pieces, sizes = np.unique(
-        topics * (fine.max() + 1) + fine, return_inverse=True, return_counts=True
-    )
+    pairs, _, pieces, sizes = np.unique_all(topics * (fine.max() + 1) + fine)
     owners, parents = np.divmod(pairs, fine.max() + 1)
     largest = np.zeros(topics.max() + 1, int)
     np.maximum.at(largest, owners, sizes)
@@ -180,9 +168,7 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
         inside = 1 - (totals[own, texts] - own_cosine) / np.maximum(members[own] - 1, 1)
         totals[own, texts] = -np.inf
         outside = 1 - (totals / members[:, None].astype(np.float32)).max(axis=0)
-        return (
-            (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6) * (members[own] > 1)
-        )
+        return (outside - inside) / np.maximum(inside, outside).clip(1e-6) * (members[own] > 1)
 
     def merit(count: int) -> float:
         lean = np.log(count / _HANDFUL)
@@ -240,9 +226,7 @@ def spread_centres(rows: Floats, count: int, random: np.random.Generator) -> Flo
 
 def _nearest(rows: Floats, centres: Floats) -> Ints:
     halves = np.square(centres).sum(axis=1) / 2
-    return renumbered(
-        by_blocks(lambda part: (rows[part] @ centres.T - halves).argmax(axis=1), len(rows))
-    )
+    return renumbered(by_blocks(lambda at: (rows[at] @ centres.T - halves).argmax(1), len(rows)))
 
 
 def split_rare_themes(sample: Sample, grouping: Grouping, scale: float = 1) -> Grouping:
@@ -255,7 +239,7 @@ def split_rare_themes(sample: Sample, grouping: Grouping, scale: float = 1) -> G
     sizes, sums = np.bincount(clusters), group_sums(sample.vectors, clusters)
     of_topic = group_sums(sums, topics)
 
-    def is_rare_theme(branch: list[int]) -> bool:
+    def is_rare_theme(branch: list[int]) -> object:
         size = sizes[branch].sum()
         if not _FEWEST_TEXTS <= size <= _RARE_SHARE * len(clusters):
             return False
@@ -266,9 +250,7 @@ def split_rare_themes(sample: Sample, grouping: Grouping, scale: float = 1) -> G
             retention, most_cosine = _LEAST_RETENTION_IF_MANY, _MOST_COSINE_IF_MANY
         own: Floats = sample.vectors[rows].sum(axis=0)
         likeness = unit_rows(own) @ unit_rows(of_topic[topics[branch[0]]] - own)
-        return bool(
-            likeness <= most_cosine and sample.walk[rows][:, rows].sum() >= retention * len(rows)
-        )
+        return likeness <= most_cosine and sample.walk[rows][:, rows].sum() >= retention * len(rows)
 
     def joins_two_themes(first: list[int], second: list[int]) -> bool:
         centroids = unit_rows(np.array([sums[first].sum(axis=0), sums[second].sum(axis=0)]))

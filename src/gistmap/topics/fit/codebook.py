@@ -8,28 +8,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from gistmap.feedback import InputError, listing, warn
 from gistmap.io import read_table
 from gistmap.numerics import Floats, group_means, softmax, unit_rows
 from gistmap.text.inputs import as_texts
-from gistmap.topics.fit.clustering import Grouping, cluster_texts, fine_clusters, nest
-from gistmap.topics.fit.sample import Sample, smooth
-from gistmap.topics.space import Space
+from gistmap.topics.fit.clustering import cluster_texts, fine_clusters, nest
+from gistmap.topics.fit.sample import Grouping, Sample, smooth
+from gistmap.topics.scorer import Space
 
 _ROUNDS = 4
 _CLAIM = 0.73
 _PRESENT = 0.4
 _SHARPNESS = 30
 # The columns of a codebook, by the names that people give them.
-_COLUMNS = {
-    "name": ("name", "label"),
-    "description": ("description",),
-    "examples": ("examples",),
-    "theme": ("theme", "net"),
-    "number": ("number", "code number", "code", "id"),
-}
+_NAMES, _NUMBERS = ("name", "label"), ("number", "code number", "code", "id")
+_COLUMNS = _NAMES, ("description",), ("examples",), ("theme", "net"), _NUMBERS
 _LISTED = re.compile(r"[,&/]| (?:and|or) ")
 
 
@@ -74,10 +68,10 @@ def read_codebook(codebook: Any) -> list[Entry]:
 
 
 def _file_rows(path: str | Path) -> list[dict[str, str]]:
-    known = list(chain(*_COLUMNS.values()))
+    known = list(chain(*_COLUMNS))
     table = read_table(path, columns=known)
     names = list(filter(table.has, known))
-    if not any(map(table.has, _COLUMNS["name"])):
+    if not any(map(table.has, _NAMES)):
         raise InputError(f"The codebook {table.name} needs a column called `name`.")
     rows = zip(*map(table.column, names), strict=True)
     return [dict(zip(names, row, strict=True)) for row in rows if any(row)]
@@ -85,7 +79,7 @@ def _file_rows(path: str | Path) -> list[dict[str, str]]:
 
 def _entry(row: Mapping[str, Any]) -> Entry:
     name, description, examples, theme, number = (
-        next((row[key] for key in keys if key in row), None) for keys in _COLUMNS.values()
+        next((row[key] for key in keys if key in row), None) for keys in _COLUMNS
     )
     name, description, theme, number = as_texts([name, description, theme, number])
     if isinstance(examples, str) or not isinstance(examples, Iterable):
@@ -119,28 +113,18 @@ def group_by_codebook(
     if len(unused):
         names = listing(codebook[each].name for each in unused)
         warn(f"Few or no texts fit the codebook's {names}. A description or examples would help.")
-        vectors = space.vectors((), anchors[unused])
-        sample = sample._replace(
-            vectors=np.vstack([sample.vectors, vectors]),
-            smoothed=np.vstack([sample.smoothed, vectors @ sample.directions]),
-            walk=sparse.block_diag([sample.walk, sparse.eye_array(len(unused))], format="csr"),
-        )
+        sample = sample.with_lone(space.vectors((), anchors[unused]))
         fine = np.r_[fine, fine.max() + 1 + np.arange(len(unused))]
     return sample, nest(sample.smoothed, fine, np.r_[topics, unused])
 
 
 def entry_vectors(codebook: list[Entry], space: Space) -> Floats:
     """One raw unit vector a topic: the mean of its name, its description and its examples."""
-    parts = [
-        (number, text)
-        for number, entry in enumerate(codebook)
-        for name in [entry.name.replace("_", " ")]
-        for text in [
-            name,
-            *[f"{name}: {entry.description}"] * bool(entry.description),
-            *entry.examples,
-        ]
-    ]
+    parts = []
+    for number, (name, description, examples, *_) in enumerate(codebook):
+        name = name.replace("_", " ")
+        texts = [name, *[f"{name}: {description}"] * bool(description), *examples]
+        parts += [(number, text) for text in texts]
     vectors = space.source.encode([text for _, text in parts])
     return unit_rows(group_means(vectors, np.array([number for number, _ in parts])))
 
@@ -157,11 +141,9 @@ def _closeness(
         return (cosines + 2 * smooth(cosines, sample.walk, _ROUNDS)) / 3
 
     # "Food & drink" is about either.
-    parts = [
-        [each.strip() for each in _LISTED.split(entry.name.replace("_", " ")) if each.strip()]
-        for entry in codebook
-    ]
-    listed = [(number, each) for number, names in enumerate(parts) if names[1:] for each in names]
+    parts = (_LISTED.split(entry.name.replace("_", " ")) for entry in codebook)
+    names = [list(filter(None, map(str.strip, each))) for each in parts]
+    listed = [(number, each) for number, own in enumerate(names) if own[1:] for each in own]
     cosines = raw @ anchors.T
     if listed:
         numbers, texts = map(list, zip(*listed, strict=True))

@@ -5,34 +5,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from gistmap import numerics
 from gistmap.encoders import OWN_ENCODER, Encoder, choose_encoder, is_none
 from gistmap.encoders.encoder import TextVectors
 from gistmap.feedback import InputError, check_count, count_of, stage, warn
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    by_blocks,
-    group_means,
-    renumbered,
-    serial_blas,
-    unit_rows,
-)
+from gistmap.numerics import Floats, Ints
 from gistmap.options import Settings
 from gistmap.text.cleaning import Cleaner, CleanTexts
 from gistmap.text.languages import Language, choose_language
 from gistmap.text.masking import Masker
-from gistmap.topics.fit.clustering import Grouping, cluster_texts, split_rare_themes
+from gistmap.text.words import term_counts
+from gistmap.topics.fit.clustering import cluster_texts, split_rare_themes
 from gistmap.topics.fit.codebook import Entry, group_by_codebook, read_codebook
-from gistmap.topics.fit.near_copies import NearCopies, find_floods, representatives
-from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
+from gistmap.topics.fit.sample import Grouping, NearCopies, Sample, choose_rows, find_floods
 from gistmap.topics.labelling import Fit
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
-from gistmap.topics.scorer import NetworkScorer, network_from, train, usual_closeness
-from gistmap.topics.space import Pretrained, Space, WordStatistics
+from gistmap.topics.scorer import NetworkScorer, Pretrained, Space, WordStatistics, train
 from gistmap.topics.state import Clusters, State, Topic
 from gistmap.topics.student import Student, StudentScorer, draft_student, with_student
 
 _FEW_TEXTS = 20
+_KEPT_OF_A_FLOOD = 30
 
 
 @dataclass(frozen=True)
@@ -57,6 +50,12 @@ class Wanted:
                 f"Ask for {len(entries)} or more, or for 'auto'."
             )
         return cls(count, entries)
+
+    def record(self, settings: Settings, cleaner: Cleaner) -> dict[str, object]:
+        """The parameters of `TopicModel` that a saved model keeps."""
+        kept = {name: getattr(settings, name) for name in ("language", "random_state", "quality")}
+        kept["keep_non_answers"] = cleaner.keep_non_answers
+        return {"n_topics": self.count or "auto", **kept}
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Corpus:
 
 
 def fit_topics(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
-    with serial_blas(settings.threads):
+    with numerics.serial_blas(settings.threads):
         return _fit(corpus, wanted, settings)
 
 
@@ -93,13 +92,7 @@ def _fit(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
     space, vectors, draft, sample, grouping = _grouped(corpus, chosen, wanted, settings)
     scorer, clusters = _trained(space, sample, grouping, len(wanted.codebook), language, seed)
     del sample
-    fitted_with = {
-        "n_topics": wanted.count or "auto",
-        "language": settings.language,
-        "random_state": settings.random_state,
-        "keep_non_answers": corpus.cleaner.keep_non_answers,
-        "quality": settings.quality,
-    }
+    fitted_with = wanted.record(settings, corpus.cleaner)
     topics = tuple(Topic(number) for number in range(clusters.topic.max() + 1))
     state = State("TopicModel", fitted_with, language, corpus.cleaner, scorer, clusters, topics)
     if draft:
@@ -109,7 +102,12 @@ def _fit(corpus: Corpus, wanted: Wanted, settings: Settings) -> Fit:
         state = with_student(state, clean.texts, vectors, chosen)
     fit = Fit.of(state, clean, vectors=vectors).counted()
     state = _numbered_by_size(fit.state, wanted.codebook)
-    _warn_of_few(len(clean.texts), wanted.count, len(state.topics))
+    distinct, made = count_of(len(clean.texts), "distinct text"), len(state.topics)
+    if wanted.count and made < wanted.count:
+        cause = f"{distinct} can't be told apart any further"
+        warn(f"Made {count_of(made, 'topic')}, not {wanted.count}: {cause}.")
+    elif len(clean.texts) < _FEW_TEXTS:
+        warn(f"With only {distinct}, the topics are rough.")
     return replace(fit, state=state)
 
 
@@ -121,7 +119,9 @@ def _grouped(
     sampled = [texts[each] for each in chosen]
     counts, terms = term_counts(sampled, language)
     floods = np.full(len(chosen), -1) if wanted.codebook else find_floods(sampled, counts, terms)
-    kept, rows = representatives(floods), chosen[floods < 0]
+    members = numerics.group_members(floods, floods.max() + 1)
+    kept = np.hstack([chosen[:0], *(it[:: 1 + len(it) // _KEPT_OF_A_FLOOD] for it in members)])
+    rows = chosen[floods < 0]
     copies, others = ([texts[each] for each in part] for part in (chosen[kept], rows))
     if copies:
         counts, terms = term_counts(others, language)
@@ -136,7 +136,7 @@ def _grouped(
         warn("--quality draft has no effect with your own vectors.")
     raw = placed[rows]
     space = Space.around(source, raw)
-    sample = graph_sample(others, space.centred(raw), counts, source.word_share, settings.threads)
+    sample = Sample.of(others, space.centred(raw), counts, source.word_share, settings.threads)
     if wanted.codebook:
         found = group_by_codebook(wanted.codebook, space, sample, placed[rows], wanted.count, seed)
         return space, vectors, draft, *found
@@ -165,26 +165,19 @@ def _trained(
     space: Space, sample: Sample, grouping: Grouping, own_topics: int, language: str, seed: int
 ) -> tuple[NetworkScorer, Clusters]:
     """Train the network that takes over from the clustering."""
-    texts = len(sample.texts)
-    centroids = unit_rows(group_means(sample.vectors, grouping.clusters))
-    network = network_from(centroids)
+    vectors = sample.vectors[: len(sample.texts)]
+    scorer = NetworkScorer.around(space, sample.vectors, grouping.clusters, len(grouping.topics))
+    network = scorer.network
     with stage("Training"):
-        train(network, sample.vectors, grouping.clusters, grouping.topics, sample.walk, seed)
-    members = by_blocks(lambda part: network.infer(sample.vectors[:texts][part]).argmax(1), texts)
+        train(network, sample, *grouping, seed)
+    members = numerics.by_blocks(lambda part: network.infer(vectors[part]).argmax(1), len(vectors))
     # The network may give a cluster no text. Only the codebook's topics may be empty.
     kept = np.union1d(members, np.flatnonzero(grouping.topics < own_topics))
-    clusters = summarise_clusters(
-        sample.texts[:texts],
-        kept.searchsorted(members),
-        renumbered(grouping.topics[kept]),
-        sample.vectors[:texts],
-        group_means(sample.smoothed, grouping.clusters)[kept] @ sample.directions.T,
-        language,
-    )
-    usual = usual_closeness(sample.vectors, grouping.clusters)
-    scorer = NetworkScorer(space, network.with_outputs(kept), centroids[kept], usual)
-    fitted = sample.texts[:texts], sample.vectors[:texts], grouping.clusters[:texts]
-    return scorer.with_fitted(*fitted), clusters
+    positions = numerics.group_means(sample.smoothed, grouping.clusters)[kept] @ sample.directions.T
+    layout = kept.searchsorted(members), numerics.renumbered(grouping.topics[kept])
+    clusters = summarise_clusters(sample.texts, *layout, vectors, positions, language)
+    scorer = replace(scorer, network=network.with_outputs(kept), centroids=scorer.centroids[kept])
+    return scorer.with_fitted(sample.texts, vectors, grouping.clusters[: len(vectors)]), clusters
 
 
 def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
@@ -198,24 +191,6 @@ def _numbered_by_size(state: State, codebook: list[Entry]) -> State:
 
 def codebook_topics(codebook: list[Entry]) -> list[Topic]:
     return [
-        Topic(
-            id,
-            entry.name,
-            theme=entry.theme,
-            own_name=True,
-            own_theme=bool(entry.theme),
-            description=entry.description,
-            number=entry.number,
-        )
-        for id, entry in enumerate(codebook)
+        Topic(id, name, [], [], theme, True, bool(theme), description, number=number)
+        for id, (name, description, _, theme, number) in enumerate(codebook)
     ]
-
-
-def _warn_of_few(texts: int, asked: int | None, made: int) -> None:
-    if asked is not None and made < asked:
-        warn(
-            f"Made {count_of(made, 'topic')}, not {asked}: "
-            f"{count_of(texts, 'distinct text')} can't be told apart any further."
-        )
-    elif texts < _FEW_TEXTS:
-        warn(f"With only {count_of(texts, 'distinct text')}, the topics are rough.")

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gistmap.numerics import Floats, largest, serial_blas, steady_product, unit_rows
+from gistmap.text.wordlists import listed_phrases
 from gistmap.text.words import is_unspaced
 from gistmap.topics.naming.grammar import Kind
 from gistmap.topics.naming.phrases import Candidate, Profile, TermIndex, tone_of
-from gistmap.topics.naming.tagging import HEADINGS
 
 # Encoding the candidates is what takes the time, so many groups get fewer each.
 _ENCODED_IN_ALL = 700
 _FEWEST_ENCODED, _MOST_ENCODED = 3, 12
 _MOST_JOINED = 10
+HEADINGS = listed_phrases("headings")
 # The rest are on the scale of a cosine.
 _KIND_COSTS = {Kind.LINKED: 0.05, Kind.VERB_PHRASE: 0.02, Kind.SENTENCE: 0.16}
 _PAIR_COST = 0.085
@@ -73,11 +74,8 @@ def choose_names(
     # A name that two groups want goes to the one that it suits better.
     for key in sorted(groups, key=lambda key: -ranked[key][0][0] if ranked[key] else np.inf):
         # "card fees" beside "fees for cards" would tell a reader nothing.
-        fresh = (
-            text
-            for _, text in ranked[key]
-            if vocabulary.terms_in(text) not in used and ranker.is_grounded(groups[key], text)
-        )
+        unused = (text for _, text in ranked[key] if vocabulary.terms_in(text) not in used)
+        fresh = (text for text in unused if ranker.is_grounded(groups[key], text))
         offered = chain(fresh, _last_resorts(groups[key]))
         names[key] = name = next(each for each in offered if each.casefold() not in used)
         used |= {name.casefold(), vocabulary.terms_in(name) or name.casefold()}
@@ -134,10 +132,8 @@ class _Ranker:
 
     def ranked(self, group: Group, shortlist: list[Candidate]) -> list[tuple[float, str]]:
         """Names with their scores, the best first."""
-        found = [
-            (self._fit(group, e.overlap, e.text) + _prior(e, group), e.text) for e in shortlist
-        ]
-        found += self._joint(group, shortlist)
+        own = ((self._fit(group, e.overlap, e.text) + _prior(e, group), e.text) for e in shortlist)
+        found = [*own, *self._joint(group, shortlist)]
         cost = _HEADING_COST * (0.4 if group.is_theme else 1)
         headings = self._nearest_headings(group.topics) if shortlist else []
         found += [(self._fit(group, 0, each) - cost, each) for each in headings]
@@ -233,9 +229,7 @@ def _last_resorts(group: Group) -> Iterator[str]:
     """Names for a group with no phrase, or one whose phrases all name others."""
     words = [w for w in group.profile.words if group.profile.may_name(w) and not tone_of(w)]
     if words:
-        yield from (
-            (_listed([*words[:2], last]) for last in words[2:]) if words[2:] else [_listed(words)]
-        )
+        yield from [_listed([*words[:2], last]) for last in words[2:]] or [_listed(words)]
     first = next(filter(group.profile.may_name, group.examples), "")
     name = shorten(first, 40, placeholder="") or first[:40] or "unnamed"
     yield from chain([name], (f"{name} ({number})" for number in count(2)))

@@ -5,15 +5,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from gistmap.topics.naming.tagging import (
-    BLAME,
-    PRAISE,
-    QUALITIES,
-    QUESTION_WORDS,
-    STATES,
-    VAGUE,
-    Tagged,
-)
+from gistmap.text.wordlists import listed_words
+from gistmap.topics.naming.tagging import BLAME, PRAISE, QUALITIES, STATES, Tagged
 
 
 class Kind(IntEnum):
@@ -52,6 +45,8 @@ _INABILITY = re.compile(f"YA?(V)(?:D?({_NOUNS})|(?![^.]))")
 _PREDICATE = re.compile("(?<![JN])(J?N{1,3})(?!N)([BHMA]*X?[BHA]*)([VGEJ])(?![DJNO])")
 _SENTENCE = re.compile("[^.]+")
 _SHORT_SENTENCE = 7
+QUESTION_WORDS = listed_words("question_words")
+VAGUE = listed_words("vague")
 _POINTERS = frozenset(("this", "these", "those", "your", "his", "her", "their", "its"))
 
 
@@ -80,11 +75,9 @@ def _plural(text: Tagged, start: int, end: int) -> str:
     """A heading says "lost cards", though each text is about one. There is one "first class"."""
     spelt, first, last = _spelt(text, start, end), text.words[start], text.words[end - 1]
     is_one = start > 0 and text.words[start - 1].lemma in ("a", "an", "another")
-    is_counted = is_one or end - start == 1 or first.lemma in STATES
+    is_counted = (is_one or end - start == 1 or first.lemma in STATES) and first.lemma not in PRAISE
     if last.plural and is_counted and text.spellings[end - 1].islower():
-        return (
-            spelt if first.lemma in PRAISE else spelt[: -len(text.spellings[end - 1])] + last.plural
-        )
+        return spelt.removesuffix(text.spellings[end - 1]) + last.plural
     return spelt
 
 
@@ -173,9 +166,8 @@ def _predicates(text: Tagged) -> Iterator[Phrase]:
         elif text.words[at - 1].lemma == "too":
             yield Phrase(Kind.CLAUSE, (*nouns, "too", said), f"{spelt} too {said}")
         elif said in STATES:
-            yield Phrase(
-                Kind.NOUN_PHRASE, (said, *nouns), f"{said} {_plural(text, *match.span(1))}"
-            )
+            plural = _plural(text, *match.span(1))
+            yield Phrase(Kind.NOUN_PHRASE, (said, *nouns), f"{said} {plural}")
         elif said in PRAISE or said in BLAME:
             yield Phrase(Kind.NOUN_PHRASE, (said, *nouns), f"{said} {spelt}")
 
@@ -185,20 +177,14 @@ def _sentences(text: Tagged) -> Iterator[Phrase]:
     for match in _SENTENCE.finditer(text.tags):
         start, end = match.span()
         is_fragment = text.words[start].lemma in ("and", "because", "but", "if", "so")
-        if (
-            end - start > _SHORT_SENTENCE
-            or "#" in match[0]
-            or is_fragment
-            or _NOUN_PHRASE.fullmatch(match[0])
-        ):
+        is_fragment |= bool(_NOUN_PHRASE.fullmatch(match[0]))
+        if end - start > _SHORT_SENTENCE or "#" in match[0] or is_fragment:
             continue
         is_question = text.spellings[start] in QUESTION_WORDS and end - start > 2
         is_whole = start == 0 and not text.tags[end:].strip(".")
         if is_whole or (is_question and text.spellings[end : end + 1] == ["?"]):
-            words = ["I" if each == "i" else each for each in text.spellings[start:end]]
-            yield Phrase(
-                Kind.SENTENCE, _lemmas(text, start, end), " ".join(words) + "?" * is_question
-            )
+            spelt = " ".join("I" if each == "i" else each for each in text.spellings[start:end])
+            yield Phrase(Kind.SENTENCE, _lemmas(text, start, end), spelt + "?" * is_question)
 
 
 def _tone(text: Tagged) -> Iterator[Phrase]:

@@ -13,9 +13,8 @@ from scipy import sparse
 from gistmap.io.store import Arrays, PackedStrings, pack_strings
 from gistmap.numerics import Ints, group_members, group_sums, largest
 from gistmap.text.languages import foreign_stop_words
-from gistmap.text.terms import phrases
 from gistmap.text.wordlists import is_english_word
-from gistmap.text.words import Analyzer, words
+from gistmap.text.words import Analyzer, phrases, words
 from gistmap.topics.naming.grammar import Kind, Phrase, find_phrases
 from gistmap.topics.naming.tagging import AMOUNT, BLAME, PRAISE, tag_texts, usual_spellings
 
@@ -48,15 +47,12 @@ class Wording:
     def plus(self, other: Self) -> Self:
         """The sum of both counts. `other` has the same clusters, and maybe more after them."""
         kinds = np.append(self.kinds, other.kinds).tolist()
-        keys, merging = _holders(
-            [[key] for key in zip(self.entries + other.entries, kinds, strict=True)]
-        )
+        pairs = zip(self.entries + other.entries, kinds, strict=True)
+        keys, merging = _holders([key] for key in pairs)
         own = self.counts.copy()
         own.resize(other.counts.shape[0], own.shape[1])
         counts = sparse.csr_array(sparse.hstack([own, other.counts]) @ merging)
-        return type(self)(
-            [text for text, _ in keys], np.array([k for _, k in keys], np.int8), counts
-        )
+        return type(self)([text for text, _ in keys], np.array([k for _, k in keys], "i1"), counts)
 
     def pack(self) -> Arrays:
         parts = {f"wording.{name}": getattr(self.counts, name) for name in _CSR_PARTS}
@@ -99,7 +95,8 @@ def _count_phrases(
     step = 1 + sum(min(len(text), _READ_OF_A_TEXT) for text in texts) // _READ_IN_ALL
     members = group_members(clusters, count)
     rows, sizes = np.concatenate([each[::step] for each in members]), list(map(len, members))
-    openings = [_opening(texts[row]) for row in rows]
+    cuts = ((texts[row], texts[row][:_READ_OF_A_TEXT]) for row in rows)
+    openings = [text if cut == text else cut.rpartition(" ")[0] or cut for text, cut in cuts]
     if analyzer.language == "en":
         found = [list(find_phrases(each)) for each in tag_texts(openings, foreign)]
     else:
@@ -112,9 +109,7 @@ def _count_phrases(
     merit = (counts.data + 0.001 * np.minimum(overall, 99)) * allowed
     best = [at + largest(merit[at:end], _PHRASES_A_CLUSTER) for at, end in pairwise(counts.indptr)]
     chosen, usual = np.concatenate(best), _usual_wordings(found)
-    kept = [
-        at for at in np.unique(counts.indices[chosen[allowed[chosen]]]) if meanings[at] in usual
-    ]
+    kept = [n for n in np.unique(counts.indices[chosen[allowed[chosen]]]) if meanings[n] in usual]
     scales = sizes / np.maximum(np.bincount(clusters[rows], minlength=count), 1)
     # A phrase seen once may be all there is of it.
     counts.data[overall > 1] = np.round(counts.data * np.repeat(scales, widths))[overall > 1]
@@ -150,11 +145,6 @@ def _usual_wordings(found: list[list[Phrase]]) -> dict[object, Phrase]:
     return {meaning: phrase for meaning, phrase in usual.items() if surplus[meaning] > 0}
 
 
-def _opening(text: str) -> str:
-    cut = text[:_READ_OF_A_TEXT]
-    return text if cut == text else cut.rpartition(" ")[0] or cut
-
-
 class Candidate(NamedTuple):
     """A possible name.
 
@@ -170,6 +160,9 @@ class Candidate(NamedTuple):
     support: float
     coverage: float
     overlap: float = 0
+
+    def is_fragment_of(self, other: Self) -> bool:
+        return other.support >= _FRAGMENT * self.support and self.terms < other.terms
 
 
 class TermIndex:
@@ -242,13 +235,7 @@ class Profile:
 
         nouns = usable(Kind.NOUN_PHRASE)
         # "side" is mostly the start of "side effects".
-        whole = [
-            part
-            for part in nouns
-            if not any(
-                e.support >= _FRAGMENT * part.support and part.terms < e.terms for e in nouns
-            )
-        ]
+        whole = [it for it in nouns if not any(it.is_fragment_of(other) for other in nouns)]
         whole += usable(Kind.LINKED, Kind.VERB_PHRASE, Kind.CLAUSE, Kind.SENTENCE)
         return [each for each in whole if self._is_shared[list(each.terms)].all()] or whole
 

@@ -6,18 +6,12 @@ Beside the function words' tags there are N (noun), J (adjective), # (number) an
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
-from gistmap.text.wordlists import (
-    LISTS,
-    is_english_word,
-    listed_phrases,
-    listed_words,
-    stop_words,
-    word_forms,
-)
+from gistmap.text.wordlists import LISTS, is_english_word, listed_words, stop_words, word_forms
 from gistmap.text.words import analyzer
 
 # "e-bike", "A&E", "C#", ".NET" and "Node.js" are one word each. Addresses and masks are no words.
@@ -31,18 +25,15 @@ _WORD = re.compile(r"\.?\w[-\w'&.+# ]*")
 AMOUNT = re.compile(
     r"(?![1-9](?!00)\d\d$)[-\d.,]+(?:st|nd|rd|th|am|pm|s|m|kg|hr?s?|hours?|mins?|days?)?"
 )
-_BEFORE_INFINITIVE = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
+_BEFORE_TO = frozenset(("how", "able", "unable", "like", "way", "possible", "where"))
 
 
 FUNCTION_TAGS = {it: tag for tag, each in LISTS["function_words"].items() for it in each.split()}
 PARTICLES = listed_words("particles")
-QUESTION_WORDS = listed_words("question_words")
 STATES = listed_words("states")
-VAGUE = listed_words("vague")
 QUALITIES: dict[str, str] = LISTS["qualities"]
 PRAISE = listed_words("praise")
 BLAME = listed_words("blame")
-HEADINGS = listed_phrases("headings")
 
 
 class Verb(NamedTuple):
@@ -77,19 +68,16 @@ def english_lexicon() -> Lexicon:
     for base, forms in rows["verb"]:
         past, participles, gerunds, present = (each.split("/") for each in forms.split(",")[:4])
         # Of "canceling" and "cancelling", the second is right in more countries.
-        usual = -1 if base.endswith("l") else 0
-        verb = Verb(base, participles[usual] or past[usual], gerunds[usual])
+        usual = partial(max, key=len) if base.endswith("l") else itemgetter(0)
+        verb = Verb(base, usual(participles) or usual(past), usual(gerunds))
         for tag, spellings in zip("EEGZ", (past, participles, gerunds, present), strict=True):
             verbs |= dict.fromkeys(spellings, (tag, verb))
         verbs[base] = "V", verb
     adjectives, adverbs = (
         frozenset(",".join(map(",".join, rows[name])).split(",")) for name in ("adj", "adv")
     )
-    plurals = {
-        base: forms.split("/")
-        for base, forms in rows["noun"]
-        if forms and nouns.get(base, base) == base
-    }
+    singulars = (row for row in rows["noun"] if row[1] and nouns.get(row[0], row[0]) == row[0])
+    plurals = {base: forms.split("/") for base, forms in singulars}
     nouns |= {base: base for base in plurals}
     return Lexicon(nouns, plurals, verbs, adjectives, adverbs)
 
@@ -136,12 +124,8 @@ def tag_texts(texts: Sequence[str], foreign: Container[str] = ()) -> Iterator[Ta
 
 def usual_spellings(texts: Iterable[list[str]]) -> dict[str, str]:
     """How each word is mostly capitalised where it starts no sentence, by its lower case."""
-    uses = Counter(
-        token
-        for tokens in texts
-        for before, token in pairwise([".", *tokens])
-        if token != token.capitalize() or before[-1].isalnum()
-    )
+    pairs = (pair for tokens in texts for pair in pairwise([".", *tokens]))
+    uses = Counter(it for before, it in pairs if it != it.capitalize() or before[-1].isalnum())
 
     def weight(token: str) -> int:
         # Any word can be shouted, and any name can be typed in lower case.
@@ -244,9 +228,7 @@ def _tags(words: list[Word]) -> str:
     for at, (word, after) in enumerate(pairwise([*words, end])):
         tag = word.tag
         if not tag:
-            if before == "T" and (
-                tags[at - 2] in "LH" or words[at - 2].lemma in _BEFORE_INFINITIVE
-            ):
+            if before == "T" and (tags[at - 2] in "LH" or words[at - 2].lemma in _BEFORE_TO):
                 before = "S"
             tag = _open_tag(word, before, after, awaits_verb)
         tags.append(tag)

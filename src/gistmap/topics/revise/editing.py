@@ -12,7 +12,7 @@ from gistmap.feedback import InputError, check_count, count_of, inform, listing
 from gistmap.io import TableFile
 from gistmap.numerics import Ints, group_members, serial_blas
 from gistmap.text.inputs import as_texts
-from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding.teaching import code_key
 from gistmap.topics.fit.clustering import build_tree
 from gistmap.topics.labelling import predict
 from gistmap.topics.naming.describing import describe_topics

@@ -17,15 +17,9 @@ from gistmap.decisions import Decision, outranks
 from gistmap.feedback import InputError, listening
 from gistmap.numerics import Ints, serial_blas
 from gistmap.text.cleaning import NON_ANSWER
-from gistmap.topics.coding.cells import code_key
+from gistmap.topics.coding import teaching
 from gistmap.topics.coding.lessons import Lesson, Lessons
-from gistmap.topics.coding.teaching import (
-    keeping,
-    taught,
-    topics_by_name,
-    with_code,
-    with_coded_answers,
-)
+from gistmap.topics.coding.teaching import code_key
 from gistmap.topics.naming.describing import describe_topics
 from gistmap.topics.revise import editing
 from gistmap.topics.revise.editing import Edits, restructured
@@ -69,7 +63,7 @@ def replay(
         state = played.without_unused_codes(lessons)
     is_grown = len(state.clusters.topic) > len(base.clusters.topic)
     if is_grown or _summary(state, lessons) != _summary(state, base.lessons or ()):
-        state = taught(state, lessons)
+        state = teaching.taught(state, lessons)
     targets = {text: state.clusters.topic[each[0]] for text, each in played.moves.items()}
     state = editing.moved(state, targets)
     return describe_topics(state) if played.is_edited and not state.is_outdated else state
@@ -83,7 +77,9 @@ def teach_more(
     reviewed: bool,
 ) -> State:
     """Add to a model's lessons. Each replaces that of its row, or without `ids` of its text."""
-    _, clean, usable = with_coded_answers(state.cleaner, state.cleaner.clean(rows), rows, names)
+    _, clean, usable = teaching.with_coded_answers(
+        state.cleaner, state.cleaner.clean(rows), rows, names
+    )
     state.scorer.check_language(clean.texts)
     decisions = [Decision("codes" if reviewed else "column", row, names[row]) for row in usable]
     known = {row: (rows[row], ids[row] if ids else "") for row in usable}
@@ -99,11 +95,8 @@ def edit_record(before: State, edits: Edits, after: State, base_clusters: int) -
     with listening(lambda _: None):
         plain = restructured(before, edits)
     changed = np.flatnonzero(plain.clusters.topic != after.clusters.topic)
-    record: dict[str, Any] = {
-        name: list(value.items()) if isinstance(value, Mapping) else value
-        for name, value in edits._asdict().items()
-        if value
-    }
+    given = {name: value for name, value in edits._asdict().items() if value}
+    record = {k: list(it.items()) if isinstance(it, Mapping) else it for k, it in given.items()}
     if len(changed):
         pairs = np.c_[changed, after.clusters.topic[changed]]
         record["clusters"] = pairs[changed < base_clusters].tolist()
@@ -123,7 +116,7 @@ class _Replay:
     def __init__(self, state: State, ids: MutableMapping[str, int]) -> None:
         self.moves: dict[str, Ints] = {}
         self.is_edited = False
-        self._state, self._ids, self._known = state, ids, topics_by_name(state)
+        self._state, self._ids, self._known = state, ids, teaching.topics_by_name(state)
         self._said: dict[int | str, _Said] = {}
         self._only_taught: set[int] = set()
 
@@ -153,7 +146,7 @@ class _Replay:
         with suppress(InputError):
             state = restructured(before, Edits(rename, themes=themes, **lists))
             state = self._outcome(state, record)
-            self._state, self._known, self.is_edited = state, topics_by_name(state), True
+            self._state, self._known, self.is_edited = state, teaching.topics_by_name(state), True
 
     def lessons(self, inherited: Iterable[Lesson]) -> Lessons:
         """Those that stand. A non-answer that a reader coded is a text from now on."""
@@ -162,20 +155,15 @@ class _Replay:
         clean = state.cleaner.clean(texts)
         is_aside = [e.codes and at == NON_ANSWER for e, at in zip(said, clean.of_row, strict=True)]
         if any(is_aside):
-            cleaner = keeping(state.cleaner, list(compress(texts, is_aside)))
+            cleaner = teaching.keeping(state.cleaner, list(compress(texts, is_aside)))
             state, clean = replace(state, cleaner=cleaner), cleaner.clean(texts)
-        lessons = [
-            Lesson(
-                clean.texts[at],
-                id,
-                tuple(self._nearest(clean.texts[at], each) for each in codes),
-                reviewed=decision.kind == "codes" and not decision.is_random,
-                is_random=decision.is_random,
-                by_person=decision.source == "person",
-            )
-            for (decision, _, id, codes), at in zip(said, clean.of_row.tolist(), strict=True)
-            if at >= 0
-        ]
+        lessons = []
+        for (decision, _, id, codes), at in zip(said, clean.of_row.tolist(), strict=True):
+            if at >= 0:
+                clusters = tuple(self._nearest(clean.texts[at], each) for each in codes)
+                reviewed = decision.kind == "codes" and not decision.is_random
+                about = reviewed, decision.is_random, decision.source == "person"
+                lessons.append(Lesson(clean.texts[at], id, clusters, *about))
         replaced = {(each.text, each.id) for each in lessons}
         overruled = {text_hash(each.text) for each in lessons} if state.moves else set()
         moves = {key: cluster for key, cluster in state.moves.items() if key not in overruled}
@@ -193,7 +181,7 @@ class _Replay:
     def _clusters_of(self, name: str) -> Ints:
         if (key := code_key(name)) not in self._known:
             id = self._ids.setdefault(key, self._state.next_id)
-            self._state, self._known[key] = with_code(self._state, name, id), id
+            self._state, self._known[key] = teaching.with_code(self._state, name, id), id
             self._only_taught.add(id)
         return self._state.clusters.of(self._known[key])
 

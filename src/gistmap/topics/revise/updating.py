@@ -4,21 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from gistmap import numerics
 from gistmap.feedback import InputError, inform, stage, warn
-from gistmap.numerics import (
-    Floats,
-    Ints,
-    by_blocks,
-    group_means,
-    group_sums,
-    renumbered,
-    serial_blas,
-    unit_rows,
-)
-from gistmap.topics.fit.clustering import Grouping, cluster_texts
-from gistmap.topics.fit.sample import Sample, choose_rows, graph_sample, term_counts
+from gistmap.numerics import Floats, Ints
+from gistmap.text.words import term_counts
+from gistmap.topics.fit.clustering import cluster_texts
+from gistmap.topics.fit.sample import Grouping, Sample, choose_rows
 from gistmap.topics.labelling import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_from, train
@@ -49,10 +41,10 @@ def update_topics(
     raw = encoded if own is None else own
     chosen = choose_rows(len(clean.texts), seed)
     chosen_texts = [clean.texts[each] for each in chosen]
-    with serial_blas(threads):
+    with numerics.serial_blas(threads):
         counts, _ = term_counts(chosen_texts, old.language)
         found, share = scorer.space.centred(raw[chosen]), scorer.space.source.word_share
-        sample = graph_sample(chosen_texts, found, counts, share, threads)
+        sample = Sample.of(chosen_texts, found, counts, share, threads)
         state = _extended(old, scorer, sample, _new_themes(old, scorer, sample, seed), seed)
     if isinstance(scorer, StudentScorer) and not isinstance(state.scorer, StudentScorer):
         if own is None and len(clean.texts) >= FEWEST_TEXTS:
@@ -70,16 +62,13 @@ def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) ->
     """
     found = cluster_texts(sample.vectors, sample.smoothed, None, seed)
     topics = found.topics[found.clusters]
-    together = np.maximum(
-        closeness_to_the_rest(sample.vectors, found.clusters),
-        closeness_to_the_rest(sample.vectors, topics),
-    )
+    fine, coarse = (closeness_to_the_rest(sample.vectors, it) for it in (found.clusters, topics))
     weights = old.clusters.distinct.astype(np.float32)[:, None]
-    known = [
+    known = (
         scorer.centroids,
-        unit_rows(group_sums(scorer.centroids * weights, old.cluster_columns)),
-    ]
-    gains = together - (sample.vectors @ np.vstack(known).T).max(axis=1)
+        numerics.unit_rows(numerics.group_sums(scorer.centroids * weights, old.cluster_columns)),
+    )
+    gains = fine.clip(coarse) - (sample.vectors @ np.vstack(known).T).max(axis=1)
     sizes = np.bincount(topics)
     # A few texts that were grouped for being alike fit each other well by chance.
     needed = _GAIN + _CHANCE / np.sqrt(sizes)
@@ -87,7 +76,7 @@ def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) ->
     kept = novel[found.topics]
     clusters = np.where(kept, np.cumsum(kept) - 1, -1)[found.clusters]
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return Grouping(clusters, renumbered(ranks[found.topics[kept]]))
+    return Grouping(clusters, numerics.renumbered(ranks[found.topics[kept]]))
 
 
 def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, seed: int) -> State:
@@ -97,21 +86,13 @@ def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, 
     if added:
         scorer = scorer.plain() if isinstance(scorer, StudentScorer) else scorer
         scorer = _with_new_outputs(scorer, sample, new, topics, seed)
-    members = by_blocks(
-        lambda part: scorer.score_vectors(sample.texts[part], sample.vectors[part]).logits.argmax(
-            1
-        ),
-        len(sample.texts),
+    texts, vectors = sample.texts, sample.vectors
+    members = numerics.by_blocks(
+        lambda at: scorer.score_vectors(texts[at], vectors[at]).logits.argmax(1), len(texts)
     )
-    positions = group_means(sample.smoothed, new.clusters, added) @ sample.directions.T
-    fresh = summarise_clusters(
-        sample.texts,
-        members,
-        topics,
-        sample.vectors,
-        np.vstack([before.positions, positions]),
-        old.language,
-    )
+    positions = numerics.group_means(sample.smoothed, new.clusters, added) @ sample.directions.T
+    positions = np.vstack([before.positions, positions])
+    fresh = summarise_clusters(texts, members, topics, vectors, positions, old.language)
     named = (*old.topics, *(Topic(old.next_id + int(each)) for each in np.unique(new.topics)))
     return replace(old, scorer=scorer, clusters=before.plus(fresh), topics=named)
 
@@ -124,14 +105,13 @@ def _with_new_outputs(
     The old texts are gone, so their centroids stand in for them.
     """
     count = len(scorer.centroids)
-    centroids: Floats = unit_rows(group_means(sample.vectors, new.clusters))
+    centroids: Floats = numerics.unit_rows(numerics.group_means(sample.vectors, new.clusters))
     network = network_from(centroids, scorer.network)
-    vectors = np.vstack([sample.vectors, scorer.centroids])
-    clusters = scorer.network.infer(vectors).argmax(axis=1)
+    whole = sample.with_lone(scorer.centroids)
+    clusters = scorer.network.infer(whole.vectors).argmax(axis=1)
     novel = np.flatnonzero(new.clusters >= 0)
     clusters[novel] = count + new.clusters[novel]
-    walk = sparse.block_diag([sample.walk, sparse.eye_array(count)], format="csr")
     with stage("Training"):
-        train(network, vectors, clusters, topics, walk, seed, frozen=count)
+        train(network, whole, clusters, topics, seed, frozen=count)
     scorer = scorer.with_clusters(network, centroids, new.topics)
     return scorer.with_fitted(sample.texts, sample.vectors, new.clusters)

@@ -1,19 +1,29 @@
-"""The models and indexes of formats 1 and 2.
+"""What earlier releases saved: models and indexes of formats 1 and 2, and output folders.
 
 A model knows the texts that people moved or coded by their clean form, and the moved ones by its
 hash alone. So those texts are still cleaned as they were then, and all others as they are today.
+An output folder becomes a project when it is continued.
 """
 
+import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gistmap.feedback import inform
-from gistmap.io.store import PackedStrings, Saved, pack_strings
-from gistmap.options import Settings
+from gistmap.feedback import InputError, inform
+from gistmap.io import FORMATS, TableFile, read_table, table_names
+from gistmap.io.store import PackedStrings, Saved, pack_strings, saved_kind
+from gistmap.io.tables.columns import choose_id_column, choose_text_columns
+from gistmap.io.tables.table import LIST_SEPARATOR
+from gistmap.io.tables.texts import TextFile
+from gistmap.options import Options, Settings
+from gistmap.retrieval.corpus import Corpus
+from gistmap.rows import Rows
 from gistmap.text import boilerplate
 from gistmap.text.boilerplate import COURTESY, FAREWELL, POSTSCRIPT, is_prose, or_whole
 from gistmap.text.markup import without_markup
@@ -37,6 +47,7 @@ _SIGN_OFF = re.compile(
     r"(?:[,.!]*+ *+(?:\n|$)|[,.!]++ (?:[A-Z][\w.'-]*+ ?){1,4}(?:[\n,|]|$))"
 )
 _LONGEST_SIGNATURE = 2000
+_COLUMNS = ("title", "texts", "passage", "examples")
 
 
 def migrated(saved: Saved, settings: Settings) -> Saved:
@@ -62,24 +73,12 @@ def _topic_model(saved: Saved) -> Saved:
     if "lessons.rows" in arrays:
         # Format 2 knew a coded row by its position, and took any but a review's for a random one.
         # It kept held-out codes, but no probabilities.
+        texts, rows = PackedStrings("lessons.texts", arrays), arrays["lessons.rows"].tolist()
+        guesses = ([guess, [], []] if guess else None for guess in lists("lessons.held_out"))
+        columns = texts, rows, lists("lessons.codes"), arrays["lessons.reviewed"].tolist(), guesses
         data["lessons"] = [
-            [
-                text,
-                str(row + 1),
-                codes,
-                reviewed,
-                not reviewed,
-                True,
-                [guess, [], []] if guess else None,
-            ]
-            for text, row, codes, reviewed, guess in zip(
-                PackedStrings("lessons.texts", arrays),
-                arrays["lessons.rows"].tolist(),
-                lists("lessons.codes"),
-                arrays["lessons.reviewed"].tolist(),
-                lists("lessons.held_out"),
-                strict=True,
-            )
+            [text, str(row + 1), codes, reviewed, not reviewed, True, guess]
+            for text, row, codes, reviewed, guess in zip(*columns, strict=True)
         ]
     if "coder" in data["scorer"]:
         data["scorer"] = data["scorer"] | {"coder": {"language": data["reading"]["language"]}}
@@ -97,7 +96,6 @@ def _index(saved: Saved, settings: Settings) -> Saved:
     arrays["corpus.is_placeholder"] = np.zeros(firsts[-1], bool)
     if saved.kind == "CGNet":
         return saved._replace(arrays=arrays)
-    from gistmap.retrieval.corpus import Corpus
     from gistmap.retrieval.default import index_corpus, saved_encoder
 
     inform(
@@ -197,3 +195,76 @@ def _without_sign_off(text: str) -> str:
                 kept = text[: found.start() + 1].rstrip() + "".join(POSTSCRIPT.findall(after))
                 return or_whole(kept, text)
     return text
+
+
+def earlier_request(folder: Path, options: Mapping[str, Any]) -> tuple[Rows, Options]:
+    """The rows of a folder's table of texts, and the options that its report shows were used."""
+    files = (folder / table_names(["texts"], each)[0] for each in FORMATS)
+    file = next((each for each in files if each.is_file()), None)
+    if file is None or saved_kind(folder / "model") is None:
+        raise InputError(
+            f"{folder} is no project. Give the folder that `topics` or `gaps` wrote. For a saved "
+            "model alone, name the folder to write with --out."
+        )
+    table = read_table(file, sheet="texts" if file.suffix == ".xlsx" else None)
+    names = table.frame.columns
+    if "coverage" in names[names.index("topic") :]:
+        raise InputError(
+            f"{folder} is from a release that kept no documents. Run `gaps` into it once more: it "
+            "then becomes a project, and keeps its topics and gaps."
+        )
+    table = replace(table, frame=table.frame[:, : names.index("topic")])
+    flags = _flags(folder / "report.html")
+    id_column = choose_id_column(table, flags.get("id", [None])[0])
+    columns = [each for name in flags.get("column", ()) for each in table.find(name)]
+    columns = columns or choose_text_columns(table, id_column, False)
+    texts = TextFile(**vars(table), text_columns=columns, id_column=id_column)
+    single = ("time", "period", "date_order", "score")
+    asked: dict[str, Any] = {name: flags[name][0] for name in single if name in flags}
+    asked |= {"by": flags.get("by", ()), "tone": "tone" in names[names.index("topic") :]}
+    asked |= {"format": file.suffix[1:], "reading": {"column": columns, "id": id_column or "none"}}
+    return Rows.of(texts), Options(**asked | dict(options))
+
+
+def _flags(report: Path) -> dict[str, list[str]]:
+    page = report.read_text(encoding="utf-8") if report.is_file() else ""
+    data = re.search(r'id="data">(.*?)</script>', page)
+    words = [w for w in json.loads(data[1]).get("options", []) if w != "--tone"] if data else []
+    flags: dict[str, list[str]] = {}
+    for flag, value in zip(words[::2], words[1::2], strict=False):
+        flags.setdefault(flag[2:].replace("-", "_"), []).append(value)
+    return flags
+
+
+def memory_of(folder: str | Path) -> dict[str, Any] | None:
+    """The open gaps, as `gaps.inbox.Inbox` describes a memory. Their examples stand for tickets."""
+    table = _table(folder, "gaps", _COLUMNS)
+    if table is None:
+        return None
+    changes = table.column("change") if table.has("change") else [""] * table.frame.height
+    needs, examples = dict[str, Any](), list[str]()
+    for row, cells in enumerate(zip(*map(table.column, _COLUMNS), strict=True)):
+        title, count, _, quoted = cells
+        # Spreadsheets and pandas can turn 3 into 3.0.
+        count = count.strip().removesuffix(".0")
+        if not count.isdecimal():
+            raise InputError(f"{table.where(row)}: `texts` must be a count, not {count!r}.")
+        if changes[row] != "closed":
+            texts = [each for each in quoted.split(LIST_SEPARATOR) if each.strip()] or [title]
+            keys = [-1 - len(examples) - at for at in range(len(texts))]
+            listed = {"keys": keys, "title": title, "texts": int(count), "edition": 0}
+            needs[str(len(needs) + 1)] = listed | {"missing": [], "replies": []}
+            examples += texts
+    documents = _table(folder, "documents", ("doc_id",))
+    known = {
+        "passages": table.column("passage"),
+        "documents": documents.column("doc_id") if documents else [],
+    }
+    return {"needs": needs, "examples": examples, "known": known}
+
+
+def _table(folder: str | Path, name: str, columns: tuple[str, ...]) -> TableFile | None:
+    files = {Path(folder).expanduser() / table_names([name], each)[0] for each in FORMATS}
+    for file in filter(Path.is_file, sorted(files)):
+        return read_table(file, sheet=name if file.suffix == ".xlsx" else None, columns=columns)
+    return None
