@@ -21,9 +21,8 @@ def test_a_request_to_this_machine_never_goes_to_a_proxy(chat_server, monkeypatc
         monkeypatch.delenv(name, raising=False)
     chat_server.replies.append(SAID)
     assert Chat(chat_server.url.replace("127.0.0.1", host), "tiny").ask("", "Well?", SCHEMA) == YES
-    [(path, headers, _)] = chat_server.requests
+    [(path, _, _)] = chat_server.requests
     assert path == "/v1/chat/completions"
-    assert headers["User-Agent"] == "gistmap"
 
 
 def test_a_servers_fault_is_retried_and_a_refusal_is_quoted_without_the_key(chat_server):

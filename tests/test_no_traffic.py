@@ -90,7 +90,7 @@ def test_a_cached_encoder_that_runs_through_pytorch_makes_no_request(need, watch
     code = f"""
 from gistmap.encoders.sources import locate
 from gistmap.encoders.transformer import Transformer
-assert Transformer(locate({name!r}, ["torch"]), "cpu", 1)(["A helmet"]).shape == (1, 384)
+assert Transformer(locate({name!r}, ["torch"]), "cpu", 1, 256)(["A helmet"]).shape == (1, 384)
 """
     requests, said = watched(code)
     assert not requests

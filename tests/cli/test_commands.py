@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from gistmap.cli import main
-from gistmap.encoders import Encoder, choice
+from gistmap.encoders import Encoder
 
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]
@@ -57,7 +57,7 @@ def test_topics_then_label_agree(run, source, model):
 
 def test_the_best_quality_takes_the_larger_encoder(run, source, monkeypatch):
     # A smaller model stands in, to spare a download of 400 MB.
-    monkeypatch.setattr(choice, "LARGER", "sentence-transformers/all-MiniLM-L12-v2")
+    monkeypatch.setattr(sources, "LARGER", "sentence-transformers/all-MiniLM-L12-v2")
     run("topics", source, "--out", "out", "--quality", "best", "--no-report")
     saved = Path("out/model/gistmap.json").read_text()
     assert "all-MiniLM-L12-v2" in saved

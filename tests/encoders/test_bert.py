@@ -13,6 +13,7 @@ from gistmap import InputError
 from gistmap.encoders.bert import kernels
 from gistmap.encoders.bert.weights import mpnet_bias
 from gistmap.encoders.onnx import as_array, read_graph
+from gistmap.encoders.settings import read_token_limit
 from gistmap.encoders.sources import ENGLISH, LARGER, MULTILINGUAL, SENTIMENT, locate
 from gistmap.encoders.transformer import Transformer, start_runtime
 from gistmap.numerics import unit_rows
@@ -21,7 +22,7 @@ MODERN = "ibm-granite/granite-embedding-small-english-r2"
 
 
 def vectors(files, texts, threads=1):
-    return unit_rows(Transformer(files, "cpu", threads)(texts))
+    return unit_rows(Transformer(files, "cpu", threads, read_token_limit(files.folder))(texts))
 
 
 def runs_as_exported(files):
@@ -88,7 +89,7 @@ def test_distances_fall_in_the_buckets_of_transformers(need):
 
 def test_no_place_in_a_batch_changes_a_vector(files):
     given = [f"parcel {'late ' * (n % 5)}for {n} days" for n in range(150)]
-    alone = Transformer(files, "cpu", 1)
+    alone = Transformer(files, "cpu", 1, read_token_limit(files.folder))
     assert np.array_equal(
         vectors(files, given, threads=2), unit_rows(np.vstack([alone([text]) for text in given]))
     )

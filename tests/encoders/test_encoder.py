@@ -37,7 +37,7 @@ def test_the_end_of_a_long_text_counts():
 
 def test_float_batches_hold_one_length_and_keep_the_order(texts):
     """The GPU's path, on the CPU."""
-    transformer = Transformer(locate(ENGLISH, ["float32"]), "cpu", 1)
+    transformer = Transformer(locate(ENGLISH, ["float32"]), "cpu", 1, 256)
     runtime, shapes = transformer._runtime, []
 
     def recording(ids, prompt_length):
@@ -88,7 +88,7 @@ def test_cuda_loads_the_libraries_that_pip_brought_and_never_falls_back(monkeypa
     loaded = []
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: loaded.append(True))
     with warnings.catch_warnings(action="ignore"), pytest.raises(InputError, match="cuda,cudnn"):
-        Transformer(locate(ENGLISH, ["float32"]), "cuda", 1)(["hello"])
+        Transformer(locate(ENGLISH, ["float32"]), "cuda", 1, 256)(["hello"])
     assert loaded
 
 

@@ -9,6 +9,7 @@ import pytest
 import gistmap
 from gistmap import GistmapWarning
 from gistmap.encoders import Resources, choose_encoder
+from gistmap.encoders.settings import read_token_limit
 from gistmap.encoders.sources import MULTILINGUAL, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
@@ -53,7 +54,7 @@ def test_an_onnx_export_gives_the_vectors_of_the_safetensors(need, translations,
     expected = reference.encode(texts, normalize_embeddings=True)
     assert exported.identity.precision == "float32"
     assert (exported.encode(texts) * expected).sum(axis=1).min() > 0.999
-    through_torch = unit_rows(Transformer(files, "cpu", 1)(texts))
+    through_torch = unit_rows(Transformer(files, "cpu", 1, read_token_limit(files.folder))(texts))
     assert (through_torch * expected).sum(axis=1).min() > 0.999
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gistmap.encoders import Encoder, Resources, choose_encoder
+from gistmap.encoders.settings import read_token_limit
 from gistmap.encoders.sources import ENGLISH, locate
 from gistmap.encoders.transformer import Transformer
 from gistmap.numerics import unit_rows
@@ -61,7 +62,11 @@ def test_every_runtime_gives_the_states_of_sentence_transformers(need, texts, pr
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
     files = locate(ENGLISH if precision in ("int8", "float32") else name, [precision])
-    ours = Encoder(encoder().identity, Transformer(files, "cpu", 1), multilingual=False)
+    ours = Encoder(
+        encoder().identity,
+        Transformer(files, "cpu", 1, read_token_limit(files.folder)),
+        multilingual=False,
+    )
     tokens = ours.encode_tokens(texts[:5])[1]
     found = SentenceTransformer(name).encode(texts[:5], output_value="token_embeddings")
     exact = np.vstack([states[1:-1] for states in found])

@@ -84,7 +84,9 @@ def test_a_terminal_gets_a_bar_for_the_whole_file(run, inputs, texts, monkeypatc
     totals = []
     monkeypatch.setattr(streams, "ROWS_A_CHUNK", 200)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr(streams, "stage", lambda *given: totals.append(given) or stage(*given))
+    monkeypatch.setattr(
+        streams.feedback, "stage", lambda *given: totals.append(given) or stage(*given)
+    )
     run("label", "model", "whole.csv", "--out", "out.csv")
     assert totals == [("Rows", len(texts))]
 

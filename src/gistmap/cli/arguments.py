@@ -101,11 +101,11 @@ def build_parser() -> ArgumentParser:
     command("mcp DIR", "projects", "Serve a project to a coding agent")
 
     summary = "Give new texts a saved model's topics"
-    add = command("label MODEL TEXTS", "models", summary, _scheduler, _rows)
+    add = command("label MODEL TEXTS", "projects", summary, _scheduler, _rows)
     add("--out", metavar="FILE", type=_destination, required=True, help="the table to write")
 
     summary = "Add new texts' themes to a model, and say what changed"
-    command("update MODEL TEXTS", "models", summary, _folder, _comparing, _rows)
+    command("update MODEL TEXTS", "projects", summary, _folder, _comparing, _rows)
 
     summary, matching = "Prepare documents once, for many matches", [_folder, _method, _documents]
     command("index DOCS", "matching", summary, *matching, _running)

@@ -1,6 +1,7 @@
 """Find an encoder's files, in a local folder or on the model hub."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -197,13 +198,11 @@ class HubRepository:
     """Fetches into the hub's cache, which other programs share. A snapshot is a commit's folder."""
 
     def __init__(self, name: str) -> None:
-        try:
-            hf.utils.validate_repo_id(name)
-        except ValueError:
+        if not re.fullmatch(r"(?a)(\w[\w.-]*/)?\w[\w.-]*", name):
             raise InputError(
                 f"The encoder {name!r} is neither a folder nor a model's name on the hub "
                 "(such as Xenova/all-MiniLM-L6-v2)."
-            ) from None
+            )
         self.name = name
         self.downloaded = False
         # Once set, nothing more is asked, since each try may wait for a time-out.
@@ -281,16 +280,18 @@ class HubRepository:
 
 
 def _cause(error: Exception, status: int | None) -> str:
-    if isinstance(error, hf.errors.GatedRepoError):
+    from huggingface_hub import constants, errors
+
+    if isinstance(error, errors.GatedRepoError):
         return "it is gated: accept its terms on the hub, and set HF_TOKEN to your access token"
     if status == 401:
         return "the hub has no such model, or it is private and HF_TOKEN gives no access to it"
     if status:
-        return f"{hf.constants.ENDPOINT} answered with the HTTP status {status}"
-    if hf.constants.HF_HUB_OFFLINE:
+        return f"{constants.ENDPOINT} answered with the HTTP status {status}"
+    if constants.HF_HUB_OFFLINE:
         return "it isn't all cached, and HF_HUB_OFFLINE is set"
-    if isinstance(error, hf.errors.LocalEntryNotFoundError):
-        return f"{hf.constants.ENDPOINT} couldn't be reached ({error.__cause__})"
+    if isinstance(error, errors.LocalEntryNotFoundError):
+        return f"{constants.ENDPOINT} couldn't be reached ({error.__cause__})"
     if isinstance(error, OSError):
         return f"it couldn't be saved ({error}): set HF_HOME to a folder that you can write to"
     return str(error)
