@@ -22,7 +22,7 @@ class Matcher(BaseMatcher[DefaultIndex]):
     ----------
     encoder : "auto", "best", "none", a model's name or folder, or a function of the texts.
     language : "auto", or the ISO 639 code of the documents' language.
-    random_state : seeds the SVD behind related words and LSA.
+    random_state : seeds the SVD behind LSA.
     n_jobs : the number of threads. None means one a core.
     cache : whether to keep the encoder's vectors on disk, so that fitting again encodes only
         the passages that changed.

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from gistmap.cli import main
-from gistmap.encoders import Encoder
+from gistmap.encoders import Encoder, sources
 
 LABELS = ["topic", "topic_name", "confidence", "status", "other_topics"]
 TOPICS = ["topic", "name", "size", "share", "words", "examples", "theme"]
