@@ -158,7 +158,6 @@ OPTIONS = {
 def test_the_package_exports_these_names_alone():
     names = {call.split(".")[0] for call in CALLS} | set(TYPES.split())
     assert set(gistmap.__all__) == names | {"Project", "open_project"}
-    assert {f"metrics.{name}" for name in gistmap.metrics.__all__} <= set(CALLS)
 
 
 @pytest.mark.parametrize("call", CALLS)

@@ -16,7 +16,6 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from gistmap.feedback import InputError, check_count
 
@@ -204,6 +203,8 @@ def varied(vectors: Floats, centroid: Floats, count: int) -> Ints:
 
 def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
     """Add up the rows, dense or sparse, of each group. Rows of a negative group are left out."""
+    from scipy import sparse
+
     kept = groups >= 0
     shape = (groups.max(initial=-1) + 1 if count is None else count, len(groups))
     entries = np.ones(kept.sum(), rows.dtype), groups[kept], np.append(0, kept.cumsum())

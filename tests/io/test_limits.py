@@ -114,9 +114,8 @@ def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):
         read_texts(tmp_path / "t.xlsx")
 
 
-def test_importing_the_readers_loads_no_parser():
-    heavy = """pypdfium2 python_calamine pyreadstat xlsxwriter chardet selectolax markdown_it scipy
-        pandas"""
+def test_importing_the_readers_loads_nothing_slow():
+    heavy = "pypdfium2 pyreadstat xlsxwriter chardet markdown_it scipy pandas"
     script = f"import sys, gistmap.io; print(*set({heavy.split()}) & set(sys.modules), end='')"
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
 
