@@ -84,13 +84,15 @@ class _Tools:
     def overview(self, question: int = 1, page: int = 1) -> dict[str, Any]:
         """What the project holds and how far checking has come, with its gaps' counts or its codes.
 
-        `question` chooses among a survey's open questions, from 1.
+        `question` chooses among a survey's open questions, from 1. The share unanswered rests only
+        on the `checks` that were drawn at random. Tickets in other languages are `set_aside`.
         """
         found = self._findings(question)
         said: dict[str, Any] = {"job": found.kind, "texts": len(found.texts), "note": _UNTRUSTED}
         if backlog := found.backlog:
             checks = backlog.gaps.drop_nulls("gap")["check"].value_counts().rows()
             said |= {"documents": len(backlog.inbox.corpus), "gaps": dict(checks)}
+            said |= {"checked": backlog.texts["checked"].count(), "set_aside": backlog.set_aside}
             return said | {"share_unanswered": backlog.share and backlog.share._asdict()}
         codes = found.tables["topics"]["name", "description", "words", "share", "low", "high"]
         said["questions"] = [each.wording for each in self._project.findings()]
