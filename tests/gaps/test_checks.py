@@ -112,6 +112,9 @@ def test_bugs_leave_the_list_and_are_counted_apart(threads, tickets):
     backlog = Backlog(threads, decisions)
     assert gap_on("crash", backlog)["check"] == "dismissed"
     assert backlog.kinds.rows() == [("bug", len(crashes), 2)]
+    # More bugs than questions among a few checks say nothing of tickets unlike either.
+    decisions = said(threads, crashes[:4], kind="bug") + said(threads, others[:3], "no")
+    assert Backlog(threads, decisions).kinds.rows() == [("bug", len(crashes), 4)]
 
 
 def test_marking_only_spam_sets_little_else_aside(inbox, helmets):

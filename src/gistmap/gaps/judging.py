@@ -32,7 +32,8 @@ _READER_NOISE, _KIND_NOISE = 0.7, 0.2
 # got the same one.
 _LINK_NOISE, _REPEATED_LINK_NOISE, _ALIKE = 10.0, 2.0, 0.45
 # Losing a question costs more than keeping a bug, so a guess must be clear to set a ticket aside.
-_LEAST_KIND = 0.35
+# It must owe this much, over the root of the examples' number, to those that resemble the ticket.
+_LEAST_KIND, _KIND_EVIDENCE = 0.35, 0.28
 # What is left of the worth of a need that may be spam, until a reader confirms it.
 _SPAM_WORTH = 0.05
 
@@ -144,7 +145,8 @@ class Judged:
         usual = np.minimum(targets.mean(axis=0), targets[:, :kept].sum(axis=1).mean())
         chances = usual + _follow(self._inbox, rows, targets - usual, _KIND_NOISE)
         keep, aside = chances[:, :kept].sum(axis=1), chances[:, kept:].max(axis=1)
-        is_aside = (aside >= np.maximum(keep, _LEAST_KIND)) & ~has_verdict
+        is_alike = (chances - usual)[:, kept:].max(axis=1) >= _KIND_EVIDENCE / len(rows) ** 0.5
+        is_aside = (aside >= np.maximum(keep, _LEAST_KIND)) & is_alike & ~has_verdict
         best = np.where(is_aside, kept + chances[:, kept:].argmax(1), chances[:, :kept].argmax(1))
         return np.where(self._inbox.is_ticket & (is_aside | (keep >= _LEAST_KIND)), names[best], "")
 
