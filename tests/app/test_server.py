@@ -2,11 +2,14 @@
 
 import json
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 
+from gistmap import open_project
 from gistmap.app.starting import MOST_BYTES, described
+from gistmap.app.views import view
 from gistmap.io import read_table
 
 
@@ -77,3 +80,16 @@ def test_columns_are_guessed(tmp_path, header, row, job, roles):
     (tmp_path / "file.csv").write_text("\n".join([header, *rows]))
     found = described(read_table(tmp_path / "file.csv"))
     assert (found["job"], [column["role"] for column in found["columns"]]) == (job, roles)
+
+
+def test_the_history_names_each_questions_own_topics(run, examples):
+    questions = "What do you like best?", "What should we improve?"
+    asked = [word for each in questions for word in ("--question", each)]
+    run("topics", examples / "waves.csv", *asked, "--out", "study", "--no-report")
+    Path("edits.csv").write_text(
+        "question,topic,name\n{},0,Liked\n{},0,Wished\n".format(*questions)
+    )
+    project = open_project("study")
+    project.edit("edits.csv")
+    [entry] = view(project, "0", "history", "false", "{}")["history"]
+    assert entry["what"] == "Renamed to “Liked”; Renamed to “Wished”"

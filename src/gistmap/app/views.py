@@ -121,7 +121,8 @@ def _history(project: Project) -> list[dict[str, Any]]:
         if first.kind in ("undo", "reset") or not (findings := questions.get(first.question)):
             continue
         subjects = {each.subject for each in batch.decisions}
-        said = Counter(filter(None, (_in_words(each, findings) for each in batch.decisions)))
+        own = (each for each in batch.decisions if each.question in questions)
+        said = Counter(it for each in own for it in _in_words(each, questions[each.question]))
         about = count_of(len(subjects), "row") * (len(subjects) > 1)
         if not about and first.kind != "gap" and first.subject in position:
             about = readable(findings)(findings.texts[position[first.subject]])[:200]
@@ -131,23 +132,23 @@ def _history(project: Project) -> list[dict[str, Any]]:
     return entries
 
 
-def _in_words(decision: Decision, findings: Findings) -> str:
+def _in_words(decision: Decision, findings: Findings) -> list[str]:
     match decision.kind, decision.value:
         case ("example", {"codes": codes}) | ("codes" | "column", codes):
-            return f"Coded as {' + '.join(codes)}" if codes else "No code"
+            return [f"Coded as {' + '.join(codes)}" if codes else "No code"]
         case "tone", tones:
-            return ", ".join(f"{name} is {tone}" for name, tone in tones.items())
+            return [f"{name} is {tone}" for name, tone in tones.items()]
         case "answered", said:
-            return _VERDICTS[said["verdict"]]
+            return [_VERDICTS[said["verdict"]]]
         case "kind", kind:
-            return f"Kind: {kind}"
+            return [f"Kind: {kind}"]
         case "article", id:
             names = dict(findings.ranked_documents["doc_id", "name"].rows())
-            return f"Article: {names.get(id, id)}"
+            return [f"Article: {names.get(id, id)}"]
         case "gap", said:
             title = backlog.need(decision.subject).title if (backlog := findings.backlog) else ""
             verbs = {"dismiss": "Dismissed", "restore": "Restored", "merge": "Merged into"}
-            return f"{verbs.get(said.get('action'), 'Renamed to')} “{title}”"
+            return [f"{verbs.get(said.get('action'), 'Renamed to')} “{title}”"]
         case "edit", record:
             names = dict(findings.tables["topics"]["topic", "name"].rows())
             done = [
@@ -155,5 +156,5 @@ def _in_words(decision: Decision, findings: Findings) -> str:
                 for name, verb in _EDITS.items()
                 for each in record.get(name, ())
             ]
-            return ", ".join(done) or ("Split or regrouped" if "clusters" in record else "Named")
-    return "Skipped"
+            return done or ["Split or regrouped" if "clusters" in record else "Named"]
+    return ["Skipped"]
