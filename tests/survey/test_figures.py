@@ -178,7 +178,7 @@ def test_with_every_row_coded_the_share_is_the_count(figures_of):
 
 def test_a_net_counts_a_respondent_once(figures_of):
     marks = [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]]
-    nets = figures_of(found(marks), ["Service", "Service", ""]).nets
+    nets = figures_of(found(marks), ["Service", "service.", ""]).nets
     assert nets["theme", "codes", "share", "base"].rows() == [("Service", ["0", "1"], 0.5, 4)]
 
 

@@ -327,7 +327,7 @@ def _waves(cells: Sequence[str], name: str) -> Times | None:
         words = re.findall(r"[a-z]+", label.lower())
         return *numbers, *(at for at, word in enumerate(_STAGES.split()) if word in words)
 
-    labels = set(_spellings(cells).values()) - {""}
+    labels = set(spellings(cells).values()) - {""}
     places = set(map(place, labels))
     if not len(places) == len(labels) <= MOST_GROUPS or any(len(it) not in (1, 2) for it in places):
         return None
@@ -339,10 +339,10 @@ def _waves(cells: Sequence[str], name: str) -> Times | None:
 
 def read_groups(cells: Sequence[Sequence[str]], name: str, order: Any = None) -> Split:
     """Each row has a list of its groups, which mostly holds one. `order` is a key to sort them."""
-    numbers: dict[tuple[str, ...], int] = {}
-    kinds = np.array([numbers.setdefault(tuple(cell), len(numbers)) for cell in cells], int)
-    spelling = _spellings(chain.from_iterable(cells))
-    tags = [{spelling[tag] for tag in cell} - {""} for cell in numbers]
+    tags: dict[frozenset[str], int] = {}
+    spelling = spellings(chain.from_iterable(cells))
+    sets = (frozenset(map(spelling.__getitem__, cell)) - {""} for cell in cells)
+    kinds = np.array([tags.setdefault(each, len(tags)) for each in sets], int)
     labels = sorted(set().union(*tags), key=order or _natural)
     if len(labels) > MOST_GROUPS:
         raise InputError(
@@ -357,7 +357,7 @@ def read_groups(cells: Sequence[Sequence[str]], name: str, order: Any = None) ->
     return Split(name, labels, sparse.csc_array(held.T, dtype=float)[:, kinds].tocsr(), kinds)
 
 
-def _spellings(cells: Iterable[str]) -> dict[str, str]:
+def spellings(cells: Iterable[str]) -> dict[str, str]:
     """The commonest spelling of each value, whatever its case, spacing and Unicode form."""
     first: dict[str, str] = {}
     return {

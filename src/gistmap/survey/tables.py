@@ -13,7 +13,7 @@ from gistmap.feedback import InputError, count_of, warn
 from gistmap.numerics import Bools, Floats, Ints, renumbered
 from gistmap.results import Table
 from gistmap.rows import as_cells
-from gistmap.survey.comparing import Comparisons, Split, read_groups, read_times
+from gistmap.survey.comparing import Comparisons, Split, read_groups, read_times, spellings
 from gistmap.survey.estimates import Coded, Estimator, Shares, estimators, holm, is_beyond_chance
 from gistmap.text.inputs import as_texts
 from gistmap.topics.labelling import Fit
@@ -32,6 +32,7 @@ _INNER = ["name", "by", "effective_base", "corrected"]
 def tabulate(comparisons: Comparisons, coded: Coded, topics: pl.DataFrame) -> "Figures":
     """`topics` has a row for each column of the marks: topic, name, and any others of _ABOUT."""
     lines = pl.concat([pl.DataFrame(schema=_ABOUT), topics], how="diagonal_relaxed")[list(_ABOUT)]
+    lines = lines.with_columns(pl.col("theme").replace(spellings(lines["theme"].drop_nulls())))
     lines = lines.with_columns(pl.col("theme", "number").replace("", None))
     is_kept = ~lines["excluded"].fill_null(False).to_numpy()
     themes = lines["theme"].filter(is_kept).drop_nulls().unique(maintain_order=True)
