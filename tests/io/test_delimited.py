@@ -380,3 +380,10 @@ def test_a_spaced_separator_after_quoted_cells(save):
     rows = '"May 3, 2024", More racks near the door\n"May 4, 2024", The dock was full again\n'
     table = read_table(save("When, What should we change?\n" + rows))
     assert table.column("When") == ["May 3, 2024", "May 4, 2024"]
+
+
+def test_a_named_column_shows_that_spaced_commas_are_separators(save):
+    rows = "Visitor, The dock was full again\nCommuter, More racks near the door\n"
+    path = save("Rider, What should we change first?\n" + rows)
+    texts = read_texts(path, column="What should we change first?").texts
+    assert texts == ["The dock was full again", "More racks near the door"]

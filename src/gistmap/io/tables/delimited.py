@@ -124,7 +124,7 @@ def _fit(text: str, separator: str, wanted: Collection[str], is_plain: bool) -> 
         below, is_tight = widths[top + 1 :], widths[top][1] == width
         exact = share(width in each for each in below) if below else top == 0 and not is_plain
         fitting = share(cut == width or 1 < tight <= width + 1 for cut, tight in below)
-        names = sum(is_name(cell, wanted) for cell in row)
+        names = sum(is_name(cell) or 2 * is_name(cell, wanted) for cell in row)
         is_short = fitting >= 0.5 and max(map(word_count, row)) <= 2
         is_named = names + (is_tight or is_short) > 1 and (top == 0 or fitting >= 0.6 or not below)
         has_values = any(share(is_value(it[at]) for it in rows[top + 1 :]) > 0.9 for at in (0, -1))
