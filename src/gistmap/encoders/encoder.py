@@ -42,10 +42,6 @@ Digest = Callable[[list[str], Tokens], list[bytes]]
 _MOST_HELD = 50_000
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("GISTMAP_CACHE") or user_cache_path("gistmap"))
-
-
 class MemoryCache:
     """Stands in for the disk cache, so that one job doesn't encode a text at each of its steps."""
 
@@ -74,7 +70,8 @@ class VectorCache:
 
     def __init__(self, identity: str) -> None:
         self._salt = blake2b(identity.encode()).digest()
-        self._path, self._is_broken = cache_folder() / "vectors.sqlite", False
+        folder = Path(os.environ.get("GISTMAP_CACHE") or user_cache_path("gistmap"))
+        self._path, self._is_broken = folder / "vectors.sqlite", False
         if not (megabytes := os.environ.get("GISTMAP_CACHE_MB", "2000")).isdecimal():
             raise InputError(f"GISTMAP_CACHE_MB must be a whole number, not {megabytes!r}.")
         self._limit = int(megabytes) * 1_000_000

@@ -14,7 +14,6 @@ from gistmap.papers.tsctm import training
 from gistmap.papers.tsctm.augmenters import contextual_views, wordnet_views
 from gistmap.papers.tsctm.scorer import CountScorer, Vocabulary
 from gistmap.papers.tsctm.training import Autoencoder, Pairs
-from gistmap.text.cleaning import CleanTexts
 from gistmap.text.inputs import Texts, as_collection, as_texts, series_index
 from gistmap.text.languages import language_name
 from gistmap.text.masking import Masker
@@ -87,7 +86,9 @@ class TSCTM(TopicEstimator):
         counts = vocabulary.counts(clean.texts)
         kept = np.flatnonzero(np.diff(counts.indptr))
         counts, kept_texts = counts[kept], [clean.texts[each] for each in kept]
-        text_of_row = _positions(clean, kept)
+        places = np.full(len(clean.texts) + 1, -1)
+        places[kept] = np.arange(len(kept))
+        text_of_row = places[np.maximum(clean.of_row, -1)]
         if rejected := int(np.count_nonzero((clean.of_row >= 0) & (text_of_row < 0))):
             inform(
                 f"Set aside {count_of(rejected, 'text')} as 'empty': TSCTM needs two words in a "
@@ -169,13 +170,6 @@ def _read_views(views: Any, rows: int) -> list[list[str]]:
                 "Give views=column or views=[column, column], with one entry for each text."
             )
     return columns
-
-
-def _positions(clean: CleanTexts, kept: Ints) -> Ints:
-    """Each row's place among the kept texts, or -1."""
-    places = np.full(len(clean.texts) + 1, -1)
-    places[kept] = np.arange(len(kept))
-    return places[np.maximum(clean.of_row, -1)]
 
 
 def _one_view_each(views: Sequence[str], text_of_row: Ints, texts: Sequence[str]) -> list[str]:
