@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common import parser, print_table, read_columns, run_process, write_texts
-from gistmap import read_texts
+from gistmap import read_documents, read_texts
 from gistmap.text.cleaning import Cleaner
 from gistmap.text.splitting import clauses
 from gistmap.text.template import Template
@@ -29,6 +29,11 @@ TEXTS = [
     *[("<p>", each) for each in ["<b>", "<p>a</p>", "<!--", "<blockquote>a", "<td>", "<at>a</at>"]],
     ("", "&lt;p&gt;a"),
 ]
+UNCLOSED = {
+    "rst": ["*a ", "`a ", "|a ", ":a:", "**a\n", "[1", ".. a::\n "],
+    "md": ["<A b={", "{% comment %}", "{/* ", "``a", "import {\n", "!!! a "],
+    "html": ["<div>", "<code {%"],
+}
 TEMPLATE = Template(
     frozenset({"name:", "[x]", "aa bb cc"}), frozenset({"name:"}), tails=frozenset({"aa bb cc"})
 )
@@ -57,6 +62,20 @@ def growth():
         seconds = [cpu_seconds(read_whole, text) for text in texts]
         shown = repr(opening + repeated).replace("|", r"\|")
         yield [shown, *(f"{each:.3f}" for each in seconds), f"{seconds[2] / seconds[1]:.0f}"]
+
+
+def markup():
+    """Documents in which a piece of markup opens again and again, and never closes."""
+    for suffix, pieces in UNCLOSED.items():
+        for piece in pieces:
+            seconds = []
+            for length in LENGTHS:
+                with tempfile.TemporaryDirectory() as folder:
+                    path = Path(folder, f"page.{suffix}")
+                    path.write_text("The start.\n\n" + piece * (length // len(piece)))
+                    seconds.append(cpu_seconds(read_documents, path))
+            shown = f"{suffix} {piece!r}".replace("|", r"\|")
+            yield [shown, *(f"{each:.3f}" for each in seconds), f"{seconds[2] / seconds[1]:.0f}"]
 
 
 def commands():
@@ -115,10 +134,11 @@ def changes(data):
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=["growth", "commands", "shares", "changes"])
+    arguments.add_argument("--only", choices=["growth", "markup", "commands", "shares", "changes"])
     options = arguments.parse_args()
     tables = {
         "growth": (["Text", *(f"{each:,}" for each in LENGTHS), "Last step"], growth()),
+        "markup": (["Markup", *(f"{each:,}" for each in LENGTHS), "Last step"], markup()),
         "commands": (["Repeated", *(f"{each:,}" for each in LENGTHS), "Last step"], commands()),
         "shares": (["Input", "Read and clean", "Whole run", "Share"], shares(options.data)),
         "changes": (["Set", "Rows", "Changed", "Template"], changes(options.data)),
