@@ -47,7 +47,7 @@ def write_rows(path, **columns):
 @cache
 def rows_of(data, name):
     rows = read_rows(data / _FILES[name])
-    return [row for row in rows if row["label"] != "Labelling not possible"]
+    return [row for row in rows if row["label"] not in ("", "Labelling not possible")]
 
 
 @cache
