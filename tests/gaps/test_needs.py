@@ -125,3 +125,9 @@ def test_an_inbox_survives_being_saved(threads):
     )
     for name in ("gaps", "texts", "review"):
         assert getattr(loaded, name).equals(getattr(backlog, name))
+
+
+def test_a_quote_keeps_its_dates_and_versions(inbox_of):
+    said = "My oldest rides are from 26/03/2026, since version 4.12.0."
+    log = "\nat com.app.Export.run(Export.java:88)" * 3
+    assert Backlog(inbox_of([said + log]), []).examples(np.array([0])) == [said]

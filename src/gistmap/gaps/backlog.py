@@ -93,7 +93,7 @@ class Backlog:
 
     def examples(self, rows: Ints, count: int = _SHOWN) -> list[str]:
         """What some typical rows ask, each on one line. A dash follows a subject."""
-        asks = dict.fromkeys(self.inbox.asks[row] for row in self._typical(rows, count))
+        asks = dict.fromkeys(self.inbox.quotes[row] for row in self._typical(rows, count))
         return [" ".join(re.sub(r"\b\n", " – ", text).split()) for text in asks]
 
     def passages(self, row: int) -> list[dict[str, Any]]:

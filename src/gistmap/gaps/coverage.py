@@ -50,12 +50,12 @@ _FEWEST_CHARACTERS, _MOST_CHARACTERS = 30, 600
 _ON_THE_SUBJECT = 0.2
 
 
-def asked(text: str) -> str:
+def asked(text: str, is_quote: bool = False) -> str:
     """A ticket's opening, which is its subject if it has one, and then its questions.
 
     Other sentences fill what room is left. A short text without pasted strings stays as it is.
     """
-    prose = without_pasted(text)
+    prose = without_pasted(text, is_quote)
     if len(words(prose)) <= _ASKING_WORDS:
         return prose
     first, *rest = parts = list(dict.fromkeys(prose[start:end] for start, end in sentences(prose)))
@@ -66,14 +66,17 @@ def asked(text: str) -> str:
     return "\n".join(part for part in parts if part in chosen)
 
 
-def without_pasted(text: str) -> str:
-    """Leave out pasted strings, and later lines that are largely such, as a stack trace's are."""
+def without_pasted(text: str, is_quote: bool = False) -> str:
+    """Leave out pasted strings, and later lines that are largely such, as a stack trace's are.
+
+    A quote loses only those lines, since a sentence without its date or version would mislead.
+    """
     lines, has_pasted = list[str](), False
     for pieces in map(str.split, text.splitlines()):
         kept = [piece for piece in pieces if not (piece.isascii() and _PASTED.search(piece))]
         has_pasted |= kept != pieces
         if not lines or sum(map(len, kept)) >= (1 - _LOG_SHARE) * sum(map(len, pieces)):
-            lines.append(" ".join(kept))
+            lines.append(" ".join(pieces if is_quote else kept))
     return ("\n".join(lines).strip() or text) if has_pasted else text
 
 

@@ -14,7 +14,7 @@ from gistmap.retrieval.corpus import Corpus
 from gistmap.text.words import analyzer
 
 FEWEST_PEOPLE = 3
-_STRINGS = ("texts", "asks", "evidence")
+_STRINGS = ("texts", "quotes", "evidence")
 _K1, _B = 1.2, 0.75
 
 
@@ -22,7 +22,7 @@ _K1, _B = 1.2, 0.75
 class Inbox:
     """Decisions change nothing in here, so a project keeps it until the next run.
 
-    Each row has a key, a number for its author, a clean text ("" if none), what that `asks`, a unit
+    Each row has a key, a number for its author, a clean text ("" if none), a quote from it, a unit
     vector, the log-odds that it is answered (NaN if it can't be judged), and its need's id or 0. It
     has its best `documents` with their `scores` and `passages`, and for the first of them the
     `evidence`, a phrase a line, and the edition that the passage is `new_in`. Each change to the
@@ -44,7 +44,7 @@ class Inbox:
     keys: Ints
     people: Ints
     texts: list[str]
-    asks: list[str]
+    quotes: list[str]
     vectors: Floats
     odds: Floats
     need_ids: Ints

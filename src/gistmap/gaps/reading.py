@@ -79,7 +79,7 @@ def read_inbox(
             keys=keys,
             people=np.array([people.setdefault(names[at] or at, at) for at in range(len(keys))]),
             texts=texts,
-            asks=asks,
+            quotes=[coverage.asked(text, is_quote=True) for text in texts],
             vectors=vectors[of_row],
             odds=odds,
             need_ids=np.zeros(len(keys), np.int64),
@@ -93,7 +93,7 @@ def read_inbox(
         known["last_key"] = int(keys.max())
         if inbox.is_ticket.any():
             _assign_needs(inbox, of_row)
-            _describe_needs(inbox, space, told, np.flatnonzero(list(map(len, replies))))
+            _describe_needs(inbox, asks, space, told, np.flatnonzero(list(map(len, replies))))
     return inbox
 
 
@@ -161,13 +161,15 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
         needs.setdefault(str(need), {})["keys"] = inbox.keys[own].tolist()
 
 
-def _describe_needs(inbox: Inbox, space: NeedSpace, told: Replies, replied: Ints) -> None:
+def _describe_needs(
+    inbox: Inbox, said: list[str], space: NeedSpace, told: Replies, replied: Ints
+) -> None:
     judged, usual = Judged(inbox, []), np.median((best := inbox.scores[:, 0])[inbox.is_ticket])
     members, unnamed = group_members(inbox.need_ids, len(inbox.memory["needs"]) + 1)[1:], []
     for need, rows in zip(inbox.memory["needs"].values(), members, strict=True):
         if len(rows):
             voices = inbox.one_each(rows)[:: 1 + len(rows) // _MOST_DESCRIBED]
-            asks, centroid = [inbox.asks[at] for at in voices], inbox.vectors[voices].sum(axis=0)
+            asks, centroid = [said[at] for at in voices], inbox.vectors[voices].sum(axis=0)
             centroid = unit_rows(centroid)
             is_ignored = 2 * len(replied) > len(inbox.keys) and not np.isin(rows, replied).any()
             least = usual * (_REMOTE_AND_IGNORED if is_ignored else _REMOTE)
