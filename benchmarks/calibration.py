@@ -1,4 +1,4 @@
-"""Fit the weights that judge whether a text is answered, and write them to calibration.json.
+"""Fit an encoder's weights that judge whether a text is answered, and add them to calibration.json.
 
 It also saves, for each help centre, the weights fitted without it, which benchmarks/gaps.py uses.
 """
@@ -22,10 +22,10 @@ from benchmarks.common import RESULTS, Cells, parser
 from benchmarks.help_sets import NAMES, Case, read_help
 from benchmarks.matching_sets import read_set
 from gistmap import Document, Matcher
-from gistmap.retrieval.calibration import RECORD, WEIGHTS
+from gistmap.retrieval.calibration import RECORD, WEIGHTS, weights_for
 
 LEFT_OUT = RESULTS / "calibration_weights.json"
-ENCODERS = {"encoder": "auto", "words": "none"}
+ENCODERS = ["auto", "none"]
 # The share of unanswered texts that the probabilities assume.
 _UNANSWERED = 0.25
 _PENALTY = 0.001
@@ -51,7 +51,7 @@ def weights_without(name: str) -> AbstractContextManager[object]:
     return patch.dict(WEIGHTS, {kind: each[name] for kind, each in fitted.items()})
 
 
-def cases(data: Path) -> Iterator[tuple[str, float, Case]]:
+def cases(data: Path, without: list[str]) -> Iterator[tuple[str, float, Case]]:
     """Real help centres count most. The others keep the calibration sound on odd corpora."""
     tickets = help_sets.example_tickets()
     yield "examples", 0.5, tickets
@@ -70,6 +70,8 @@ def cases(data: Path) -> Iterator[tuple[str, float, Case]]:
         yield name, 0.05, labelled([], tickets.questions[::4], each.shelf[:3])
         yield name, 0.05, lookups(each.shelf, other.shelf)
     for name, others in _LONG_TEXTS.items():
+        if name in without:
+            continue
         related = read_set(data, name)
         yield "long", 0.25, labelled(related.queries, [], related.documents)
         for other in others:
@@ -127,19 +129,28 @@ def regression(names: list[str], seen: list[Observed]) -> dict[str, float]:
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    cells, fitted = Cells("calibration", options.minutes), {}
-    for kind, encoder in ENCODERS.items():
+    arguments = parser(__doc__)
+    arguments.add_argument("--encoders", nargs="+", default=ENCODERS, help="as in --encoder")
+    arguments.add_argument(
+        "--without", nargs="+", default=[], choices=_LONG_TEXTS, help="to spare a slow encoder"
+    )
+    options = arguments.parse_args()
+    cells = Cells("calibration", options.minutes)
+    fitted = json.loads(LEFT_OUT.read_text()) if LEFT_OUT.exists() else {}
+    for setting in options.encoders:
+        encoder = Matcher(encoder=setting).fit(["A document"]).index_.encoder
+        key = encoder.identity.name if encoder else "none"
         seen = [
-            Observed(*cells.get(f"{kind} {number}", observe, *case, encoder))
-            for number, case in enumerate(cases(options.data))
+            Observed(*cells.get(f"{key} {options.without} {number}", observe, *case, setting))
+            for number, case in enumerate(cases(options.data, options.without))
         ]
-        fitted[kind] = {
-            name: regression(list(WEIGHTS[kind]), [each for each in seen if each.source != name])
+        fitted[key] = {
+            name: regression(list(weights_for(key)), [it for it in seen if it.source != name])
             for name in [*NAMES, "all"]
         }
+        WEIGHTS[key] = fitted[key]["all"]
     LEFT_OUT.write_text(json.dumps(fitted))
-    RECORD.write_text(json.dumps({kind: fitted[kind]["all"] for kind in fitted}, indent=2) + "\n")
+    RECORD.write_text(json.dumps(WEIGHTS, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -107,12 +107,11 @@ def measure_lists(data: Path) -> dict[str, float]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--encoders", nargs="+", default=list(ENCODERS), help="or names")
+    arguments.add_argument("--encoders", nargs="+", default=ENCODERS, help="as in --encoder")
     options = arguments.parse_args()
     data, cells = options.data, Cells("gaps", options.minutes)
     for name in options.encoders:
-        encoder = ENCODERS.get(name, name)
-        found = [cells.get(f"{name} {each}", measure, data, each, encoder) for each in NAMES]
+        found = [cells.get(f"{name} {each}", measure, data, each, name) for each in NAMES]
         rows = [
             [measure, *(each.get(measure, "") for each in found), float(np.mean(known))]
             for measure in found[-1]

@@ -1,7 +1,7 @@
 """Whether a text is answered: one calibrated probability, behind the verdicts and `coverage`.
 
 It is a logistic regression on signals of the text's best document, which benchmarks/calibration.py
-fits once with an encoder and once without. A text as long as an abstract is "answered" by a
+fits for each encoder, and for none. A text as long as an abstract is "answered" by a
 document on its subject, so some signals fade with the text's length, and those named `long` grow.
 
 similarity: the cosine with the closest sentence; with the closest passage, for a long text; or
@@ -23,6 +23,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gistmap.encoders.sources import ENGLISH
 from gistmap.numerics import Floats, Ints
 
 ANSWERED = 0.5
@@ -35,10 +36,16 @@ _FALL = 8.0
 _SUREST = 6.5
 
 RECORD = Path(__file__).with_suffix(".json")
-WEIGHTS: dict[str, dict[str, float]] = json.loads(RECORD.read_text("utf-8"))
+Weights = dict[str, float]
+WEIGHTS: dict[str, Weights] = json.loads(RECORD.read_text("utf-8"))
 
 
-def log_odds(weights: Mapping[str, float], signals: Mapping[str, Floats]) -> Floats:
+def weights_for(encoder: str) -> Weights:
+    """One without a record takes the default's, to whose scale `Baseline` brings its cosines."""
+    return WEIGHTS.get(encoder, WEIGHTS[ENGLISH])
+
+
+def log_odds(weights: Weights, signals: Mapping[str, Floats]) -> Floats:
     terms = (weight * signals[name] for name, weight in weights.items() if name != "bias")
     return np.clip(sum(terms, np.array(weights["bias"])), -_SUREST, _SUREST)
 

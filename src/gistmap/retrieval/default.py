@@ -12,6 +12,7 @@ from gistmap.io import Document
 from gistmap.io.store import Saved
 from gistmap.numerics import blocks, map_threads, serial_blas
 from gistmap.options import Settings
+from gistmap.retrieval.calibration import weights_for
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.dense import DenseIndex, EncodedTexts
 from gistmap.retrieval.index import Batch, Comparison, Index, R
@@ -85,12 +86,13 @@ class DefaultIndex(Index):
 
     def _compare(self, batch: Batch, chunk: slice, work: Callable[[int, Comparison], R]) -> list[R]:
         lexical, texts, encoded = self.lexical, batch.texts[chunk], self._encoded(batch, chunk)
+        weights = weights_for(self.encoder.identity.name if self.encoder else "none")
 
         def compare(part: slice) -> R:
             reranker = None
             if self.dense and encoded:
                 reranker = Reranker(lexical, self.dense, texts[part], encoded.part(part))
-            compared = DefaultComparison(lexical, lexical.prepare(texts[part]), reranker)
+            compared = DefaultComparison(lexical, lexical.prepare(texts[part]), reranker, weights)
             return work(chunk.start + part.start, compared)
 
         height = min(max(16, _CELLS_A_BLOCK // len(self.corpus.passages)), _TEXTS_A_BLOCK)

@@ -35,9 +35,15 @@ class DefaultComparison(Comparison):
     Build this under `serial_blas`.
     """
 
-    def __init__(self, lexical: LexicalIndex, queries: Queries, reranker: Reranker | None) -> None:
+    def __init__(
+        self,
+        lexical: LexicalIndex,
+        queries: Queries,
+        reranker: Reranker | None,
+        weights: calibration.Weights,
+    ) -> None:
         self._lexical, self._queries, self._reranker = lexical, queries, reranker
-        corpus = lexical.corpus
+        self._weights, corpus = weights, lexical.corpus
         # Texts × passages.
         self._bm25: Floats = (queries.terms @ lexical.terms).toarray()
         lsa = steady_product(queries.lsa, lexical.arrays["lexical.lsa_vectors"].T)
@@ -107,8 +113,7 @@ class DefaultComparison(Comparison):
     @cached_property
     def odds(self) -> Floats:
         """The log-odds that each text's best document answers it."""
-        weights = calibration.WEIGHTS["encoder" if self._reranker else "words"]
-        return calibration.log_odds(weights, self.signals)
+        return calibration.log_odds(self._weights, self.signals)
 
     def verdicts(self, texts: Ints, documents: Ints) -> list[str]:
         scores = self.scores[texts, documents], self.scores.max(axis=1)[texts]
