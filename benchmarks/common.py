@@ -1,6 +1,7 @@
 """What every benchmark needs: its arguments, the data, saved results and timed processes."""
 
 import argparse
+import compileall
 import csv
 import json
 import os
@@ -112,6 +113,8 @@ def run_gistmap(*arguments: object, cache: Path | None = None) -> Run:
 
 def run_version(source: Path, *arguments: object, cache: Path) -> Run:
     """Run a command of the version of gistmap whose src/ is at `source`."""
+    # An installed package has its bytecode.
+    compileall.compile_dir(source, quiet=1)
     command = [sys.executable, "-m", "gistmap", *arguments, "--quiet"]
     return run_process(command, {"GISTMAP_CACHE": str(cache), "PYTHONPATH": str(source)})
 

@@ -36,7 +36,7 @@ class Bm25:
         self._stemmer, self._model = Stemmer.Stemmer("english"), bm25s.BM25()
         self._model.index(self._tokens(documents), show_progress=False)
 
-    def match(self, texts: list[str], top: int) -> Any:
+    def match(self, texts: list[str], top: int, evidence: bool = False) -> Any:
         return self._model.retrieve(self._tokens(texts), k=top, show_progress=False)
 
     def _tokens(self, texts: list[str]) -> Any:
@@ -50,16 +50,18 @@ def ours(documents: list[str]) -> gistmap.Matcher:
 
 
 def costs(build: Callable[[list[str]], Any], documents: list[str], texts: list[str]) -> list[float]:
-    """Milliseconds to index, for a query in a batch, and for a query alone."""
+    """Milliseconds to index, for a query in a batch, with its evidence, and for a query alone."""
     indexing, model = timed(lambda: build(documents))
-    together, _ = timed(lambda: model.match(texts, TOP))
-    apart, _ = timed(lambda: [model.match([text], TOP) for text in texts[:100]])
-    return [1000 * indexing, 1000 * together / len(texts), 1000 * apart / len(texts[:100])]
+    together, _ = timed(lambda: model.match(texts, TOP, evidence=False))
+    explained, _ = timed(lambda: model.match(texts, TOP))
+    apart, _ = timed(lambda: [model.match([text], TOP, evidence=False) for text in texts[:100]])
+    each = together / len(texts), explained / len(texts), apart / len(texts[:100])
+    return [1000 * seconds for seconds in (indexing, *each)]
 
 
 def beside_bm25s(name: str, documents: list[str], texts: list[str]) -> list[list[str]]:
     found = (costs(build, documents, texts) for build in (ours, Bm25))
-    steps = ["index", "top 10, in a batch", "top 10, alone"]
+    steps = ["index", "top 10, in a batch", "the same, with evidence", "top 10, alone"]
     return [
         [
             f"{name}: {step}",

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linprog
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from gistmap.feedback import InputError, check_count, count_of, listing, stage
@@ -193,7 +193,7 @@ def _solve(
     # about a millionth, which would swamp the differences between documents that are near-copies.
     costs = np.append(start[0][rows] + start[1][columns] - gains, -start[1])
     lowest = np.append(np.zeros(pairs), request.min_loads)
-    result = linprog(
+    result = scipy.optimize.linprog(
         _MAGNIFIED * costs,
         A_eq=sums,
         b_eq=np.repeat([request.per_text, 0], [texts, documents]),

@@ -11,8 +11,6 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
-import httpx2
-
 from gistmap.feedback import InputError, count_of, inform, listing, stage, warn
 from gistmap.text.masking import Masker
 
@@ -113,7 +111,7 @@ class Chat:
         self.calls += 1
         try:
             reply = self._post({"model": self._model, "messages": messages}, settings)
-        except (OSError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        except OSError as error:
             self._failures += 1
             raise ChatError(str(error)) from None
         self._failures = 0
@@ -152,13 +150,19 @@ class Chat:
 
     def _send(self, body: dict[str, Any]) -> tuple[int, str, str]:
         """The response's status, body and Retry-After header."""
+        import httpx2
+
         if not self._key.isprintable() or not self._key.isascii():
             raise OSError("the API key holds characters that can't be sent")
         key = {"api-key": self._key} if self._is_azure else {"Authorization": f"Bearer {self._key}"}
         # A proxy would take texts meant for this machine off it. No redirect is followed, since it
         # would carry the key to an address that the user didn't give.
-        with httpx2.Client(timeout=self._timeout, trust_env=not _is_this_machine(self.host)) as web:
-            reply = web.post(self._url, json=body, headers=key if self._key else None)
+        may_proxy = not _is_this_machine(self.host)
+        try:
+            with httpx2.Client(timeout=self._timeout, trust_env=may_proxy) as web:
+                reply = web.post(self._url, json=body, headers=key if self._key else None)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise OSError(str(error)) from None
         return reply.status_code, reply.text, reply.headers.get("Retry-After", "")
 
 

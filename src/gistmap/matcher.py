@@ -66,12 +66,14 @@ class Matcher(BaseMatcher[DefaultIndex]):
         ids: Iterable[Any] | None = None,
         *,
         concepts: bool = False,
+        evidence: bool = True,
     ) -> Table:
         """Each text's `top` best documents, with a verdict, the evidence and the best passage.
 
         Rows go by text, then by rank. With `top="all"` every pair gets a row, and the first five
         ranks get evidence. `ids` names the texts: by default a Series' index, or 1, 2, 3…
-        `concepts` groups the evidence by concept, and changes nothing else.
+        `concepts` groups the evidence by concept, and changes nothing else. Without `evidence`,
+        that column, `passage` and `location` are blank, which is several times faster.
         """
-        evidence = concept_evidence(self.index_) if concepts else plain_evidence
-        return self._ranked(texts, top, ids, evidence)
+        written = concept_evidence(self.index_) if concepts else plain_evidence
+        return self._ranked(texts, top, ids, written if evidence else None)

@@ -5,7 +5,7 @@ import pytest
 
 from gistmap import Document, GistmapWarning
 from gistmap.gaps.backlog import Backlog
-from gistmap.gaps.coverage import asked, linked_documents
+from gistmap.gaps.coverage import asked, linked_documents, without_pasted
 from gistmap.gaps.inbox import Inbox
 from gistmap.io.store import dumps, loads
 from gistmap.retrieval.corpus import Corpus
@@ -71,8 +71,8 @@ def test_a_long_ticket_is_judged_by_what_it_asks(inbox_of):
 
 
 def test_a_short_question_is_left_as_it_is():
-    assert asked("Why error E404,  again?") == "Why error E404,  again?"
-    assert asked("v1.2.3") == "v1.2.3"
+    for text in "Why error E404,  again?", "v1.2.3":
+        assert asked(without_pasted(text)) == text
 
 
 def test_subjects_give_titles_and_staff_the_answer(threads):

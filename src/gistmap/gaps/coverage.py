@@ -50,12 +50,11 @@ _FEWEST_CHARACTERS, _MOST_CHARACTERS = 30, 600
 _ON_THE_SUBJECT = 0.2
 
 
-def asked(text: str, is_quote: bool = False) -> str:
+def asked(prose: str) -> str:
     """A ticket's opening, which is its subject if it has one, and then its questions.
 
-    Other sentences fill what room is left. A short text without pasted strings stays as it is.
+    Other sentences fill what room is left. A short text stays as it is.
     """
-    prose = without_pasted(text, is_quote)
     if len(words(prose)) <= _ASKING_WORDS:
         return prose
     first, *rest = parts = list(dict.fromkeys(prose[start:end] for start, end in sentences(prose)))

@@ -46,7 +46,12 @@ def read_inbox(
     of_row = np.append(batch.of_row, np.arange(len(batch.texts), len(texts))).clip(-1)
     keys = np.append(keys, -1 - np.arange(len(known["examples"])))
     # Documents are ranked by the whole ticket, and judged by what it asks.
-    asks = list(map(coverage.asked, texts))
+    prose = list(map(coverage.without_pasted, texts))
+    asks = list(map(coverage.asked, prose))
+    quotes = [
+        ask if kept == text else coverage.asked(coverage.without_pasted(text, is_quote=True))
+        for text, kept, ask in zip(texts, prose, asks, strict=True)
+    ]
     others = sorted({*asks, *texts}.difference(batch.texts))
     further = index.batch(CleanTexts(others, np.arange(len(others))), hold_all=True)
     found, raw = coverage.retrieve(index, batch, further), None
@@ -55,16 +60,16 @@ def read_inbox(
     if batch.vectors and further.vectors:
         raw = np.vstack([batch.vectors[:], *([further.vectors[:]] if others else [])])
         # A pasted log would outweigh the words in the whole ticket's vector.
-        is_prose = np.array(
-            [len(coverage.without_pasted(text)) >= 0.95 * len(text) for text in texts]
-        )
+        is_prose = np.array(list(map(len, prose))) >= 0.95 * np.array(list(map(len, texts)))
         raw = unit_rows(raw[parts] + is_prose[:, None] * raw[wholes])
     with stage("Finding needs"), serial_blas():
         space = NeedSpace(index, asks, raw, language)
         whole, part = ({k: v[rows] for k, v in found.items()} for rows in (wholes[of_row], parts))
         told, vectors = Replies(replies, index, space), space.centred(space.raw)
         odds = coverage.with_neighbours(index, part, vectors)[of_row]
-        texts, asks = ([each[at] * (at >= 0) for at in of_row.tolist()] for each in (texts, asks))
+        texts, asks, quotes = (
+            [each[at] * (at >= 0) for at in of_row.tolist()] for each in (texts, asks, quotes)
+        )
         titles = (whole["title"] + part["title"][of_row]) / 2
         odds = coverage.with_clues(odds, texts, titles, told.closeness(whole["documents"][:, 0]))
         odds[(of_row < 0) | _in_other_languages(index, asks, language)] = np.nan
@@ -79,7 +84,7 @@ def read_inbox(
             keys=keys,
             people=np.array([people.setdefault(names[at] or at, at) for at in range(len(keys))]),
             texts=texts,
-            quotes=[coverage.asked(text, is_quote=True) for text in texts],
+            quotes=quotes,
             vectors=vectors[of_row],
             odds=odds,
             need_ids=np.zeros(len(keys), np.int64),

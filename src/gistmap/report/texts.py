@@ -158,9 +158,9 @@ def keep_own_examples(topics: list[Any], findings: Findings, sample: pl.DataFram
     surest = texts.sort(-pl.col("confidence"), maintain_order=True)
     texts_of = surest.partition_by("topic", as_dict=True)
     for topic in topics:
-        own = texts_of.get((topic["topic"],), texts.clear())["text"]
+        own = texts_of.get((topic["topic"],), texts.clear())["text"].to_list()
         # An example may have lost its greeting or its end, but keeps its words.
-        kept = [it for it in topic["examples"] if own.str.contains_any([it.rstrip("… ")]).any()]
+        kept = [it for it in topic["examples"] if it.rstrip("… ") in "\n".join(own)]
         if not kept or kept != topic["examples"]:
             others = (it for it in dict.fromkeys(own) if not any(each in it for each in kept))
             more = [it[:LONGEST_QUOTE] for it in islice(others, _EXAMPLES)]

@@ -105,7 +105,7 @@ class BaseMatcher(TextEstimator, TransformerMixin, BaseEstimator, Generic[SomeIn
         return Table(columns | {"passages": np.diff(self.index_.corpus.firsts)}, chart="passages")
 
     def _ranked(
-        self, texts: Texts, top: int | str, ids: Iterable[Any] | None, evidence: Evidence
+        self, texts: Texts, top: int | str, ids: Iterable[Any] | None, evidence: Evidence | None
     ) -> Table:
         rows = as_texts(texts)
         names = as_ids(series_index(texts) if ids is None else ids, len(rows), "text")

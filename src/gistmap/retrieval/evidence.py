@@ -1,7 +1,7 @@
 """The few words that decided a match, as the document has them."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gistmap.numerics import blocks
 from gistmap.retrieval.index import Pair
 from gistmap.retrieval.lexical import LexicalIndex
-from gistmap.text.words import ContentWord, content_words, runs
+from gistmap.text.words import Analyzer, ContentWord, content_words, runs
 
 _WEIGHTIEST_WORDS = 12
 _LONGEST_PHRASE = 4
@@ -31,18 +31,16 @@ class WordMatch(NamedTuple):
 
 
 class EvidenceFinder:
-    """Reads each passage once, however many matches quote it."""
-
     def __init__(self, lexical: LexicalIndex) -> None:
         self._lexical = lexical
-        self._read = cache(self._read_passage)
         self._spelling = cache(lexical.spelling)
 
     def find(
         self, asked: Sequence[WordMatch], document: int, passage: int, most: int
     ) -> list[Pair]:
         """Phrases of the passage, paraphrases in it, and words from elsewhere in the document."""
-        term, (text, content, present) = self._lexical.analyzer.term, self._read(passage)
+        term, text = self._lexical.analyzer.term, self._lexical.corpus.in_context(passage)
+        content, present = _read(text, self._lexical.analyzer)
         merits, elsewhere, paraphrases = dict[str, float](), dict[str, float](), dict[str, Pair]()
         weightiest = nlargest(_WEIGHTIEST_WORDS, asked, key=attrgetter("weight"))
         # Function words of another language lean on a neighbour, so each partner is met once.
@@ -66,10 +64,12 @@ class EvidenceFinder:
         best = nlargest(most, found, attrgetter("earned"))
         return [pair for pair in best if pair.earned >= least]
 
-    def _read_passage(self, passage: int) -> tuple[str, list[ContentWord], set[str]]:
-        text = self._lexical.corpus.in_context(passage)
-        content = content_words(text, self._lexical.analyzer)
-        return text, content, {word.term for word in content}
+
+@lru_cache(1000)
+def _read(text: str, analyzer: Analyzer) -> tuple[list[ContentWord], set[str]]:
+    """Many matches quote the same passage."""
+    content = content_words(text, analyzer)
+    return content, {word.term for word in content}
 
 
 def _phrases(text: str, shared: list[ContentWord], merits: dict[str, float]) -> list[Pair]:

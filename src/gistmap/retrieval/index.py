@@ -168,14 +168,15 @@ class Index(ABC):
         list(self.each(batch, fill))
         return scores
 
-    def best_matches(self, batch: Batch, top: int | str, evidence: Evidence) -> pl.DataFrame:
+    def best_matches(self, batch: Batch, top: int | str, evidence: Evidence | None) -> pl.DataFrame:
         """Each row's `top` documents, by row and rank. The first column is the row's `position`."""
         check_fork()
         count = self.rank_count(top)
-        explained = _RANKS_WITH_REASONS if top == "all" else count
+        explained = 0 if evidence is None else _RANKS_WITH_REASONS if top == "all" else count
 
         def rows(_: int, compared: Comparison) -> pl.DataFrame:
-            return match_rows(self.corpus, compared, compared.best(count), explained, evidence)
+            best = compared.best(count)
+            return match_rows(self.corpus, compared, best, explained, evidence or plain_evidence)
 
         return for_each_row(list(self.each(batch, rows)), batch.of_row, count)
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from math import hypot, log
 from statistics import fmean
 from typing import NamedTuple, Self
@@ -129,7 +128,7 @@ class LexicalIndex:
         ]
         terms = _as_rows(numbered, len(self.numbers))
         known = terms.sum(axis=1)[:, None]
-        pairs = _as_rows(list(map(self._pair_weights, sequences)), self.pairs.shape[0])
+        pairs = self._pair_weights(sequences)
         pairs = sparse.csr_array(pairs * (known / np.maximum(pairs.sum(axis=1), 1e-9)[:, None]))
         lsa = terms[:, self.arrays["lexical.lsa_terms"]] @ self.arrays["lexical.lsa_basis"]
         lengths = [hypot(*each.values()) or 1 for each in shares]
@@ -139,7 +138,11 @@ class LexicalIndex:
     def usage(self, terms: Collection[str]) -> float:
         """How usual some terms are here: the mean log share of the passages that hold them."""
         total = len(self.corpus.passages) + _PRIOR_PASSAGES
-        return fmean([log((len(self.holders(term)) + 0.5) / total) for term in terms or [""]])
+        return fmean([log((self._counts.get(term, 0) + 0.5) / total) for term in terms or [""]])
+
+    @cached_property
+    def _counts(self) -> dict[str, int]:
+        return dict(zip(self.numbers, np.diff(self.terms.indptr).tolist(), strict=True))
 
     def pair_number(self, first: str, second: str) -> int | None:
         """The number of two terms that some document has side by side."""
@@ -173,12 +176,14 @@ class LexicalIndex:
         total = sum(weights.values())
         return {term: weight / total for term, weight in weights.items()}
 
-    def _pair_weights(self, terms: list[str]) -> dict[int, float]:
-        found = Counter(self.pair_number(*pair) for pair in pairwise(terms))
-        counts = {number: count for number, count in found.items() if number is not None}
-        numbers, starts = np.array(list(counts), int), self.pairs.indptr
+    def _pair_weights(self, sequences: list[list[str]]) -> sparse.csr_array:
+        ids = np.array([self.numbers.get(term, -1) for each in sequences for term in each], int)
+        rows, wanted = _pair_keys(ids, np.cumsum([0, *map(len, sequences)]), len(self.numbers))
+        keys, starts = self.arrays["lexical.pair_keys"], self.pairs.indptr
+        is_known = keys[numbers := keys.searchsorted(wanted)] == wanted
+        rows, numbers = rows[is_known].astype(np.int32), numbers[is_known].astype(np.int32)
         idf = idf_of(starts[numbers + 1] - starts[numbers], len(self.corpus))
-        return dict(zip(counts, (idf * list(counts.values())).tolist(), strict=True))
+        return sparse.csr_array((idf, (rows, numbers)), (len(sequences), len(keys)))
 
     def _matrix(self, name: str, width: int) -> sparse.csr_array:
         data, indices, starts = (self.arrays[f"lexical.{name}.{part}"] for part in _CSR_PARTS)
@@ -212,9 +217,9 @@ def _postings(name: str, counts: sparse.csr_array, in_headings: sparse.csr_array
 
 
 def _pair_keys(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, Ints]:
-    """For each two adjacent terms of a sequence: that sequence, and one number for the two."""
+    """For each two adjacent terms (−1: unknown): their sequence, and one number for the two."""
     rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    inside = rows[:-1] == rows[1:]
+    inside = (rows[:-1] == rows[1:]) & (np.minimum(terms[:-1], terms[1:]) >= 0)
     return rows[1:][inside], (terms[:-1].astype(np.int64) * n_terms + terms[1:])[inside]
 
 

@@ -147,11 +147,11 @@ class DefaultComparison(Comparison):
         there, since "What do I do?" and "What to do" have no others.
         """
         corpus, best = self._lexical.corpus, []
-        asked = [set(map(str.lower, each)) for each in self._queries.words]
+        asked = cache(lambda text: set(map(str.lower, self._queries.words[text])))
         for text, document in zip(texts.tolist(), documents.tolist(), strict=True):
             own = slice(*corpus.firsts[document : document + 2])
             merits, headings = self._merits[text, own], corpus.heading_words[own]
-            echoes = [_ECHO * len(each & asked[text]) / (len(each) or 1) for each in headings]
+            echoes = [_ECHO * len(each & asked(text)) / (len(each) or 1) for each in headings]
             best.append(own.start + (merits + echoes).argmax() if merits.max() > 0 else -1)
         return np.array(best, int)
 

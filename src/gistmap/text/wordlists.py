@@ -1,7 +1,6 @@
 """Lists of words: our own, in wordlists.toml, and those that libraries bring."""
 
 import gzip
-import re
 import tomllib
 from functools import cache
 from importlib.metadata import distribution
@@ -41,4 +40,4 @@ def word_forms() -> str:
 
 @cache
 def _english_words() -> frozenset[str]:
-    return stop_words("en").union(re.split(r"[,/\n]", word_forms()))
+    return stop_words("en").union(word_forms().replace(",", " ").replace("/", " ").split())

@@ -44,7 +44,7 @@ _BEFORE_NOISE = rf"(?:(?!(?<={_UNSPACED.pattern})(?:{_ASCII_NOISE})){_FURTHER})"
 _ANY_WORDS = regex.compile(f"{_ASCII_NOISE}|({_WORD.format(_FIRST, _BEFORE_NOISE)}|{_EMOJI})")
 _PLAIN_WORDS = regex.compile(f"({_WORD.format(_FIRST, _FURTHER)}|{_EMOJI})")
 _ELIDED = regex.compile(r"^(?:\p{L}|qu|dell|all|nell|dall|sull|un)'(?=\p{L})")
-_REMEMBERED_WORDS = 500_000
+_REMEMBERED_WORDS, _REMEMBERED_PIECES = 500_000, 50_000
 _ADJACENT = re.compile("[ -]?")
 # One short stop word may join two terms, as in "source of funds" or "Karte nicht erhalten".
 _LINKED = re.compile(r"-| ?(?:[^\W\dA-Z_]{1,5} ?)?")
@@ -68,11 +68,15 @@ def tokens(text: str) -> list[Token]:
 
 def words(text: str) -> list[str]:
     """The words of `tokens`, several times faster for want of offsets."""
-    if text.isalnum() and text.isascii():
-        return [text]
-    if is_unspaced(text):
-        return [token.word for token in tokens(text)]
-    return list(filter(None, _pattern(text).findall(text)))
+    return list(chain.from_iterable(map(_words_of_piece, text.split())))
+
+
+# No word spans a space, and looking a piece up is far quicker than finding its words.
+@lru_cache(_REMEMBERED_PIECES)
+def _words_of_piece(piece: str) -> tuple[str, ...]:
+    if is_unspaced(piece):
+        return tuple(token.word for token in tokens(piece))
+    return tuple(filter(None, _pattern(piece).findall(piece)))
 
 
 def is_unspaced(text: str) -> bool:
@@ -184,8 +188,6 @@ def term_sequences(
     """Number the texts' terms by first appearance, or keep only those that `known` numbers."""
     new: dict[str, int] = defaultdict(count().__next__)
 
-    # No word spans a space, and splitting at spaces is far quicker than finding words. So words
-    # are found once in each distinct piece.
     @cache
     def numbered(piece: str) -> tuple[int, ...]:
         if known is None:

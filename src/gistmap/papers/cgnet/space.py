@@ -5,8 +5,8 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
-from itertools import chain, count, pairwise, repeat
+from functools import cache, cached_property
+from itertools import compress, count, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,7 +25,6 @@ from gistmap.text.words import TermSequences, analyzer, tokens, words
 KINDS = ("words", "ngrams", "noun_phrases")
 # Over one letter a word: any adjectives and nouns, then a noun.
 _NOUN_PHRASE = re.compile(r"[JN]*N")
-_REMEMBERED_PIECES = 300_000
 PAPER_MIN_COUNT = 10
 # The shares of a text that a document must hold for a weak match, and for a strong one.
 _LEVELS = (0.35, 0.6)
@@ -41,8 +40,7 @@ class PhraseFinder(NamedTuple):
     def find(self, text: str) -> list[str]:
         """The text's phrases in reading order. None begins or ends with a stop word."""
         if self.kind == "words":
-            pieces = map(_content_words, repeat(self.language), text.split())
-            return list(chain.from_iterable(pieces))
+            return list(compress(*self._folded(words(text))))
         find = self._ngrams if self.kind == "ngrams" else self._noun_phrases
         return [phrase for run in _unbroken_runs(text) for phrase in find(run)]
 
@@ -80,13 +78,6 @@ def _unbroken_runs(text: str) -> Iterator[list[str]]:
         run.append(word)
         done = end
     yield run
-
-
-@lru_cache(_REMEMBERED_PIECES)
-def _content_words(language: str, piece: str) -> tuple[str, ...]:
-    """The words of what stands between two spaces. Texts repeat these, so they are remembered."""
-    rules = analyzer(language)
-    return tuple(rules.fold(word) for word in words(piece) if rules.term(word))
 
 
 @cache

@@ -130,16 +130,16 @@ class Ngrams:
     def __init__(self, texts: Sequence[str]) -> None:
         self._kinds = []
         for cut, weight in ((_word_ngrams, 0.15), (_character_ngrams, 0.35)):
-            counts, known = _count(map(cut, texts), {})
+            counts, known = _count(map(cut, _words(texts)), {})
             idf = idf_of(np.bincount(counts.indices, minlength=len(known) + 1), len(texts))
             self._kinds.append((cut, np.float32(np.sqrt(weight)), known, idf))
         self.columns = self.weigh(texts).T.tocsr()
 
     def weigh(self, texts: Sequence[str]) -> sparse.csr_array:
-        parts = []
+        parts, written = [], _words(texts)
         for cut, scale, known, idf in self._kinds:
             # Unknown n-grams count toward a text's length, or one known word would stand for all.
-            counts, seen = _count(map(cut, texts), known)
+            counts, seen = _count(map(cut, written), known)
             weights = tf_idf(counts, np.pad(idf, (0, len(seen) - len(known)), "edge"))
             parts.append(weights[:, : len(known)] * scale)
         return sparse.hstack(parts, format="csr")
@@ -158,17 +158,18 @@ def _count(
     return counts, columns
 
 
-def _word_ngrams(text: str) -> Iterator[object]:
-    found = [word for piece in text.split() for word in _cut(piece)[0]]
+def _word_ngrams(found: list[str]) -> Iterator[object]:
     return chain(found, pairwise(found))
 
 
-def _character_ngrams(text: str) -> Iterator[object]:
-    return chain.from_iterable(_cut(piece)[1] for piece in text.split())
+def _character_ngrams(found: list[str]) -> Iterator[object]:
+    return chain.from_iterable(map(_runs_of_four, found))
 
 
 @lru_cache(50_000)
-def _cut(piece: str) -> tuple[list[str], list[str]]:
-    """The words between two spaces, and their runs of four characters."""
-    found = words(piece.lower().replace("’", "'"))
-    return found, [f" {it} "[at : at + 4] for it in found for at in range(max(1, len(it) - 1))]
+def _runs_of_four(word: str) -> list[str]:
+    return [f" {word} "[at : at + 4] for at in range(max(1, len(word) - 1))]
+
+
+def _words(texts: Sequence[str]) -> list[list[str]]:
+    return [words(text.lower().replace("’", "'")) for text in texts]

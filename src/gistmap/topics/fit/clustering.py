@@ -209,18 +209,18 @@ def k_means(rows: Floats, centres: Floats, rounds: int) -> Ints:
 def spread_centres(rows: Floats, count: int, random: np.random.Generator) -> Floats:
     """k-means++: each next centre is the better of two rows, drawn by their squared distance."""
     chosen = [int(random.integers(len(rows)))]
-    lengths = np.square(rows).sum(axis=1)
+    lengths, columns = np.square(rows).sum(axis=1), np.ascontiguousarray(rows.T)
 
-    def distances(centre: int) -> Floats:
-        return np.maximum(lengths + lengths[centre] - 2 * (rows @ rows[centre]), 0)
+    def distances(centres: list[int]) -> Floats:
+        return np.maximum(lengths + lengths[centres, None] - 2 * (rows[centres] @ columns), 0)
 
-    nearest = distances(chosen[0])
+    [nearest] = distances(chosen)
     for _ in range(count - 1):
         totals = nearest.cumsum(dtype=np.float64)
         drawn = totals.searchsorted(random.random(2) * totals[-1]).tolist()
-        tried = {each: np.minimum(nearest, distances(each)) for each in drawn}
-        chosen.append(min(tried, key=lambda each: tried[each].sum()))
-        nearest = tried[chosen[-1]]
+        tried = np.minimum(nearest, distances(drawn))
+        chosen.append(drawn[better := tried.sum(axis=1).argmin()])
+        nearest = tried[better]
     return rows[chosen]
 
 
