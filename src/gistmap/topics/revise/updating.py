@@ -1,7 +1,8 @@
 """Carry a model forward to new texts."""
 
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gistmap import numerics
 from gistmap.feedback import InputError, inform, stage, warn
 from gistmap.numerics import Floats, Ints
 from gistmap.text.words import term_counts
-from gistmap.topics.fit.clustering import cluster_texts
+from gistmap.topics.fit.clustering import build_tree, fine_clusters
 from gistmap.topics.fit.sample import Grouping, Sample, choose_rows
 from gistmap.topics.labelling import Fit, own_vectors
 from gistmap.topics.naming.describing import describe_topics, summarise_clusters
@@ -17,8 +18,11 @@ from gistmap.topics.scorer import NetworkScorer, closeness_to_the_rest, network_
 from gistmap.topics.state import State, Topic
 from gistmap.topics.student import FEWEST_TEXTS, StudentScorer, with_student
 
-_GAIN = 0.04
-_CHANCE = 0.25
+# The gain that a theme needs beyond the usual, and what a group of one text has by chance.
+_GAIN, _CHANCE = 0.01, 0.6
+# More texts make tighter clusters. This is their gain for each e-fold of the old texts' number.
+_BY_DENSITY = 0.06
+_ONE_THEME_FROM = 0.3
 _FEWEST_TEXTS = 5
 
 
@@ -55,28 +59,51 @@ def update_topics(
     return replace(fit, state=describe_topics(fit.state))
 
 
-def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
-    """The new texts' own topics that hold together better than they fit the old clusters.
+class _Branch(NamedTuple):
+    """Some rows with their direction, and the new themes among them with their summed gain."""
 
-    Texts of no such topic get cluster -1.
+    rows: Ints
+    centre: Floats
+    themes: list[Ints]
+    gain: float
+
+
+def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) -> Grouping:
+    """The branches of the new texts' tree that hold together better than they fit the old clusters.
+
+    Every branch is tried, since among broad topics a new theme is too small to be one. Texts of no
+    such branch get cluster -1.
     """
-    found = cluster_texts(sample.vectors, sample.smoothed, None, seed)
-    topics = found.topics[found.clusters]
-    fine, coarse = (closeness_to_the_rest(sample.vectors, it) for it in (found.clusters, topics))
+    vectors, fine = sample.vectors, fine_clusters(sample.smoothed, seed)
     weights = old.clusters.distinct.astype(np.float32)[:, None]
-    known = (
-        scorer.centroids,
-        numerics.unit_rows(numerics.group_sums(scorer.centroids * weights, old.cluster_columns)),
+    of_topics = numerics.group_sums(scorer.centroids * weights, old.cluster_columns)
+    known = np.vstack([scorer.centroids, numerics.unit_rows(of_topics)])
+    to_old, to_own = (vectors @ known.T).max(axis=1), closeness_to_the_rest(vectors, fine)
+    # The median is the usual gain, unless most of the texts are of new themes.
+    denser = np.log(max(1, len(vectors) / max(1, weights.sum())))
+    usual = min(np.median(to_own - to_old), _BY_DENSITY * denser)
+
+    def branch(rows: Ints, *halves: _Branch) -> _Branch:
+        """It is one theme if that gains more than the themes in its halves do."""
+        closeness = to_own[rows].clip(closeness_to_the_rest(vectors[rows], 0 * rows))
+        gain = (closeness - to_old[rows] - usual - _GAIN).sum() - _CHANCE * len(rows) ** 0.5
+        themes, theirs = [*chain(*(it.themes for it in halves))], sum(it.gain for it in halves)
+        is_mixed = themes and halves[0].centre @ halves[1].centre < _ONE_THEME_FROM
+        if gain > theirs and len(rows) >= _FEWEST_TEXTS and not is_mixed:
+            themes, theirs = [rows], gain
+        return _Branch(rows, numerics.unit_rows(vectors[rows].sum(axis=0)), themes, theirs)
+
+    branches = list(map(branch, numerics.group_members(fine, fine.max() + 1)))
+    tree = build_tree(numerics.group_means(sample.smoothed, fine), np.bincount(fine))
+    for kept, joined in zip(*tree, strict=True):
+        halves = branches[kept], branches[joined]
+        branches[kept] = branch(np.r_[halves[0].rows, halves[1].rows], *halves)
+    topics = np.full(fine.max() + 1, -1)
+    for number, rows in enumerate(sorted(branches[0].themes, key=len, reverse=True)):
+        topics[fine[rows]] = number
+    return Grouping(
+        np.where(topics >= 0, np.cumsum(topics >= 0) - 1, -1)[fine], topics[topics >= 0]
     )
-    gains = fine.clip(coarse) - (sample.vectors @ np.vstack(known).T).max(axis=1)
-    sizes = np.bincount(topics)
-    # A few texts that were grouped for being alike fit each other well by chance.
-    needed = _GAIN + _CHANCE / np.sqrt(sizes)
-    novel = (np.bincount(topics, gains) / sizes > needed) & (sizes >= _FEWEST_TEXTS)
-    kept = novel[found.topics]
-    clusters = np.where(kept, np.cumsum(kept) - 1, -1)[found.clusters]
-    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return Grouping(clusters, numerics.renumbered(ranks[found.topics[kept]]))
 
 
 def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, seed: int) -> State:
