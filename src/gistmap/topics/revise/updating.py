@@ -101,9 +101,8 @@ def _new_themes(old: State, scorer: NetworkScorer, sample: Sample, seed: int) ->
     topics = np.full(fine.max() + 1, -1)
     for number, rows in enumerate(sorted(branches[0].themes, key=len, reverse=True)):
         topics[fine[rows]] = number
-    return Grouping(
-        np.where(topics >= 0, np.cumsum(topics >= 0) - 1, -1)[fine], topics[topics >= 0]
-    )
+    is_new = topics >= 0
+    return Grouping(np.where(is_new, np.cumsum(is_new) - 1, -1)[fine], topics[is_new])
 
 
 def _extended(old: State, scorer: NetworkScorer, sample: Sample, new: Grouping, seed: int) -> State:
