@@ -2,17 +2,15 @@ import subprocess
 import sys
 
 import numpy as np
-import pytest
 
 from gistmap.adam import Adam
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_adam_follows_the_textbook(compiled):
+def test_adam_follows_the_textbook():
     random = np.random.default_rng(0)
     weights = {"w": random.normal(size=(3, 4)).astype(np.float32)}
     expected, mean, square = weights["w"].astype(float), 0, 0
-    adam = Adam(weights, 0.01, compiled=compiled)
+    adam = Adam(weights, 0.01)
     for step in range(1, 30):
         gradient = (random.normal(size=(3, 4)) * [1, 1e-3, 1e-8, 0]).astype(np.float32)
         adam.step({"w": gradient})

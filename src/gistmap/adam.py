@@ -1,7 +1,6 @@
 """The Adam optimiser (Kingma and Ba, 2014), with the usual constants."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,22 +10,13 @@ _MEAN_DECAY = 0.9
 _SQUARE_DECAY = 0.999
 _FLOOR = 1e-8
 
-_Update = Callable[[Floats, Floats, Floats, Floats, Floats], None]
-
 
 class Adam:
-    """Moves `weights` in place. `rate` may be changed between steps.
+    """Moves `weights` in place. `rate` may be changed between steps."""
 
-    A compiled step is several times faster, but loading Numba takes a fixed half second. That
-    pays only for large weights or long runs.
-    """
-
-    def __init__(
-        self, weights: Mapping[str, Floats], rate: float, *, compiled: bool = False
-    ) -> None:
+    def __init__(self, weights: Mapping[str, Floats], rate: float) -> None:
         self.rate = rate
         self._weights = weights
-        self._update = _compiled_update() if compiled else _update_arrays
         self._moments: dict[str, tuple[Floats, Floats]] = {}
         self._steps = 0
 
@@ -43,28 +33,13 @@ class Adam:
             if name not in self._moments:
                 self._moments[name] = np.zeros_like(flat), np.zeros_like(flat)
             constants = np.array([_MEAN_DECAY, _SQUARE_DECAY, size, floor], weight.dtype)
-            self._update(flat, gradient.ravel(), *self._moments[name], constants)
+            _update(flat, gradient.ravel(), *self._moments[name], constants)
             if not weight.flags.c_contiguous:
                 weight[...] = flat.reshape(weight.shape)
 
 
-def _update_arrays(
-    weight: Floats, gradient: Floats, total: Floats, squares: Floats, constants: Floats
-) -> None:
-    mean_decay, square_decay, size, floor = constants
-    total *= mean_decay
-    total += gradient
-    change = np.square(gradient)
-    squares *= square_decay
-    squares += change
-    np.sqrt(squares, out=change)
-    change += floor
-    np.divide(total, change, out=change)
-    change *= size
-    weight -= change
-
-
-def _update_entries(
+@kernel
+def _update(
     weight: Floats, gradient: Floats, total: Floats, squares: Floats, constants: Floats
 ) -> None:
     mean_decay, square_decay, size, floor = constants
@@ -73,8 +48,3 @@ def _update_entries(
         squares[i] = square_decay * squares[i] + gradient[i] * gradient[i]
         # Unlike `/`, np.divide has no check for zero, so the loop can use vector instructions.
         weight[i] -= size * np.divide(total[i], np.sqrt(squares[i]) + floor)
-
-
-@cache
-def _compiled_update() -> _Update:
-    return kernel(_update_entries)

@@ -15,10 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
-import scipy.linalg
 from numpy.typing import NDArray
-from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from gistmap.feedback import InputError, check_count
 
@@ -78,7 +75,10 @@ def _cpu_quota() -> int | None:
 
 @cache
 def _thread_pools() -> Any:
-    # It sees only the libraries that are loaded, which include SciPy's own BLAS by now.
+    # SciPy brings a BLAS of its own, and the controller only sees libraries already loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController()
 
 
@@ -203,6 +203,8 @@ def varied(vectors: Floats, centroid: Floats, count: int) -> Ints:
 
 def group_sums(rows: Any, groups: Ints, count: int | None = None) -> Any:
     """Add up the rows, dense or sparse, of each group. Rows of a negative group are left out."""
+    from scipy import sparse
+
     kept = groups >= 0
     shape = (groups.max(initial=-1) + 1 if count is None else count, len(groups))
     entries = np.ones(kept.sum(), rows.dtype), groups[kept], np.append(0, kept.cumsum())
@@ -233,15 +235,17 @@ def main_directions(matrix: Any, rank: int, seed: int = 0) -> tuple[Floats, Floa
 
     This is Halko et al.'s randomised SVD. Importing scikit-learn's would add a second to a run.
     """
+    from scipy import linalg
+
     rank, is_wide = min(rank, *matrix.shape), matrix.shape[0] < matrix.shape[1]
     if rank == 0:
         return np.zeros((matrix.shape[1], 0), np.float32), np.zeros(0, np.float32)
     tall = matrix.T if is_wide else matrix
     basis = np.random.RandomState(seed).normal(size=(tall.shape[1], rank + 10)).astype(tall.dtype)
     for side in [tall, tall.T] * 3:
-        basis = scipy.linalg.lu(side @ basis, permute_l=True)[0]
-    basis = scipy.linalg.qr(tall @ basis, mode="economic")[0]
-    left, strengths, right = scipy.linalg.svd(basis.T @ tall, full_matrices=False)
+        basis = linalg.lu(side @ basis, permute_l=True)[0]
+    basis = linalg.qr(tall @ basis, mode="economic")[0]
+    left, strengths, right = linalg.svd(basis.T @ tall, full_matrices=False)
     directions = basis @ left[:, :rank] if is_wide else right[:rank].T
     return np.ascontiguousarray(directions, np.float32), strengths[:rank].astype(np.float32)
 

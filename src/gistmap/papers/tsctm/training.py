@@ -333,7 +333,7 @@ def train(
     batches = ceil(pairs.texts / schedule.batch)
     steps = max(schedule.min_steps, schedule.epochs * batches)
     epochs = (np.array_split(random.permutation(pairs.texts), batches) for _ in range(steps))
-    optimiser = Adam(model.weights, schedule.rate, compiled=True)
+    optimiser = Adam(model.weights, schedule.rate)
     with numerics.serial_blas(), stage("Training", steps) as advance:
         for batch in islice(chain.from_iterable(epochs), steps):
             rows = pairs.rows(batch, random)
