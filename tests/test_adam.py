@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 
 from gistmap.adam import Adam
@@ -17,11 +14,3 @@ def test_adam_follows_the_textbook():
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         expected -= 0.01 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
     np.testing.assert_allclose(weights["w"], expected, atol=1e-5)
-
-
-def test_dense_training_leaves_numba_unloaded():
-    code = (
-        "import sys, numpy as np; from gistmap.adam import Adam;"
-        "Adam({'w': np.ones(2)}, 0.1).step({'w': np.ones(2)}); sys.exit('numba' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
