@@ -33,6 +33,11 @@ def outranks(later: Decision, earlier: Decision) -> bool:
     return _RANKS[later.source] >= _RANKS[earlier.source]
 
 
+def weakest_first(decisions: Iterable[Decision], kind: str) -> list[Decision]:
+    """Those of this kind, in the order in which each outranks all before it."""
+    return sorted((it for it in decisions if it.kind == kind), key=lambda it: _RANKS[it.source])
+
+
 def standing(decisions: Iterable[Decision], kind: str) -> dict[int, Decision]:
     """Each subject's last decision of this kind. A model's never overrules a person's."""
     found: dict[int, Decision] = {}

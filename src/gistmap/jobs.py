@@ -123,7 +123,7 @@ def find_topics(
     model : a fitted model to use, or an unfitted `TSCTM` to fit. It doesn't change, and keeps its
         own encoder and language.
     edits : a file of edits to `model`. With a `model`, `n_topics` recuts its tree.
-    update : add the texts' new themes to `model`.
+    update : add the texts' new subjects to `model`.
     pair_by : for an unfitted `TSCTM`, its `metadata`.
     time, by : dates and groups to compare the topics by, each a column's name or its values.
         `period` and `date_order` are as in `shares_over_time`. For several kinds of group, `by` is

@@ -31,6 +31,7 @@ class Rows:
     keys: each row's lasting number in its project, which decisions refer to.
     given: columns that a Python caller passed as values. They aren't written out.
     first_keys: the first key that each later run gave out.
+    earlier_names: those of the people who wrote in earlier runs, whose rows may still teach.
     index: that of a pandas Series.
     """
 
@@ -39,6 +40,7 @@ class Rows:
     keys: Ints
     given: Mapping[str, list[str]] = field(default_factory=dict)
     first_keys: Sequence[int] = ()
+    earlier_names: Sequence[str] = ()
     index: Any = None
 
     @classmethod
@@ -92,12 +94,16 @@ class Rows:
     def authors(self) -> list[str] | None:
         return self.file.joined([self.file.author_column]) if self.file.author_column else None
 
-    @cached_property
-    def masker(self) -> Masker:
-        """It knows the names of all who wrote, staff included."""
+    @property
+    def names(self) -> list[str]:
+        """Those of all who wrote, staff included."""
         later = self.file.later
         others = [] if later is None else later.explode().struct.field("author").unique().to_list()
-        return Masker([*(self.authors or ()), *others], self.texts)
+        return sorted(filter(None, {*(self.authors or ()), *others, *self.earlier_names}))
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.names, self.texts)
 
     @property
     def wording(self) -> str:

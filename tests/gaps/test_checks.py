@@ -95,6 +95,15 @@ def test_two_verdicts_confirm_no_large_need_and_a_person_outranks_a_model(inbox,
     assert gap_on("helmet", backlog)["check"] == "unchecked"
 
 
+def test_an_agent_neither_renames_nor_dismisses_over_a_persons_word(inbox, unread, helmets):
+    id = gap_on("helmet", unread)["id"]
+    log = said(inbox, helmets[:6], "no") + gap_edit(unread, id, "Helmets to hire")
+    log += said(inbox, helmets[:6], kind="request", source="agent")
+    log += [each._replace(source="agent") for each in gap_edit(unread, id, "Helmet things")]
+    gap = gap_on("helmet", Backlog(inbox, log))
+    assert (gap["title"], gap["check"]) == ("Helmets to hire", "confirmed")
+
+
 def test_partly_answered_needs_are_articles_to_fix(inbox, helmets):
     article = "accidents-and-insurance.md"
     backlog = Backlog(inbox, said(inbox, helmets[:3], "partly", doc_id=article, lacks="Hire"))

@@ -104,7 +104,7 @@ def build_parser() -> ArgumentParser:
     add = command("label MODEL TEXTS", "projects", summary, _scheduler, _rows)
     add("--out", metavar="FILE", type=_destination, required=True, help="the table to write")
 
-    summary = "Add new texts' themes to a model, and say what changed"
+    summary = "Add new texts' subjects to a model, and say what changed"
     command("update MODEL TEXTS", "projects", summary, _folder, _comparing, _rows)
 
     summary, matching = "Prepare documents once, for many matches", [_folder, _method, _documents]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gistmap.decisions import Decision, standing
+from gistmap.decisions import Decision, outranks, standing, weakest_first
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
 from gistmap.numerics import Floats, Ints, by_blocks, serial_blas
 from gistmap.retrieval.calibration import ANSWERED, probability
@@ -53,6 +53,12 @@ class Judged:
             {inbox.row_of_key[key]: each for key, each in standing(held, kind).items()}
             for kind in ("answered", "kind", "article")
         )
+        # Setting a ticket aside would void its verdict.
+        kinds = {
+            r: it
+            for r, it in kinds.items()
+            if it.value in KINDS[:2] or outranks(it, said.get(r, it))
+        }
         self.said = {row: each.value for row, each in said.items()}
         self.verdicts, self.told_kinds, self.sources = np.full((3, len(inbox.keys)), "", object)
         self.verdicts[list(said)] = [each["verdict"] for each in self.said.values()]
@@ -93,9 +99,8 @@ class Judged:
     def _apply_edits(self, decisions: Sequence[Decision]) -> None:
         self.merged = merged = np.arange(len(self._inbox.memory["needs"]) + 1)
         self.edits = [dict[str, Any]() for _ in merged]
-        for each in decisions:
-            if each.kind == "gap" and each.subject:
-                self.edits[each.subject] |= each.value
+        for each in weakest_first(decisions, "gap"):
+            self.edits[each.subject or 0] |= each.value
         for need, edit in enumerate(self.edits):
             if edit.get("action") == "merge":
                 merged[merged == merged[need]] = merged[edit["into"]]

@@ -104,11 +104,7 @@ def from_table(table: TableFile, keys: Sequence[int | None], inbox: Inbox) -> li
 
 
 def gap_edit(
-    backlog: Backlog,
-    gap_id: object,
-    title: str | None = None,
-    action: str | None = None,
-    source: Source = "person",
+    backlog: Backlog, gap_id: object, title: str | None = None, action: str | None = None
 ) -> list[Decision]:
     """Rename a gap, or `dismiss`, `restore` or `merge ID` it. `restore` also undoes a merge."""
     need, words = backlog.need(gap_id).id, (action or "").casefold().split()
@@ -120,7 +116,7 @@ def gap_edit(
     elif words:
         raise InputError(f"`action` must be dismiss, restore or merge OTHER_ID, not {action!r}.")
     subject = int(str(gap_id)) if words == ["restore"] else need
-    return [Decision("gap", subject, value, source)] if value else []
+    return [Decision("gap", subject, value)] if value else []
 
 
 def edits_from_table(table: TableFile, inbox: Inbox, log: Sequence[Decision]) -> list[Decision]:

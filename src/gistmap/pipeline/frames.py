@@ -31,9 +31,10 @@ class Frame:
     column: the question's, or "" if the texts are read as one.
     origin: the options that it was fitted with.
     inherits: the model came from elsewhere, so its lessons aren't in the project's log.
+    before: the model that `update` started from.
 
-    The rest isn't saved. `fit` has the rows' labels after the decisions `applied`, `before` is the
-    model that `update` started from, and `kept` holds work that later findings can use again.
+    The rest isn't saved. `fit` has the rows' labels after the decisions `applied`, and `kept` holds
+    work that later findings can use again.
     """
 
     column: str

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gistmap.decisions import Decision, outranks, random_order
+from gistmap.decisions import Decision, random_order, weakest_first
 from gistmap.io import with_results
 from gistmap.numerics import Floats
 from gistmap.options import Options
@@ -19,7 +19,7 @@ from gistmap.survey.estimates import FEWEST_RANDOM, Coded
 from gistmap.survey.mentions import find_mentions, learn_tones, rating_direction, repeated_table
 from gistmap.survey.tables import Figures, code_table, main_topics, tabulate, topic_changes
 from gistmap.topics.coding.review import agreement_table, errs_low, review_outlook, review_queue
-from gistmap.topics.coding.teaching import NO_CODE, code_key, topics_by_name
+from gistmap.topics.coding.teaching import NO_CODE_NAME, code_key, topics_by_name
 from gistmap.topics.labelling import Fit
 from gistmap.topics.state import State, topic_table
 
@@ -128,17 +128,13 @@ def _corrections(
     state: State, rows: Rows, decisions: Sequence[Decision]
 ) -> dict[int, dict[int, str]]:
     """The tones that stand, by row and topic id. A decision may speak of only some of a row's."""
-    ids, last = topics_by_name(state), dict[tuple[int | None, int], tuple[Decision, str]]()
-    for each in decisions:
-        for name, tone in each.value.items() if each.kind == "tone" else ():
-            key = each.subject, ids.get(code_key(name), -1)
-            if key not in last or outranks(each, last[key][0]):
-                last[key] = each, tone
-    positions = dict(zip(rows.keys.tolist() if last else (), count()))
+    ids, said = topics_by_name(state), weakest_first(decisions, "tone")
+    positions = dict(zip(rows.keys.tolist() if said else (), count()))
     found: dict[int, dict[int, str]] = {}
-    for (subject, topic), (_, tone) in last.items():
-        if subject in positions:
-            found.setdefault(positions[subject], {})[topic] = tone
+    for each in said:
+        if each.subject in positions:
+            tones = {ids.get(code_key(name), -1): tone for name, tone in each.value.items()}
+            found.setdefault(positions[each.subject], {}).update(tones)
     return found
 
 
@@ -162,7 +158,11 @@ def _review_table(review: pl.DataFrame, state: State, rows: Rows) -> pl.DataFram
     # A review goes to other readers, so its texts are masked.
     shown = state.cleaner.readable
     cells = [
-        (rows.text_ids[row], shown(rows.texts[row]), "|".join(names[e] for e in topics) or NO_CODE)
+        (
+            rows.text_ids[row],
+            shown(rows.texts[row]),
+            "|".join(names[e] for e in topics) or NO_CODE_NAME,
+        )
         for row, topics in review["position", "topics"].iter_rows()
     ]
     return pl.DataFrame(cells, dict.fromkeys(("text_id", "text", "codes"), pl.String), orient="row")

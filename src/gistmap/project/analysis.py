@@ -42,6 +42,7 @@ class Analysis:
     """The work of a run that no decision changes.
 
     frames: each question's, by its tag. That of the first question is "".
+    resting: those of earlier questions that the last run left out.
     absent: the roster of earlier rows that the last file lacked.
     inbox: the texts matched with the documents, in a project of gaps.
     memory: what findings leave for later ones, as JSON. By question, it holds the `ids` that
@@ -52,6 +53,7 @@ class Analysis:
     options: Options
     rows: Rows
     frames: dict[str, Frame] = field(default_factory=dict)
+    resting: dict[str, Frame] = field(default_factory=dict)
     absent: pl.DataFrame | None = None
     inbox: Inbox | None = None
     memory: dict[str, Any] = field(default_factory=dict)
@@ -136,16 +138,23 @@ class Analysis:
         about_rows = {name: getattr(file, name) for name in _FILE_FIELDS}
         beside = pl.DataFrame({"key": self.rows.keys, "line": file.lines})
         beside = beside if file.later is None else beside.with_columns(later=file.later)
-        frames = {tag: [it.column, it.origin, it.inherits] for tag, it in self.frames.items()}
+        every = self.frames | self.resting
+        frames = {
+            k: [it.column, it.origin, it.inherits, k in self.frames] for k, it in every.items()
+        }
         parts = {
             "stamp": json_part(uuid4().hex),
             "options": json_part({k: v for k, v in options.items() if k not in _FOR_ONE_RUN}),
             "memory": json_part(self.memory),
             "frames": json_part(frames),
             "rows": json_part(about_rows, file.frame),
-            "keys": json_part([self.rows.given, self.rows.first_keys], beside),
+            "keys": json_part(
+                [self.rows.given, self.rows.first_keys, self.rows.earlier_names], beside
+            ),
         }
-        parts |= {f"model:{tag}": dumps(pack_state(f.model)) for tag, f in self.frames.items()}
+        for tag, frame in every.items():
+            models = {f"model:{tag}": frame.model, f"before:{tag}": frame.before}
+            parts |= {name: dumps(pack_state(it)) for name, it in models.items() if it}
         if self.absent is not None:
             parts["absent"] = json_part(None, self.absent)
         if self.inbox is not None:
@@ -162,9 +171,13 @@ class Analysis:
         file = TextFile(frame=cells, lines=beside["line"], later=later, **data["rows"])
         analysis = cls(options, Rows(file, file.texts, beside["key"].to_numpy(), *data["keys"]))
         analysis.memory = data["memory"]
-        for tag, (column, origin, inherits) in data["frames"].items():
-            model = unpack_model(loads(*parts[f"model:{tag}"]), options)
-            analysis.frames[tag] = Frame(column, model, origin, inherits)
+        for tag, (column, origin, inherits, is_asked) in data["frames"].items():
+            frame = Frame(
+                column, unpack_model(loads(*parts[f"model:{tag}"]), options), origin, inherits
+            )
+            if before := parts.get(f"before:{tag}"):
+                frame.before = unpack_model(loads(*before), options)
+            (analysis.frames if is_asked else analysis.resting)[tag] = frame
         if "absent" in parts:
             analysis.absent = pl.read_parquet(parts["absent"][1])
         if "inbox" in parts:

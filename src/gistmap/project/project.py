@@ -27,7 +27,7 @@ from gistmap.pipeline.output import TopicTables, check_output, table, write_find
 from gistmap.project import reviews
 from gistmap.project.analysis import Analysis, json_part, with_draws
 from gistmap.project.running import Request, analysed
-from gistmap.project.store import FILE, Batch, Store, is_project
+from gistmap.project.store import FILE, Entry, Store, is_project
 from gistmap.report import Findings
 from gistmap.rows import Rows
 from gistmap.topics.revise.editing import Edits
@@ -46,11 +46,19 @@ def run_into(
 ) -> tuple[Analysis, Sequence[Findings], tuple[str, int]]:
     """Also gives the version of the project that the findings are of."""
     options, mode = request.options, narrowest_mode(request.options.inputs)
+    if (path := Path(options.document_reading.get("source", ""))).is_relative_to(folder.resolve()):
+        # Documents inside the project move with it.
+        reading = {
+            **options.document_reading,
+            "source": path.relative_to(folder.resolve()).as_posix(),
+        }
+        request = request._replace(options=replace(options, document_reading=reading))
     check_output(folder, options, ["topics", "texts", "review"], ["model"])
     with _claimed(folder, mode):
         source = _folder_to_continue(folder, fresh, since)
         store = Store(source / FILE) if source and is_project(source) else None
         is_taken = is_project(folder) or is_saved(folder / "model")
+        earlier = None
         if done is None or is_taken or since:
             earlier, log, request = earlier_work(request, source, source != folder)
             done = analysed(request, earlier, log)
@@ -63,6 +71,9 @@ def run_into(
 
         def commit() -> None:
             if store and source == folder:
+                if earlier and earlier.inbox and {*earlier.rows.keys} - {*analysis.rows.keys}:
+                    warn("This run reads its file in another way, so earlier tickets don't count.")
+                    _keep_aside(folder)
                 store.write(parts, made, is_whole=True)
                 with suppress(OSError):
                     store.path.chmod(store.path.stat().st_mode & mode)
@@ -273,7 +284,7 @@ class Project(TopicTables):
         is as in `read_texts`.
         """
         coded = [coded] if isinstance(coded, str) else coded
-        found = reviews.read_decided(path, coded or ["text_id"], reading)
+        found = reviews.read_decided(path, coded or reviews.REVIEW_COLUMNS, reading)
         analysis, memory = self._analysis(), self._store.value("memory")
         if not coded and all(map(found.has, ("name", "tone"))):
             decisions = reviews.tones_in(found, self.findings())
@@ -293,12 +304,11 @@ class Project(TopicTables):
             self.record(reviews.edited_by(path, asked, analysis, self.decisions()))
             self.refresh()
 
-    def edit_topics(self, edits: Edits, question: str = "", source: Source = "person") -> int:
+    def edit_topics(self, edits: Edits, question: str = "") -> int:
         """Check and record edits, without a refresh."""
         with self._lock:
             self.findings()
-            decision = self._analysis().edit(question, edits, self.decisions())
-            return self.record([decision._replace(source=source)])
+            return self.record([self._analysis().edit(question, edits, self.decisions())])
 
     def record(self, decisions: Sequence[Decision]) -> int:
         """Log decisions as one batch, and return its number. The files wait for `refresh`."""
@@ -319,7 +329,7 @@ class Project(TopicTables):
             raise InputError("The project has no such decision to undo.")
         return self._store.write({}, [Decision("undo", None, numbers, source)])
 
-    def history(self) -> list[Batch]:
+    def history(self) -> list[Entry]:
         """Every batch of decisions, oldest first, with its number, time and source."""
         return self._store.history()
 
@@ -368,4 +378,4 @@ class Project(TopicTables):
         if self.job == "gaps" and path is None:
             raise InputError("The documents came from no file. Run `gaps` again, and give them.")
         options = replace(options, llm_url=None, llm_model=None, llm_check=False)
-        self.start(self.folder, with_documents(Request(rows, options), path))
+        self.start(self.folder, with_documents(Request(rows, options), path and self.folder / path))

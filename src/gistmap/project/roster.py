@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from gistmap.io.tables.columns import name_key
 from gistmap.io.tables.table import as_text
 from gistmap.numerics import Bools, Ints
 from gistmap.rows import Rows
@@ -55,7 +56,7 @@ def keys_among(new: pl.DataFrame, known: pl.DataFrame, are_threads: bool) -> Int
         take(pairs("id"))
     elif are_threads:
         take(pairs("id"))
-    take(pairs("cells"))
+    take(pairs("cells", "text"))
     # Other people write "Nothing" too, so texts alone decide only in a file that is mostly old.
     by_text = pairs("text")
     is_renumbered = 2 * int((keys >= 0).sum()) < min(len(new), len(known))
@@ -65,6 +66,26 @@ def keys_among(new: pl.DataFrame, known: pl.DataFrame, are_threads: bool) -> Int
         take(by_text)
     keys[keys < 0] = known["key"].to_numpy().max() + 1 + np.arange((keys < 0).sum())
     return keys
+
+
+def renamed(earlier: Rows, rows: Rows) -> Rows:
+    """The earlier rows under the new file's names, where an export has changed its header."""
+    old, new = earlier.file, rows.file
+    spelt = {name_key(name): name for name in new.frame.columns}
+    names = {name: spelt.get(name_key(name), name) for name in old.frame.columns}
+    if len(old.text_columns) == len(new.text_columns):
+        pairs = zip(
+            [*old.text_columns, old.id_column], [*new.text_columns, new.id_column], strict=True
+        )
+        names |= {was: now for was, now in pairs if was and now}
+    names = {
+        was: now for was, now in names.items() if was not in new.frame and now not in old.frame
+    }
+    if len(set(names.values())) < len(names):
+        return earlier
+    texts, id = [names.get(it, it) for it in old.text_columns], old.id_column
+    file = replace(old, frame=old.frame.rename(names), text_columns=texts)
+    return replace(earlier, file=replace(file, id_column=id and names.get(id, id)))
 
 
 def accumulated(earlier: Rows, rows: Rows) -> Rows:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from gistmap.decisions import Decision, standing
+from gistmap.encoders import is_none
 from gistmap.feedback import InputError, count_of, inform, listing, warn
 from gistmap.numerics import Bools
 from gistmap.options import Options
@@ -18,10 +19,10 @@ from gistmap.pipeline.frames import Frame, cleaned, first_fit, labelled, with_en
 from gistmap.pipeline.gaps import matched
 from gistmap.project.analysis import Analysis, about, json_part
 from gistmap.project.reviews import read_decided
-from gistmap.project.roster import accumulated, keys_among, roster_of
+from gistmap.project.roster import accumulated, keys_among, renamed, roster_of
 from gistmap.rows import Rows
 from gistmap.topics.coding.lessons import Lessons
-from gistmap.topics.coding.teaching import code_key, read_names, topics_by_name
+from gistmap.topics.coding.teaching import code_key, described_afresh, read_names, topics_by_name
 from gistmap.topics.fit.codebook import read_codebook
 from gistmap.topics.fit.fitting import Corpus, Wanted, codebook_topics
 from gistmap.topics.labelling import Fit
@@ -41,6 +42,7 @@ _SHAPING = {
     "random_state": "--seed",
     "tsctm": "--method",
     "pair_by": "--pair-by",
+    "mask": "--no-mask",
 }
 _FIXED = ("language", "random_state", "tsctm", "pair_by")
 # With this share of them unsure, new texts are about something else than the topics are.
@@ -74,8 +76,9 @@ def analysed(
     analysis, made = Analysis(options, rows, absent=absent, memory=memory), list[Decision]()
     # A wrong column is refused before the long work.
     analysis.comparisons  # noqa: B018
+    analysis.resting = earlier.frames | earlier.resting if earlier else {}
     for (tag, column), coded in zip(questions.items(), _coded_columns(options), strict=True):
-        frame = earlier.frames.get(tag) if earlier else None
+        frame = analysis.resting.pop(tag, None)
         if frame is None and request.found and not tag:
             asked = _origin(options, coded) | {"n_topics": request.found.fitted_with["n_topics"]}
             frame = Frame(column, request.found, asked, inherits=True)
@@ -169,6 +172,10 @@ class _QuestionRun:
                 "Most of the new texts fit none of this project's topics, which are kept for the "
                 "decisions on them. If this is other work, add --fresh or choose another --out."
             )
+        if "mask" in changed:
+            # Its examples and words, and without an encoder its terms, come from the texts.
+            fit = described_afresh(replace(fit, state=replace(fit.state, is_outdated=True)))
+            changed += ["encoder"] * is_none(options.encoder)
         if "encoder" in changed and fit.state.kind != "TSCTM":
             fit = labelled(with_encoder(fit, corpus, options), corpus, rows)
         if earlier and (is_new.any() or len(rows.texts) != len(earlier.rows.texts)):
@@ -199,7 +206,7 @@ class _QuestionRun:
     def _start(self, frame: Frame, old: Frame | None) -> None:
         self._analysis.frames[self._tag] = frame
         self._analysis.memory["ids"] = self._analysis.memory.get("ids", {}) | {self._tag: {}}
-        if old and any(each.kind in ("edit", "column") for each in self._log):
+        if old:
             self.made.append(Decision("reset", None, None, question=self._tag))
 
     def _codes(self, topics: Sequence[Topic]) -> list[list[str] | None] | None:
@@ -263,25 +270,27 @@ def _keyed(
     rows = request.rows
     if earlier is None:
         return rows, None, np.ones(len(rows.texts), bool)
-    known = roster_of(earlier.rows, {tag: frame.column for tag, frame in earlier.frames.items()})
+    columns = {tag: frame.column for tag, frame in (earlier.frames | earlier.resting).items()}
+    asked = {tag: name for tag, name in columns.items() if not name or earlier.rows.file.has(name)}
+    known, old = roster_of(earlier.rows, asked), renamed(earlier.rows, rows)
     if earlier.absent is not None:
         known = pl.concat([known, earlier.absent], how="diagonal")
     keys = keys_among(roster_of(rows, questions), known, rows.file.later is not None)
     rows, new = replace(rows, keys=keys), int((~np.isin(keys, known["key"].to_numpy())).sum())
     before, now = (
         (each.file.text_columns, each.file.id_column, json_part(options.reading.get("where"))[0])
-        for each, options in ((earlier.rows, earlier.options), (rows, request.options))
+        for each, options in ((old, earlier.options), (rows, request.options))
     )
     lacking = count_of(count := int((~np.isin(earlier.rows.keys, keys)).sum()), "earlier row")
     said = f"Continuing the project, with {count_of(new, 'new row')}."
     if request.documents is not None and earlier.inbox is not None and before == now:
-        rows = accumulated(earlier.rows, rows)
+        rows = accumulated(old, rows)
         said += f" {lacking} that this file lacks still count." * bool(count)
     elif count:
         said += f" The tables leave out {lacking} that this file lacks; decisions on them are kept."
     inform(said)
     first_keys = [*earlier.rows.first_keys, *[int(known["key"].to_numpy().max()) + 1] * bool(new)]
-    rows = replace(rows, first_keys=first_keys)
+    rows = replace(rows, first_keys=first_keys, earlier_names=earlier.rows.names)
     absent = known.filter(~pl.col("key").is_in(rows.keys))
     return rows, absent if len(absent) else None, ~np.isin(rows.keys, earlier.rows.keys)
 
@@ -293,8 +302,11 @@ def _origin(options: Options, coded: Sequence[str]) -> dict[str, Any]:
 
 
 def _fingerprint(model: State, is_updated: bool) -> int:
-    parts = model.topics, model.clusters.topic.tolist(), model.moves, model.lessons, is_updated
-    return zlib.crc32(repr(parts).encode())
+    """It is saved, so it names each value that it depends on."""
+    topics = [(it.id, it.name, it.theme, it.excluded) for it in model.topics]
+    lessons = [(it.text, it.codes) for it in model.lessons or ()]
+    parts = topics, model.clusters.topic.tolist(), dict(model.moves), lessons, is_updated
+    return zlib.crc32(json_part(parts)[0].encode())
 
 
 def _bears_decisions(model: State) -> bool:

@@ -15,6 +15,7 @@ from gistmap.feedback import InputError
 
 FILE = "project.sqlite"
 _PATIENCE = 600
+_WORDS = {"column": "cells of the coded column", "reset": "new topics"}
 
 # A file's `user_version` counts those that it has had. Add to the end, and never change one.
 _MIGRATIONS = [
@@ -38,7 +39,7 @@ _MIGRATIONS = [
 Part = tuple[str, bytes]
 
 
-class Batch(NamedTuple):
+class Entry(NamedTuple):
     """The decisions that were recorded together, and are undone together."""
 
     number: int
@@ -56,7 +57,7 @@ class Batch(NamedTuple):
             kinds = dict.fromkeys(kind for each in self.decisions for kind in each.value or ())
             said = f"edit: {', '.join(kinds)}"
         else:
-            counts = Counter(each.kind for each in self.decisions)
+            counts = Counter(_WORDS.get(each.kind, each.kind) for each in self.decisions)
             said = ", ".join(f"{kind} × {count:,}" for kind, count in counts.items())
         return f"{said} (undone)" if self.is_undone else said
 
@@ -118,7 +119,7 @@ class Store:
                 raise InputError(f"{self.path} holds no project. Move it away, and run again.")
             return stamp[0], self._last_batch(database)
 
-    def history(self) -> list[Batch]:
+    def history(self) -> list[Entry]:
         """Oldest first. An undo is a batch too, and undoing that restores what it undid."""
         with self._connected() as database:
             rows = database.execute("SELECT * FROM decisions ORDER BY number DESC").fetchall()
@@ -128,7 +129,7 @@ class Store:
                 Decision(kind, subject, json.loads(value), source, bool(is_random), question)
                 for *_, kind, subject, value, source, is_random, question in entries
             ][::-1]
-            batches.append(Batch(number, time, decisions[0].source, decisions, number in undone))
+            batches.append(Entry(number, time, decisions[0].source, decisions, number in undone))
             if decisions[0].kind == "undo" and number not in undone:
                 undone.update(decisions[0].value)
         return batches[::-1]

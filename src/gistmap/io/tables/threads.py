@@ -83,6 +83,8 @@ def message_columns(table: TableFile, id_column: str | None, nested: str | None)
     subject = _named(table.frame.columns, _SUBJECT)[:1]
     rest = replace(table, frame=table.frame.drop(*subject, *filter(None, [nested])))
     texts = free_text_columns(rest)
+    if subject and texts:
+        inform(f"{table.name}: each text starts with its {table.worded(subject[0])!r}.")
     if nested:
         return [*subject, *_named(texts, [".*(description|body|text)"])[:1], nested]
     return [*subject, *choose_text_columns(rest, id_column, False)] if texts else []

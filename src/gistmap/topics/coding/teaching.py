@@ -29,13 +29,13 @@ from gistmap.topics.naming.describing import describe_topics, summarise_clusters
 from gistmap.topics.scorer import NetworkScorer, Space, network_from
 from gistmap.topics.state import UNSURE_BELOW, Clusters, State, Topic
 
-NO_CODE = "no code"
+NO_CODE_NAME = "no code"
 
 _MOST_CODES = 1000
 _SEPARATOR = re.compile(r"([|;；\n])")
 _COMMA = re.compile(r"([,，、])")
 _WHOLE = re.compile(r"^(-?\d+)\.0$")
-_NO_CODE = frozenset({NO_CODE, "no codes", "none", "(none)", "(no code)"})
+_NO_CODE = frozenset({NO_CODE_NAME, "no codes", "none", "(none)", "(no code)"})
 # What R, pandas, Excel, SPSS and Qualtrics write for an empty cell.
 _MISSING = frozenset({"", "na", "n/a", "nan", "<na>", "#n/a", "null", "#null!", ".", "-", "-99"})
 _TICKED = frozenset({"1", "x", "yes", "y", "true", "checked", "selected"})

@@ -58,7 +58,7 @@ def replay(
             elif each.subject is None:
                 played.code(each, each.value["text"], "", each.value["codes"])
             else:
-                played.code(each, *rows[each.subject], each.value)
+                played.code(each, *rows.get(each.subject, ("", "")), each.value)
         lessons = played.lessons(inherited)
         state = played.without_unused_codes(lessons)
     is_grown = len(state.clusters.topic) > len(base.clusters.topic)
