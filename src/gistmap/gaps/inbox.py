@@ -1,21 +1,20 @@
 """All that a run learns of its tickets and documents before any reader has spoken."""
 
-from collections import Counter
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from math import log
 from typing import Any, Self
 
 import numpy as np
 
 from gistmap.io.store import PackedStrings, Saved, pack_strings
-from gistmap.numerics import Bools, Floats, Ints
+from gistmap.numerics import Bools, Floats, Ints, largest
 from gistmap.retrieval.corpus import Corpus
+from gistmap.retrieval.lexical import LexicalIndex
 from gistmap.text.words import analyzer
 
 FEWEST_PEOPLE = 3
 _STRINGS = ("texts", "quotes", "evidence")
-_K1, _B = 1.2, 0.75
+_FOUND = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,26 +90,16 @@ class Inbox:
         return cls(corpus=Corpus(saved.arrays), **saved.data, **own)
 
 
-def search_documents(
-    corpus: Corpus, words: str, language: str, count: int = 5
-) -> list[dict[str, Any]]:
+def search_documents(corpus: Corpus, words: str, language: str) -> list[dict[str, Any]]:
     """The best passage of each of the best documents, by BM25: doc_id, title, passage, location."""
-    passages, lengths = _term_counts(corpus, language)
-    scores = np.zeros(len(passages))
-    for term in set(analyzer(language).terms(words)):
-        uses = np.array([each[term] for each in passages])
-        rarity = log((len(passages) + 1) / (np.count_nonzero(uses) + 0.5))
-        scores += rarity * uses / (uses + _K1 * (1 - _B + _B * lengths))
+    lexical = _lexical_index(corpus, language)
+    [scores] = (lexical.prepare([words]).terms @ lexical.terms).toarray()
     best: dict[int, int] = {}
-    for passage in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)].tolist():
+    for passage in largest(scores, np.count_nonzero(scores)).tolist() if scores.any() else ():
         best.setdefault(int(corpus.owners[passage]), passage)
-    return [corpus.cite(passage) for passage in best.values()][:count]
+    return list(map(corpus.cite, [*best.values()][:_FOUND]))
 
 
 @lru_cache(1)
-def _term_counts(corpus: Corpus, language: str) -> tuple[list[Counter[str]], Any]:
-    """Each passage's terms, with those of its title and heading, and its length over the mean."""
-    terms = analyzer(language).terms
-    counts = [Counter(terms(corpus.in_context(at))) for at in range(len(corpus.passages))]
-    lengths = np.array([each.total() for each in counts])
-    return counts, lengths / max(lengths.mean(), 1)
+def _lexical_index(corpus: Corpus, language: str) -> LexicalIndex:
+    return LexicalIndex.build(corpus, analyzer(language), seed=0)

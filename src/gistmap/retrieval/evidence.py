@@ -1,7 +1,7 @@
 """The few words that decided a match, as the document has them."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from heapq import nlargest
 from operator import attrgetter
 from typing import NamedTuple
@@ -30,39 +30,34 @@ class WordMatch(NamedTuple):
     cosine: float
 
 
-class EvidenceFinder:
-    def __init__(self, lexical: LexicalIndex) -> None:
-        self._lexical = lexical
-        self._spelling = cache(lexical.spelling)
-
-    def find(
-        self, asked: Sequence[WordMatch], document: int, passage: int, most: int
-    ) -> list[Pair]:
-        """Phrases of the passage, paraphrases in it, and words from elsewhere in the document."""
-        term, text = self._lexical.analyzer.term, self._lexical.corpus.in_context(passage)
-        content, present = _read(text, self._lexical.analyzer)
-        merits, elsewhere, paraphrases = dict[str, float](), dict[str, float](), dict[str, Pair]()
-        weightiest = nlargest(_WEIGHTIEST_WORDS, asked, key=attrgetter("weight"))
-        # Function words of another language lean on a neighbour, so each partner is met once.
-        for word in sorted(weightiest, key=attrgetter("cosine"), reverse=True):
-            own, merit = term(word.word), word.weight * word.cosine
-            if own in present:
-                merits[own] = merits.get(own, 0) + merit
-            elif word.partner and word.cosine >= _PARAPHRASE:
-                paraphrases.setdefault(term(word.partner), Pair(word.word, word.partner, merit))
-            else:
-                elsewhere[own] = _ELSEWHERE * merit
-        # A word that only leans on a shared one, as a product's name does on "site", adds nothing.
-        found = [pair for partner, pair in paraphrases.items() if partner not in merits]
-        found += _phrases(text, [word for word in content if word.term in merits], merits)
-        least = _LEAST_MERIT * max((pair.earned for pair in found), default=0)
-        # Spelling a word means reading another passage, so that is done only where it may show.
-        for own, merit in elsewhere.items():
-            is_shown = merit >= least and sum(pair.earned > merit for pair in found) < most
-            if is_shown and (spelling := self._spelling(own, document)):
-                found.append(Pair(spelling, spelling, merit))
-        best = nlargest(most, found, attrgetter("earned"))
-        return [pair for pair in best if pair.earned >= least]
+def find_evidence(
+    lexical: LexicalIndex, asked: Sequence[WordMatch], document: int, passage: int, most: int
+) -> list[Pair]:
+    """Phrases of the passage, paraphrases in it, and words from elsewhere in the document."""
+    term, text = lexical.analyzer.term, lexical.corpus.in_context(passage)
+    content, present = _read(text, lexical.analyzer)
+    merits, elsewhere, paraphrases = dict[str, float](), dict[str, float](), dict[str, Pair]()
+    weightiest = nlargest(_WEIGHTIEST_WORDS, asked, key=attrgetter("weight"))
+    # Function words of another language lean on a neighbour, so each partner is met once.
+    for word in sorted(weightiest, key=attrgetter("cosine"), reverse=True):
+        own, merit = term(word.word), word.weight * word.cosine
+        if own in present:
+            merits[own] = merits.get(own, 0) + merit
+        elif word.partner and word.cosine >= _PARAPHRASE:
+            paraphrases.setdefault(term(word.partner), Pair(word.word, word.partner, merit))
+        else:
+            elsewhere[own] = _ELSEWHERE * merit
+    # A word that only leans on a shared one, as a product's name does on "site", adds nothing.
+    found = [pair for partner, pair in paraphrases.items() if partner not in merits]
+    found += _phrases(text, [word for word in content if word.term in merits], merits)
+    least = _LEAST_MERIT * max((pair.earned for pair in found), default=0)
+    # Spelling a word means reading another passage, so that is done only where it may show.
+    for own, merit in elsewhere.items():
+        is_shown = merit >= least and sum(pair.earned > merit for pair in found) < most
+        if is_shown and (spelling := lexical.spelling(own, document)):
+            found.append(Pair(spelling, spelling, merit))
+    best = nlargest(most, found, attrgetter("earned"))
+    return [pair for pair in best if pair.earned >= least]
 
 
 @lru_cache(1000)

@@ -138,11 +138,7 @@ class LexicalIndex:
     def usage(self, terms: Collection[str]) -> float:
         """How usual some terms are here: the mean log share of the passages that hold them."""
         total = len(self.corpus.passages) + _PRIOR_PASSAGES
-        return fmean([log((self._counts.get(term, 0) + 0.5) / total) for term in terms or [""]])
-
-    @cached_property
-    def _counts(self) -> dict[str, int]:
-        return dict(zip(self.numbers, np.diff(self.terms.indptr).tolist(), strict=True))
+        return fmean([log((len(self.holders(term)) + 0.5) / total) for term in terms or [""]])
 
     def pair_number(self, first: str, second: str) -> int | None:
         """The number of two terms that some document has side by side."""

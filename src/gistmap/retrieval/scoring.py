@@ -7,7 +7,7 @@ import numpy as np
 
 from gistmap.numerics import Floats, Ints, steady_product
 from gistmap.retrieval import calibration
-from gistmap.retrieval.evidence import EvidenceFinder, WordMatch
+from gistmap.retrieval.evidence import WordMatch, find_evidence
 from gistmap.retrieval.index import Comparison, Pair, Reason
 from gistmap.retrieval.lexical import LexicalIndex, Queries
 from gistmap.retrieval.reranker import Reranker
@@ -125,13 +125,15 @@ class DefaultComparison(Comparison):
         aligned: list[list[WordMatch]] = [[] for _ in texts]
         if self._reranker is not None:
             aligned = self._reranker.word_matches(texts, np.maximum(passages, 0))
-        finder, by_terms, found = EvidenceFinder(self._lexical), cache(self._term_matches), []
+        lexical, by_terms, found = self._lexical, cache(self._term_matches), []
         rows = zip(texts.tolist(), documents.tolist(), passages.tolist(), aligned, strict=True)
         for text, document, passage, met in rows:
             if passage < 0:
                 found.append(Reason([], None))
                 continue
-            pairs = finder.find(met or by_terms(text), document, passage, most or len(met))
+            pairs = find_evidence(
+                lexical, met or by_terms(text), document, passage, most or len(met)
+            )
             if most:
                 found.append(Reason(pairs, passage))
                 continue

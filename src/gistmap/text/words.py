@@ -24,25 +24,19 @@ from gistmap.text.wordlists import stop_words
 _MASKED = "email|phone|card|account|token|name|signature"
 PLACEHOLDERS = frozenset(f"[{kind}]" for kind in _MASKED.split("|"))
 # These, addresses and entities are matched first and not captured, so that they give no words.
-_NOISE = rf"(?i:https?://|www\.)\S+|&#?\w{{2,8}};|[\w.+-]{{1,64}}@[\w-]+\.[\w.]+|\[(?:{_MASKED})\]"
-# It keeps the signs of ".NET", "don't", "3.5", "C++" and "C#".
-_WORD = (
-    r"(?:\.(?=NET\b))?{0}{1}*(?:(?:['’]|(?<=\d)[.,](?=\d)){1}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?"
+_NOISE = (
+    r"(?i:https?://|www\.)[!-~]+|&#?[A-Za-z0-9_]{2,8};"
+    rf"|[A-Za-z0-9_.+-]{{1,64}}@[A-Za-z0-9_-]+\.[A-Za-z0-9_.]+|\[(?:{_MASKED})\]"
 )
-_ASCII_WORDS = re.compile(rf"{_NOISE}|({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
-# Most text holds no address or entity, and looking for them at every word doubles the time.
-_PLAIN_ASCII_WORDS = re.compile(f"({_WORD.format('[A-Za-z0-9]', '[A-Za-z0-9_]')})")
-_MAYBE_NOISE = re.compile(r"@|://|www\.|WWW\.|Www\.|&|\[")
-_ASCII_NOISE = (
-    _NOISE.replace(r"\S", r"[!-~]").replace(r"\w", "[A-Za-z0-9_]", 1).replace(r"[\w", "[A-Za-z0-9_")
-)
-_FIRST, _FURTHER = r"[\p{L}\p{N}]", r"[\p{L}\p{N}\p{M}_\u200c\u200d\xad]"
 _EMOJI = r"\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f"
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 # In Chinese or Thai, no space comes before an address.
-_BEFORE_NOISE = rf"(?:(?!(?<={_UNSPACED.pattern})(?:{_ASCII_NOISE})){_FURTHER})"
-_ANY_WORDS = regex.compile(f"{_ASCII_NOISE}|({_WORD.format(_FIRST, _BEFORE_NOISE)}|{_EMOJI})")
-_PLAIN_WORDS = regex.compile(f"({_WORD.format(_FIRST, _FURTHER)}|{_EMOJI})")
+_FURTHER = rf"(?:(?!(?<={_UNSPACED.pattern})(?:{_NOISE}))[\p{{L}}\p{{N}}\p{{M}}_\u200c\u200d\xad])"
+# It keeps the signs of ".NET", "don't", "3.5", "C++" and "C#".
+_WORDS = regex.compile(
+    rf"{_NOISE}|((?:\.(?=NET\b))?[\p{{L}}\p{{N}}]{_FURTHER}*"
+    rf"(?:(?:['’]|(?<=\d)[.,](?=\d)){_FURTHER}+)*(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?|{_EMOJI})"
+)
 _ELIDED = regex.compile(r"^(?:\p{L}|qu|dell|all|nell|dall|sull|un)'(?=\p{L})")
 _REMEMBERED_WORDS, _REMEMBERED_PIECES = 500_000, 50_000
 _ADJACENT = re.compile("[ -]?")
@@ -60,34 +54,28 @@ class Token(NamedTuple):
 
 def tokens(text: str) -> list[Token]:
     """Every word of the text, stop words included, with its offsets."""
-    found = [Token(match[1], *match.span()) for match in _pattern(text).finditer(text) if match[1]]
-    if is_unspaced(text):
-        return [piece for token in found for piece in _segment(token)]
-    return found
+    return [
+        Token(word, piece.start() + start, piece.start() + end)
+        for piece in re.finditer(r"\S+", text)
+        for word, start, end in _tokens_of_piece(piece[0])
+    ]
 
 
 def words(text: str) -> list[str]:
     """The words of `tokens`, several times faster for want of offsets."""
-    return list(chain.from_iterable(map(_words_of_piece, text.split())))
+    return [token[0] for piece in text.split() for token in _tokens_of_piece(piece)]
 
 
 # No word spans a space, and looking a piece up is far quicker than finding its words.
 @lru_cache(_REMEMBERED_PIECES)
-def _words_of_piece(piece: str) -> tuple[str, ...]:
-    if is_unspaced(piece):
-        return tuple(token.word for token in tokens(piece))
-    return tuple(filter(None, _pattern(piece).findall(piece)))
+def _tokens_of_piece(piece: str) -> list[Token]:
+    found = [Token(match[1], *match.span()) for match in _WORDS.finditer(piece) if match[1]]
+    return [each for token in found for each in _segment(token)]
 
 
 def is_unspaced(text: str) -> bool:
     """Whether the text holds a script that puts no spaces between words."""
     return not text.isascii() and _UNSPACED.search(text) is not None
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    if _MAYBE_NOISE.search(text):
-        return _ASCII_WORDS if text.isascii() else _ANY_WORDS
-    return _PLAIN_ASCII_WORDS if text.isascii() else _PLAIN_WORDS
 
 
 def _segment(token: Token) -> list[Token]:

@@ -1,9 +1,8 @@
 """Give topics their examples, words, themes and names: our own, or a language model's."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -141,16 +140,7 @@ def _meanings(state: State, columns: Ints) -> Meanings | None:
         return None
     weights = np.maximum(state.clusters.distinct, 1e-3).astype(np.float32)
     centres = numerics.group_sums(scorer.centroids * weights[:, None], columns)
-    return Meanings(partial(_remembered, scorer.vectors, {}), numerics.unit_rows(centres))
-
-
-def _remembered(
-    encode: Callable[[Sequence[str]], Floats], known: dict[str, Floats], texts: Sequence[str]
-) -> Floats:
-    """Themes choose among many of the phrases that topics do."""
-    if new := [text for text in texts if text not in known]:
-        known.update(zip(new, encode(new), strict=True))
-    return np.array([known[text] for text in texts])
+    return Meanings(scorer.vectors, numerics.unit_rows(centres))
 
 
 def _kept_themes(topics: list[Topic]) -> list[str]:
