@@ -1,4 +1,5 @@
 import csv
+import gc
 import importlib.util
 import json
 import os
@@ -18,6 +19,9 @@ from gistmap.feedback import in_command
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+# As in the command. With PyTorch loaded, each full collection takes a good part of a second.
+gc.set_threshold(50_000)
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

@@ -81,10 +81,10 @@ def test_an_unusable_reply_names_its_cause_and_is_not_kept(chat_server, given, c
 def test_nothing_is_asked_twice_and_nothing_personal_is_sent(chat_server):
     chat_server.replies.append(lambda _: SAID)
     store = {}
-    for model, calls in [("tiny", 1), ("tiny", 0), ("large", 1)]:
+    for model, calls in [("tiny", 1), ("tiny", 1), ("large", 2)]:
         chat = Chat(chat_server.url, model, store=store)
         assert chat.ask("For a@x.example", {"a": ["Hi\n020 7946 0958"]}, SCHEMA) == YES
-        assert chat.calls == calls
+        assert len(chat_server.requests) == calls
     [system, user] = chat_server.requests[0][2]["messages"]
     assert (system["content"][:11], user["content"]) == ("For [email]", '{"a": ["Hi\\n[phone]"]}')
     assert len(chat_server.requests) == 2

@@ -50,8 +50,7 @@ class Chat:
     """`address` is a base such as http://localhost:11434/v1. The key defaults to GISTMAP_API_KEY.
 
     `mask` is applied to all that is sent. Usable replies are kept in `store`, so that no question
-    is paid for twice, and `calls` counts the questions that did go out. Once three calls in a row
-    have failed, no more are made.
+    is paid for twice. Once three calls in a row have failed, no more are made.
     """
 
     def __init__(
@@ -77,7 +76,6 @@ class Chat:
         self.host = parts.hostname
         self.store = {} if store is None else store
         self.mask = mask or Masker()
-        self.calls = 0
         self._url, self._model, self._timeout = parts._replace(path=path).geturl(), model, timeout
         self._key = (api_key or os.environ.get("GISTMAP_API_KEY", "")).strip()
         self._is_azure = "api-version=" in parts.query or ".azure." in self.host
@@ -108,7 +106,6 @@ class Chat:
             "temperature": 0,
             "response_format": {"type": "json_schema", "json_schema": form},
         }
-        self.calls += 1
         try:
             reply = self._post({"model": self._model, "messages": messages}, settings)
         except OSError as error:

@@ -41,11 +41,10 @@ def weakest_first(decisions: Iterable[Decision], kind: str) -> list[Decision]:
 def standing(decisions: Iterable[Decision], kind: str) -> dict[int, Decision]:
     """Each subject's last decision of this kind. A model's never overrules a person's."""
     found: dict[int, Decision] = {}
-    for each in decisions:
-        if each.kind == kind and each.subject is not None:
-            earlier = found.get(each.subject, each)
-            if outranks(each, earlier):
-                found[each.subject] = each._replace(is_random=each.is_random or earlier.is_random)
+    for each in weakest_first(decisions, kind):
+        if each.subject is not None:
+            is_random = each.is_random or found.get(each.subject, each).is_random
+            found[each.subject] = each._replace(is_random=is_random)
     return found
 
 

@@ -328,5 +328,6 @@ def test_reading_resumes_after_a_failure_and_pays_once(inbox, chat_server):
     first, notices = read_all(inbox, [], Chat(chat_server.url, "m", store=store), 20)
     assert len(answered) == 4 and "Run the same command to go on" in notices
     room[0], chat = 99, Chat(chat_server.url, "m", store=store)
+    before = len(chat_server.requests)
     read_all(inbox, first, chat, 6)
-    assert len(set(answered)) == len(answered) == 10 and chat.calls == 6
+    assert len(set(answered)) == len(answered) == 10 and len(chat_server.requests) == before + 6

@@ -55,7 +55,6 @@ def test_placeholders_answer_nothing_and_are_named(encoder, articles, tmp_path):
     with pytest.warns(GistmapWarning, match="9 placeholder pages.*'stub0'"):
         Matcher(encoder=encoder).fit([*pages, *articles]).save(tmp_path / "index")
     matcher = gistmap.load(tmp_path / "index")
-    assert matcher.index_.corpus.placeholders == list(range(9))
     assert not matcher.score(QUESTION)[0, :9].any()
     assert matcher.match(QUESTION, top=1)[0].verdict != "strong"
 

@@ -11,7 +11,7 @@ from gistmap.encoders import Encoder, Resources, choose_encoder
 from gistmap.numerics import unit_rows
 from gistmap.topics import student
 from gistmap.topics.fit import sample
-from gistmap.topics.student import Student, StudentScorer, TokenWeights
+from gistmap.topics.student import Student, StudentScorer
 
 NEW = [f"My {pet} needs a {need}" for pet in ("cat", "dog", "rabbit", "parrot") for need in
        ("vet", "vaccine", "flea treatment", "new collar", "groomer", "special diet")]  # fmt: skip
@@ -61,8 +61,8 @@ def has_student(model):
 
 def test_a_student_estimates_new_texts_vectors(many):
     encoder = choose_encoder("auto", False, Resources())
-    vectors, vocabulary = encoder.encode(many[:1000]), TokenWeights.of(encoder, many)
-    learned = Student.fit(encoder, vocabulary, many[:800], vectors[:800])
+    vectors = encoder.encode(many[:1000])
+    learned = Student.fit(encoder, many, np.arange(800), vectors[:800])
     found, is_known = learned.encode(encoder, [*many[800:1000], "A zebra bike", " "])
     assert (unit_rows(found[:200]) * vectors[800:]).sum(axis=1).mean() > 0.85
     assert is_known[:200].mean() > 0.7 and not is_known[200:].any()

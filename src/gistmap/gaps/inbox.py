@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from gistmap.io.store import PackedStrings, Saved, pack_strings
-from gistmap.numerics import Bools, Floats, Ints, largest
+from gistmap.numerics import Bools, Floats, Ints
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.lexical import LexicalIndex
 from gistmap.text.words import analyzer
@@ -95,7 +95,7 @@ def search_documents(corpus: Corpus, words: str, language: str) -> list[dict[str
     lexical = _lexical_index(corpus, language)
     [scores] = (lexical.prepare([words]).terms @ lexical.terms).toarray()
     best: dict[int, int] = {}
-    for passage in largest(scores, np.count_nonzero(scores)).tolist() if scores.any() else ():
+    for passage in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)].tolist():
         best.setdefault(int(corpus.owners[passage]), passage)
     return list(map(corpus.cite, [*best.values()][:_FOUND]))
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from gistmap.decisions import Decision, outranks, standing, weakest_first
 from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
 from gistmap.numerics import Floats, Ints, by_blocks, serial_blas
-from gistmap.retrieval.calibration import ANSWERED, probability
+from gistmap.retrieval.calibration import ANSWERED
 
 # What each verdict makes of a ticket's coverage.
 VERDICTS = {"yes": 1.0, "partly": 0.3, "no": 0.0}
@@ -71,7 +72,7 @@ class Judged:
         read, needs = np.array([*said], int), self.merged[inbox.need_ids]
         given = np.array([VERDICTS[each] for each in self.verdicts[read]])
         with serial_blas():
-            prior = probability(inbox.odds + _ARTICLE_ODDS * self._rank(chosen))
+            prior = expit(inbox.odds + _ARTICLE_ODDS * self._rank(chosen))
             errors = np.nan_to_num(given - prior[read])[:, None]
             moved = _follow(inbox, read, errors, _READER_NOISE, needs)[:, 0]
             self.kinds = np.where(self.told_kinds != "", self.told_kinds, self._guess_kinds())

@@ -8,6 +8,7 @@ from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from gistmap.feedback import count_of, inform, listing, stage, warn
 from gistmap.gaps import coverage
@@ -16,7 +17,6 @@ from gistmap.gaps.inbox import FEWEST_PEOPLE, Inbox
 from gistmap.gaps.judging import Judged
 from gistmap.gaps.needs import NeedSpace, find_needs
 from gistmap.numerics import Bools, Floats, Ints, group_members, serial_blas, unit_rows
-from gistmap.retrieval.calibration import probability
 from gistmap.retrieval.corpus import Corpus
 from gistmap.retrieval.default import DefaultIndex
 from gistmap.retrieval.index import Batch
@@ -152,7 +152,7 @@ def _assign_needs(inbox: Inbox, of_row: Ints) -> None:
     _, firsts, copy_of = np.unique(of_row[rows], return_index=True, return_inverse=True)
     ids = np.zeros(len(firsts) + 1, int)
     np.maximum.at(ids, copy_of, [joined.get(key, 0) for key in inbox.keys[rows].tolist()])
-    (old, earlier), chances = np.unique(ids, return_inverse=True), probability(inbox.odds)
+    (old, earlier), chances = np.unique(ids, return_inverse=True), expit(inbox.odds)
     groups: Ints = earlier[:-1] - 1
     # Without new tickets, the needs stay just as they were.
     if inbox.memory.get("grouped") != len(rows):

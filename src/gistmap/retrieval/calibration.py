@@ -50,10 +50,6 @@ def log_odds(weights: Weights, signals: Mapping[str, Floats]) -> Floats:
     return np.clip(sum(terms, np.array(weights["bias"])), -_SUREST, _SUREST)
 
 
-def probability(odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-odds))
-
-
 def verdict_levels(best_odds: Floats, scores: Floats, best_scores: Floats) -> Ints:
     """Each match's place in VERDICTS. It falls with the score, so no lower rank does better."""
     odds = best_odds - _FALL * (1 - scores / np.maximum(best_scores, 1e-12))

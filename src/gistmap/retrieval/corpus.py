@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import compress
 from typing import Any, Self, cast
 
 import numpy as np
@@ -142,18 +143,12 @@ class Corpus(Sequence[str]):
         headings = ["\n".join(each).strip() for each in self.headings()]
         found = find_placeholders(list(self.passages), headings, language)
         corpus = type(self)({**self.arrays, "corpus.is_placeholder": found})
-        if names := [self.ids[each] for each in corpus.placeholders]:
+        if names := [*compress(self.ids, np.logical_and.reduceat(found, self.firsts[:-1]))]:
             warn(
                 f"Nothing will match {count_of(len(names), 'placeholder page')}, with no more than "
                 f"a heading, a question or a note such as “TODO”: {listing(names)}."
             )
         return corpus
-
-    @property
-    def placeholders(self) -> list[int]:
-        """The documents that are placeholders throughout."""
-        whole = np.logical_and.reduceat(self._is_placeholder, self.firsts[:-1])
-        return [int(each) for each in np.flatnonzero(whole)]
 
     @cached_property
     def owners(self) -> Ints:

@@ -122,11 +122,11 @@ class LexicalIndex:
         written = [self.analyzer.known_words(text, self.numbers) for text in texts]
         sequences = [list(filter(None, map(self.analyzer.term, each))) for each in written]
         shares = list(map(self._shares, sequences))
-        numbered = [
-            {self.numbers[term]: share for term, share in each.items() if term in self.numbers}
-            for each in shares
-        ]
-        terms = _as_rows(numbered, len(self.numbers))
+        ids = np.array([self.numbers.get(term, -1) for each in shares for term in each], "i4")
+        rows = np.repeat(np.arange(len(texts), dtype="i4"), list(map(len, shares)))
+        weights, held = np.array([it for each in shares for it in each.values()], "f4"), ids >= 0
+        shape = len(texts), len(self.numbers)
+        terms = sparse.csr_array((weights[held], (rows[held], ids[held])), shape)
         known = terms.sum(axis=1)[:, None]
         pairs = self._pair_weights(sequences)
         pairs = sparse.csr_array(pairs * (known / np.maximum(pairs.sum(axis=1), 1e-9)[:, None]))
@@ -217,10 +217,3 @@ def _pair_keys(terms: Ints, starts: Ints, n_terms: int) -> tuple[Ints, Ints]:
     rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     inside = (rows[:-1] == rows[1:]) & (np.minimum(terms[:-1], terms[1:]) >= 0)
     return rows[1:][inside], (terms[:-1].astype(np.int64) * n_terms + terms[1:])[inside]
-
-
-def _as_rows(rows: list[dict[int, float]], width: int) -> sparse.csr_array:
-    weights = np.array([weight for row in rows for weight in row.values()], np.float32)
-    columns = np.array([column for row in rows for column in row], np.int32)
-    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return sparse.csr_array((weights, columns, starts), (len(rows), width))

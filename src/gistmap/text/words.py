@@ -220,15 +220,8 @@ class ContentWord(NamedTuple):
 
 
 def content_words(text: str, analyzer: Analyzer) -> list[ContentWord]:
-    found: list[ContentWord] = []
-    end = 0
-    # Looking each word up again is quicker than asking the tokeniser for offsets.
-    for word in words(text):
-        start = text.find(word, end)
-        end = start + len(word)
-        if term := analyzer.term(word):
-            found.append(ContentWord(term, start, end, len(found)))
-    return found
+    found = ((analyzer.term(word), start, end) for word, start, end in tokens(text))
+    return [ContentWord(*it, place) for place, it in enumerate(it for it in found if it[0])]
 
 
 def runs(text: str, chosen: Iterable[ContentWord], linked: bool = True) -> list[list[ContentWord]]:

@@ -26,7 +26,6 @@ _TEXTS_AT_ONCE = 50_000
 _MAP_RIDGE = 3
 _RIDGE = 0.5
 _STEPS = 8
-_ROUNDS = 5
 # Some of an encoder's dimensions are always 0, and so are their sums, which are divided by.
 _TINY = np.float32(1e-20)
 FEWEST_TEXTS = 80_000
@@ -35,17 +34,28 @@ _TEXTS_CHECKED = 8000
 _AGREEMENT = 0.964
 _DRAFT_SHARE = 0.2
 _FEWEST_IN_DRAFT = 1000
+_ARRAYS = "ids", "weights", "table"
 
 
 @dataclass(frozen=True)
-class TokenWeights:
-    """The sorted ids of the tokens that a student knows, and the weight of each."""
+class Student:
+    """The sorted ids of the tokens that it knows, with a weight and a row of `table` for each.
+
+    The table is in the half precision that is saved.
+    """
 
     ids: Ints
     weights: Floats
+    table: Floats
 
     @classmethod
-    def of(cls, encoder: Encoder, texts: Sequence[str]) -> Self:
+    def fit(cls, encoder: Encoder, texts: Sequence[str], encoded: Ints, vectors: Floats) -> Self:
+        """Learn from the encoder's `vectors` of the `encoded` texts. Call this under `serial_blas`.
+
+        Each token starts from its vector as a text by itself, which places even those that these
+        texts lack. A first regression maps all those vectors alike, and a second moves each token.
+        """
+        lessons = [texts[each] for each in encoded]
         texts, uses = texts[:: 1 + len(texts) // _MOST_COUNTED], np.zeros(0, int)
         for part in numerics.blocks(len(texts), _TEXTS_AT_ONCE):
             found = np.bincount(encoder.token_counts(texts[part]).indices, minlength=len(uses))
@@ -53,7 +63,21 @@ class TokenWeights:
         ids = np.sort(
             numerics.largest(uses.astype(float), min(_MOST_TOKENS, int((uses > 0).sum())))
         )
-        return cls(ids, np.sqrt(1 + np.log(len(texts) / uses[ids])).astype(np.float32))
+        untaught = cls(ids, np.sqrt(1 + np.log(len(texts) / uses[ids])).astype("f4"), vectors[:0])
+        features, alone = untaught.features(encoder, lessons)[0], encoder.encode_lone_tokens(ids)
+        alone -= alone.mean(axis=0)
+        means = features @ alone
+        identity = np.eye(means.shape[1], dtype=np.float32)
+        gram, cross = means.T @ means, means.T @ vectors
+        # With few texts the map stays near a plain scaling.
+        scale = np.trace(cross - np.outer(means.sum(axis=0), vectors.mean(axis=0)))
+        scale /= max(np.trace(gram), 1)
+        del means
+        table = alone @ np.linalg.solve(
+            gram + _MAP_RIDGE * identity, cross + _MAP_RIDGE * scale * identity
+        )
+        table += _ridge(features, vectors - features @ table)
+        return replace(untaught, table=table.astype(np.float16))
 
     def features(self, encoder: Encoder, texts: Sequence[str]) -> tuple[sparse.csr_array, Bools]:
         """A unit row for each text, and whether the text has known tokens and no others."""
@@ -67,70 +91,21 @@ class TokenWeights:
         shape = len(texts), len(self.ids)
         return sparse.csr_array((values, columns, counts.indptr), shape), is_known
 
-
-@dataclass(frozen=True)
-class Student:
-    """`table` has a row for each of the tokens, in the half precision that is saved."""
-
-    tokens: TokenWeights
-    table: Floats
-
-    @classmethod
-    def fit(
-        cls, encoder: Encoder, tokens: TokenWeights, texts: Sequence[str], vectors: Floats
-    ) -> Self:
-        """Learn from the encoder's `vectors` of the `texts`. Call this under `serial_blas`.
-
-        Each token starts from its vector as a text by itself, which places even those that these
-        texts lack. A first regression maps all those vectors alike, and a second moves each token.
-        """
-        features = tokens.features(encoder, texts)[0]
-        alone = encoder.encode_lone_tokens(tokens.ids)
-        alone -= alone.mean(axis=0)
-        means = features @ alone
-        identity = np.eye(means.shape[1], dtype=np.float32)
-        gram, cross = means.T @ means, means.T @ vectors
-        # With few texts the map stays near a plain scaling.
-        scale = np.trace(cross - np.outer(means.sum(axis=0), vectors.mean(axis=0)))
-        scale /= max(np.trace(gram), 1)
-        del means
-        table = alone @ np.linalg.solve(
-            gram + _MAP_RIDGE * identity, cross + _MAP_RIDGE * scale * identity
-        )
-        table += _ridge(features, vectors - features @ table)
-        return cls(tokens, table.astype(np.float16))
-
     def encode(self, encoder: Encoder, texts: Sequence[str]) -> tuple[Floats, Bools]:
         """An estimate of each text's vector, and whether the student knows all of its tokens."""
-        features, is_known = self.tokens.features(encoder, texts)
+        features, is_known = self.features(encoder, texts)
         return features @ self._table, is_known
 
     def pack(self) -> Arrays:
-        own = {**vars(self.tokens), "table": self.table}
-        return {f"student.{name}": each for name, each in own.items()}
+        return {f"student.{name}": getattr(self, name) for name in _ARRAYS}
 
     @classmethod
     def unpack(cls, arrays: Arrays) -> Self:
-        ids, weights, table = (
-            np.array(arrays[f"student.{name}"]) for name in ("ids", "weights", "table")
-        )
-        return cls(TokenWeights(ids, weights), table)
+        return cls(*(np.array(arrays[f"student.{name}"]) for name in _ARRAYS))
 
     @cached_property
     def _table(self) -> Floats:
         return self.table.astype(np.float32)
-
-
-def most_instructive(features: sparse.csr_array, count: int, seed: int) -> Ints:
-    """The rows worth encoding: half at random, then those whose tokens were seen least."""
-    chosen = np.zeros(features.shape[0], bool)
-    chosen[np.random.default_rng(seed).permutation(len(chosen))[: count // 2]] = True
-    squares = features.power(2)
-    for rounds_left in range(_ROUNDS, 0, -1):
-        seen = np.bincount(features[chosen].indices, minlength=features.shape[1])
-        novelty = np.where(chosen, -1, squares @ (1 / (1 + seen)))
-        chosen[numerics.largest(novelty, (count - int(chosen.sum())) // rounds_left)] = True
-    return np.flatnonzero(chosen)
 
 
 def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
@@ -232,8 +207,7 @@ def with_student(state: State, texts: Sequence[str], vectors: TextVectors, encod
     others = np.setdiff1d(np.arange(len(texts)), encoded)
     checked = np.sort(np.random.default_rng(state.seed).permutation(others)[:_TEXTS_CHECKED])
     with numerics.serial_blas(), stage("Training the student"):
-        tokens, lessons = TokenWeights.of(encoder, texts), [texts[each] for each in encoded]
-        student = Student.fit(encoder, tokens, lessons, vectors[encoded])
+        student = Student.fit(encoder, texts, encoded, vectors[encoded])
         trial = StudentScorer.over(scorer, student, topics=state.cluster_columns)
         found, is_known = trial.estimates([texts[each] for each in checked])
         true = scorer.space.centred(vectors[checked])
@@ -272,11 +246,8 @@ def draft_student(
         "of the encoder estimates the rest."
     )
     with stage("Training the student"):
-        tokens = TokenWeights.of(encoder, texts)
-        features = tokens.features(encoder, [texts[each] for each in chosen])[0]
-        encoded = chosen[most_instructive(features, count, seed)]
-        lessons = [texts[each] for each in encoded]
-        student = Student.fit(encoder, tokens, lessons, vectors[encoded])
+        encoded = np.sort(np.random.default_rng(seed).permutation(chosen)[:count])
+        student = Student.fit(encoder, texts, encoded, vectors[encoded])
 
     def estimate(some: Sequence[str]) -> Floats:
         found, is_known = student.encode(encoder, some)

@@ -107,14 +107,10 @@ def cluster_texts(vectors: Floats, smoothed: Floats, count: int | None, seed: in
         tree = build_tree(group_means(smoothed, fine), np.bincount(fine))
         count = count or _best_count(vectors, fine, tree)
         # Settling twice as many topics first, then merging them, often ends in a better place.
-        finer = _settled(smoothed, tree.cut(2 * count)[fine], rounds=15)
+        finer = k_means(smoothed, tree.cut(2 * count)[fine], rounds=16)
         merged = build_tree(group_means(smoothed, finer), np.bincount(finer)).cut(count)[finer]
-        tries = [_settled(smoothed, start, rounds=40) for start in (tree.cut(count)[fine], merged)]
+        tries = [k_means(smoothed, start, rounds=41) for start in (tree.cut(count)[fine], merged)]
         return nest(smoothed, fine, max(tries, key=lambda topics: _tightness(smoothed, topics)))
-
-
-def _settled(smoothed: Floats, topics: Ints, rounds: int) -> Ints:
-    return k_means(smoothed, group_means(smoothed, topics), rounds)
 
 
 def _tightness(rows: Floats, groups: Ints) -> float:
@@ -128,7 +124,7 @@ def fine_clusters(smoothed: Floats, seed: int, at_least: int = 0) -> Ints:
     # Choosing the starts costs more than all the rounds, and a sample chooses as well.
     random = np.random.default_rng(seed)
     start = spread_centres(smoothed[random.permutation(size)[: 20 * count]], count, random)
-    return k_means(smoothed, start, rounds=8)
+    return k_means(smoothed, _nearest(smoothed, start), rounds=8)
 
 
 def nest(smoothed: Floats, fine: Ints, topics: Ints) -> Grouping:
@@ -193,12 +189,11 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
     return ranked[0]
 
 
-def k_means(rows: Floats, centres: Floats, rounds: int) -> Ints:
-    """Each row's cluster after Lloyd's rounds. A cluster that loses all its rows is dropped.
+def k_means(rows: Floats, clusters: Ints, rounds: int) -> Ints:
+    """Each row's cluster after Lloyd's rounds from these. A cluster that loses all its rows is dropped.
 
     scikit-learn's k-means takes longer to import than this takes to run.
     """
-    clusters = _nearest(rows, centres)
     for _ in range(rounds):
         before, clusters = clusters, _nearest(rows, group_means(rows, clusters))
         if np.array_equal(before, clusters):
