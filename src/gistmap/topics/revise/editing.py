@@ -123,11 +123,10 @@ def moved(state: State, move: Mapping[str, int]) -> State:
         logits = state.scorer.scores(clean.texts).logits
     moves, size = dict(state.moves), state.clusters.size.copy()
     for row, topic in dict(zip(clean.of_row.tolist(), move.values(), strict=True)).items():
-        if state.clusters.topic[now[row]] != topic:
-            cluster = max(state.clusters.of(topic).tolist(), key=logits[row].__getitem__)
-            moves[text_hash(clean.texts[row])] = cluster
-            size[now[row]] = max(0, size[now[row]] - 1)
-            size[cluster] += 1
+        cluster = max(state.clusters.of(topic).tolist(), key=logits[row].__getitem__)
+        moves[text_hash(clean.texts[row])] = cluster
+        size[now[row]] = max(0, size[now[row]] - 1)
+        size[cluster] += 1
     return replace(state, moves=moves, clusters=replace(state.clusters, size=size))
 
 
