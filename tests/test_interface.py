@@ -31,7 +31,7 @@ CALLS = {
     "TSCTM.fit": "self texts y * views metadata",
     "Matcher": f"* {RUNNING}",
     "Matcher.fit": "self documents y ids texts *",
-    "Matcher.match": "self texts top ids * concepts",
+    "Matcher.match": "self texts top ids * concepts evidence",
     "Matcher.score": "self texts y *",
     "Matcher.explain": "self text doc_id *",
     "Matcher.save": "self path *",
@@ -50,8 +50,9 @@ CALLS = {
     "Topics.write": "self folder format report *",
     "load": "path * encoder n_jobs cache device",
     "name_topics": "model address llm * api_key timeout question",
+    "open_project": "folder *",
     "read_documents": f"source * column id by_folder include exclude {TABLE}",
-    "read_texts": f"source * column id {TABLE}",
+    "read_texts": f"source * column id thread author role where {TABLE}",
     "shares_by_group": "labels groups *",
     "shares_over_time": "labels dates * period order",
     "teach": "model texts codes * reviewed",
@@ -74,7 +75,7 @@ DEFAULTS = {
     **dict.fromkeys(["period", "order"], "auto"),
     **dict.fromkeys(["keep_non_answers", "paper_loss", "concepts", "exact_evidence"], False),
     **dict.fromkeys(["llm_check", "update", "by_folder", "reviewed", "tone"], False),
-    **dict.fromkeys(["cache", "normalize_capacities", "report"], True),
+    **dict.fromkeys(["cache", "normalize_capacities", "report", "evidence"], True),
     **dict.fromkeys(["conflicts", "merge", "split", "drop", "exclude", "include"], ()),
     **{"quality": "fast", "random_state": 0, "device": "cpu", "schedule": "paper", "top": 5},
     **{"min_load": 0, "method": "default", "format": "csv", "timeout": 600, "question": ""},
@@ -102,6 +103,7 @@ MEMBERS = {
     "Gaps": f"{TOPIC_RESULT} high_is_good gaps documents",
     "Matches": f"{RESULT} matches documents",
     "Assignments": f"{RESULT} assignments documents",
+    "Project": "teach edit undo history refresh topics texts gaps review mentions nets fixes kinds",
     "Table": "columns count index to_pandas to_polars",
     "Document": "id text title parts",
     "Explanation": "text doc_id score verdict parts pairs paraphrases passage location",
@@ -157,7 +159,7 @@ OPTIONS = {
 
 def test_the_package_exports_these_names_alone():
     names = {call.split(".")[0] for call in CALLS} | set(TYPES.split())
-    assert set(gistmap.__all__) == names | {"Project", "open_project"}
+    assert set(gistmap.__all__) == names | {"Project"}
 
 
 @pytest.mark.parametrize("call", CALLS)

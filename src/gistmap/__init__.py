@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The stub lists the public names. Each loads on first use, so that `gistmap --help` doesn't wait
 # for NumPy and scikit-learn.

@@ -216,3 +216,10 @@ def test_an_answer_inside_a_passage_on_other_things_is_read(articles):
     corpus = [manual, *(each.text for each in articles[5:])]
     why = Matcher().fit(corpus).explain("How do I switch the captions on?", 1)
     assert aside in why.passage
+
+
+def test_matches_without_evidence_have_the_same_ranks_and_verdicts(matcher, texts):
+    whole, quick = (matcher.match(texts[:20], evidence=it).to_polars() for it in (True, False))
+    reasons = "evidence", "passage", "location"
+    assert quick.drop(reasons).equals(whole.drop(reasons))
+    assert quick[reasons].null_count().row(0) == (len(quick),) * 3

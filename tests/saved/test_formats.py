@@ -13,7 +13,7 @@ import gistmap
 from gistmap.encoders.sources import ENGLISH, locate
 
 HERE = Path(__file__).parent
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)
 EXPECTED = {
     (number, name): expected
     for number in FORMATS
@@ -43,7 +43,7 @@ def test_a_folder_gives_what_it_gave(number, name, is_saved_again, tmp_path):
         model = load(tmp_path / name)
     assert model.get_feature_names_out().tolist() == expected["names"]
     assert model.predict(expected["texts"]).tolist() == expected["predicted"]
-    if name.startswith("index"):
+    if name.startswith("index") and number < 3:
         # An index is built again from its text, so it scores as a new one does.
         documents = map(gistmap.Document, model.doc_ids_, model.documents_, model.titles_)
         fresh = gistmap.Matcher(encoder=model.encoder if name == "index" else "none").fit(documents)
@@ -74,8 +74,9 @@ def test_a_model_can_be_edited_updated_and_taught(number, name, texts):
 
 
 @pytest.mark.parametrize("name", ["coded", "coded-no-encoder"])
-def test_a_coded_model_keeps_its_lessons(name):
-    model = gistmap.teach(saved(2, name), ["A hard hat for my child"], ["Head gear"])
+@pytest.mark.parametrize("number", FORMATS[1:])
+def test_a_coded_model_keeps_its_lessons(number, name):
+    model = gistmap.teach(saved(number, name), ["A hard hat for my child"], ["Head gear"])
     assert model.agreement_[0].coded == 30
     assert model.label(["please move me"])["topic_name"] == ["Passwords"]
 
@@ -108,3 +109,30 @@ def test_a_releases_output_folder_becomes_a_project(run, is_rerun):
     run("topics", "in.csv", "--column", "comment", "--out", "out")
     usual = pl.read_csv("out/texts.csv").filter(comment="The usual").sort("id")
     assert usual["topic_name"].to_list() == ["Staff", "State of the bikes", "Price"]
+
+
+def test_a_surveys_project_keeps_every_decision_over_a_rerun(run):
+    """Its last run left out the question `b`, and three rows."""
+    shutil.copytree(HERE / "format-3" / "survey", "out")
+    for _ in "as saved", "after the rerun":
+        texts = gistmap.open_project("out").texts.to_polars()
+        names = dict(texts["id", "topic_name"].rows()[::-1])
+        assert [names[each] for each in ("R0", "R2")] == ["Hygiene", "Passwords"]
+        assert "Undone" not in names.values()
+        asked = "--question a --question b --coded codes --coded none --author who --encoder none"
+        run("topics", HERE / "format-3" / "survey.csv", *asked.split(), "--seed", 1, "--out", "out")
+    assert "Mine" in gistmap.open_project("out").topics["name"]
+
+
+def test_an_inboxs_project_keeps_every_decision_over_a_rerun(run):
+    folder = HERE / "format-3"
+    shutil.copytree(folder / "inbox", "out")
+    for _ in "as saved", "after the rerun":
+        project = gistmap.open_project("out")
+        gap = project.gaps[0]
+        assert (gap.title, gap.check, gap.outline) == ("My gap", "confirmed", ["Where to get one"])
+        assert sorted(filter(None, project.texts["checked"])) == ["agent"] + ["person"] * 4
+        assert project.topics.to_polars().filter(topic=0)["name"].item() == "Mine"
+        asked = "--column body --thread ticket --author author --role role --encoder none --out out"
+        model = "--model", folder / "topics-no-encoder"
+        run("gaps", folder / "inbox.csv", folder / "articles.csv", *model, *asked.split())

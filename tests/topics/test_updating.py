@@ -26,6 +26,12 @@ def test_known_themes_make_no_new_topic(model, texts):
     assert [row.topic for row in changes if row.change == "grew"] == [1]
 
 
+def test_a_batch_larger_than_the_first_mostly_joins_the_old_topics(texts):
+    model = gistmap.TopicModel().fit(texts[::5])
+    updated = gistmap.update(model, [text for at, text in enumerate(texts) if at % 5])
+    assert np.mean(updated.labels_ > max(model.topics_["topic"])) < 0.25
+
+
 def test_a_codebook_keeps_its_names_and_the_rest_form_topics(texts, themes):
     codebook = {"HELMETS ": "", "Promo_codes": "vouchers and discount codes"}
     model = TopicModel(codebook=codebook).fit(texts)
