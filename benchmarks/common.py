@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 RESULTS = Path(__file__).parent / "results"
+SOURCE = Path(__file__).parent.parent / "src"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

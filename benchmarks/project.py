@@ -1,4 +1,4 @@
-"""Time `teach` in place against the run that made the project, on 5,000 rows."""
+"""Time `teach`, and a rerun with a tenth more tickets, against the run that made the project."""
 
 import statistics
 import tempfile
@@ -6,10 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.common import parser, print_table, processor, run_version
+from benchmarks.common import SOURCE, parser, print_table, processor, run_version
 
 ROWS, CODED, ROUNDS = 5000, 300, 3
-SOURCE = Path(__file__).parent.parent / "src"
 
 
 def jobs(data: Path, folder: Path) -> dict[str, list[object]]:
@@ -39,15 +38,35 @@ def timed(command: list[object]) -> tuple[float, float]:
     return first.seconds, taught.seconds
 
 
+def rerun(data: Path) -> tuple[float, float]:
+    """The real inbox without its last tickets and with an empty cache, and then with them."""
+    inbox = data / "inbox" / "thunderbird"
+    messages = pl.read_csv(inbox / "messages.csv", infer_schema=False)
+    ids = messages["ticket_id"].unique(maintain_order=True)
+    is_early = pl.col("ticket_id").is_in(ids[: int(len(ids) / 1.1)].to_list())
+    flags = "--column subject --column body --thread ticket_id --author author --role role"
+    with tempfile.TemporaryDirectory() as name:
+        early, out, cache = (Path(name) / each for each in ("early.csv", "out", "cache"))
+        messages.filter(is_early).write_csv(early)
+        rest = inbox / "articles.jsonl", *flags.split(), "--out", out
+        files = early, inbox / "messages.csv"
+        first, again = (run_version(SOURCE, "gaps", it, *rest, cache=cache) for it in files)
+    return first.seconds, again.seconds
+
+
+def row(name: str, rounds: list[tuple[float, float]]) -> list[object]:
+    first, later = map(statistics.median, zip(*rounds, strict=True))
+    return [name, f"{first:.1f} s", f"{later:.1f} s", later / first]
+
+
 def main() -> None:
     data, rows = parser(__doc__).parse_args().data, []
     with tempfile.TemporaryDirectory() as name:
         for job, command in jobs(data, Path(name)).items():
-            rounds = [timed(command) for _ in range(ROUNDS)]
-            first, taught = map(statistics.median, zip(*rounds, strict=True))
-            rows.append([job, f"{first:.1f} s", f"{taught:.1f} s", taught / first])
+            rows.append(row(f"{job}: teach", [timed(command) for _ in range(ROUNDS)]))
+    rows.append(row("The real inbox: rerun", [rerun(data) for _ in range(ROUNDS)]))
     print(processor())
-    print_table(["Project", "First run", "teach", "Ratio"], rows)
+    print_table(["Project", "First run", "Then", "Ratio"], rows)
 
 
 if __name__ == "__main__":

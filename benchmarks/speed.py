@@ -14,6 +14,7 @@ from statistics import median
 
 from benchmarks import matching_speed
 from benchmarks.common import (
+    SOURCE,
     parser,
     print_table,
     processor,
@@ -43,7 +44,7 @@ def topics(options, folder):
         source = write_texts(folder / f"{name}.csv", read_columns(options.data, name)["text"])
         # Taking turns shares out the machine's slow spells.
         rounds = [
-            _our_runs(source, folder) | _other_runs(source, folder, options)
+            _our_runs(source, folder) | {"BERTopic": run_peer(options.peers, "bertopic", source)[0]}
             for _ in range(options.rounds)
         ]
         runs = {what: _middle([each[what] for each in rounds]) for what in rounds[0]}
@@ -81,12 +82,33 @@ def _our_runs(source, folder):
     }
 
 
-def _other_runs(source, folder, options):
-    runs = {}
-    if options.against:
-        given = options.against, "topics", source, "--out", fresh(folder)
-        runs["The other version"] = run_version(*given, cache=fresh(folder))
-    return runs | {"BERTopic": run_peer(options.peers, "bertopic", source)[0]}
+def versions(options, folder):
+    """Beside the version of --against, in turns."""
+    sources = [SOURCE, options.against] if options.against else [SOURCE]
+    titles, questions = (
+        read_columns(options.data, it)["text"] for it in ("tagmynews", "banking77")
+    )
+    cases = {"20,000 titles, cold": (titles[:20_000], 0), "banking77, warm": (questions, 1)}
+    rows = []
+    for name, (texts, is_warm) in cases.items():
+        file, caches = write_texts(folder / "texts.csv", texts), [fresh(folder) for _ in sources]
+        times = [
+            [
+                run_version(
+                    source,
+                    "topics",
+                    file,
+                    "--out",
+                    fresh(folder),
+                    cache=kept if is_warm else fresh(folder),
+                ).seconds
+                for source, kept in zip(sources, caches, strict=True)
+            ]
+            for _ in range(is_warm + options.rounds)
+        ]
+        medians = list(map(median, zip(*times[is_warm:], strict=True)))
+        rows.append([name, *(f"{each:.1f}" for each in medians), medians[-1] / medians[0]])
+    print_table(["`topics`, seconds", *map(str, sources), "Times as fast"], rows)
 
 
 def _print_stages(run):
@@ -135,7 +157,7 @@ def matching(options, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (starting, topics, encoding, matching)}
+    parts = {part.__name__: part for part in (starting, versions, topics, encoding, matching)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments.add_argument("--rounds", type=int, default=3, help="the median of these counts")

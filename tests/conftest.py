@@ -16,12 +16,13 @@ from hypothesis import settings
 import gistmap
 from gistmap.cli import main
 from gistmap.feedback import in_command
+from gistmap.papers.tsctm.training import SCHEDULES
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
 # As in the command. With PyTorch loaded, each full collection takes a good part of a second.
-gc.set_threshold(50_000)
+gc.set_threshold(100_000, 20, 20)
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -30,6 +31,14 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 def private_vector_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GISTMAP_CACHE", str(tmp_path_factory.mktemp("vectors")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_training():
+    """TSCTM's least number of steps is for real corpora. The tests' are learned in far fewer."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SCHEDULES, "fast", SCHEDULES["fast"]._replace(min_steps=250))
         yield
 
 

@@ -260,8 +260,9 @@ def edit(
     n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
     """
     edits = Edits(rename, merge, split, drop, move, themes, exclude, include, n_topics)
-    edited = copy.copy(model)._keep(apply_edits(state_of(model), edits))
-    edited._fit = model._fit and model._fit.edited(edited.state_)
+    state = apply_edits(state_of(model), edits)
+    edited = copy.copy(model)._keep(state)
+    edited._fit = model._fit and model._fit.edited(state)
     return edited
 
 

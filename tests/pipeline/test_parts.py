@@ -3,8 +3,6 @@
 import socket
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +10,7 @@ import pytest
 
 from gistmap.feedback import stage
 from gistmap.pipeline import streams
+from gistmap.pipeline.streams import Tally
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -104,22 +103,14 @@ def test_matching_on_dask_equals_the_local_run(run, inputs, cluster, examples):
     assert read("out/documents.csv").equals(read("local/documents.csv"))
 
 
-def test_a_killed_worker_loses_and_doubles_no_row(run, inputs, cluster):
+def test_a_killed_worker_loses_and_doubles_no_row(run, inputs, cluster, monkeypatch):
     address, worker = cluster
     run("label", "model", "whole.csv", "--out", "local.csv")
-
-    def kill_after_the_first_part():
-        for _ in range(12_000):
-            if written := list(Path().rglob("part-*.csv")):
-                worker.kill()
-                return len(written)
-            time.sleep(0.005)
-        return None
-
-    with ThreadPoolExecutor(1) as pool:
-        killing = pool.submit(kill_after_the_first_part)
-        run("label", "model", "parts", "--out", "out", "--scheduler", address, "--no-cache")
-    assert killing.result() < 24
+    # The first part's tally arrives while both workers are at later ones.
+    add = Tally.__iadd__
+    monkeypatch.setattr(Tally, "__iadd__", lambda *tallies: worker.kill() or add(*tallies))
+    run("label", "model", "parts", "--out", "out", "--scheduler", address, "--no-cache")
+    assert worker.wait() != 0
     assert read("out/part-*.csv").equals(read("local.csv"))
 
 
