@@ -190,7 +190,7 @@ def _best_count(vectors: Floats, fine: Ints, tree: Tree) -> int:
 
 
 def k_means(rows: Floats, clusters: Ints, rounds: int) -> Ints:
-    """Each row's cluster after Lloyd's rounds from these. A cluster that loses all its rows is dropped.
+    """The rows' clusters after Lloyd's rounds. One that loses all its rows is dropped.
 
     scikit-learn's k-means takes longer to import than this takes to run.
     """
