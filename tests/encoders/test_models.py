@@ -302,7 +302,8 @@ def test_a_static_model_takes_offsets_and_no_special_tokens(
     assert ours.identity.precision == precision
     assert_agrees(ours, model, tolerance=1e-4)
     tokens = ours.encode_tokens([*TEXTS, ""])[1]
-    assert np.allclose(tokens.states * tokens.scales[:, None], table[tokens.ids], atol=0.02)
+    ids = [each for text in ours._compute.token_ids(TEXTS) for each in text]
+    assert np.allclose(tokens.states * tokens.scales[:, None], table[ids], atol=0.02)
 
 
 @pytest.mark.parametrize(

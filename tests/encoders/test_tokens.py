@@ -25,10 +25,10 @@ def test_spans_cover_the_words_of_each_text_however_long(texts):
     given = ["Héllo 😀 unbikeable wörld", "", " ".join(texts[:60]), "?", "", texts[0], "?"]
     vectors, tokens = encoder().encode_tokens(given)
     assert np.array_equal(vectors, encoder().encode(given))
-    assert [field.dtype for field in tokens[1:]] == ["int32", "int32", "int8", "float32"]
+    assert [field.dtype for field in tokens[1:]] == ["int32", "int8", "float32"]
     assert np.diff(tokens.starts)[2] > 512
     for number, text in enumerate(given):
-        spans = of_text(tokens, number)[1]
+        spans = of_text(tokens, number)[0]
         assert "".join(text[start:end] for start, end in spans) == "".join(text.split())
 
 

@@ -194,7 +194,6 @@ class Tokens(NamedTuple):
     """
 
     starts: Ints
-    ids: Ints
     spans: Ints
     states: Ints
     scales: Floats
@@ -233,11 +232,9 @@ class Transformer:
         tokenised = [self._tokenise(prompt, text) for text in texts]
         windows = [self._windows(encoding.ids, own) for encoding, own in tokenised]
         vectors, kept = self._run(windows, prompt, keep_states=True)
-        ids = [each for window in chain(*windows) for each in window.ids[window.own]]
         spans = [encoding.offsets[own] for encoding, own in tokenised]
         return vectors, Tokens(
             np.cumsum([0, *map(len, spans)]),
-            np.array(ids, np.int32),
             (np.array(list(chain(*spans)), np.int32).reshape(-1, 2) - len(prompt)).clip(0),
             *map(np.concatenate, zip(*kept, strict=True)),
         )

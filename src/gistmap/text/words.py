@@ -68,9 +68,11 @@ def words(text: str) -> list[str]:
 
 # No word spans a space, and looking a piece up is far quicker than finding its words.
 @lru_cache(_REMEMBERED_PIECES)
-def _tokens_of_piece(piece: str) -> list[Token]:
+def _tokens_of_piece(piece: str) -> tuple[tuple[str, int, int], ...]:
+    if (plain := piece.rstrip(".,;:!?)")).isalnum() and plain.isascii():
+        return ((plain, 0, len(plain)),)
     found = [Token(match[1], *match.span()) for match in _WORDS.finditer(piece) if match[1]]
-    return [each for token in found for each in _segment(token)]
+    return tuple(each[:] for token in found for each in _segment(token))
 
 
 def is_unspaced(text: str) -> bool:
@@ -185,7 +187,7 @@ def term_sequences(
 
     numbers, ends = array("i"), [0]
     for text in texts:
-        numbers.extend(chain.from_iterable(map(numbered, text.split())))
+        numbers.fromlist([*chain.from_iterable(map(numbered, text.split()))])
         ends.append(len(numbers))
     vocabulary = list(new if known is None else known)
     return TermSequences(np.asarray(numbers, np.int32), np.array(ends), vocabulary)

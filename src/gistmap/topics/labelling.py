@@ -167,7 +167,8 @@ def _has_content(state: State, texts: Sequence[str]) -> Bools:
     term = str if state.lessons else analyzer(state.language).term
 
     def has_content(text: str) -> bool:
-        return any(word.lstrip(".")[0].isalnum() and term(word) for word in words(text))
+        found = (word for piece in text.split() for word in words(piece))
+        return any(word.lstrip(".")[0].isalnum() and term(word) for word in found)
 
     return np.fromiter(map(has_content, texts), bool, len(texts))
 
