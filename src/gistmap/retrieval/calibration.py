@@ -1,8 +1,8 @@
 """Whether a text is answered: one calibrated probability, behind the verdicts and `coverage`.
 
 It is a logistic regression on signals of the text's best document, which benchmarks/calibration.py
-fits for each encoder, and for none. A text as long as an abstract is "answered" by a
-document on its subject, so some signals fade with the text's length, and those named `long` grow.
+fits for each encoder, and for none. A text as long as an abstract is "answered" by a document on
+its subject, so some signals fade with the text's length, and those named `long` grow.
 
 similarity: the cosine with the closest sentence; with the closest passage, for a long text; or
     without an encoder, with the document's LSA vector.

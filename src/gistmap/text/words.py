@@ -187,7 +187,7 @@ def term_sequences(
 
     numbers, ends = array("i"), [0]
     for text in texts:
-        numbers.fromlist([*chain.from_iterable(map(numbered, text.split()))])
+        numbers.extend(chain.from_iterable(map(numbered, text.split())))
         ends.append(len(numbers))
     vocabulary = list(new if known is None else known)
     return TermSequences(np.asarray(numbers, np.int32), np.array(ends), vocabulary)

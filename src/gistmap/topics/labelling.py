@@ -272,10 +272,10 @@ class Fit:
             "status": pl.Series([*statuses, "ok"])[status],
         }
         every = pl.DataFrame({"index": rows, "id": state.clusters.topic[clusters].astype(np.int64)})
-        others = every.group_by("index").agg(other_topics=pl.col("id").slice(1))
+        others = every.filter(np.diff(rows, prepend=-1) == 0).group_by("index").agg("id")
         table = pl.DataFrame(columns).with_row_index()
         table = table.join(others, "index", "left", maintain_order="left")
-        return table.drop("index").with_columns(pl.col("other_topics").fill_null([]))
+        return table.with_columns(other_topics=pl.col("id").fill_null([])).drop("index", "id")
 
     @cached_property
     def _by_row(self) -> Labels:
