@@ -38,7 +38,7 @@ def private_vector_cache(tmp_path_factory):
 def short_training():
     """TSCTM's least number of steps is for real corpora. The tests' are learned in far fewer."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(SCHEDULES, "fast", SCHEDULES["fast"]._replace(min_steps=250))
+        patch.setitem(SCHEDULES, "fast", SCHEDULES["fast"]._replace(min_steps=330))
         yield
 
 
