@@ -1,5 +1,7 @@
 """Folders of parts, here and on real Dask processes."""
 
+import fnmatch
+import os
 import socket
 import subprocess
 import sys
@@ -106,11 +108,19 @@ def test_matching_on_dask_equals_the_local_run(run, inputs, cluster, examples):
 def test_a_killed_worker_loses_and_doubles_no_row(run, inputs, cluster, monkeypatch):
     address, worker = cluster
     run("label", "model", "whole.csv", "--out", "local.csv")
-    # The first part's tally arrives while both workers are at later ones.
-    add = Tally.__iadd__
-    monkeypatch.setattr(Tally, "__iadd__", lambda *tallies: worker.kill() or add(*tallies))
+    add, written = Tally.__iadd__, []
+
+    def kill_at_the_first_tally(*tallies):
+        if not written:
+            worker.kill()
+            # Unlike rglob, walk passes over the scratch folders that vanish meanwhile.
+            names = [name for *_, files in os.walk(".") for name in files]
+            written.append(len(fnmatch.filter(names, "part-*.csv")))
+        return add(*tallies)
+
+    monkeypatch.setattr(Tally, "__iadd__", kill_at_the_first_tally)
     run("label", "model", "parts", "--out", "out", "--scheduler", address, "--no-cache")
-    assert worker.wait() != 0
+    assert worker.wait() != 0 and 0 < written[0] < 24
     assert read("out/part-*.csv").equals(read("local.csv"))
 
 
