@@ -160,7 +160,7 @@ def keep_own_examples(topics: list[Any], findings: Findings, sample: pl.DataFram
     for topic in topics:
         own = texts_of.get((topic["topic"],), texts.clear())["text"].to_list()
         # An example may have lost its greeting or its end, but keeps its words.
-        kept = [it for it in topic["examples"] if it.rstrip("… ") in "\n".join(own)]
+        kept = [it for it in topic["examples"] if any(it.rstrip("… ") in text for text in own)]
         if not kept or kept != topic["examples"]:
             others = (it for it in dict.fromkeys(own) if not any(each in it for each in kept))
             more = [it[:LONGEST_QUOTE] for it in islice(others, _EXAMPLES)]

@@ -128,9 +128,9 @@ class Ngrams:
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self._kinds = []
+        self._kinds, written = [], _words(texts)
         for cut, weight in ((_word_ngrams, 0.15), (_character_ngrams, 0.35)):
-            counts, known = _count(map(cut, _words(texts)), {})
+            counts, known = _count(map(cut, written), {})
             idf = idf_of(np.bincount(counts.indices, minlength=len(known) + 1), len(texts))
             self._kinds.append((cut, np.float32(np.sqrt(weight)), known, idf))
         self.columns = self.weigh(texts).T.tocsr()
