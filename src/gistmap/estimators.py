@@ -260,9 +260,8 @@ def edit(
     n_topics : recut the tree into this many topics. Those that stay whole keep id and name.
     """
     edits = Edits(rename, merge, split, drop, move, themes, exclude, include, n_topics)
-    state = apply_edits(state_of(model), edits)
-    edited = copy.copy(model)._keep(state)
-    edited._fit = model._fit and model._fit.edited(state)
+    edited = _revised(model, apply_edits(state_of(model), edits))
+    edited._fit = model._fit and model._fit.edited(edited.state_)
     return edited
 
 
@@ -276,7 +275,7 @@ def teach(model: Model, texts: Texts, codes: Iterable[Any], *, reviewed: bool = 
     """
     state, rows = state_of(model), as_texts(texts)
     names = read_names(state.topics, {"codes": as_cells(codes, "codes", len(rows))})
-    return copy.copy(model)._keep(teach_more(state, rows, names, None, reviewed))
+    return _revised(model, teach_more(state, rows, names, None, reviewed))
 
 
 def update(model: Model, texts: Texts, *, vectors: Any = None) -> Model:
@@ -311,7 +310,7 @@ def name_topics(
     state = state_of(model)
     named = with_llm_names(state, Chat(address, llm, api_key, timeout), question)
     named = with_former_names(state, named)
-    revised = copy.copy(model)._keep(replace(model._fit, state=named) if model._fit else named)
+    revised = _revised(model, replace(model._fit, state=named) if model._fit else named)
     # An edited model has labels, but no confidences.
     revised._texts = None if model._texts is None else revised._texts
     return revised
@@ -324,3 +323,7 @@ def state_of(model: object) -> State:
             "Open a saved one with gistmap.load(path)."
         )
     return model.state_
+
+
+def _revised(model: Model, learned: Fit | State) -> Model:
+    return copy.copy(model)._keep(learned)

@@ -172,9 +172,8 @@ class Analysis:
         analysis = cls(options, Rows(file, file.texts, beside["key"].to_numpy(), *data["keys"]))
         analysis.memory = data["memory"]
         for tag, (column, origin, inherits, is_asked) in data["frames"].items():
-            frame = Frame(
-                column, unpack_model(loads(*parts[f"model:{tag}"]), options), origin, inherits
-            )
+            model = unpack_model(loads(*parts[f"model:{tag}"]), options)
+            frame = Frame(column, model, origin, inherits)
             if before := parts.get(f"before:{tag}"):
                 frame.before = unpack_model(loads(*before), options)
             (analysis.frames if is_asked else analysis.resting)[tag] = frame

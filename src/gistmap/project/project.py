@@ -48,10 +48,8 @@ def run_into(
     options, mode = request.options, narrowest_mode(request.options.inputs)
     if (path := Path(options.document_reading.get("source", ""))).is_relative_to(folder.resolve()):
         # Documents inside the project move with it.
-        reading = {
-            **options.document_reading,
-            "source": path.relative_to(folder.resolve()).as_posix(),
-        }
+        inside = path.relative_to(folder.resolve()).as_posix()
+        reading = {**options.document_reading, "source": inside}
         request = request._replace(options=replace(options, document_reading=reading))
     check_output(folder, options, ["topics", "texts", "review"], ["model"])
     with _claimed(folder, mode):
